@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.20)
+project(jobtrail VERSION 0.1.0 LANGUAGES C)
+
+option(JOBTRAIL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(JOBTRAIL_TESTS "Build the tests and the benchmarks' helpers" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wno-missing-field-initializers -fstack-protector-strong)
+add_compile_definitions(_GNU_SOURCE)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Modules.cmake)
+add_subdirectory(src)
+
+if(JOBTRAIL_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,38 @@
+# Settings shared by all code that is linked with the modules.
+add_library(jobtrail_options INTERFACE)
+target_include_directories(jobtrail_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(jobtrail_options INTERFACE JOBTRAIL_VERSION="${PROJECT_VERSION}")
+target_link_options(jobtrail_options INTERFACE LINKER:--as-needed LINKER:-z,relro,-z,now)
+if(JOBTRAIL_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_options(jobtrail_options INTERFACE ${sanitizers})
+    target_link_options(jobtrail_options INTERFACE ${sanitizers})
+endif()
+
+# Every module at once, for the unit tests.
+add_library(jobtrail_modules INTERFACE)
+
+# jobtrail_module(FOLDER DEPENDENCY...): a static library of the C files below src/FOLDER. If the folder has
+# a main.c, it is left for jobtrail_program.
+function(jobtrail_module folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+    list(FILTER sources EXCLUDE REGEX "(\\.bpf|/main)\\.c$")
+    if(NOT sources)
+        add_library(${folder} INTERFACE)
+        target_link_libraries(${folder} INTERFACE jobtrail_options ${ARGN})
+        return()
+    endif()
+    add_library(${folder} STATIC ${sources})
+    target_link_libraries(${folder} PUBLIC jobtrail_options ${ARGN})
+    target_link_libraries(jobtrail_modules INTERFACE ${folder})
+endfunction()
+
+# jobtrail_program(NAME FOLDER): bin/NAME from src/FOLDER/main.c and the module of that folder.
+function(jobtrail_program name folder)
+    if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/main.c)
+        return()
+    endif()
+    add_executable(${name} ${folder}/main.c)
+    target_link_libraries(${name} PRIVATE ${folder})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()

@@ -1,0 +1,20 @@
+# Each module lists what it may include. Includes point one way: up this list.
+jobtrail_module(base PkgConfig::glib PkgConfig::inih PkgConfig::zstd Threads::Threads m)
+jobtrail_module(record base PkgConfig::jansson)
+
+jobtrail_module(scheduler record)
+jobtrail_module(capture record PkgConfig::libbpf)
+jobtrail_module(sample record)
+jobtrail_module(store record PkgConfig::sqlite)
+jobtrail_module(sink store)
+jobtrail_module(journal sink)
+
+jobtrail_module(recorder capture sample scheduler)
+jobtrail_module(api store)
+
+jobtrail_module(program journal recorder)
+jobtrail_module(agent program)
+jobtrail_module(cli api program)
+
+jobtrail_program(jobtrail-agent agent)
+jobtrail_program(jobtrail cli)

@@ -1,0 +1,10 @@
+/* A question in, a JSON document out. The command line prints these documents, and so can a server. */
+#pragma once
+
+#include "record/json.h"
+#include "store/store.h"
+
+/* `question` is a subcommand's name, such as "show". `parameters` maps an option's name, or "job", to its
+ * value as typed. An unknown question or parameter, or a bad value, is an ERROR_USAGE. */
+json_t *api_answer(Store *store, const Viewer *viewer, const char *question, GHashTable *parameters,
+                   GError **error);

@@ -1,0 +1,9 @@
+/* zstd frames. Safe from any thread. */
+#pragma once
+
+#include <glib.h>
+
+GBytes *compress_bytes(const void *data, gsize size);
+
+/* Fails with ERROR_INVALID on damage, or if the result would be larger than `limit`. */
+GBytes *decompress_bytes(const void *data, gsize size, gsize limit, GError **error);

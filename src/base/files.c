@@ -1,0 +1,97 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+void descriptor_clear(int *descriptor)
+{
+    int cause = errno;
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+    errno = cause;
+}
+
+gssize file_read_small(int directory, const char *path, char *buffer, gsize size)
+{
+    buffer[0] = '\0';
+    auto_descriptor file = openat(directory, path, O_RDONLY | O_CLOEXEC);
+    gssize length = file < 0 ? -1 : TEMP_FAILURE_RETRY(read(file, buffer, size - 1));
+    if (length >= 0)
+        buffer[length] = '\0';
+    return length;
+}
+
+GBytes *file_read(int directory, const char *path, gsize limit)
+{
+    auto_descriptor file = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (file < 0)
+        return NULL;
+    g_autofree char *data = NULL;
+    gsize length = 0, room = 0;
+    gssize count;
+    do {
+        if (length == room) {
+            room = MAX(8192, 2 * room);
+            data = g_realloc(data, room + 1);
+        }
+        count = TEMP_FAILURE_RETRY(read(file, data + length, MIN(room, limit) - length));
+        if (count < 0)
+            return NULL;
+        length += count;
+    } while (count > 0 && length < limit);
+    data[length] = '\0';
+    return g_bytes_new_take(g_realloc(g_steal_pointer(&data), length + 1), length);
+}
+
+gboolean file_write_all(int descriptor, const void *data, gsize size)
+{
+    for (const char *rest = data; size > 0;) {
+        gssize count = TEMP_FAILURE_RETRY(write(descriptor, rest, size));
+        if (count < 0)
+            return FALSE;
+        rest += count;
+        size -= count;
+    }
+    return TRUE;
+}
+
+static gboolean sync_parent(const char *path)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    auto_descriptor directory = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return directory >= 0 && fsync(directory) == 0;
+}
+
+gboolean file_replace(const char *path, const void *data, gsize size, FileSafety safety, GError **error)
+{
+    g_autofree char *draft = g_strconcat(path, ".new", NULL);
+    auto_descriptor file = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    gboolean durable = safety == FILE_DURABLE;
+    if (file >= 0 && file_write_all(file, data, size) && (!durable || fsync(file) == 0) &&
+        rename(draft, path) == 0 && (!durable || sync_parent(path)))
+        return TRUE;
+    fail_errno(error, "cannot write %s", path);
+    unlink(draft);
+    return FALSE;
+}
+
+gboolean directory_make_private(const char *path, GError **error)
+{
+    return g_mkdir_with_parents(path, 0700) == 0 || fail_errno(error, "cannot create %s", path);
+}
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int type,
+                        G_GNUC_UNUSED struct FTW *position)
+{
+    return remove(path);
+}
+
+gboolean directory_remove(const char *path)
+{
+    return nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0;
+}

@@ -1,0 +1,25 @@
+/* `jobtrail run`: records one command, with no daemon. */
+#pragma once
+
+#include <glib.h>
+
+#define RUN_CLUSTER "local"
+
+typedef struct {
+    const char *data_directory;
+    const char *config_path; /* NULL for the site's file, if there is one */
+    const char *name;        /* NULL for the command's own */
+    char **command;
+} RunRequest;
+
+typedef struct {
+    char *job; /* its id in RUN_CLUSTER; NULL if the command was never started */
+    int wait_status;
+} RunResult;
+
+/* Runs the command, passing on stdin and signals, and returns once its record is in the store. A failure
+ * with `result->job` set means that the command ran but its record is not all there. */
+gboolean run_command(const RunRequest *request, RunResult *result, GError **error);
+
+/* Ends this process with the same signal, or returns the same exit status, as the command. */
+int run_exit_like(int wait_status);

@@ -1,0 +1,28 @@
+/* A bounded, checksummed, append-only queue of records on disk, with a cursor and a thread for each sink.
+ * Delivery is at least once. One process at a time has a journal open. */
+#pragma once
+
+#include "record/output.h"
+#include "record/redact.h"
+#include "sink/sink.h"
+
+/* `max_size` in [journal]. */
+extern const ConfigKey journal_keys[];
+
+typedef struct Journal Journal;
+
+/* Makes the directory if need be, and recovers from a crash. `redactor` must outlive the journal. */
+Journal *journal_open(const char *directory, gint64 max_bytes, Redactor *redactor, GError **error);
+
+/* Takes over an open sink, also when it fails. `name` names its cursor. Only before journal_start. */
+gboolean journal_add_sink(Journal *journal, const char *name, const SinkType *type, void *sink,
+                          GError **error);
+
+/* Starts writing and delivering. */
+void journal_start(Journal *journal);
+
+RecordOutput journal_output(Journal *journal);
+
+/* Writes what was offered, gives the sinks up to `timeout_us` to catch up, and frees the journal. Fails if
+ * any record is still undelivered; the error says whether it waits on disk or was lost. */
+gboolean journal_close(Journal *journal, gint64 timeout_us, GError **error);

@@ -1,0 +1,16 @@
+#include "program/paths.h"
+
+#include <glib.h>
+#include <unistd.h>
+
+char *paths_data_directory(const char *given)
+{
+    const char *inherited = g_getenv("JOBTRAIL_DATA");
+    if (given)
+        return g_strdup(given);
+    if (inherited && *inherited)
+        return g_strdup(inherited);
+    if (geteuid() == 0)
+        return g_strdup("/var/lib/jobtrail");
+    return g_build_filename(g_get_user_data_dir(), "jobtrail", NULL);
+}

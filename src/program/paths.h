@@ -1,0 +1,8 @@
+/* Where the programs keep things unless they are told otherwise. */
+#pragma once
+
+#define DEFAULT_CONFIG_PATH "/etc/jobtrail/jobtrail.conf"
+
+/* `given` if it is not NULL, else $JOBTRAIL_DATA, else /var/lib/jobtrail for root and
+ * ~/.local/share/jobtrail for anyone else. */
+char *paths_data_directory(const char *given);

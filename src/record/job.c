@@ -1,0 +1,31 @@
+#include "record/job.h"
+
+Job *job_new(void)
+{
+    Job *job = g_new(Job, 1);
+    *job = (Job){
+        .attempts = 1,
+        .usage = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN},
+        .peak_memory_bytes = UNKNOWN,
+        .nodes = record_batch_new(),
+        .executables = record_batch_new(),
+        .gaps = record_batch_new(),
+        .processes = record_batch_new(),
+        .environments = record_batch_new(),
+        .samples = record_batch_new(),
+    };
+    return job;
+}
+
+void job_free(Job *job)
+{
+    record_unref(job->state);
+    record_unref(job->submission);
+    g_ptr_array_unref(job->nodes);
+    g_ptr_array_unref(job->executables);
+    g_ptr_array_unref(job->gaps);
+    g_ptr_array_unref(job->processes);
+    g_ptr_array_unref(job->environments);
+    g_ptr_array_unref(job->samples);
+    g_free(job);
+}

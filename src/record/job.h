@@ -1,0 +1,36 @@
+/* One attempt of one job, with the records that are bound to it. */
+#pragma once
+
+#include "record/record.h"
+
+typedef enum {
+    JOB_PART_SUBMISSION = 1 << 0,
+    JOB_PART_TOTALS = 1 << 1, /* nodes, executables and gaps */
+    JOB_PART_PROCESSES = 1 << 2,
+    JOB_PART_ENVIRONMENTS = 1 << 3,
+    JOB_PART_SAMPLES = 1 << 4,
+} JobParts;
+
+typedef struct {
+    /* All that the scheduler said, merged; or what the nodes and the spool show, until it speaks. Always has
+     * a cluster, a job, an attempt and a state. */
+    JobStateRecord *state;
+    gint64 attempts; /* the latest attempt's number, plus one */
+
+    Usage usage; /* over all nodes; UNKNOWN if none reported */
+    gint64 peak_memory_bytes;
+
+    /* The parts. A batch that was not asked for is empty. Each holds the latest record of each key. */
+    SubmissionRecord *submission;
+    RecordBatch *nodes;        /* NodeTotalsRecord, by node, stay and run */
+    RecordBatch *executables;  /* by path, node, stay and run */
+    RecordBatch *gaps;         /* by cause, node, stay and run */
+    gint64 kept_processes;     /* comes with JOB_PART_TOTALS */
+    RecordBatch *processes;    /* by node, stay and number */
+    RecordBatch *environments; /* whole, by time, node and process */
+    RecordBatch *samples;      /* by node, stay, step and time */
+} Job;
+
+Job *job_new(void);
+void job_free(Job *job);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)

@@ -1,0 +1,15 @@
+/* Where makers of records put them. In the programs it is the journal; in tests, an array. Both functions
+ * are safe from any thread, and redact the records in place. */
+#pragma once
+
+#include "record/record.h"
+
+typedef struct {
+    /* Returns once the records are on disk. After a failure the caller still has them, and tries again. */
+    gboolean (*append)(void *context, RecordBatch *batch, GError **error);
+
+    /* Never waits. Takes its own references. What cannot be kept becomes a gap. */
+    void (*offer)(void *context, RecordBatch *batch);
+
+    void *context;
+} RecordOutput;

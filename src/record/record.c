@@ -1,0 +1,148 @@
+#include "record/record.h"
+
+#include <string.h>
+
+#include "record/schema.h"
+
+gint64 known_sum(gint64 a, gint64 b)
+{
+    if (a == UNKNOWN || b == UNKNOWN)
+        return MAX(a, b);
+    gint64 sum;
+    return __builtin_add_overflow(a, b, &sum) ? G_MAXINT64 : sum;
+}
+
+gint64 known_max(gint64 a, gint64 b)
+{
+    return MAX(a, b);
+}
+
+void usage_add(Usage *total, const Usage *part)
+{
+    total->cpu_us = known_sum(total->cpu_us, part->cpu_us);
+    total->read_bytes = known_sum(total->read_bytes, part->read_bytes);
+    total->write_bytes = known_sum(total->write_bytes, part->write_bytes);
+    total->block_read_bytes = known_sum(total->block_read_bytes, part->block_read_bytes);
+    total->block_write_bytes = known_sum(total->block_write_bytes, part->block_write_bytes);
+}
+
+gboolean process_record_failed(const ProcessRecord *process)
+{
+    return process->outcome == PROCESS_KILLED ||
+           (process->outcome == PROCESS_EXITED && process->exit_code > 0);
+}
+
+static const Field *fields_of(const void *record)
+{
+    return record_schema(((const Record *)record)->kind)->fields;
+}
+
+void *record_new(RecordKind kind)
+{
+    Record *record = g_malloc0(record_schema(kind)->size);
+    record->kind = kind;
+    record->references = 1;
+    for (const Field *field = fields_of(record); field->name; field++) {
+        if (field_is_number(field))
+            FIELD_NUMBER(record, field) = UNKNOWN;
+    }
+    return record;
+}
+
+void *record_new_like(RecordKind kind, const void *other)
+{
+    const Record *head = other;
+    Record *record = record_new(kind);
+    record->cluster = g_strdup(head->cluster);
+    record->job = g_strdup(head->job);
+    record->node = g_strdup(head->node);
+    record->first_seen_us = head->first_seen_us;
+    record->time_us = head->time_us;
+    return record;
+}
+
+void record_fill(void *record, const void *other)
+{
+    for (const Field *field = fields_of(record); field->name; field++) {
+        if (field_is_number(field)) {
+            if (FIELD_NUMBER(record, field) == UNKNOWN)
+                FIELD_NUMBER(record, field) = FIELD_NUMBER(other, field);
+        } else if (field->type == FIELD_STRING) {
+            if (!FIELD_TEXT(record, field))
+                FIELD_TEXT(record, field) = g_strdup(FIELD_TEXT(other, field));
+        } else if (!FIELD_DATA(record, field) && FIELD_DATA(other, field)) {
+            FIELD_DATA(record, field) = g_bytes_ref(FIELD_DATA(other, field));
+        }
+    }
+}
+
+void *record_copy(const void *record)
+{
+    void *copy = record_new(((const Record *)record)->kind);
+    record_fill(copy, record);
+    return copy;
+}
+
+void *record_ref(const void *record)
+{
+    Record *head = (Record *)record;
+    g_atomic_int_inc(&head->references);
+    return head;
+}
+
+void record_unref(void *record)
+{
+    if (!record || !g_atomic_int_dec_and_test(&((Record *)record)->references))
+        return;
+    for (const Field *field = fields_of(record); field->name; field++) {
+        if (field->type == FIELD_STRING)
+            g_free(FIELD_TEXT(record, field));
+        else if (!field_is_number(field))
+            g_bytes_unref(FIELD_DATA(record, field));
+    }
+    g_free(record);
+}
+
+void record_clear(void *pointer_to_record)
+{
+    g_clear_pointer((void **)pointer_to_record, record_unref);
+}
+
+static gboolean field_equal(const void *a, const void *b, const Field *field)
+{
+    if (field_is_number(field))
+        return FIELD_NUMBER(a, field) == FIELD_NUMBER(b, field);
+    if (field->type == FIELD_STRING)
+        return g_strcmp0(FIELD_TEXT(a, field), FIELD_TEXT(b, field)) == 0;
+    GBytes *first = FIELD_DATA(a, field), *second = FIELD_DATA(b, field);
+    return first && second ? g_bytes_equal(first, second) : first == second;
+}
+
+gboolean record_equal(const void *a, const void *b)
+{
+    if (((const Record *)a)->kind != ((const Record *)b)->kind)
+        return FALSE;
+    for (const Field *field = fields_of(a); field->name; field++) {
+        if (!field_equal(a, b, field))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gsize record_size(const void *record)
+{
+    const gsize allocation_overhead = 24;
+    gsize size = record_schema(((const Record *)record)->kind)->size;
+    for (const Field *field = fields_of(record); field->name; field++) {
+        if (field->type == FIELD_STRING && FIELD_TEXT(record, field))
+            size += allocation_overhead + strlen(FIELD_TEXT(record, field));
+        else if (field->type > FIELD_STRING && FIELD_DATA(record, field))
+            size += 3 * allocation_overhead + g_bytes_get_size(FIELD_DATA(record, field));
+    }
+    return size;
+}
+
+RecordBatch *record_batch_new(void)
+{
+    return g_ptr_array_new_with_free_func(record_unref);
+}

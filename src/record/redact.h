@@ -1,0 +1,21 @@
+/* Removes what looks like a secret, by its name or by its shape. */
+#pragma once
+
+#include "base/config.h"
+#include "record/record.h"
+
+#define REDACTED "[redacted]"
+
+/* The site's own patterns: `name` and `value` in [redact]. */
+extern const ConfigKey redact_keys[];
+
+/* Safe from any thread. */
+typedef struct Redactor Redactor;
+
+Redactor *redactor_new(const Config *config);
+void redactor_free(Redactor *redactor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redactor, redactor_free)
+
+/* Redacts every list of arguments and every environment in the record, in place. Scripts stay exact.
+ * Doing it again changes nothing. */
+void redactor_apply(Redactor *redactor, void *record);

@@ -1,0 +1,69 @@
+/* A batch scheduler. Nothing outside this folder knows one by name.
+ *
+ * On the scheduler's host it makes submission and job state records, in threads of its own, so that a slow
+ * spool or controller holds up nothing else. On a node it says which job a cgroup belongs to. */
+#pragma once
+
+#include "base/cgroup.h"
+#include "base/config.h"
+#include "record/output.h"
+
+typedef struct {
+    const Config *config;
+    const char *node;            /* from --node: record this node's jobs only. NULL for all on this machine */
+    const char *state_directory; /* private, exists, and is this scheduler's to keep its progress in */
+    RecordOutput output;
+} SchedulerSettings;
+
+/* A cgroup's place in a job. Paths are relative to the hierarchy's mount and start with a slash. */
+typedef struct {
+    char *job;            /* the raw id */
+    gboolean provisional; /* `job` is only the cgroup's name: ask name_job for the real one */
+    char *node;           /* NULL if the path does not say */
+    gint64 uid;           /* UNKNOWN if the path does not say */
+    char *job_path;       /* the cgroup that holds all of the job on this node */
+    char *step;           /* NULL where the scheduler's own processes live, and none of the user's */
+    char *step_path;      /* the cgroup whose counters are that step's */
+} JobPlace;
+
+void job_place_clear(JobPlace *place);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobPlace, job_place_clear)
+
+/* The functions from `cluster` to `owns_process` are called by the recorder's thread and must not wait. */
+typedef struct {
+    const char *name;
+    const ConfigKey *keys;
+
+    /* Returns NULL, with no error, if this scheduler is not on the machine. */
+    void *(*open)(const SchedulerSettings *settings, GError **error);
+
+    /* Begins to watch whatever of the scheduler is on this host, and logs one line about it. */
+    gboolean (*start)(void *scheduler, GError **error);
+
+    const char *(*cluster)(void *scheduler);
+
+    /* The cgroups below which jobs run here, ending with a zeroed entry. */
+    const CgroupAnchor *(*anchors)(void *scheduler);
+
+    /* Reads a cgroup's path and nothing else. Returns FALSE if it is in no job that this agent records. */
+    gboolean (*locate)(void *scheduler, const char *path, JobPlace *place);
+
+    /* The raw id for a provisional place, or NULL if it cannot be told yet. `directory` is where the job's
+     * cgroup is in the file system. */
+    char *(*name_job)(void *scheduler, const char *directory);
+
+    /* Whether a process in a step, not started by one of the job's, is the scheduler's own. */
+    gboolean (*owns_process)(void *scheduler, const char *step, gint64 uid, const char *executable,
+                             GBytes *arguments);
+
+    /* Hands over what it still holds, and stops its threads. */
+    void (*close)(void *scheduler);
+} SchedulerType;
+
+typedef struct {
+    const SchedulerType *type;
+    void *self;
+} Scheduler;
+
+/* NULL-terminated. */
+extern const SchedulerType *const scheduler_types[];

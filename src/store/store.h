@@ -1,0 +1,61 @@
+/* Where records end up. The store binds them to jobs, and answers whole questions for a viewer.
+ * A Store belongs to one thread; several processes may have the same one open. */
+#pragma once
+
+#include "record/job.h"
+
+typedef struct Store Store;
+
+typedef enum {
+    STORE_READ,  /* it must exist */
+    STORE_WRITE, /* creates or migrates it */
+} StoreAccess;
+
+/* A store from a newer release, or a file that is no store, is refused untouched. */
+Store *store_open(const char *data_directory, StoreAccess access, GError **error);
+void store_close(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+
+/* Applies all of the batch, durably, or none of it. ERROR_INVALID means that it never will. */
+gboolean store_apply(Store *store, const RecordBatch *batch, GError **error);
+
+/* Who asks. Someone else's job looks the same as no job, and only administrators see one with no owner. */
+typedef struct {
+    gint64 uid;
+    gboolean administrator;
+} Viewer;
+
+/* NULL, UNKNOWN and a `states` of 0 match everything. */
+typedef struct {
+    const char *cluster;
+    const char *job; /* a raw id or alias; an array's or heterogeneous job's id matches all its parts */
+    const char *user;
+    gint64 uid;
+    const char *account;
+    const char *partition;
+    const char *name; /* with * and ? */
+    const char *node;
+    guint states;    /* 1 << JobState for each one wanted */
+    gint64 since_us; /* jobs that were queued or running at some time in this span */
+    gint64 until_us;
+    gboolean all_attempts; /* else only each job's latest */
+    gint64 limit;
+} JobFilter;
+
+#define JOB_FILTER_INIT                                                                                      \
+    {                                                                                                        \
+        .uid = UNKNOWN, .since_us = UNKNOWN, .until_us = UNKNOWN, .limit = UNKNOWN                           \
+    }
+
+/* Returns Jobs without parts, the latest submitted first. */
+GPtrArray *store_list_jobs(Store *store, const Viewer *viewer, const JobFilter *filter, GError **error);
+
+typedef struct {
+    const char *cluster; /* NULL for any; an error if that leaves a choice */
+    const char *job;     /* a raw id, an alias, or "last" for the viewer's own latest job */
+    gint64 attempt;      /* UNKNOWN for the latest */
+} JobSelector;
+
+/* Of jobs that had the same id, takes the latest that the viewer may see. Fails with ERROR_NOT_FOUND. */
+Job *store_load_job(Store *store, const Viewer *viewer, const JobSelector *selector, JobParts parts,
+                    GError **error);

@@ -1,0 +1,31 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+# unit/test_NAME.c is a test program. The other files there are shared by all of them.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB unit_support CONFIGURE_DEPENDS unit/*.c)
+list(REMOVE_ITEM unit_support ${unit_tests})
+add_library(unit_support STATIC ${unit_support})
+target_link_libraries(unit_support PUBLIC jobtrail_modules PkgConfig::cmocka)
+target_compile_definitions(unit_support PUBLIC TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+
+add_custom_target(unit_tests)
+foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE unit_support)
+    add_dependencies(unit_tests ${name})
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "G_SLICE=always-malloc;G_DEBUG=fatal-criticals")
+endforeach()
+
+# programs/NAME.c is work for the end-to-end tests and the benchmarks to record.
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c)
+foreach(source ${programs})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE Threads::Threads)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
+    if(name MATCHES "^static")
+        target_link_options(${name} PRIVATE -static)
+    endif()
+endforeach()

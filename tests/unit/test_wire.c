@@ -1,0 +1,105 @@
+#include "unit.h"
+
+#include <string.h>
+
+#include "base/list.h"
+#include "record/json.h"
+#include "record/schema.h"
+#include "record/wire.h"
+
+static void *filled_record(RecordKind kind, const char *text)
+{
+    void *record = record_new(kind);
+    gint64 number = G_MAXINT64;
+    for (const Field *field = record_schema(kind)->fields; field->name; field++) {
+        if (field_is_number(field))
+            FIELD_NUMBER(record, field) = field->type == FIELD_INTEGER ? (number = -number / 3) : 1;
+        else if (field->type == FIELD_STRING)
+            FIELD_TEXT(record, field) = g_strdup(text);
+        else if (field->type == FIELD_BYTES)
+            FIELD_DATA(record, field) = g_bytes_new(text, strlen(text));
+        else
+            FIELD_DATA(record, field) = LIST("[", text, "");
+    }
+    return record;
+}
+
+static void assert_round_trip(const void *record)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+    wire_encode(record, line);
+    assert_ptr_equal(strchr(line->str, '\n'), line->str + line->len - 1);
+    auto_record Record *decoded = wire_decode(line->str, line->len, &error);
+    assert_no_error(error);
+    if (!record_equal(record, decoded))
+        fail_msg("changed on the way: %s", line->str);
+}
+
+TEST(every_field_survives_exactly)
+{
+    const char *texts[] = {"", "plain", "q\"b\\n\n\t\x01\x7f", "caf\xc3\xa9", "caf\xe9\xff", "\xed\xa0\x80"};
+    for (RecordKind kind = 0; kind < RECORD_FOREIGN; kind++) {
+        auto_record Record *empty = record_new(kind);
+        assert_round_trip(empty);
+        for (gsize i = 0; i < G_N_ELEMENTS(texts); i++) {
+            auto_record Record *record = filled_record(kind, texts[i]);
+            assert_false(record_equal(record, empty));
+            assert_round_trip(record);
+        }
+    }
+}
+
+TEST(a_script_with_nul_bytes_is_readable_beside_its_base64)
+{
+    auto_record SubmissionRecord *submission = record_new(RECORD_SUBMISSION);
+    submission->script = g_bytes_new("a\0b", 3);
+    assert_round_trip(submission);
+    g_autoptr(GString) line = g_string_new(NULL);
+    wire_encode(submission, line);
+    assert_string_equal(line->str, "{\"v\":1,\"kind\":\"submission\",\"script\":\"a\xef\xbf\xbd"
+                                   "b\",\"script_base64\":\"YQBi\"}\n");
+}
+
+TEST(what_a_later_release_adds_is_ignored_or_kept)
+{
+    const char *text =
+        "{\"v\":1,\"kind\":\"job_state\",\"job\":\"7\",\"colour\":[1],\"state\":\"melted\"}\n\n"
+        "{\"v\":1,\"kind\":\"weather\",\"job\":\"7\"}\n";
+    g_autoptr(RecordBatch) batch = record_batch_new();
+    assert_true(wire_decode_lines(text, strlen(text), batch, NULL));
+    assert_int_equal(batch->len, 2);
+    const JobStateRecord *known = batch->pdata[0];
+    assert_string_equal(known->head.job, "7");
+    assert_true(known->state == UNKNOWN);
+    g_autoptr(GString) line = g_string_new(NULL);
+    wire_encode(batch->pdata[1], line);
+    assert_string_equal(line->str, "{\"v\":1,\"kind\":\"weather\",\"job\":\"7\"}\n");
+}
+
+TEST(a_bad_line_is_named)
+{
+    const char *cases[][2] = {
+        {"{\"v\":1,\"kind\":\"gap\"}\n{\"v\":1,", "line 2: not a record"},
+        {"[]", "lacks"},
+        {"{\"v\":1,\"kind\":\"gap\",\"count\":\"3\"}", "\"count\" of a gap record has the wrong type"},
+        {"{\"v\":1,\"kind\":\"process\",\"arguments\":[1]}", "\"arguments\""},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(RecordBatch) batch = record_batch_new();
+        g_autoptr(GError) error = NULL;
+        assert_false(wire_decode_lines(cases[i][0], strlen(cases[i][0]), batch, &error));
+        assert_error_contains(error, cases[i][1]);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_field_survives_exactly),
+        cmocka_unit_test(a_script_with_nul_bytes_is_readable_beside_its_base64),
+        cmocka_unit_test(what_a_later_release_adds_is_ignored_or_kept),
+        cmocka_unit_test(a_bad_line_is_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
