@@ -11,6 +11,6 @@ char *paths_data_directory(const char *given)
     if (inherited && *inherited)
         return g_strdup(inherited);
     if (geteuid() == 0)
-        return g_strdup("/var/lib/jobtrail");
+        return g_strdup(SYSTEM_DATA_DIRECTORY);
     return g_build_filename(g_get_user_data_dir(), "jobtrail", NULL);
 }

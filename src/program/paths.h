@@ -2,6 +2,7 @@
 #pragma once
 
 #define DEFAULT_CONFIG_PATH "/etc/jobtrail/jobtrail.conf"
+#define SYSTEM_DATA_DIRECTORY "/var/lib/jobtrail"
 
 /* `given` if it is not NULL, else $JOBTRAIL_DATA, else /var/lib/jobtrail for root and
  * ~/.local/share/jobtrail for anyone else. */
