@@ -1,0 +1,15 @@
+#include "scheduler/scheduler.h"
+
+#include "scheduler/slurm/slurm.h"
+
+const SchedulerType *const scheduler_types[] = {&slurm_scheduler, NULL};
+
+void job_place_clear(JobPlace *place)
+{
+    g_free(place->job);
+    g_free(place->node);
+    g_free(place->job_path);
+    g_free(place->step);
+    g_free(place->step_path);
+    *place = (JobPlace){.uid = UNKNOWN};
+}

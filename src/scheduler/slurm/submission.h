@@ -1,0 +1,20 @@
+/* One job's directory in Slurm's spool, hash.<id mod 10>/job.<id>. Slurm writes `environment` and then
+ * `script` in place, so a reader can meet either half done. */
+#pragma once
+
+#include "record/record.h"
+
+typedef enum {
+    SUBMISSION_WHOLE,
+    SUBMISSION_SCRIPT_ONLY, /* the script is whole, but not the environment */
+    SUBMISSION_PARTIAL,
+    SUBMISSION_GONE,
+    SUBMISSION_TOO_LARGE,
+    SUBMISSION_UNREADABLE, /* errno says why */
+} SubmissionStatus;
+
+/* `spool` is a descriptor of the spool. The first two results come with a record, which lacks a cluster. */
+SubmissionStatus slurm_submission_read(int spool, guint32 job, SubmissionRecord **record);
+
+/* The time_us that the record would have, or UNKNOWN. */
+gint64 slurm_submission_time(int spool, guint32 job);
