@@ -8,3 +8,6 @@
  * value as typed. An unknown question or parameter, or a bad value, is an ERROR_USAGE. */
 json_t *api_answer(Store *store, const Viewer *viewer, const char *question, GHashTable *parameters,
                    GError **error);
+
+/* Flags for json_dumps that print seconds and rates without binary noise. */
+#define API_DUMP_FLAGS JSON_REAL_PRECISION(15)

@@ -1,0 +1,137 @@
+#include "api/document.h"
+
+#include <math.h>
+
+json_t *document_put_object(json_t *object, const char *name)
+{
+    json_object_set_new(object, name, json_object());
+    return json_object_get(object, name);
+}
+
+json_t *document_put_array(json_t *object, const char *name)
+{
+    json_object_set_new(object, name, json_array());
+    return json_object_get(object, name);
+}
+
+json_t *document_add_object(json_t *array)
+{
+    json_array_append_new(array, json_object());
+    return json_array_get(array, json_array_size(array) - 1);
+}
+
+void document_put_time(json_t *object, const char *name, gint64 time_us, ClockPrecision precision)
+{
+    g_autofree char *text = time_us == UNKNOWN ? NULL : clock_format(time_us, precision);
+    json_put_text(object, name, text);
+}
+
+void document_put_seconds(json_t *object, const char *name, gint64 duration_us)
+{
+    if (duration_us == UNKNOWN)
+        json_put_number(object, name, UNKNOWN);
+    else if (duration_us % SECOND_US == 0)
+        json_put_number(object, name, duration_us / SECOND_US);
+    else
+        json_object_set_new(object, name, json_real((double)duration_us / SECOND_US));
+}
+
+void document_put_boolean(json_t *object, const char *name, gint64 value)
+{
+    json_object_set_new(object, name, value == UNKNOWN ? json_null() : json_boolean(value));
+}
+
+void document_put_choice(json_t *object, const char *name, gint64 value, const char *const *names)
+{
+    gboolean known = value >= 0 && value < g_strv_length((char **)names);
+    json_put_text(object, name, known ? names[value] : NULL);
+}
+
+void document_put_usage(json_t *object, const Usage *usage, gint64 peak_memory_bytes)
+{
+    document_put_seconds(object, "cpu_seconds", usage->cpu_us);
+    json_put_number(object, "peak_memory_bytes", peak_memory_bytes);
+    json_put_number(object, "read_bytes", usage->read_bytes);
+    json_put_number(object, "write_bytes", usage->write_bytes);
+    json_put_number(object, "block_read_bytes", usage->block_read_bytes);
+    json_put_number(object, "block_write_bytes", usage->block_write_bytes);
+}
+
+json_t *document_figure(double figure)
+{
+    if (!isfinite(figure))
+        return json_null();
+    double rounded = round(figure * 1000) / 1000;
+    gboolean whole = rounded == floor(rounded) && fabs(rounded) < 0x1p62;
+    return whole ? json_integer((json_int_t)rounded) : json_real(rounded);
+}
+
+static gint64 elapsed_us(const JobStateRecord *state)
+{
+    gboolean running = state->ended_us == UNKNOWN && state->state == JOB_RUNNING;
+    gint64 until_us = running ? g_get_real_time() : state->ended_us;
+    if (state->started_us == UNKNOWN || until_us == UNKNOWN)
+        return UNKNOWN;
+    return until_us > state->started_us ? until_us - state->started_us : 0;
+}
+
+static void put_identity(json_t *document, const Job *job)
+{
+    const JobStateRecord *state = job->state;
+    json_put_text(document, "cluster", state->head.cluster);
+    json_put_text(document, "id", state->head.job);
+    json_put_text(document, "alias", state->alias);
+    json_put_number(document, "attempt", state->attempt);
+    json_put_number(document, "attempts", job->attempts);
+    json_put_text(document, "name", state->name);
+    json_put_text(document, "user", state->user);
+    json_put_number(document, "uid", state->uid);
+    json_put_text(document, "account", state->account);
+    json_put_text(document, "partition", state->partition);
+    json_put_text(document, "qos", state->qos);
+    json_put_text(document, "scheduler", state->scheduler);
+}
+
+static void put_course(json_t *document, const JobStateRecord *state)
+{
+    document_put_choice(document, "state", state->state, job_state_names);
+    json_put_text(document, "scheduler_state", state->scheduler_state);
+    json_put_text(document, "reason", state->reason);
+    json_put_number(document, "exit_code", state->exit_code);
+    json_put_number(document, "signal", state->signal);
+    if (state->nodes)
+        json_put_list(document, "nodes", state->nodes);
+    else
+        document_put_array(document, "nodes");
+    document_put_time(document, "submitted", state->submitted_us, CLOCK_SECONDS);
+    document_put_time(document, "started", state->started_us, CLOCK_SECONDS);
+    document_put_time(document, "ended", state->ended_us, CLOCK_SECONDS);
+}
+
+static void put_request(json_t *document, const JobStateRecord *state)
+{
+    json_put_list(document, "command", state->command);
+    json_put_text(document, "directory", state->directory);
+    json_put_text(document, "stdout_path", state->stdout_path);
+    json_put_text(document, "stderr_path", state->stderr_path);
+
+    json_t *requested = document_put_object(document, "requested");
+    json_put_number(requested, "nodes", state->node_count);
+    json_put_number(requested, "cpus", state->cpus);
+    json_put_number(requested, "memory_bytes", state->memory_bytes);
+    json_put_number(requested, "gpus", state->gpus);
+    document_put_seconds(requested, "seconds", state->time_limit_us);
+}
+
+json_t *document_job(const Job *job)
+{
+    json_t *document = json_object();
+    put_identity(document, job);
+    put_course(document, job->state);
+    put_request(document, job->state);
+
+    json_t *used = document_put_object(document, "used");
+    document_put_seconds(used, "seconds", elapsed_us(job->state));
+    document_put_usage(used, &job->usage, job->peak_memory_bytes);
+    return document;
+}

@@ -1,0 +1,26 @@
+/* Fields that several documents have. As in record/json.h, unknown is null. */
+#pragma once
+
+#include "base/clock.h"
+#include "record/job.h"
+#include "record/json.h"
+
+/* Each adds an empty value and returns it, still owned by its parent. */
+json_t *document_put_object(json_t *object, const char *name);
+json_t *document_put_array(json_t *object, const char *name);
+json_t *document_add_object(json_t *array);
+
+void document_put_time(json_t *object, const char *name, gint64 time_us, ClockPrecision precision);
+void document_put_seconds(json_t *object, const char *name, gint64 duration_us);
+void document_put_boolean(json_t *object, const char *name, gint64 value);
+
+/* The name of `value` in the NULL-terminated `names`. */
+void document_put_choice(json_t *object, const char *name, gint64 value, const char *const *names);
+
+void document_put_usage(json_t *object, const Usage *usage, gint64 peak_memory_bytes);
+
+/* Rounded to three decimals. NAN is unknown. */
+json_t *document_figure(double figure);
+
+/* What is known of a job without its parts. */
+json_t *document_job(const Job *job);

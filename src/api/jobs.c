@@ -1,0 +1,84 @@
+/* The jobs that pass a filter. */
+#include "api/document.h"
+#include "api/question.h"
+#include "base/error.h"
+#include "base/text.h"
+
+static gboolean add_state(const char *word, guint *states, GError **error)
+{
+    for (guint state = 0; job_state_names[state]; state++) {
+        if (g_ascii_strcasecmp(word, job_state_names[state]) == 0) {
+            *states |= 1U << state;
+            return TRUE;
+        }
+    }
+    g_autofree char *choices = g_strjoinv(", ", (char **)job_state_names);
+    return fail(error, ERROR_USAGE, "unknown state \"%s\" (choose from %s)", word, choices);
+}
+
+static gboolean read_states(const Request *request, guint *states, GError **error)
+{
+    const char *text = request_text(request, "state");
+    if (!text)
+        return TRUE;
+    g_auto(GStrv) words = g_strsplit(text, ",", -1);
+    for (char **word = words; *word; word++) {
+        if (!add_state(g_strstrip(*word), states, error))
+            return FALSE;
+    }
+    return *states || add_state(text, states, error);
+}
+
+static gboolean read_span(const Request *request, JobFilter *filter, GError **error)
+{
+    if (!request_time(request, "since", &filter->since_us, error) ||
+        !request_time(request, "until", &filter->until_us, error))
+        return FALSE;
+    if (filter->until_us != UNKNOWN && filter->since_us > filter->until_us)
+        return fail(error, ERROR_USAGE, "--since %s is later than --until %s (swap them)",
+                    request_text(request, "since"), request_text(request, "until"));
+    return TRUE;
+}
+
+static gboolean read_filter(const Request *request, JobFilter *filter, GError **error)
+{
+    filter->cluster = request_text(request, "cluster");
+    filter->job = request_text(request, "job");
+    filter->account = request_text(request, "account");
+    filter->partition = request_text(request, "partition");
+    filter->name = request_text(request, "name");
+    filter->node = request_text(request, "node");
+    const char *user = request_text(request, "user");
+    gint64 uid;
+    if (text_to_integer(user, &uid))
+        filter->uid = uid;
+    else
+        filter->user = user;
+
+    if (!request_count(request, "limit", &filter->limit, error))
+        return FALSE;
+    if (filter->limit == 0)
+        filter->limit = UNKNOWN;
+    return read_states(request, &filter->states, error) && read_span(request, filter, error) &&
+           request_flag(request, "all-attempts", &filter->all_attempts, error);
+}
+
+static json_t *answer(const Request *request, GError **error)
+{
+    JobFilter filter = JOB_FILTER_INIT;
+    if (!read_filter(request, &filter, error))
+        return NULL;
+    g_autoptr(GPtrArray) jobs = store_list_jobs(request->store, request->viewer, &filter, error);
+    if (!jobs)
+        return NULL;
+    json_t *document = json_array();
+    for (guint i = 0; i < jobs->len; i++)
+        json_array_append_new(document, document_job(jobs->pdata[i]));
+    return document;
+}
+
+static const char *const parameters[] = {"job",          "cluster", "user",  "account", "partition",
+                                         "name",         "node",    "state", "since",   "until",
+                                         "all-attempts", "limit",   NULL};
+
+const Question question_jobs = {"jobs", parameters, answer};

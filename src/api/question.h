@@ -1,0 +1,46 @@
+/* What the answers share: reading a request's parameters, and finding its job. */
+#pragma once
+
+#include "api/api.h"
+
+typedef struct {
+    Store *store;
+    const Viewer *viewer;
+    GHashTable *parameters;
+} Request;
+
+typedef struct {
+    const char *name;
+    const char *const *parameters;
+    json_t *(*answer)(const Request *request, GError **error);
+} Question;
+
+/* Starts the parameters of a question that calls request_load_job. */
+#define JOB_PARAMETERS "job", "cluster", "attempt"
+
+extern const Question question_env;
+extern const Question question_jobs;
+extern const Question question_metrics;
+extern const Question question_procs;
+extern const Question question_script;
+extern const Question question_show;
+extern const Question question_timeline;
+
+/* NULL if it was not given. */
+const char *request_text(const Request *request, const char *name);
+
+/* These leave `value` alone if the parameter was not given. A flag is "true" or "false". A time is a date,
+ * or a duration that counts back from now. */
+gboolean request_flag(const Request *request, const char *name, gboolean *value, GError **error);
+gboolean request_count(const Request *request, const char *name, gint64 *value, GError **error);
+gboolean request_time(const Request *request, const char *name, gint64 *value, GError **error);
+
+Job *request_load_job(const Request *request, JobParts parts, GError **error);
+
+/* Whether `value` is the parameter's, or the parameter was not given. */
+gboolean request_accepts(const Request *request, const char *name, const char *value);
+
+/* Fails with ERROR_NOT_FOUND, naming the choices, unless the parameter is absent or is the value that one of
+ * the records has in the string member at `offset`. `what` is a plural, such as "samples". */
+gboolean request_check_choice(const Request *request, const char *name, const RecordBatch *records,
+                              gsize offset, const char *what, GError **error);

@@ -1,0 +1,143 @@
+/* One job, with its totals by node and by executable, and its gaps. */
+#include "api/document.h"
+#include "api/question.h"
+
+static void totals_add(NodeTotalsRecord *total, const NodeTotalsRecord *part)
+{
+    usage_add(&total->usage, &part->usage);
+    total->unattributed_cpu_us = known_sum(total->unattributed_cpu_us, part->unattributed_cpu_us);
+    total->processes = known_sum(total->processes, part->processes);
+    total->oom_kills = known_sum(total->oom_kills, part->oom_kills);
+    total->peak_memory_bytes = known_max(total->peak_memory_bytes, part->peak_memory_bytes);
+}
+
+static void put_counts(json_t *used, const NodeTotalsRecord *total)
+{
+    document_put_seconds(used, "unattributed_cpu_seconds", total->unattributed_cpu_us);
+    json_put_number(used, "processes", total->processes);
+    json_put_number(used, "oom_kills", total->oom_kills);
+}
+
+/* Describes the node of `parts[0]`, from all its stays and runs. Returns how many parts those are. */
+static guint put_host(json_t *host, NodeTotalsRecord *const *parts, guint count)
+{
+    auto_record NodeTotalsRecord *total = record_new(RECORD_NODE_TOTALS);
+    guint taken = 0;
+    for (; taken < count && g_strcmp0(parts[taken]->head.node, parts[0]->head.node) == 0; taken++)
+        totals_add(total, parts[taken]);
+    for (guint i = taken; i > 0; i--)
+        record_fill(total, parts[i - 1]);
+
+    json_put_text(host, "node", total->head.node);
+    json_put_text(host, "kernel", total->kernel);
+    json_put_text(host, "processor", total->processor);
+    json_put_text(host, "capture", total->capture);
+    document_put_time(host, "started", parts[0]->head.first_seen_us, CLOCK_MILLISECONDS);
+    document_put_time(host, "ended", parts[taken - 1]->ended_us, CLOCK_MILLISECONDS);
+    json_put_number(host, "memory_limit_bytes", total->memory_limit_bytes);
+    json_t *used = document_put_object(host, "used");
+    document_put_usage(used, &total->usage, total->peak_memory_bytes);
+    put_counts(used, total);
+    return taken;
+}
+
+static void put_hosts(json_t *hosts, const RecordBatch *nodes)
+{
+    NodeTotalsRecord *const *parts = (NodeTotalsRecord *const *)nodes->pdata;
+    for (guint i = 0; i < nodes->len;)
+        i += put_host(document_add_object(hosts), parts + i, nodes->len - i);
+}
+
+static int compare_heaviest_first(const void *first, const void *second)
+{
+    const ExecutableRecord *a = *(ExecutableRecord *const *)first;
+    const ExecutableRecord *b = *(ExecutableRecord *const *)second;
+    if (a->usage.cpu_us != b->usage.cpu_us)
+        return a->usage.cpu_us > b->usage.cpu_us ? -1 : 1;
+    return g_strcmp0(a->path, b->path);
+}
+
+static RecordBatch *sum_by_path(const RecordBatch *executables)
+{
+    RecordBatch *totals = record_batch_new();
+    ExecutableRecord *total = NULL;
+    for (guint i = 0; i < executables->len; i++) {
+        const ExecutableRecord *part = executables->pdata[i];
+        if (!total || g_strcmp0(total->path, part->path) != 0) {
+            total = record_copy(part);
+            g_ptr_array_add(totals, total);
+            continue;
+        }
+        total->runs = known_sum(total->runs, part->runs);
+        total->failures = known_sum(total->failures, part->failures);
+        usage_add(&total->usage, &part->usage);
+        total->peak_memory_bytes = known_max(total->peak_memory_bytes, part->peak_memory_bytes);
+    }
+    return totals;
+}
+
+static void put_executables(json_t *array, const RecordBatch *executables)
+{
+    g_autoptr(RecordBatch) totals = sum_by_path(executables);
+    g_ptr_array_sort(totals, compare_heaviest_first);
+    for (guint i = 0; i < totals->len; i++) {
+        const ExecutableRecord *total = totals->pdata[i];
+        json_t *executable = document_add_object(array);
+        json_put_text(executable, "path", total->path);
+        json_put_number(executable, "runs", total->runs);
+        json_put_number(executable, "failures", total->failures);
+        document_put_usage(executable, &total->usage, total->peak_memory_bytes);
+    }
+}
+
+static void add_gap(json_t *array, const char *cause, const char *detail, gint64 count, const char *node)
+{
+    json_t *gap = document_add_object(array);
+    json_put_text(gap, "cause", cause);
+    json_put_text(gap, "detail", detail);
+    json_put_number(gap, "count", count);
+    json_put_text(gap, "node", node);
+}
+
+static gboolean is_same_gap(const GapRecord *a, const GapRecord *b)
+{
+    return g_strcmp0(a->cause, b->cause) == 0 && g_strcmp0(a->head.node, b->head.node) == 0;
+}
+
+static void put_gaps(json_t *array, const Job *job, gint64 processes)
+{
+    gint64 count = UNKNOWN;
+    for (guint i = 0; i < job->gaps->len; i++) {
+        const GapRecord *gap = job->gaps->pdata[i];
+        count = known_sum(count, gap->count);
+        if (i + 1 < job->gaps->len && is_same_gap(gap, job->gaps->pdata[i + 1]))
+            continue;
+        add_gap(array, gap->cause, gap->detail, count, gap->head.node);
+        count = UNKNOWN;
+    }
+    if (job->kept_processes != UNKNOWN && processes > job->kept_processes)
+        add_gap(array, "processes-not-kept",
+                "these processes count in the totals, but are not listed one by one",
+                processes - job->kept_processes, NULL);
+}
+
+static json_t *answer(const Request *request, GError **error)
+{
+    g_autoptr(Job) job = request_load_job(request, JOB_PART_TOTALS, error);
+    if (!job)
+        return NULL;
+    auto_record NodeTotalsRecord *total = record_new(RECORD_NODE_TOTALS);
+    for (guint i = 0; i < job->nodes->len; i++)
+        totals_add(total, job->nodes->pdata[i]);
+
+    json_t *document = document_job(job);
+    put_counts(json_object_get(document, "used"), total);
+    put_hosts(document_put_array(document, "hosts"), job->nodes);
+    put_executables(document_put_array(document, "executables"), job->executables);
+    put_gaps(document_put_array(document, "gaps"), job, total->processes);
+    return document;
+}
+
+static const char *const parameters[] = {JOB_PARAMETERS, NULL};
+
+const Question question_show = {"show", parameters, answer};

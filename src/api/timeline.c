@@ -1,0 +1,155 @@
+/* Each figure summed over a job's nodes, in a fixed number of equal slices of time: what a chart needs,
+ * however long and wide the job is. */
+#include <math.h>
+
+#include "api/document.h"
+#include "api/readings.h"
+#include "base/list.h"
+
+enum {
+    SLICES = 120
+};
+
+/* Where the span of time that a reading stands for begins (+1) or ends (-1). */
+typedef struct {
+    gint64 time_us;
+    int sign;
+    const Reading *reading;
+} Edge;
+
+typedef struct {
+    double weighted;
+    double weight;
+} Mean;
+
+typedef struct {
+    double level; /* the sum over the nodes that know it at the moment */
+    int nodes;
+    double least;
+    double most;
+    Mean whole;
+    Mean slices[SLICES];
+} Curve;
+
+static int compare_edges(const void *first, const void *second)
+{
+    const Edge *a = first;
+    const Edge *b = second;
+    return (a->time_us > b->time_us) - (a->time_us < b->time_us);
+}
+
+static GArray *edges_new(const GArray *readings)
+{
+    GArray *edges = g_array_sized_new(FALSE, FALSE, sizeof(Edge), 2 * readings->len);
+    for (guint i = 0; i < readings->len; i++) {
+        const Reading *reading = &g_array_index(readings, Reading, i);
+        gint64 time_us = reading->sample->head.time_us;
+        gint64 since_us = reading->since_us == UNKNOWN ? time_us - 1 : MIN(reading->since_us, time_us - 1);
+        Edge pair[] = {{since_us, +1, reading}, {time_us, -1, reading}};
+        g_array_append_vals(edges, pair, G_N_ELEMENTS(pair));
+    }
+    g_array_sort(edges, compare_edges);
+    return edges;
+}
+
+/* A rate is about the time before its sample. A level holds from its sample to the next, so the last one,
+ * taken when the job has left, counts for nothing. */
+static double figure_during(const Reading *reading, guint figure)
+{
+    return (figure_is_rate(figure) || !reading->previous ? reading : reading - 1)->figures[figure];
+}
+
+static void mean_add(Mean *mean, double value, double weight)
+{
+    mean->weighted += value * weight;
+    mean->weight += weight;
+}
+
+static json_t *mean_figure(const Mean *mean)
+{
+    return document_figure(mean->weight > 0 ? mean->weighted / mean->weight : NAN);
+}
+
+/* `from` and `to` count in slices. */
+static void curve_hold(Curve *curve, double from, double to)
+{
+    double level = MAX(curve->level, 0);
+    curve->least = fmin(curve->least, level);
+    curve->most = fmax(curve->most, level);
+    mean_add(&curve->whole, level, to - from);
+    for (int slice = (int)from; slice < SLICES && slice < to; slice++)
+        mean_add(&curve->slices[slice], level, fmin(to, slice + 1) - fmax(from, slice));
+}
+
+static void curve_trace(Curve *curve, const Edge *edges, guint count, guint figure)
+{
+    double slice_us = (double)(edges[count - 1].time_us - edges[0].time_us) / SLICES;
+    for (guint i = 0; i + 1 < count; i++) {
+        double value = figure_during(edges[i].reading, figure);
+        if (!isnan(value)) {
+            curve->level += edges[i].sign * value;
+            curve->nodes += edges[i].sign;
+        }
+        if (curve->nodes > 0 && edges[i + 1].time_us > edges[i].time_us)
+            curve_hold(curve, (double)(edges[i].time_us - edges[0].time_us) / slice_us,
+                       (double)(edges[i + 1].time_us - edges[0].time_us) / slice_us);
+    }
+}
+
+static void put_curve(json_t *figures, const GArray *edges, guint figure)
+{
+    Curve curve = {.least = NAN, .most = NAN};
+    curve_trace(&curve, &g_array_index(edges, Edge, 0), edges->len, figure);
+    if (isnan(curve.most))
+        return;
+    json_t *object = document_put_object(figures, figure_name(figure));
+    json_object_set_new(object, "min", document_figure(curve.least));
+    json_object_set_new(object, "mean", mean_figure(&curve.whole));
+    json_object_set_new(object, "max", document_figure(curve.most));
+    json_t *values = document_put_array(object, "values");
+    for (guint slice = 0; slice < SLICES; slice++)
+        json_array_append_new(values, mean_figure(&curve.slices[slice]));
+}
+
+static void put_nodes(json_t *document, const GArray *readings)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    const char *previous = NULL;
+    for (guint i = 0; i < readings->len; i++) {
+        const char *node = g_array_index(readings, Reading, i).sample->head.node;
+        if (node && g_strcmp0(node, previous) != 0)
+            list_append(list, node);
+        previous = node;
+    }
+    g_autoptr(GBytes) nodes = g_string_free_to_bytes(g_steal_pointer(&list));
+    json_put_list(document, "nodes", nodes);
+}
+
+static json_t *describe(const GArray *readings, const char *step)
+{
+    g_autoptr(GArray) edges = edges_new(readings);
+    gint64 started_us = edges->len ? g_array_index(edges, Edge, 0).time_us : UNKNOWN;
+    gint64 ended_us = edges->len ? g_array_index(edges, Edge, edges->len - 1).time_us : UNKNOWN;
+
+    json_t *document = json_object();
+    put_nodes(document, readings);
+    json_put_text(document, "step", step);
+    json_put_number(document, "samples", readings->len);
+    document_put_time(document, "started", started_us, CLOCK_MILLISECONDS);
+    document_put_time(document, "ended", ended_us, CLOCK_MILLISECONDS);
+    json_t *figures = document_put_object(document, "figures");
+    for (guint figure = 0; edges->len && figure < FIGURE_COUNT; figure++)
+        put_curve(figures, edges, figure);
+    return document;
+}
+
+static json_t *answer(const Request *request, GError **error)
+{
+    g_autoptr(Job) job = request_load_job(request, JOB_PART_SAMPLES, error);
+    g_autoptr(GArray) readings = job ? readings_new(request, job, error) : NULL;
+    return readings ? describe(readings, request_text(request, "step")) : NULL;
+}
+
+static const char *const parameters[] = {READINGS_PARAMETERS, NULL};
+
+const Question question_timeline = {"timeline", parameters, answer};
