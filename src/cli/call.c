@@ -1,0 +1,132 @@
+#include "cli/call.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "api/api.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "cli/csv.h"
+#include "program/paths.h"
+
+Call *call_new(void)
+{
+    Call *call = g_new0(Call, 1);
+    call->parameters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    call_redirect(call, STDOUT_FILENO);
+    return call;
+}
+
+void call_free(Call *call)
+{
+    g_clear_pointer(&call->store, store_close);
+    page_free(call->page);
+    g_strfreev(call->operands);
+    g_hash_table_unref(call->parameters);
+    g_free(call);
+}
+
+const char *call_get(const Call *call, const char *name)
+{
+    return g_hash_table_lookup(call->parameters, name);
+}
+
+void call_set(Call *call, const char *name, const char *value)
+{
+    if (value)
+        g_hash_table_insert(call->parameters, g_strdup(name), g_strdup(value));
+    else
+        g_hash_table_remove(call->parameters, name);
+}
+
+static gboolean lacks_own_store(const Call *call, const char *directory)
+{
+    const char *inherited = g_getenv("JOBTRAIL_DATA");
+    gboolean chosen = call->data || (inherited && *inherited);
+    return !chosen && geteuid() != 0 && access(directory, F_OK) != 0;
+}
+
+static gboolean open_store(Call *call, GError **error)
+{
+    g_autofree char *directory = paths_data_directory(call->data);
+    if (lacks_own_store(call, directory))
+        return fail(
+            error, ERROR_NOT_FOUND,
+            "you have no store of your own in %s (make one with jobtrail run -- COMMAND; an agent keeps "
+            "the cluster's jobs in " SYSTEM_DATA_DIRECTORY ", which sudo jobtrail reads; --data DIR "
+            "names any other)",
+            directory);
+    call->store = store_open(directory, STORE_READ, error);
+
+    struct stat status;
+    gboolean owner = stat(directory, &status) == 0 && status.st_uid == geteuid();
+    call->viewer = (Viewer){.uid = geteuid(), .administrator = owner || geteuid() == 0};
+    return call->store != NULL;
+}
+
+static json_t *ask(Call *call, const char *question, GHashTable *parameters, GError **error)
+{
+    if (!call->store && !open_store(call, error))
+        return NULL;
+    return api_answer(call->store, &call->viewer, question, parameters, error);
+}
+
+json_t *call_ask(Call *call, const char *question, GError **error)
+{
+    return ask(call, question, call->parameters, error);
+}
+
+json_t *call_ask_about_job(Call *call, const char *question, const char *flag, GError **error)
+{
+    static const char *const names[] = {"job", "cluster", "attempt"};
+    g_autoptr(GHashTable) parameters = g_hash_table_new(g_str_hash, g_str_equal);
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (call_get(call, names[i]))
+            g_hash_table_insert(parameters, (void *)names[i], (void *)call_get(call, names[i]));
+    }
+    if (flag)
+        g_hash_table_insert(parameters, (void *)flag, "true");
+    return ask(call, question, parameters, error);
+}
+
+static int append_json(const char *data, size_t size, void *text)
+{
+    g_string_append_len(text, data, (gssize)size);
+    return 0;
+}
+
+gboolean call_put_data(Call *call, const json_t *document, const char *columns)
+{
+    Page *page = call->page;
+    if (call->format == OUTPUT_CSV)
+        csv_render(page, document, columns);
+    if (call->format == OUTPUT_JSON) {
+        /* JSON leaves the 8-bit control characters and the direction marks as they are. */
+        size_t escape = page->terminal.interactive ? JSON_ENSURE_ASCII : 0;
+        json_dump_callback(document, append_json, page->text, API_DUMP_FLAGS | JSON_INDENT(2) | escape);
+        g_string_append_c(page->text, '\n');
+    }
+    return call->format != OUTPUT_TEXT;
+}
+
+void call_redirect(Call *call, int descriptor)
+{
+    g_clear_pointer(&call->page, page_free);
+    call->page = page_new(terminal_detect(descriptor));
+    call->descriptor = descriptor;
+}
+
+gboolean call_flush(Call *call, GError **error)
+{
+    GString *text = call->page->text;
+    signal(SIGPIPE, SIG_IGN);
+    gboolean written = file_write_all(call->descriptor, text->str, text->len) || errno == EPIPE;
+    if (!written) {
+        fail_errno(error, "cannot write the output");
+        error_advise(error, "send it somewhere else");
+    }
+    g_string_truncate(text, 0);
+    return written;
+}

@@ -1,0 +1,55 @@
+/* One use of the command line: what was typed, whom to ask, and where the answer goes. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/page.h"
+#include "record/json.h"
+#include "store/store.h"
+
+typedef enum {
+    OUTPUT_TEXT,
+    OUTPUT_JSON,
+    OUTPUT_CSV,
+} OutputFormat;
+
+struct Call {
+    const Command *command;
+    GHashTable *parameters; /* the command's options by name; a flag's value is "true" */
+    char **operands;        /* NULL-terminated */
+    const char *data;       /* --data, or NULL */
+    OutputFormat format;
+    gboolean version;
+
+    int descriptor;
+    Page *page; /* what call_flush will write there */
+    int status; /* the exit status, unless the command fails */
+
+    Store *store;
+    Viewer viewer;
+};
+
+/* Writes to standard output. */
+Call *call_new(void);
+void call_free(Call *call);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Call, call_free)
+
+const char *call_get(const Call *call, const char *name);
+
+/* NULL takes the parameter away. */
+void call_set(Call *call, const char *name, const char *value);
+
+/* Asks with the call's parameters. The store is opened for the first question. */
+json_t *call_ask(Call *call, const char *question, GError **error);
+
+/* Asks about the call's job, with none of its other parameters but `flag`, which may be NULL. */
+json_t *call_ask_about_job(Call *call, const char *question, const char *flag, GError **error);
+
+/* Puts the document on the page as JSON or CSV, if the call wants either, and says whether it did.
+ * `columns` is as in csv.h. */
+gboolean call_put_data(Call *call, const json_t *document, const char *columns);
+
+/* Starts an empty page for another descriptor. */
+void call_redirect(Call *call, int descriptor);
+
+/* Writes the page and empties it. A reader that has gone, as `head` does, is no failure. */
+gboolean call_flush(Call *call, GError **error);

@@ -1,0 +1,51 @@
+/* A subcommand. A new one is a file that defines `command_NAME`, and a line in COMMANDS. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct Call Call;
+
+typedef struct {
+    const char *name;
+    const char *value; /* its value's name in the help; NULL for a flag */
+    const char *help;
+} Option;
+
+typedef enum {
+    OPERAND_JOB,      /* becomes the parameter "job"; brings --attempt and --cluster with it */
+    OPERAND_OPTIONAL, /* one word or none */
+    OPERAND_COMMAND,  /* all that follows the options */
+} Operand;
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    Operand operand;
+    const char *operand_help;
+    const Option *options; /* ends with a zeroed entry; NULL for none */
+    gboolean (*perform)(Call *call, GError **error);
+} Command;
+
+/* In the order of the help. */
+/* clang-format off */
+#define COMMANDS(each) \
+    each(jobs) \
+    each(show) \
+    each(script) \
+    each(env) \
+    each(procs) \
+    each(metrics) \
+    each(help)
+/* clang-format on */
+
+#define COMMAND_DECLARE(name) extern const Command command_##name;
+COMMANDS(COMMAND_DECLARE)
+
+/* NULL-terminated. */
+extern const Command *const commands[];
+
+/* Fails with ERROR_USAGE, naming the nearest. */
+const Command *command_find(const char *name, GError **error);
+
+/* The options that it takes, as `const Option *`: its own, then the global ones. NULL gives those alone. */
+GPtrArray *command_options(const Command *command);

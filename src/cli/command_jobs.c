@@ -1,0 +1,55 @@
+#include "base/log.h"
+#include "cli/call.h"
+#include "cli/render.h"
+
+enum {
+    TEXT_LIMIT = 50,
+    DATA_LIMIT = 1000,
+};
+
+static gboolean perform(Call *call, GError **error)
+{
+    gboolean filtered = call->operands[0] || g_hash_table_size(call->parameters) > 0;
+    gboolean limit_given = call_get(call, "limit") != NULL;
+    guint limit = call->format == OUTPUT_TEXT ? TEXT_LIMIT : DATA_LIMIT;
+    /* One more than is shown tells whether there are more. */
+    if (!limit_given)
+        call_set(call, "limit", page_printf(call->page, "%u", limit + 1));
+    call_set(call, "job", call->operands[0]);
+
+    g_autoptr(json_t) jobs = call_ask(call, "jobs", error);
+    if (!jobs)
+        return FALSE;
+    gboolean cut = !limit_given && json_array_remove(jobs, limit) == 0;
+    if (!call_put_data(call, jobs, JOB_COLUMNS)) {
+        if (json_array_size(jobs) > 0)
+            render_jobs(call->page, jobs);
+        else
+            log_line(filtered ? "no job matches" : "no jobs are recorded yet");
+    }
+    if (!call_flush(call, error))
+        return FALSE;
+    if (cut)
+        log_line("these are only the latest %u jobs (--limit N gives more, and --limit 0 all)", limit);
+    return TRUE;
+}
+
+static const Option options[] = {
+    {"user", "USER", "only this user's, by name or uid"},
+    {"account", "NAME", "only this account's"},
+    {"partition", "NAME", "only in this partition"},
+    {"cluster", "NAME", "only on this cluster"},
+    {"node", "NAME", "only those that had this node"},
+    {"name", "PATTERN", "only with this name, in which * and ? are wildcards"},
+    {"state", "STATE,...", "only in these states, such as running or failed,timeout"},
+    {"since", "TIME", "queued or running since a date (2026-01-05) or an age (2h, 7d)"},
+    {"until", "TIME", "queued or running before a date or an age"},
+    {"all-attempts", NULL, "list each attempt of a requeued job"},
+    {"limit", "N", "at most N; 0 for all (default: 50, or 1000 as JSON or CSV)"},
+    {0},
+};
+
+const Command command_jobs = {
+    "jobs",  "list jobs, the latest first, or the parts of an array", OPERAND_OPTIONAL, "[ID]", options,
+    perform,
+};

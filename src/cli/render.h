@@ -1,0 +1,35 @@
+/* The API's documents as text. Nothing here sees the store, so the documents may as well come from a server.
+ */
+#pragma once
+
+#include "cli/format.h"
+
+#define USAGE_COLUMNS(prefix)                                                                                \
+    prefix "cpu_seconds," prefix "peak_memory_bytes," prefix "read_bytes," prefix "write_bytes," prefix      \
+           "block_read_bytes," prefix "block_write_bytes"
+
+/* The CSV columns of a job. */
+#define JOB_COLUMNS                                                                                          \
+    "cluster,id,alias,attempt,name,user,uid,account,partition,qos,state,exit_code,signal,nodes,submitted,"   \
+    "started,ended,requested.nodes,requested.cpus,requested.memory_bytes,requested.gpus,requested.seconds,"  \
+    "used.seconds," USAGE_COLUMNS("used.")
+
+void render_jobs(Page *page, const json_t *jobs);
+
+/* `failed` is the answer to "procs" with the flag "failed". */
+void render_show(Page *page, const json_t *job, const json_t *timeline, const json_t *failed);
+
+/* The part of render_show that sets use against request. */
+void render_resources(Page *page, const json_t *job, const json_t *timeline);
+
+/* A tree for each stay on a node. Unless `unfolded`, many like siblings share a line. */
+void render_process_trees(Page *page, const json_t *processes, gboolean unfolded);
+
+/* A table of at most `limit` lines, the latest to end, in which like failures share a line. Returns how many
+ * processes it left out. */
+gsize render_failures(Page *page, const json_t *failed, gsize limit, int indent);
+
+void render_timeline(Page *page, const json_t *timeline);
+
+/* `values` scaled from 0 to `top`, in `width` characters. Unknown is blank. */
+const char *render_sparkline(Page *page, const json_t *values, double top, int width);

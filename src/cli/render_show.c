@@ -1,0 +1,225 @@
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "cli/render.h"
+#include "cli/table.h"
+#include "record/record.h"
+
+enum {
+    INDENT = 2,
+    FACT_COLUMN = 13,
+    MOST_EXECUTABLES = 10,
+    MOST_FAILURES = 6,
+    MOST_COMMAND_LINES = 3,
+};
+
+static const char *describe_ending(Page *page, const json_t *job)
+{
+    const char *state = format_text(page, job, "state");
+    state = state ? page_keep(page, g_strdelimit(g_strdup(state), "_", ' ')) : "unknown";
+    const char *signal = format_signal(page, job, "signal");
+    if (signal)
+        return page_join(page, state, ", killed by ", signal);
+    if (json_get_number(job, "exit_code") > 0)
+        return page_join(page, state, " with exit code ", format_integer(page, job, "exit_code"));
+    return state;
+}
+
+static void put_title(Page *page, const json_t *job)
+{
+    const char *title = page_join(page, "Job", " ", format_job_id(page, job));
+    const char *ending = describe_ending(page, job);
+    const char *name = format_text(page, job, "name");
+    page_put(page, STYLE_STRONG, title);
+    if (name) {
+        int room = page->terminal.width - page->column - (int)strlen(ending) - (int)strlen(" (): ");
+        page_put(
+            page, STYLE_STRONG,
+            page_printf(page, " (%s)", page_cut(page, page_printable(page, name), MAX(room, 3), CUT_END)));
+    }
+    page_put(page, STYLE_PLAIN, ": ");
+    page_put(page, format_job_style(job), ending);
+    page_end_line(page);
+}
+
+static void put_fact(Page *page, const char *label, const char *text)
+{
+    if (!text)
+        return;
+    page_pad(page, INDENT);
+    page_put(page, STYLE_FAINT, label);
+    page_pad(page, FACT_COLUMN);
+    page_put_wrapped(page, STYLE_PLAIN, text);
+}
+
+/* Adds ", LABEL VALUE" if the job has the field. */
+static const char *add_clause(Page *page, const char *text, const char *label, const json_t *job,
+                              const char *name)
+{
+    return page_join(page, text, ", ", format_labelled(page, label, format_text(page, job, name)));
+}
+
+static void put_people_and_places(Page *page, const json_t *job)
+{
+    const char *user = format_text(page, job, "user");
+    user = user ? user : format_labelled(page, "uid", format_integer(page, job, "uid"));
+    put_fact(page, "User", add_clause(page, user, "account", job, "account"));
+
+    const char *place = add_clause(page, format_nodes(page, job, "nodes"), "partition", job, "partition");
+    place = add_clause(page, place, "QOS", job, "qos");
+    place = add_clause(page, place, "cluster", job, "cluster");
+    put_fact(page, "Where",
+             format_text(page, job, "alias") ? add_clause(page, place, "id", job, "id") : place);
+}
+
+static void put_times(Page *page, const json_t *job)
+{
+    gint64 submitted_us = field_time(job, "submitted");
+    gint64 started_us = field_time(job, "started");
+    gboolean waited = submitted_us != UNKNOWN && started_us > submitted_us;
+    const char *wait = waited ? format_seconds(page, (double)(started_us - submitted_us) / SECOND_US) : NULL;
+    if (started_us == UNKNOWN)
+        put_fact(page, "Submitted", format_time(page, job, "submitted"));
+    put_fact(page, "Started", page_join(page, format_time(page, job, "started"), ", after waiting ", wait));
+    put_fact(page, "Ended", format_time(page, job, "ended"));
+    put_fact(page, "Reason", format_text(page, job, "reason"));
+
+    gint64 attempts = json_get_number(job, "attempts");
+    if (attempts > 1)
+        put_fact(page, "Attempt",
+                 page_join(page, format_integer(page, job, "attempt"), " ",
+                           page_printf(page, "of 0 to %" G_GINT64_FORMAT " (--attempt N shows another)",
+                                       attempts - 1)));
+}
+
+static void put_paths(Page *page, const json_t *job)
+{
+    const char *command = format_command(page, job, "command");
+    int room = MOST_COMMAND_LINES * (page->terminal.width - FACT_COLUMN);
+    put_fact(page, "Command", command ? page_cut(page, page_printable(page, command), room, CUT_END) : NULL);
+    put_fact(page, "Directory", format_text(page, job, "directory"));
+    const char *output = format_text(page, job, "stdout_path");
+    const char *errors = format_text(page, job, "stderr_path");
+    put_fact(page, "Output", output);
+    put_fact(page, "Errors", g_strcmp0(output, errors) != 0 ? errors : NULL);
+}
+
+static void put_note(Page *page, Style style, const char *text)
+{
+    page_pad(page, INDENT);
+    page_put_wrapped(page, style, text);
+}
+
+static void add_executable(Page *page, Table *table, const json_t *executable)
+{
+    gboolean failed = json_get_number(executable, "failures") > 0;
+    table_add(table, format_duration(page, executable, "cpu_seconds"));
+    table_add(table, format_integer(page, executable, "runs"));
+    table_add_styled(table, STYLE_BAD, failed ? format_integer(page, executable, "failures") : "");
+    table_add(table, format_size(page, executable, "peak_memory_bytes"));
+    table_add(table, format_size(page, executable, "read_bytes"));
+    table_add(table, format_size(page, executable, "write_bytes"));
+    table_add(table, format_text(page, executable, "path"));
+}
+
+static const char *describe_executables(Page *page, const json_t *used)
+{
+    const char *processes = format_count(page, json_get_number(used, "processes"), "process", "processes");
+    const char *cpu = format_duration(page, used, "cpu_seconds");
+    const char *totals =
+        page_join(page, processes, ", ", cpu ? page_join(page, cpu, " ", "of CPU time") : NULL);
+    return page_join(page, "Programs", ": ", totals);
+}
+
+static void put_executables(Page *page, const json_t *job)
+{
+    static const Column columns[] = {
+        {"CPU", COLUMN_RIGHT},
+        {"RUNS", COLUMN_RIGHT},
+        {"FAILED", COLUMN_RIGHT},
+        {"MEMORY", COLUMN_RIGHT},
+        {"READ", COLUMN_RIGHT | COLUMN_OPTIONAL},
+        {"WRITTEN", COLUMN_RIGHT | COLUMN_OPTIONAL},
+        {"PATH", COLUMN_PATH},
+        {0},
+    };
+    const json_t *executables = json_object_get(job, "executables");
+    const json_t *used = json_object_get(job, "used");
+    gsize count = json_array_size(executables);
+    if (count == 0 && isnan(field_figure(used, "cpu_seconds")))
+        return;
+    page_put_heading(page, describe_executables(page, used));
+    g_autoptr(Table) table = table_new(page, columns, INDENT);
+    for (gsize i = 0; i < MIN(count, MOST_EXECUTABLES); i++)
+        add_executable(page, table, json_array_get(executables, i));
+    if (count > 0)
+        table_print(table);
+    if (count > MOST_EXECUTABLES)
+        put_note(page, STYLE_FAINT,
+                 page_printf(page, "and %zu more (--json lists them all)", count - MOST_EXECUTABLES));
+
+    double unattributed = field_figure(used, "unattributed_cpu_seconds");
+    if (unattributed > 0.01 * field_figure(used, "cpu_seconds"))
+        put_note(page, STYLE_FAINT,
+                 page_printf(page, "%s of the CPU time belongs to no known program",
+                             format_seconds(page, unattributed)));
+}
+
+static void put_failures(Page *page, const json_t *job, const json_t *failed)
+{
+    gint64 oom_kills = json_get_number(json_object_get(job, "used"), "oom_kills");
+    if (json_array_size(failed) == 0 && oom_kills <= 0)
+        return;
+    page_put_heading(page, "Failed processes");
+    gsize omitted = json_array_size(failed) > 0 ? render_failures(page, failed, MOST_FAILURES, INDENT) : 0;
+    if (omitted > 0)
+        put_note(page, STYLE_FAINT,
+                 page_printf(page, "and %zu before these (jobtrail procs %s --failed)", omitted,
+                             format_text(page, job, "id")));
+    if (oom_kills > 0)
+        put_note(page, STYLE_BAD,
+                 page_printf(page, "The kernel killed %s for lack of memory.",
+                             format_count(page, oom_kills, "process", "processes")));
+}
+
+/* Gaps come by cause. Tells of the cause at `first` once, for all its nodes, and returns the next index. */
+static gsize put_gap(Page *page, const json_t *gaps, gsize first)
+{
+    const json_t *gap = json_array_get(gaps, first);
+    const char *cause = json_string_value(json_object_get(gap, "cause"));
+    g_autoptr(json_t) places = json_pack("{s:[]}", "nodes");
+    gint64 count = UNKNOWN;
+    gsize next = first;
+    for (; next < json_array_size(gaps) && field_is(json_array_get(gaps, next), "cause", cause); next++) {
+        json_t *node = json_object_get(json_array_get(gaps, next), "node");
+        if (json_is_string(node))
+            json_array_append(json_object_get(places, "nodes"), node);
+        count = known_sum(count, json_get_number(json_array_get(gaps, next), "count"));
+    }
+    const char *text = count > 1 ? page_printf(page, "%s (%" G_GINT64_FORMAT ")", cause, count) : cause;
+    text = page_join(page, text, " on ", format_nodes(page, places, "nodes"));
+    text = page_join(page, text, ": ", format_text(page, gap, "detail"));
+    put_note(page, STYLE_WARNING, text ? text : "unknown");
+    return next;
+}
+
+static void put_gaps(Page *page, const json_t *gaps)
+{
+    if (json_array_size(gaps) > 0)
+        page_put_heading(page, "Gaps in this record");
+    for (gsize i = 0; i < json_array_size(gaps);)
+        i = put_gap(page, gaps, i);
+}
+
+void render_show(Page *page, const json_t *job, const json_t *timeline, const json_t *failed)
+{
+    put_title(page, job);
+    put_people_and_places(page, job);
+    put_times(page, job);
+    put_paths(page, job);
+    render_resources(page, job, timeline);
+    put_executables(page, job);
+    put_failures(page, job, failed);
+    put_gaps(page, json_object_get(job, "gaps"));
+}
