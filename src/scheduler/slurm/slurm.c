@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "scheduler/slurm/cgroups.h"
 #include "scheduler/slurm/conf.h"
+#include "scheduler/slurm/poller.h"
 #include "scheduler/slurm/spool.h"
 
 #define RESCAN_US (15 * SECOND_US)
@@ -13,6 +14,7 @@ typedef struct {
     SlurmConf *conf;
     CgroupAnchor *anchors;
     SlurmSpool *spool;
+    SlurmPoller *poller;
 } Slurm;
 
 static const ConfigKey keys[] = {
@@ -37,11 +39,15 @@ static void *open_slurm(const SchedulerSettings *settings, GError **error)
     return slurm;
 }
 
-static gboolean start_controller(Slurm *slurm, G_GNUC_UNUSED int rank, GError **error)
+static gboolean start_controller(Slurm *slurm, int rank, GError **error)
 {
     SpoolOptions options = {slurm->conf->spool, slurm->conf->cluster, RESCAN_US};
     slurm->spool = slurm_spool_start(&slurm->settings, options, error);
-    return slurm->spool != NULL;
+    if (!slurm->spool)
+        return FALSE;
+    gint64 interval_us = config_number(slurm->settings.config, "slurm", "poll_interval");
+    slurm->poller = slurm_poller_start(&slurm->settings, slurm->conf, rank, interval_us, error);
+    return slurm->poller != NULL;
 }
 
 static gboolean start_slurm(void *scheduler, GError **error)
@@ -92,6 +98,7 @@ static gboolean owns_process(G_GNUC_UNUSED void *scheduler, const char *step, gi
 static void close_slurm(void *scheduler)
 {
     Slurm *slurm = scheduler;
+    g_clear_pointer(&slurm->poller, slurm_poller_stop);
     g_clear_pointer(&slurm->spool, slurm_spool_stop);
     slurm_conf_free(slurm->conf);
     g_free(slurm->anchors);

@@ -1,0 +1,19 @@
+/* Runs one of a scheduler's commands, which may hang or print without end. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    const char *const *arguments; /* the first is the program's whole path */
+    const char *const *environment;
+    gint64 timeout_us;
+    gint64 max_output_bytes;
+    int cancel; /* a descriptor that becomes readable to end it early, or -1 */
+} Command;
+
+/* Gets standard output piece by piece. Returning FALSE ends the command. */
+typedef gboolean (*CommandReader)(void *data, const char *output, gsize size, GError **error);
+
+/* Succeeds if the command exits with 0. Otherwise its process group is killed, and the error quotes the first
+ * line of its standard error. */
+gboolean command_run(const Command *command, CommandReader reader, void *data, GError **error);

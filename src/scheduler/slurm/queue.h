@@ -1,0 +1,11 @@
+/* Every job that the controller remembers, from one call of squeue. */
+#pragma once
+
+#include "scheduler/slurm/table.h"
+
+/* After a failure, the jobs that `reader` got are true, but they are not all. */
+gboolean slurm_queue_ask(const SlurmClient *client, SlurmJobReader reader, void *data, GError **error);
+
+/* Whether the attempt has stopped, and Slurm is still clearing up after it and does not say how it ended.
+ * Such a record has ended_us although its state is JOB_RUNNING. */
+gboolean slurm_queue_is_completing(const JobStateRecord *job);
