@@ -1,0 +1,53 @@
+#include "journal/backlog.h"
+
+void backlog_add(Backlog *backlog, const void *record)
+{
+    RecordWorth worth = record_schema(((const Record *)record)->kind)->worth;
+    g_queue_push_tail(&backlog->queues[worth], record_ref(record));
+    backlog->bytes += record_size(record);
+}
+
+static RecordWorth least_worth(const Backlog *backlog)
+{
+    RecordWorth worth = 0;
+    while (worth < WORTH_ESSENTIAL && backlog->queues[worth].length == 0)
+        worth++;
+    return worth;
+}
+
+Record *backlog_pop(Backlog *backlog)
+{
+    Record *record = g_queue_pop_head(&backlog->queues[least_worth(backlog)]);
+    if (record)
+        backlog->bytes -= record_size(record);
+    return record;
+}
+
+RecordBatch *backlog_peek(const Backlog *backlog, gsize bytes)
+{
+    RecordBatch *records = record_batch_new();
+    gsize taken = 0;
+    for (GList *link = backlog->queues[least_worth(backlog)].head; link; link = link->next) {
+        taken += record_size(link->data);
+        if (records->len > 0 && taken > bytes)
+            break;
+        g_ptr_array_add(records, record_ref(link->data));
+    }
+    return records;
+}
+
+void backlog_prepend(Backlog *backlog, Backlog *older)
+{
+    for (RecordWorth worth = 0; worth < WORTH_COUNT; worth++) {
+        for (GList *link; (link = g_queue_pop_tail_link(&older->queues[worth]));)
+            g_queue_push_head_link(&backlog->queues[worth], link);
+    }
+    backlog->bytes += older->bytes;
+    older->bytes = 0;
+}
+
+void backlog_clear(Backlog *backlog)
+{
+    while (backlog->bytes > 0)
+        record_unref(backlog_pop(backlog));
+}

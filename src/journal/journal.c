@@ -1,0 +1,236 @@
+#include "journal/journal.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "journal/courier.h"
+#include "journal/worker.h"
+
+/* Offers that come close together share a frame and a delivery, unless there is plenty already. */
+#define LINGER_US (50 * MILLISECOND_US)
+#define PLENTY_BYTES (256 * KIB)
+
+#define MAX_BACKLOG_BYTES (16 * MIB)
+#define MOST_BACKOFF_US (5 * SECOND_US)
+
+const ConfigKey journal_keys[] = {
+    {"journal", "max_size", CONFIG_SIZE, "256M", "1M"},
+    {0},
+};
+
+struct Journal {
+    char *directory;
+    Redactor *redactor;
+    Segments *segments;
+    GMutex write_lock; /* makes its holder the segments' writer */
+    GPtrArray *couriers;
+    GThread *writer;
+
+    GMutex lock; /* never held while the disk is used */
+    GCond changed;
+    Backlog offered;
+    gboolean closing;
+};
+
+Journal *journal_open(const char *directory, gint64 max_bytes, Redactor *redactor, GError **error)
+{
+    Segments *segments = segments_open(directory, max_bytes, error);
+    if (!segments)
+        return NULL;
+    Journal *journal = g_new(Journal, 1);
+    *journal = (Journal){
+        .directory = g_strdup(directory),
+        .redactor = redactor,
+        .segments = segments,
+        .couriers = g_ptr_array_new(),
+    };
+    g_mutex_init(&journal->write_lock);
+    g_mutex_init(&journal->lock);
+    g_cond_init(&journal->changed);
+    return journal;
+}
+
+gboolean journal_add_sink(Journal *journal, const char *name, const SinkType *type, void *sink,
+                          GError **error)
+{
+    SegmentReader *reader = segment_reader_open(journal->segments, name, error);
+    if (!reader) {
+        type->close(sink);
+        return FALSE;
+    }
+    g_ptr_array_add(journal->couriers, courier_new(name, reader, type, sink));
+    return TRUE;
+}
+
+static void for_each_courier(Journal *journal, void (*function)(Courier *courier))
+{
+    for (guint i = 0; i < journal->couriers->len; i++)
+        function(journal->couriers->pdata[i]);
+}
+
+/* The sinks need not wait for the flush, so they are woken before it. */
+static gboolean write_backlog(Journal *journal, Backlog *backlog, gboolean durable, GError **error)
+{
+    g_mutex_lock(&journal->write_lock);
+    gboolean written = segments_write(journal->segments, backlog, error);
+    for_each_courier(journal, courier_wake);
+    written = written && (!durable || segments_sync(journal->segments, error));
+    g_mutex_unlock(&journal->write_lock);
+    return written;
+}
+
+/* Needs the lock held. Returns how many records it dropped. */
+static guint trim_offered(Journal *journal, gsize most_bytes)
+{
+    guint dropped = 0;
+    for (; journal->offered.bytes > most_bytes; dropped++) {
+        auto_record Record *record = backlog_pop(&journal->offered);
+        segments_count_lost(journal->segments, LOSS_UNWRITTEN, record);
+    }
+    if (dropped > 0)
+        for_each_courier(journal, courier_wake);
+    return dropped;
+}
+
+/* What it cannot write goes on waiting. */
+static gboolean write_offered(Journal *journal, GError **error)
+{
+    g_mutex_lock(&journal->lock);
+    Backlog taken = journal->offered;
+    journal->offered = (Backlog){0};
+    g_mutex_unlock(&journal->lock);
+    if (taken.bytes == 0 || write_backlog(journal, &taken, FALSE, error))
+        return TRUE;
+
+    g_mutex_lock(&journal->lock);
+    backlog_prepend(&journal->offered, &taken);
+    trim_offered(journal, MAX_BACKLOG_BYTES);
+    g_mutex_unlock(&journal->lock);
+    return FALSE;
+}
+
+/* Returns FALSE once the journal closes. */
+static gboolean await_offers(Journal *journal, guint failures)
+{
+    g_mutex_lock(&journal->lock);
+    while (!journal->closing && journal->offered.bytes == 0)
+        g_cond_wait(&journal->changed, &journal->lock);
+    gint64 until_us =
+        g_get_monotonic_time() + (failures > 0 ? worker_backoff_us(failures, MOST_BACKOFF_US) : LINGER_US);
+    while (!journal->closing && (failures > 0 || journal->offered.bytes < PLENTY_BYTES) &&
+           g_cond_wait_until(&journal->changed, &journal->lock, until_us))
+        continue;
+    gboolean open = !journal->closing;
+    g_mutex_unlock(&journal->lock);
+    return open;
+}
+
+static gpointer run_writer(gpointer data)
+{
+    Journal *journal = data;
+    LogFault fault = {0};
+    for (guint failures = 0; await_offers(journal, failures);) {
+        g_autoptr(GError) error = NULL;
+        failures = write_offered(journal, &error) ? 0 : failures + 1;
+        if (failures > 0)
+            log_fault(&fault, "records wait in memory: %s", error->message);
+        else
+            log_recovery(&fault, "the journal can be written again");
+    }
+    return NULL;
+}
+
+void journal_start(Journal *journal)
+{
+    journal->writer = worker_start("journal-writer", run_writer, journal);
+    for_each_courier(journal, courier_start);
+}
+
+static void redact_batch(Journal *journal, RecordBatch *batch)
+{
+    for (guint i = 0; i < batch->len; i++)
+        redactor_apply(journal->redactor, batch->pdata[i]);
+}
+
+static gboolean append(void *context, RecordBatch *batch, GError **error)
+{
+    Journal *journal = context;
+    if (batch->len == 0)
+        return TRUE;
+    redact_batch(journal, batch);
+    Backlog backlog = {0};
+    for (guint i = 0; i < batch->len; i++)
+        backlog_add(&backlog, batch->pdata[i]);
+    gboolean written = write_backlog(journal, &backlog, TRUE, error);
+    backlog_clear(&backlog);
+    return written;
+}
+
+/* The backlog is trimmed before the batch is added: that is in memory anyway, and however large it is, a
+ * sound disk should get all of it. */
+static void offer(void *context, RecordBatch *batch)
+{
+    Journal *journal = context;
+    if (batch->len == 0)
+        return;
+    redact_batch(journal, batch);
+    g_mutex_lock(&journal->lock);
+    trim_offered(journal, MAX_BACKLOG_BYTES);
+    gsize before = journal->offered.bytes;
+    for (guint i = 0; i < batch->len; i++)
+        backlog_add(&journal->offered, batch->pdata[i]);
+    if (before == 0 || (before < PLENTY_BYTES && journal->offered.bytes >= PLENTY_BYTES))
+        g_cond_signal(&journal->changed);
+    g_mutex_unlock(&journal->lock);
+}
+
+RecordOutput journal_output(Journal *journal)
+{
+    return (RecordOutput){append, offer, journal};
+}
+
+static gboolean finish_writing(Journal *journal, GError **error)
+{
+    g_mutex_lock(&journal->lock);
+    journal->closing = TRUE;
+    g_cond_signal(&journal->changed);
+    g_mutex_unlock(&journal->lock);
+    if (journal->writer)
+        g_thread_join(journal->writer);
+    if (write_offered(journal, error))
+        return TRUE;
+
+    g_mutex_lock(&journal->lock);
+    guint lost = trim_offered(journal, 0);
+    g_mutex_unlock(&journal->lock);
+    g_prefix_error(error, "%u record%s lost: ", lost, lost == 1 ? " was" : "s were");
+    return FALSE;
+}
+
+static gboolean finish_delivering(Journal *journal, gint64 deadline_us, GError **error)
+{
+    for_each_courier(journal, courier_hurry);
+    gboolean delivered = TRUE;
+    for (guint i = 0; i < journal->couriers->len; i++)
+        delivered &= courier_finish(journal->couriers->pdata[i], deadline_us, delivered ? error : NULL);
+    if (!delivered)
+        g_prefix_error(error, "undelivered records wait on disk in %s: ", journal->directory);
+    return delivered;
+}
+
+gboolean journal_close(Journal *journal, gint64 timeout_us, GError **error)
+{
+    gint64 deadline_us = g_get_monotonic_time() + MIN(timeout_us, 365 * DAY_US);
+    gboolean written = finish_writing(journal, error);
+    gboolean delivered = finish_delivering(journal, deadline_us, written ? error : NULL);
+    segments_close(journal->segments);
+
+    g_ptr_array_unref(journal->couriers);
+    g_cond_clear(&journal->changed);
+    g_mutex_clear(&journal->lock);
+    g_mutex_clear(&journal->write_lock);
+    g_free(journal->directory);
+    g_free(journal);
+    return written && delivered;
+}

@@ -1,0 +1,93 @@
+/* What the files behind segments.h share. */
+#pragma once
+
+#include "base/log.h"
+#include "journal/frame.h"
+#include "journal/segments.h"
+
+#define CURSOR_SUFFIX ".cursor"
+
+typedef struct {
+    RecordWorth worth;
+    guint64 first_sequence; /* names it */
+    guint64 end_sequence;   /* above that of each of its frames */
+    gint64 size;
+    int descriptor; /* -1 once nothing more will be added */
+    gboolean unsynced;
+} Segment;
+
+/* Every frame below `sequence` is behind it. `lanes` only saves searching for the others. */
+typedef struct {
+    guint64 sequence;
+    struct {
+        guint64 segment;
+        gint64 offset;
+    } lanes[WORTH_COUNT];
+} Position;
+
+/* A frame's records as their maker gave them, which spares a reader that keeps up from parsing them. */
+typedef struct {
+    guint64 sequence;
+    RecordBatch *records;
+    gsize bytes;
+} LiveFrame;
+
+struct SegmentReader {
+    Segments *segments;
+    char *stem; /* the path of its files, without their suffix */
+    int cursor_file;
+    Losses *losses;
+    Position taken;
+    LogFault damage_fault;
+
+    /* Under the lock. */
+    Position committed;
+    GQueue live; /* LiveFrame */
+    gsize live_bytes;
+    gboolean stalled; /* its sink is down, so memory is not spent on it */
+};
+
+struct Segments {
+    char *path;
+    int directory;
+    int format_file; /* holds the lock on the directory */
+    gint64 max_bytes;
+    gint64 segment_bytes;
+    GPtrArray *readers;
+
+    /* The writer's. */
+    guint64 next_sequence;
+    gboolean directory_unsynced;
+    gboolean parent_synced;
+    LogFault full_fault;
+
+    GMutex lock;
+    GQueue lanes[WORTH_COUNT]; /* Segment, the oldest first */
+    gint64 bytes;
+    guint64 end_sequence; /* readers stop here */
+};
+
+typedef struct {
+    char text[48];
+} SegmentName;
+
+SegmentName segment_name(const Segment *segment);
+
+/* Its descriptor is -1, with errno, after a failure. The caller closes it. */
+FrameFile segment_open(const Segments *segments, const Segment *segment);
+
+/* 0 if the file is empty or damaged. */
+guint64 cursor_read(int file);
+
+/* The rest need the lock held. */
+void segments_remove(Segments *segments, Segment *segment);
+
+/* Removes the segments that every reader has had. Only the writer may include the unfinished ones. */
+void segments_remove_delivered(Segments *segments, gboolean unfinished_too);
+
+/* Gives up segments until a frame of that worth and size fits. Returns FALSE if it is the frame that must go.
+ */
+gboolean segments_make_room(Segments *segments, RecordWorth worth, gint64 size);
+
+void segment_reader_hand_over(SegmentReader *reader, guint64 sequence, RecordBatch *records, gsize bytes);
+void segment_reader_free(SegmentReader *reader);
