@@ -88,9 +88,8 @@ static void put_times(Page *page, const json_t *job)
     gint64 attempts = json_get_number(job, "attempts");
     if (attempts > 1)
         put_fact(page, "Attempt",
-                 page_join(page, format_integer(page, job, "attempt"), " ",
-                           page_printf(page, "of 0 to %" G_GINT64_FORMAT " (--attempt N shows another)",
-                                       attempts - 1)));
+                 page_printf(page, "%" G_GINT64_FORMAT " (--attempt chooses from 0 to %" G_GINT64_FORMAT ")",
+                             json_get_number(job, "attempt"), attempts - 1));
 }
 
 static void put_paths(Page *page, const json_t *job)
