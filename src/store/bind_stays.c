@@ -1,0 +1,226 @@
+/* Gives each stay an attempt: one that the scheduler told of, a missing earlier one, or a placeholder. */
+#include "base/list.h"
+#include "store/binding_steps.h"
+
+/* Stays of one user, close in time, that fit no known attempt. */
+typedef struct {
+    GPtrArray *stays;
+    gint64 uid;
+    gint64 first_us;
+    gint64 last_us; /* the latest start or end */
+    gboolean open;  /* one of them has not ended */
+} Visit;
+
+static gboolean has_started(const Attempt *attempt)
+{
+    return attempt->state->started_us != UNKNOWN && attempt->state->state != JOB_PENDING;
+}
+
+static gint64 start_of(const Attempt *attempt)
+{
+    return has_started(attempt) ? time_bounded(attempt->state->started_us) : attempt->queued_us;
+}
+
+/* If its end was never told, it was over when the id was next queued or spooled. */
+static gint64 end_of(const Binding *binding, const Generation *generation, guint index)
+{
+    const Attempt *attempt = generation->attempts->pdata[index];
+    if (attempt->state->ended_us != UNKNOWN)
+        return time_bounded(attempt->state->ended_us) + SECOND_US - 1;
+    if (index + 1 < generation->attempts->len)
+        return start_of(generation->attempts->pdata[index + 1]) + SECOND_US - 1;
+    gint64 end_us = G_MAXINT64;
+    for (guint i = 0; i < binding->generations->len; i++) {
+        const Generation *other = binding->generations->pdata[i];
+        if (!other->doubtful && generation_first(other)->queued_us > attempt->queued_us)
+            end_us = MIN(end_us, generation_first(other)->queued_us);
+    }
+    for (guint i = 0; i < binding->submissions->len; i++) {
+        gint64 spooled_us = g_array_index(binding->submissions, Spooled, i).time_us;
+        if (spooled_us > start_of(attempt) + BINDING_SLACK_US)
+            end_us = MIN(end_us, spooled_us);
+    }
+    return end_us;
+}
+
+/* How many attempts just before this one the scheduler never told of. */
+static gint64 missing_before(const Generation *generation, guint index)
+{
+    const Attempt *attempt = generation->attempts->pdata[index];
+    const Attempt *previous = index > 0 ? generation->attempts->pdata[index - 1] : NULL;
+    return attempt->state->attempt - (previous ? previous->state->attempt + 1 : 0);
+}
+
+static gboolean precedes(const Stay *stay, const Attempt *attempt)
+{
+    gboolean over = stay->ended_us != UNKNOWN && stay->ended_us < start_of(attempt);
+    return stay->first_seen_us < (over ? start_of(attempt) : attempt->queued_us) - ROUNDING_US;
+}
+
+typedef struct {
+    Generation *generation;
+    Attempt *attempt;
+    gint64 distance;
+    gboolean contested; /* a job of another user is within reach too */
+} Fit;
+
+static void consider(Fit *fit, Generation *generation, Attempt *attempt, gint64 distance)
+{
+    if (fit->attempt) {
+        fit->contested |= fit->generation->uid != generation->uid;
+        int order = FIRST_DIFFERENCE(compare_numbers(distance, fit->distance),
+                                     generation->doubtful - fit->generation->doubtful,
+                                     has_started(fit->attempt) - has_started(attempt));
+        if (order > 0)
+            return;
+    }
+    *fit = (Fit){generation, attempt, distance, fit->contested};
+}
+
+static Fit find_fit(const Binding *binding, const Stay *stay)
+{
+    Fit fit = {0};
+    for (guint g = 0; g < binding->generations->len; g++) {
+        Generation *generation = binding->generations->pdata[g];
+        for (guint i = 0; !owners_differ(generation->uid, stay->uid) && i < generation->attempts->len; i++) {
+            Attempt *attempt = generation->attempts->pdata[i];
+            gint64 distance =
+                time_distance(stay->first_seen_us, start_of(attempt), end_of(binding, generation, i));
+            if (distance <= BINDING_SLACK_US &&
+                !(missing_before(generation, i) > 0 && precedes(stay, attempt)))
+                consider(&fit, generation, attempt, distance);
+        }
+    }
+    return fit;
+}
+
+/* Without the kernel's word on the owner, time alone must leave no doubt. */
+static gboolean bind_to_known(const Binding *binding, Stay *stay)
+{
+    Fit fit = find_fit(binding, stay);
+    if (!fit.attempt || (stay->uid == UNKNOWN && (fit.contested || fit.distance > ROUNDING_US)))
+        return FALSE;
+    stay->attempt = fit.attempt;
+    if (stay->uid != UNKNOWN) {
+        fit.generation->uid = stay->uid;
+        fit.generation->doubtful = FALSE;
+    }
+    return TRUE;
+}
+
+static void visit_free(void *pointer)
+{
+    Visit *visit = pointer;
+    g_ptr_array_unref(visit->stays);
+    g_free(visit);
+}
+
+static Visit *find_visit(GPtrArray *visits, const Stay *stay)
+{
+    for (guint i = visits->len; i-- > 0;) {
+        Visit *visit = visits->pdata[i];
+        gint64 reach_us = visit->open ? REQUEUE_REACH_US : BINDING_SLACK_US;
+        if (visit->uid == stay->uid && time_bounded(stay->first_seen_us) <= visit->last_us + reach_us)
+            return visit;
+    }
+    Visit *visit = g_new(Visit, 1);
+    *visit = (Visit){g_ptr_array_new(), stay->uid, time_bounded(stay->first_seen_us), UNKNOWN, FALSE};
+    g_ptr_array_add(visits, visit);
+    return visit;
+}
+
+static void visit_add(Visit *visit, Stay *stay)
+{
+    g_ptr_array_add(visit->stays, stay);
+    visit->last_us = MAX(visit->last_us, time_bounded(MAX(stay->first_seen_us, stay->ended_us)));
+    visit->open |= stay->ended_us == UNKNOWN;
+}
+
+static Attempt *attempt_from_visit(const Binding *binding, const Visit *visit)
+{
+    Attempt *attempt = attempt_new_blank(binding, visit->open ? JOB_RUNNING : JOB_UNKNOWN, visit->first_us);
+    attempt->state->uid = visit->uid;
+    attempt->state->started_us = visit->first_us;
+    attempt->state->ended_us = visit->open ? UNKNOWN : visit->last_us;
+    for (guint i = 0; i < visit->stays->len; i++)
+        ((Stay *)visit->stays->pdata[i])->attempt = attempt;
+    return attempt;
+}
+
+/* What a requeue does not change. */
+static void inherit(JobStateRecord *earlier, const JobStateRecord *later)
+{
+    earlier->attempt = later->attempt - 1;
+    earlier->alias = g_strdup(later->alias);
+    earlier->submission_job = g_strdup(later->submission_job);
+    earlier->name = g_strdup(later->name);
+    earlier->user = g_strdup(later->user);
+    earlier->account = g_strdup(later->account);
+    earlier->directory = g_strdup(later->directory);
+}
+
+static gboolean fill_missing_attempt(const Binding *binding, Generation *generation, const Visit *visit)
+{
+    guint index = 0;
+    while (index < generation->attempts->len &&
+           start_of(generation->attempts->pdata[index]) <= visit->first_us)
+        index++;
+    if (index == generation->attempts->len || missing_before(generation, index) <= 0)
+        return FALSE;
+    const Attempt *later = generation->attempts->pdata[index];
+    if (later->queued_us - visit->last_us > REQUEUE_REACH_US)
+        return FALSE;
+    Attempt *attempt = attempt_from_visit(binding, visit);
+    inherit(attempt->state, later->state);
+    g_ptr_array_insert(generation->attempts, index, attempt);
+    generation->doubtful = FALSE;
+    return TRUE;
+}
+
+static void bind_visit(Binding *binding, const Visit *visit)
+{
+    for (guint i = 0; visit->uid != UNKNOWN && i < binding->generations->len; i++) {
+        Generation *generation = binding->generations->pdata[i];
+        if (generation->uid == visit->uid && fill_missing_attempt(binding, generation, visit))
+            return;
+    }
+    generation_add(binding, attempt_from_visit(binding, visit))->placeholder = TRUE;
+}
+
+/* The nodes say where it ran, if the scheduler did not. */
+static void fill_from_stays(const Binding *binding, const Attempt *attempt)
+{
+    JobStateRecord *state = attempt->state;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) nodes = g_string_new(NULL);
+    for (guint i = 0; i < binding->stays->len; i++) {
+        const Stay *stay = &g_array_index(binding->stays, Stay, i);
+        if (stay->attempt != attempt)
+            continue;
+        if (!state->scheduler)
+            state->scheduler = g_strdup(stay->scheduler);
+        if (!state->nodes && g_hash_table_add(seen, stay->node))
+            list_append(nodes, stay->node);
+    }
+    if (nodes->len > 0)
+        state->nodes = g_string_free_to_bytes(g_steal_pointer(&nodes));
+}
+
+void bind_stays(Binding *binding)
+{
+    if (binding->stays->len == 0)
+        return;
+    g_autoptr(GPtrArray) visits = g_ptr_array_new_with_free_func(visit_free);
+    for (guint i = 0; i < binding->stays->len; i++) {
+        Stay *stay = &g_array_index(binding->stays, Stay, i);
+        if (!bind_to_known(binding, stay))
+            visit_add(find_visit(visits, stay), stay);
+    }
+    for (guint i = visits->len; i-- > 0;) /* the latest takes the highest missing number */
+        bind_visit(binding, visits->pdata[i]);
+    for (guint g = 0; g < binding->generations->len; g++) {
+        const Generation *generation = binding->generations->pdata[g];
+        for (guint i = 0; i < generation->attempts->len; i++)
+            fill_from_stays(binding, generation->attempts->pdata[i]);
+    }
+}

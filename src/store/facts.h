@@ -1,0 +1,24 @@
+/* Which records can be kept as facts, and which of two with one key holds. */
+#pragma once
+
+#include "record/record.h"
+
+/* Whether the record names a stay. */
+gboolean fact_has_stay(const void *record);
+
+/* Whether this release knows its kind, and it has all that its key needs. */
+gboolean fact_has_key(const void *record);
+
+/* Whether `record` replaces `held`, which has the same key. Content settles a tie in time, so that the order
+ * of arrival never does. */
+gboolean fact_outranks(const void *record, const void *held);
+
+static inline int compare_numbers(gint64 a, gint64 b)
+{
+    return (a > b) - (a < b);
+}
+
+/* The first of the comparisons that is not 0. */
+#define FIRST_DIFFERENCE(...)                                                                                \
+    first_difference((const int[]){__VA_ARGS__}, sizeof((const int[]){__VA_ARGS__}) / sizeof(int))
+int first_difference(const int *comparisons, gsize count);

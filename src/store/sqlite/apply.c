@@ -1,0 +1,233 @@
+/* Applies a batch: first the facts that decide what the jobs are, then the jobs, then their details. */
+#include "base/log.h"
+#include "record/wire.h"
+#include "store/facts.h"
+#include "store/sqlite/private.h"
+
+/* A raw id whose jobs must be worked out again. */
+typedef struct {
+    char *cluster;
+    char *job;
+    gboolean spooled; /* it has a new submission */
+} StaleId;
+
+typedef struct {
+    Database *database;
+    Blobs *blobs;
+    const RecordBatch *batch;
+    gint64 *stays;    /* of each record, or UNKNOWN */
+    GHashTable *seen; /* the set of StaleId */
+    GQueue stale;     /* the same, in order of arrival, which keeps related rows together */
+    GArray *grown;    /* jobs that may have too many details */
+} Application;
+
+static guint stale_id_hash(const void *id)
+{
+    return g_str_hash(((const StaleId *)id)->job);
+}
+
+static gboolean stale_id_equal(const void *first, const void *second)
+{
+    const StaleId *a = first, *b = second;
+    return g_str_equal(a->job, b->job) && g_str_equal(a->cluster, b->cluster);
+}
+
+static void stale_id_free(void *pointer)
+{
+    StaleId *id = pointer;
+    g_free(id->cluster);
+    g_free(id->job);
+    g_free(id);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StaleId, stale_id_free)
+
+static StaleId *mark_stale(Application *work, const char *cluster, const char *job)
+{
+    StaleId *id = g_hash_table_lookup(work->seen, &(StaleId){(char *)cluster, (char *)job});
+    if (!id) {
+        id = g_new(StaleId, 1);
+        *id = (StaleId){g_strdup(cluster), g_strdup(job)};
+        g_hash_table_add(work->seen, id);
+        g_queue_push_tail(&work->stale, id);
+    }
+    return id;
+}
+
+static gint64 find_or_add_stay(Application *work, const Record *head)
+{
+    Values key = VALUES(TEXT(head->cluster), TEXT(head->job), TEXT(head->node), NUMBER(head->first_seen_us));
+    gint64 stay = database_run(
+        work->database,
+        "SELECT id FROM stays WHERE cluster = ? AND job = ? AND node = ? AND first_seen_us = ?", key);
+    if (stay != UNKNOWN)
+        return stay;
+    mark_stale(work, head->cluster, head->job);
+    return database_insert(work->database,
+                           "INSERT INTO stays (cluster, job, node, first_seen_us) VALUES (?, ?, ?, ?)", key);
+}
+
+#define LATEST_TOTALS(column, condition)                                                                     \
+    "(SELECT " column " FROM node_totals WHERE stay = ?1 " condition                                         \
+    " ORDER BY time_us DESC, run DESC LIMIT 1)"
+#define STAY_SUMMARY                                                                                         \
+    "(" LATEST_TOTALS("scheduler", "AND scheduler IS NOT NULL") ", " LATEST_TOTALS(                          \
+        "uid", "AND uid IS NOT NULL") ", " LATEST_TOTALS("ended_us", "") ")"
+
+/* Running totals come again and again, and seldom change what binding depends on. */
+static void put_node_totals(Application *work, const Record *record, gint64 stay)
+{
+    if (!table_put(work->database, TABLE_NODE_TOTALS, record, VALUES(NUMBER(stay))))
+        return;
+    database_run(work->database,
+                 "UPDATE stays SET (scheduler, uid, ended_us) = " STAY_SUMMARY
+                 " WHERE id = ?1 AND (scheduler, uid, ended_us) IS NOT " STAY_SUMMARY,
+                 VALUES(NUMBER(stay)));
+    if (sqlite3_changes(work->database->handle) > 0)
+        mark_stale(work, record->cluster, record->job);
+}
+
+/* One record without a key must not cost the rest of its batch. */
+static void put_unplaced(Application *work, const Record *record)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    wire_encode(record, text);
+    g_autoptr(GBytes) line = g_bytes_new_static(text->str, text->len);
+    gint64 blob = blobs_put(work->blobs, line);
+    database_run(work->database, "INSERT OR IGNORE INTO unplaced VALUES (?)", VALUES(NUMBER(blob)));
+}
+
+static void put_fact(Application *work, const void *record, gint64 stay)
+{
+    const Record *head = record;
+    switch (head->kind) {
+    case RECORD_SUBMISSION:
+        if (submissions_put(work->database, work->blobs, record))
+            mark_stale(work, head->cluster, head->job)->spooled = TRUE;
+        break;
+    case RECORD_JOB_STATE:
+        if (table_put(work->database, TABLE_STATES, record, NO_VALUES))
+            mark_stale(work, head->cluster, head->job);
+        break;
+    case RECORD_NODE_TOTALS:
+        put_node_totals(work, record, stay);
+        break;
+    case RECORD_EXECUTABLE:
+        table_put(work->database, TABLE_EXECUTABLES, record, VALUES(NUMBER(stay)));
+        break;
+    case RECORD_GAP:
+        gaps_put(work->database, record);
+        break;
+    default:
+        break;
+    }
+}
+
+static gboolean belongs_to_stay(const Record *record)
+{
+    return record->kind != RECORD_SUBMISSION && record->kind != RECORD_JOB_STATE && fact_has_stay(record);
+}
+
+/* Returns how many records lacked part of their key. */
+static guint put_facts(Application *work)
+{
+    guint keyless = 0;
+    for (guint i = 0; i < work->batch->len; i++) {
+        const Record *record = work->batch->pdata[i];
+        gboolean placed = fact_has_key(record);
+        work->stays[i] = placed && belongs_to_stay(record) ? find_or_add_stay(work, record) : UNKNOWN;
+        if (placed)
+            put_fact(work, record, work->stays[i]);
+        else
+            put_unplaced(work, record);
+        keyless += !placed && record->kind != RECORD_FOREIGN;
+    }
+    return keyless;
+}
+
+/* An array's tasks share the submission of another id. */
+static void mark_borrowers_stale(Application *work, const StaleId *id)
+{
+    sqlite3_stmt *query = database_query(
+        work->database,
+        "SELECT job FROM states WHERE submission_job = ? AND cluster = ? AND submission_job <> job",
+        VALUES(TEXT(id->job), TEXT(id->cluster)));
+    while (database_next(work->database, query))
+        mark_stale(work, id->cluster, column_text(query, 0));
+}
+
+/* This ends, because the owner of a submission depends on the facts of its own id alone. */
+static void rebind_stale(Application *work)
+{
+    while (!g_queue_is_empty(&work->stale)) {
+        g_autoptr(StaleId) id = g_queue_pop_head(&work->stale);
+        g_hash_table_remove(work->seen, id);
+        if (jobs_rebind(work->database, id->cluster, id->job, work->grown) || id->spooled)
+            mark_borrowers_stale(work, id);
+    }
+}
+
+static gboolean put_detail(Application *work, const void *record, gint64 stay)
+{
+    RecordKind kind = ((const Record *)record)->kind;
+    if (kind == RECORD_PROCESS)
+        return table_put(work->database, TABLE_PROCESSES, record, VALUES(NUMBER(stay)));
+    return kind == RECORD_ENVIRONMENT && environments_put(work->database, work->blobs, stay, record);
+}
+
+static void put_details(Application *work)
+{
+    g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(StaySample));
+    gint64 last_grown = UNKNOWN;
+    for (guint i = 0; i < work->batch->len; i++) {
+        const Record *record = work->batch->pdata[i];
+        gint64 stay = work->stays[i];
+        if (stay == UNKNOWN)
+            continue;
+        if (record->kind == RECORD_SAMPLE) {
+            g_array_append_vals(samples, &(StaySample){stay, (const SampleRecord *)record}, 1);
+        } else if (put_detail(work, record, stay) && stay != last_grown) {
+            gint64 job =
+                database_run(work->database, "SELECT bound_to FROM stays WHERE id = ?", VALUES(NUMBER(stay)));
+            g_array_append_val(work->grown, job);
+            last_grown = stay;
+        }
+    }
+    samples_put(work->database, samples);
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return compare_numbers(*(const gint64 *)a, *(const gint64 *)b);
+}
+
+static void trim_grown(Application *work)
+{
+    g_array_sort(work->grown, by_id);
+    for (guint i = 0; i < work->grown->len; i++) {
+        const gint64 *job = &g_array_index(work->grown, gint64, i);
+        if (i == 0 || job[0] != job[-1])
+            details_trim(work->database, *job);
+    }
+}
+
+gboolean store_apply(Store *store, const RecordBatch *batch, GError **error)
+{
+    g_autoptr(Blobs) blobs = blobs_new(store->database);
+    g_autofree gint64 *stays = g_new(gint64, batch->len);
+    g_autoptr(GHashTable) seen = g_hash_table_new(stale_id_hash, stale_id_equal);
+    g_autoptr(GArray) grown = g_array_new(FALSE, FALSE, sizeof(gint64));
+    Application work = {store->database, blobs, batch, stays, seen, G_QUEUE_INIT, grown};
+
+    store_begin(store, STORE_WRITE);
+    guint keyless = put_facts(&work);
+    rebind_stale(&work);
+    put_details(&work);
+    trim_grown(&work);
+    if (!database_end(store->database, error))
+        return FALSE;
+    if (keyless > 0)
+        log_fault(&store->keyless,
+                  "%u records name no job, node or time: they are kept in %s, but with no job", keyless,
+                  store->database->path);
+    return TRUE;
+}

@@ -1,0 +1,183 @@
+#include "store/sqlite/database.h"
+
+#include "base/error.h"
+
+enum {
+    BUSY_TIMEOUT_MS = 30000,
+};
+
+void database_damaged(Database *database, const char *what)
+{
+    if (!database->error)
+        fail(&database->error, ERROR_FAILED,
+             "the store %s is damaged: %s (restore it from a backup, or move it away to start a new one)",
+             database->path, what);
+}
+
+static const char *advice_for(int code)
+{
+    switch (code) {
+    case SQLITE_FULL:
+        return "free some space on that disk";
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED:
+    case SQLITE_PROTOCOL:
+        return "another program is holding it; try again";
+    case SQLITE_PERM:
+    case SQLITE_READONLY:
+    case SQLITE_CANTOPEN:
+        return "run as its owner, who must be able to write its directory";
+    case SQLITE_IOERR:
+        return "check that disk's space, quota and health";
+    case SQLITE_TOOBIG:
+        return "no value can be that large";
+    case SQLITE_NOTADB:
+        return "it is no jobtrail store: move it away, or name another directory with --data";
+    default:
+        return "if it stays so, restore it from a backup";
+    }
+}
+
+/* Only a value that is too large is the batch's fault. Everything else may be cured, and tried again. */
+static gboolean check(Database *database, int result)
+{
+    int code = result & 0xff;
+    if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
+        return TRUE;
+    if (code == SQLITE_CORRUPT)
+        database_damaged(database, sqlite3_errmsg(database->handle));
+    if (database->error)
+        return FALSE;
+    int number = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(database->handle) : 0;
+    return fail(&database->error, code == SQLITE_TOOBIG ? ERROR_INVALID : ERROR_FAILED,
+                "cannot use the store %s: %s%s%s (%s)", database->path, sqlite3_errmsg(database->handle),
+                number ? ": " : "", number ? g_strerror(number) : "", advice_for(code));
+}
+
+static void finalize(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
+Database *database_open(const char *path, int flags)
+{
+    Database *database = g_new0(Database, 1);
+    database->path = g_strdup(path);
+    database->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize);
+    /* A name that starts with "file:" would be read as a URI. */
+    g_autofree char *name = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
+    if (check(database, sqlite3_open_v2(name, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL)))
+        sqlite3_busy_timeout(database->handle, BUSY_TIMEOUT_MS);
+    return database;
+}
+
+void database_close(Database *database)
+{
+    g_hash_table_unref(database->statements);
+    sqlite3_close(database->handle);
+    g_clear_error(&database->error);
+    g_free(database->path);
+    g_free(database);
+}
+
+void database_script(Database *database, const char *sql)
+{
+    if (!database->error)
+        check(database, sqlite3_exec(database->handle, sql, NULL, NULL, NULL));
+}
+
+static int bind_value(sqlite3_stmt *statement, int index, const Value *value)
+{
+    if (value->text)
+        return sqlite3_bind_text(statement, index, value->text, -1, SQLITE_TRANSIENT);
+    if (value->bytes) {
+        gsize size;
+        const void *data = g_bytes_get_data(value->bytes, &size);
+        return sqlite3_bind_blob64(statement, index, size ? data : "", size, SQLITE_TRANSIENT);
+    }
+    if (value->number != UNKNOWN)
+        return sqlite3_bind_int64(statement, index, value->number);
+    return sqlite3_bind_null(statement, index);
+}
+
+static sqlite3_stmt *prepare(Database *database, const char *sql)
+{
+    sqlite3_stmt *statement = g_hash_table_lookup(database->statements, sql);
+    if (statement)
+        sqlite3_reset(statement);
+    else if (check(database, sqlite3_prepare_v3(database->handle, sql, -1, SQLITE_PREPARE_PERSISTENT,
+                                                &statement, NULL)))
+        g_hash_table_insert(database->statements, g_strdup(sql), statement);
+    return statement;
+}
+
+sqlite3_stmt *database_query(Database *database, const char *sql, Values values)
+{
+    sqlite3_stmt *statement = database->error ? NULL : prepare(database, sql);
+    gsize count = statement ? MIN(values.count, (gsize)sqlite3_bind_parameter_count(statement)) : 0;
+    for (gsize i = 0; i < count; i++)
+        check(database, bind_value(statement, i + 1, &values.items[i]));
+    return statement;
+}
+
+gboolean database_next(Database *database, sqlite3_stmt *query)
+{
+    if (database->error)
+        return FALSE;
+    int result = sqlite3_step(query);
+    return check(database, result) && result == SQLITE_ROW;
+}
+
+gint64 database_run(Database *database, const char *sql, Values values)
+{
+    sqlite3_stmt *query = database_query(database, sql, values);
+    gint64 number = database_next(database, query) ? column_number(query, 0) : UNKNOWN;
+    sqlite3_reset(query);
+    return number;
+}
+
+gint64 database_insert(Database *database, const char *sql, Values values)
+{
+    database_run(database, sql, values);
+    return database->error ? UNKNOWN : sqlite3_last_insert_rowid(database->handle);
+}
+
+gint64 column_number(sqlite3_stmt *query, int column)
+{
+    return sqlite3_column_type(query, column) == SQLITE_NULL ? UNKNOWN : sqlite3_column_int64(query, column);
+}
+
+const char *column_text(sqlite3_stmt *query, int column)
+{
+    return (const char *)sqlite3_column_text(query, column);
+}
+
+GBytes *column_bytes(sqlite3_stmt *query, int column)
+{
+    if (sqlite3_column_type(query, column) == SQLITE_NULL)
+        return NULL;
+    const void *data = sqlite3_column_blob(query, column);
+    return g_bytes_new(data, sqlite3_column_bytes(query, column));
+}
+
+/* A statement that was left between rows would hold its snapshot, and the log could never be emptied. */
+static void reset_statements(Database *database)
+{
+    for (sqlite3_stmt *statement = NULL; (statement = sqlite3_next_stmt(database->handle, statement));)
+        sqlite3_reset(statement);
+}
+
+gboolean database_end(Database *database, GError **error)
+{
+    if (database->handle) {
+        reset_statements(database);
+        if (!sqlite3_get_autocommit(database->handle))
+            database_run(database, "COMMIT", NO_VALUES);
+        if (!sqlite3_get_autocommit(database->handle))
+            sqlite3_exec(database->handle, "ROLLBACK", NULL, NULL, NULL);
+    }
+    if (!database->error)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&database->error));
+    return FALSE;
+}

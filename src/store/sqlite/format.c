@@ -1,0 +1,129 @@
+#include "store/sqlite/format.h"
+
+#include "base/error.h"
+
+enum {
+    APPLICATION_ID = 0x4a74726c, /* "Jtrl" */
+};
+
+/* A column that holds a record's field has that field's name: see table.h. */
+#define HEAD "cluster TEXT, job TEXT, node TEXT, first_seen_us INT, time_us INT"
+#define OF_STAY "id INTEGER PRIMARY KEY, stay INT NOT NULL, time_us INT"
+#define USAGE "cpu_us INT, read_bytes INT, write_bytes INT, block_read_bytes INT, block_write_bytes INT"
+#define STATE                                                                                                \
+    HEAD ", scheduler TEXT, source INT, attempt INT, alias TEXT, submission_job TEXT, name TEXT, user TEXT," \
+         " uid INT, account TEXT, \"partition\" TEXT, qos TEXT, state INT, scheduler_state TEXT,"            \
+         " reason TEXT, requeued INT, exit_code INT, signal INT, submitted_us INT, started_us INT,"          \
+         " ended_us INT, nodes BLOB, node_count INT, cpus INT, memory_bytes INT, gpus INT,"                  \
+         " time_limit_us INT, command BLOB, directory TEXT, stdout_path TEXT, stderr_path TEXT"
+
+/* clang-format off */
+static const char version_1[] =
+    /* With a base, the data is a difference from that blob. A family marks one that may serve as a base. */
+    "CREATE TABLE blobs (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, base INT, family TEXT,"
+    " data BLOB NOT NULL);"
+    "CREATE INDEX blobs_by_family ON blobs (family) WHERE family IS NOT NULL;"
+
+    "CREATE TABLE submissions (id INTEGER PRIMARY KEY, cluster TEXT NOT NULL, job TEXT NOT NULL,"
+    " time_us INT NOT NULL, script INT, environment INT, uid INT, UNIQUE (job, cluster, time_us));"
+
+    "CREATE TABLE states (id INTEGER PRIMARY KEY, " STATE ");"
+    "CREATE INDEX states_by_job ON states (job, cluster);"
+    "CREATE INDEX states_by_submission ON states (submission_job, cluster) WHERE submission_job <> job;"
+
+    /* scheduler, uid and ended_us sum up its node_totals. bound_to is a row of jobs. */
+    "CREATE TABLE stays (id INTEGER PRIMARY KEY, cluster TEXT NOT NULL, job TEXT NOT NULL,"
+    " node TEXT NOT NULL, first_seen_us INT NOT NULL, scheduler TEXT, uid INT, ended_us INT, bound_to INT,"
+    " environments_cut INT, UNIQUE (job, cluster, first_seen_us, node));"
+    "CREATE INDEX stays_by_binding ON stays (bound_to);"
+
+    "CREATE TABLE node_totals (" OF_STAY ", run INT, scheduler TEXT, uid INT, kernel TEXT, processor TEXT,"
+    " capture TEXT, " USAGE ", unattributed_cpu_us INT, processes INT, oom_kills INT,"
+    " peak_memory_bytes INT, memory_limit_bytes INT, ended_us INT);"
+    "CREATE INDEX node_totals_by_key ON node_totals (stay, run);"
+
+    "CREATE TABLE executables (" OF_STAY ", run INT, path TEXT, runs INT, failures INT, " USAGE ","
+    " peak_memory_bytes INT);"
+    "CREATE INDEX executables_by_key ON executables (stay, run, path);"
+
+    "CREATE TABLE processes (" OF_STAY ", number INT, parent_number INT, pid INT, parent_pid INT, uid INT,"
+    " step TEXT, executable TEXT, arguments BLOB, directory TEXT, forked INT, started_us INT, ended_us INT, "
+    USAGE ", peak_memory_bytes INT, outcome INT, exit_code INT, signal INT, killer INT, killer_uid INT,"
+    " killer_pid INT, killer_executable TEXT);"
+    "CREATE INDEX processes_by_key ON processes (stay, number);"
+
+    /* environment is the compressed difference from the blob `base`. */
+    "CREATE TABLE environments (" OF_STAY ", process_number INT, step TEXT, executable TEXT,"
+    " starts_step INT, base INT, environment BLOB);"
+    "CREATE INDEX environments_by_key ON environments (stay, process_number);"
+
+    "CREATE TABLE chunks (id INTEGER PRIMARY KEY, stay INT NOT NULL, step TEXT, hour INT NOT NULL,"
+    " data BLOB NOT NULL);"
+    "CREATE INDEX chunks_by_key ON chunks (stay, step, hour);"
+
+    /* first_us is the earliest time_us that its key was seen with. */
+    "CREATE TABLE gaps (id INTEGER PRIMARY KEY, " HEAD ", run INT, cause TEXT, detail TEXT, count INT,"
+    " first_us INT);"
+    "CREATE INDEX gaps_by_key ON gaps (job, cluster, node, first_seen_us, run, cause);"
+    "CREATE INDEX gaps_by_time ON gaps (time_us) WHERE job IS NULL;"
+
+    /* Records that this release cannot place. Each is a blob that holds its line of the wire form. */
+    "CREATE TABLE unplaced (line INTEGER PRIMARY KEY);"
+
+    /* The rest follows from the facts above. A row of jobs is an attempt. */
+    "CREATE TABLE jobs (id INTEGER PRIMARY KEY, " STATE ", generation INT NOT NULL, attempts INT NOT NULL,"
+    " began_us INT NOT NULL, queued_us INT NOT NULL, left_us INT NOT NULL, submission INT);"
+    "CREATE INDEX jobs_by_id ON jobs (job, cluster);"
+    "CREATE INDEX jobs_by_time ON jobs (queued_us);"
+    "CREATE INDEX jobs_by_state ON jobs (state, left_us);"
+    "CREATE INDEX jobs_by_alias ON jobs (alias) WHERE alias IS NOT NULL;"
+    "CREATE INDEX jobs_by_uid ON jobs (uid, queued_us) WHERE uid IS NOT NULL;"
+    "CREATE INDEX jobs_by_user ON jobs (user, queued_us) WHERE user IS NOT NULL;"
+    "CREATE INDEX jobs_by_account ON jobs (account, queued_us) WHERE account IS NOT NULL;"
+    "CREATE TABLE job_nodes (node TEXT NOT NULL, job INT NOT NULL, PRIMARY KEY (node, job)) WITHOUT ROWID;";
+/* clang-format on */
+
+const char *const format_steps[] = {version_1, NULL};
+
+static gint64 count_steps(const char *const *steps)
+{
+    return g_strv_length((char **)steps);
+}
+
+static gboolean is_empty(Database *database)
+{
+    return database_run(database, "SELECT count(*) FROM sqlite_master", NO_VALUES) == 0;
+}
+
+gint64 format_version(Database *database, const char *const *steps)
+{
+    gint64 application = database_run(database, "PRAGMA application_id", NO_VALUES);
+    gint64 version = database_run(database, "PRAGMA user_version", NO_VALUES);
+    if (application == 0 && version == 0 && is_empty(database))
+        return 0;
+    if (database->error)
+        return UNKNOWN;
+    if (application != APPLICATION_ID || version < 1)
+        fail(&database->error, ERROR_FAILED,
+             "%s is no jobtrail store (move it away, or name another directory with --data)", database->path);
+    else if (version > count_steps(steps))
+        fail(&database->error, ERROR_FAILED,
+             "the store %s has format %" G_GINT64_FORMAT ", and this release reads up to %" G_GINT64_FORMAT
+             " (use the newer jobtrail that wrote it)",
+             database->path, version, count_steps(steps));
+    return database->error ? UNKNOWN : version;
+}
+
+gboolean format_migrate(Database *database, const char *const *steps, GError **error)
+{
+    /* The version is read under the lock, because another writer may be doing the same. */
+    database_script(database, "BEGIN IMMEDIATE");
+    for (gint64 version = format_version(database, steps); version != UNKNOWN && steps[version]; version++) {
+        g_autofree char *mark =
+            g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %" G_GINT64_FORMAT,
+                            APPLICATION_ID, version + 1);
+        database_script(database, steps[version]);
+        database_script(database, mark);
+    }
+    return database_end(database, error);
+}

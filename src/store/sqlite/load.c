@@ -1,0 +1,83 @@
+/* Reads the jobs that find.c has chosen. */
+#include "store/sqlite/private.h"
+
+static void load_usage(Database *database, gint64 id, Job *job)
+{
+    sqlite3_stmt *query = database_query(
+        database,
+        "SELECT cpu_us, read_bytes, write_bytes, block_read_bytes, block_write_bytes, peak_memory_bytes"
+        " FROM stays s JOIN node_totals t ON t.stay = s.id WHERE s.bound_to = ?",
+        VALUES(NUMBER(id)));
+    while (database_next(database, query)) {
+        Usage usage = {column_number(query, 0), column_number(query, 1), column_number(query, 2),
+                       column_number(query, 3), column_number(query, 4)};
+        usage_add(&job->usage, &usage);
+        job->peak_memory_bytes = known_max(job->peak_memory_bytes, column_number(query, 5));
+    }
+}
+
+static Job *load_summary(Database *database, gint64 id)
+{
+    Job *job = job_new();
+    sqlite3_stmt *query = table_select(database, TABLE_JOBS, "WHERE id = ?", VALUES(NUMBER(id)));
+    if (database_next(database, query)) {
+        job->state = table_record(TABLE_JOBS, query);
+        job->attempts = table_extra(TABLE_JOBS, query, JOB_ATTEMPTS);
+    } else {
+        database_damaged(database, "an index names a job that is missing");
+    }
+    load_usage(database, id, job);
+    return job;
+}
+
+static void load_totals(Database *database, const Viewer *viewer, gint64 id, Job *job)
+{
+    table_read_all(database, TABLE_NODE_TOTALS,
+                   "WHERE s.bound_to = ? ORDER BY s.node, s.first_seen_us, t.run", VALUES(NUMBER(id)),
+                   job->nodes);
+    table_read_all(database, TABLE_EXECUTABLES,
+                   "WHERE s.bound_to = ? ORDER BY t.path, s.node, s.first_seen_us, t.run", VALUES(NUMBER(id)),
+                   job->executables);
+    gaps_load(database, viewer, id, job->gaps);
+    job->kept_processes = processes_count(database, id);
+}
+
+static void load_parts(Database *database, const Viewer *viewer, gint64 id, JobParts parts, Job *job)
+{
+    g_autoptr(Blobs) blobs = blobs_new(database);
+    if (parts & JOB_PART_SUBMISSION) {
+        gint64 submission =
+            database_run(database, "SELECT submission FROM jobs WHERE id = ?", VALUES(NUMBER(id)));
+        job->submission = submissions_get(database, blobs, submission);
+    }
+    if (parts & JOB_PART_TOTALS)
+        load_totals(database, viewer, id, job);
+    if (parts & JOB_PART_PROCESSES)
+        table_read_all(database, TABLE_PROCESSES,
+                       "WHERE s.bound_to = ? ORDER BY s.node, s.first_seen_us, t.number", VALUES(NUMBER(id)),
+                       job->processes);
+    if (parts & JOB_PART_ENVIRONMENTS)
+        environments_load(database, blobs, id, job->environments);
+    if (parts & JOB_PART_SAMPLES)
+        samples_load(database, id, job->samples);
+}
+
+Job *store_load_job(Store *store, const Viewer *viewer, const JobSelector *selector, JobParts parts,
+                    GError **error)
+{
+    store_begin(store, STORE_READ);
+    gint64 id = find_job(store->database, viewer, selector);
+    g_autoptr(Job) job = load_summary(store->database, id);
+    load_parts(store->database, viewer, id, parts, job);
+    return database_end(store->database, error) ? g_steal_pointer(&job) : NULL;
+}
+
+GPtrArray *store_list_jobs(Store *store, const Viewer *viewer, const JobFilter *filter, GError **error)
+{
+    store_begin(store, STORE_READ);
+    g_autoptr(GArray) ids = find_jobs(store->database, viewer, filter);
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+    for (guint i = 0; i < ids->len; i++)
+        g_ptr_array_add(jobs, load_summary(store->database, g_array_index(ids, gint64, i)));
+    return database_end(store->database, error) ? g_steal_pointer(&jobs) : NULL;
+}

@@ -1,0 +1,130 @@
+/* Opening, creating and refusing the file. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "store/sqlite/format.h"
+#include "store/sqlite/private.h"
+
+#define STORE_FILE "store.sqlite"
+#define CREATION_PATIENCE_US (30 * SECOND_US)
+
+/* FULL, because the journal forgets a batch once it is committed here. */
+static const char settings[] = "PRAGMA cache_size = -1024; PRAGMA synchronous = FULL;"
+                               "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST;"
+                               "PRAGMA journal_size_limit = 8388608";
+
+static gboolean fail_missing(GError **error, const char *directory)
+{
+    return fail(error, ERROR_NOT_FOUND,
+                "there is no store in %s (record a job first, or name another directory with --data)",
+                directory);
+}
+
+/* SQLite would make it readable by all, and gives its other files the same mode. Closing a file drops every
+ * lock that this process has on it, so no other thread may get to open it in between. */
+static gboolean create_private(const char *directory, const char *path, GError **error)
+{
+    static GMutex creating;
+    if (!directory_make_private(directory, error))
+        return FALSE;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&creating);
+    auto_descriptor file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file >= 0 || errno == EEXIST)
+        return TRUE;
+    fail_errno(error, "cannot create the store %s", path);
+    return error_advise(error, "name a directory that you can write with --data");
+}
+
+static gboolean check_file(const char *directory, const char *path, StoreAccess access, GError **error)
+{
+    if (faccessat(AT_FDCWD, path, access == STORE_WRITE ? R_OK | W_OK : R_OK, AT_EACCESS) != 0) {
+        if (errno == ENOENT || errno == ENOTDIR)
+            return fail_missing(error, directory);
+        fail_errno(error, "cannot open the store %s", path);
+        return error_advise(error, "run as its owner, or name another directory with --data");
+    }
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+           fail(error, ERROR_FAILED,
+                "%s is no jobtrail store (move it away, or name another directory with --data)", path);
+}
+
+/* SQLite does not wait for the lock that this takes, so racing creators must try again. */
+static void start_logging(Database *database)
+{
+    gint64 deadline_us = g_get_monotonic_time() + CREATION_PATIENCE_US;
+    const char *sql = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL";
+    while (sqlite3_exec(database->handle, sql, NULL, NULL, NULL) == SQLITE_BUSY &&
+           g_get_monotonic_time() < deadline_us)
+        g_usleep(g_random_int_range(1, 20) * MILLISECOND_US);
+    database_script(database, "PRAGMA journal_mode = WAL");
+}
+
+static gint64 latest_version(void)
+{
+    return g_strv_length((char **)format_steps);
+}
+
+static gboolean reach_latest_version(Store *store, const char *directory, GError **error)
+{
+    Database *database = store->database;
+    database_script(database, "BEGIN");
+    gint64 version = format_version(database, format_steps);
+    if (!database_end(database, error))
+        return FALSE;
+    database_script(database, settings);
+    if (version == latest_version())
+        return database_end(database, error);
+    if (store->access == STORE_READ && version == 0)
+        return fail_missing(error, directory);
+    if (store->access == STORE_READ)
+        return fail(
+            error, ERROR_FAILED,
+            "the store %s has an older format (start this release's agent or `jobtrail run` to upgrade it)",
+            database->path);
+    if (version == 0)
+        start_logging(database);
+    return format_migrate(database, format_steps, error);
+}
+
+/* Closing moves the log into the file, which must not happen to one that is refused. */
+static void allow_checkpoint(Database *database, gboolean allowed)
+{
+    if (database->handle)
+        sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !allowed, NULL);
+}
+
+Store *store_open(const char *data_directory, StoreAccess access, GError **error)
+{
+    g_autofree char *path = g_build_filename(data_directory, STORE_FILE, NULL);
+    if (access == STORE_WRITE && !create_private(data_directory, path, error))
+        return NULL;
+    if (!check_file(data_directory, path, access, error))
+        return NULL;
+    g_autoptr(Store) store = g_new0(Store, 1);
+    store->access = access;
+    store->database =
+        database_open(path, access == STORE_WRITE ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
+    allow_checkpoint(store->database, FALSE);
+    if (!reach_latest_version(store, data_directory, error))
+        return NULL;
+    allow_checkpoint(store->database, TRUE);
+    find_prepare(store->database);
+    return g_steal_pointer(&store);
+}
+
+void store_close(Store *store)
+{
+    if (!store)
+        return;
+    database_close(store->database);
+    g_free(store);
+}
+
+void store_begin(Store *store, StoreAccess access)
+{
+    database_run(store->database, access == STORE_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", NO_VALUES);
+    format_version(store->database, format_steps);
+}

@@ -1,0 +1,50 @@
+/* What the files of the SQLite store share. A `job` that is a number is a row of the table jobs. */
+#pragma once
+
+#include "base/log.h"
+#include "store/sqlite/blobs.h"
+#include "store/sqlite/table.h"
+#include "store/store.h"
+
+struct Store {
+    Database *database;
+    StoreAccess access;
+    LogFault keyless;
+};
+
+/* open.c. Starts a transaction, for database_end. It fails if another release has changed the format. */
+void store_begin(Store *store, StoreAccess access);
+
+/* submissions.c. The first returns whether its key is new. */
+gboolean submissions_put(Database *database, Blobs *blobs, const SubmissionRecord *submission);
+SubmissionRecord *submissions_get(Database *database, Blobs *blobs, gint64 id);
+
+/* jobs.c. Works out the jobs of one raw id again. Adds each job that gained a stay to `grown`. Returns
+ * whether one of the id's submissions has another owner now. */
+gboolean jobs_rebind(Database *database, const char *cluster, const char *job, GArray *grown);
+
+/* details.c */
+gboolean environments_put(Database *database, Blobs *blobs, gint64 stay, const EnvironmentRecord *record);
+void environments_load(Database *database, Blobs *blobs, gint64 job, RecordBatch *batch);
+gint64 processes_count(Database *database, gint64 job);
+void details_trim(Database *database, gint64 job);
+
+/* samples.c */
+typedef struct {
+    gint64 stay;
+    const SampleRecord *record;
+} StaySample;
+
+void samples_put(Database *database, GArray *samples);
+void samples_load(Database *database, gint64 job, RecordBatch *batch);
+
+/* gaps.c */
+void gaps_put(Database *database, const GapRecord *gap);
+void gaps_load(Database *database, const Viewer *viewer, gint64 job, RecordBatch *batch);
+
+/* find.c. They alone decide who sees which job. */
+void find_prepare(Database *database);
+GArray *find_jobs(Database *database, const Viewer *viewer, const JobFilter *filter);
+
+/* UNKNOWN, and the database has failed, if there is none. */
+gint64 find_job(Database *database, const Viewer *viewer, const JobSelector *selector);
