@@ -192,7 +192,7 @@ TEST(a_tree_folds_like_siblings_but_hides_no_failure)
                                 "                                                    (parents not listed)\n"
                                 "852  -          -      -  1.0 ms        -  ok       └ /bin/orphan -o\n");
     g_autofree char *unfolded = draw_tree(processes, TRUE);
-    assert_contains(unfolded, "├ /bin/cc file249\n");
+    assert_contains(unfolded, "└ /bin/cc file249\n");
     assert_null(strstr(unfolded, "×"));
 }
 
