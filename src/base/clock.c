@@ -9,7 +9,9 @@ char *clock_format(gint64 time_us, ClockPrecision precision)
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(seconds);
     if (!time)
         return NULL;
-    g_autofree char *whole = g_date_time_format(time, "%04Y-%m-%dT%H:%M:%S");
+    /* GLib's %Y takes no width, and a year needs four digits. */
+    g_autofree char *rest = g_date_time_format(time, "%m-%dT%H:%M:%S");
+    g_autofree char *whole = g_strdup_printf("%04d-%s", g_date_time_get_year(time), rest);
     if (precision == CLOCK_SECONDS)
         return g_strconcat(whole, "Z", NULL);
     return g_strdup_printf("%s.%03dZ", whole, (int)(fraction_us / MILLISECOND_US));
