@@ -1,0 +1,135 @@
+#include "api_fixture.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+static SampleRecord *add_sample(Fixture *fixture, const char *node, double time, double cpu_seconds)
+{
+    SampleRecord *sample = fixture_add(fixture, RECORD_SAMPLE, node, time);
+    sample->values[METRIC_CPU_US] = isnan(cpu_seconds) ? UNKNOWN : llround(cpu_seconds * SECOND_US);
+    return sample;
+}
+
+static const json_t *ask_figure(Fixture *fixture, const char *parameters, const char *name)
+{
+    return json_object_get(json_object_get(fixture_ask(fixture, "timeline", parameters), "figures"), name);
+}
+
+static void assert_slice(const json_t *figure, gsize slice, const char *expected)
+{
+    assert_document(json_array_get(json_object_get(figure, "values"), slice), expected);
+}
+
+TEST(counters_come_with_their_rates)
+{
+    SampleRecord *first = add_sample(*state, "node1", 10, 20);
+    first->values[METRIC_READ_BYTES] = 1000;
+    first->values[METRIC_ANONYMOUS_BYTES] = 300;
+    first->values[METRIC_SHARED_BYTES] = 20;
+    first->values[METRIC_CACHE_BYTES] = 5000;
+    add_sample(*state, "node1", 13, 21)->values[METRIC_READ_BYTES] = 1600;
+    assert_document(
+        fixture_ask(*state, "metrics", "job=24"),
+        "[{'time':'2026-01-05T10:00:12.000Z','node':'node1','step':null,'cpu_seconds':20,'cpu_cores':2,"
+        "'read_bytes':1000,'read_bytes_per_second':100,'memory_bytes':320,'cache_bytes':5000,"
+        "'write_bytes':null,'write_bytes_per_second':null},"
+        "{'cpu_seconds':21,'cpu_cores':0.333,'read_bytes_per_second':200,'memory_bytes':null}]");
+}
+
+TEST(a_counter_that_dips_or_restarts_gives_no_negative_and_no_spike)
+{
+    const double cpu_seconds[] = {10, 20, 0, 40, NAN, 60, 5, 15};
+    for (gsize i = 0; i < G_N_ELEMENTS(cpu_seconds); i++)
+        add_sample(*state, "node1", 10 * (double)(i + 1), cpu_seconds[i]);
+    assert_document(fixture_ask(*state, "metrics", "job=24"),
+                    "[{'cpu_cores':1},{'cpu_cores':1},{'cpu_cores':null},{'cpu_cores':1},{'cpu_cores':null},"
+                    "{'cpu_cores':1},{'cpu_cores':null},{'cpu_cores':1}]");
+}
+
+TEST(samples_that_are_close_together_give_no_spike)
+{
+    add_sample(*state, "node1", 0.001, 0.01);
+    add_sample(*state, "node1", 10, 9.99);
+    add_sample(*state, "node1", 10.001, 10.01);
+    assert_document(fixture_ask(*state, "metrics", "job=24"),
+                    "[{'cpu_cores':null},{'cpu_cores':0.998},{'cpu_cores':1}]");
+}
+
+TEST(a_job_that_was_picked_up_late_has_no_first_rate)
+{
+    add_sample(*state, "node1", 301, 301)->head.first_seen_us = fixture_time(300);
+    add_sample(*state, "node1", 311, 311)->head.first_seen_us = fixture_time(300);
+    assert_document(fixture_ask(*state, "metrics", "job=24"), "[{'cpu_cores':null},{'cpu_cores':1}]");
+}
+
+TEST(a_step_is_measured_from_the_last_sample_before_it)
+{
+    for (int time = 10; time <= 40; time += 10)
+        add_sample(*state, "node1", time, time);
+    add_sample(*state, "node1", 30, 5)->step = g_strdup("0");
+    add_sample(*state, "node1", 40, 15)->step = g_strdup("0");
+    add_sample(*state, "node1", 10, 1)->step = g_strdup("batch");
+    assert_document(fixture_ask(*state, "metrics", "job=24 step=0"),
+                    "[{'step':'0','cpu_cores':0.5},{'step':'0','cpu_cores':1}]");
+    assert_int_equal(json_array_size(fixture_ask(*state, "metrics", "job=24")), 4);
+    assert_refused(*state, "metrics", "job=24 step=1", ERROR_NOT_FOUND, "(choose from 0, batch)");
+}
+
+TEST(the_timeline_sums_nodes_whose_samples_do_not_line_up)
+{
+    for (int time = 10; time <= 120; time += 10)
+        add_sample(*state, "node1", time, time);
+    add_sample(*state, "node2", 33, 66);
+    add_sample(*state, "node2", 60, 120);
+    assert_document(fixture_ask(*state, "timeline", "job=24"),
+                    "{'nodes':['node1','node2'],'samples':14,'started':'2026-01-05T10:00:02.000Z',"
+                    "'ended':'2026-01-05T10:02:02.000Z','figures':{'cpu_cores':{'min':1,'mean':2,'max':3}}}");
+    const json_t *cpu = ask_figure(*state, "job=24", "cpu_cores");
+    assert_slice(cpu, 59, "3");
+    assert_slice(cpu, 60, "1");
+    assert_document(ask_figure(*state, "job=24 node=node2", "cpu_cores"), "{'min':2,'max':2}");
+    assert_null(ask_figure(*state, "job=24", "memory_bytes"));
+}
+
+TEST(memory_holds_until_the_next_sample)
+{
+    add_sample(*state, "node1", 30, 1)->values[METRIC_ANONYMOUS_BYTES] = 100;
+    add_sample(*state, "node1", 60, 1)->values[METRIC_ANONYMOUS_BYTES] = 400;
+    add_sample(*state, "node1", 90, 1)->values[METRIC_ANONYMOUS_BYTES] = 0;
+    assert_document(ask_figure(*state, "job=24", "memory_bytes"), "{'min':100,'mean':200,'max':400}");
+}
+
+TEST(time_between_stays_is_unknown)
+{
+    add_sample(*state, "node1", 40, 40);
+    add_sample(*state, "node1", 80, 0)->head.first_seen_us = fixture_time(79);
+    add_sample(*state, "node1", 120, 80)->head.first_seen_us = fixture_time(79);
+    const json_t *cpu = ask_figure(*state, "job=24", "cpu_cores");
+    assert_document(cpu, "{'min':1,'mean':1.5,'max':2}");
+    assert_slice(cpu, 60, "null");
+}
+
+TEST(a_job_without_samples_has_empty_answers)
+{
+    assert_document(fixture_ask(*state, "metrics", "job=24"), "[]");
+    assert_document(fixture_ask(*state, "timeline", "job=24"), "{'samples':0,'started':null,'nodes':[]}");
+    assert_refused(*state, "metrics", "job=24 step=0", ERROR_NOT_FOUND, "none for any step");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(counters_come_with_their_rates),
+        FIXTURE_TEST(a_counter_that_dips_or_restarts_gives_no_negative_and_no_spike),
+        FIXTURE_TEST(samples_that_are_close_together_give_no_spike),
+        FIXTURE_TEST(a_job_that_was_picked_up_late_has_no_first_rate),
+        FIXTURE_TEST(a_step_is_measured_from_the_last_sample_before_it),
+        FIXTURE_TEST(the_timeline_sums_nodes_whose_samples_do_not_line_up),
+        FIXTURE_TEST(memory_holds_until_the_next_sample),
+        FIXTURE_TEST(time_between_stays_is_unknown),
+        FIXTURE_TEST(a_job_without_samples_has_empty_answers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
