@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/list.h"
 #include "record/json.h"
 #include "record/schema.h"
 
@@ -23,30 +22,61 @@ static void write_integer(GString *out, gint64 number)
     g_string_append_len(out, start, end - start);
 }
 
-static gboolean needs_escape(guchar byte)
+static gboolean is_plain(guchar byte)
 {
-    return byte < 0x20 || byte == '"' || byte == '\\';
+    return byte >= 0x20 && byte < 0x80 && byte != '"' && byte != '\\';
 }
 
-/* Returns FALSE, having written nothing, unless the text is UTF-8 without a NUL. */
+/* Whether all eight bytes are plain. Subtraction sets the top bit of a byte that was smaller. */
+static gboolean are_plain(const char *bytes)
+{
+    const guint64 each = G_MAXUINT64 / 0xff;
+    guint64 word;
+    memcpy(&word, bytes, sizeof word);
+    guint64 tops = word | (word - each * 0x20) | ((word ^ each * '"') - each) | ((word ^ each * '\\') - each);
+    return (tops & each * 0x80) == 0;
+}
+
+static gsize plain_length(const char *text, gsize size)
+{
+    gsize length = 0;
+    while (length + sizeof(guint64) <= size && are_plain(text + length))
+        length += sizeof(guint64);
+    while (length < size && is_plain(text[length]))
+        length++;
+    return length;
+}
+
+/* Writes the character that ends a plain run, and returns its length: 0 for a NUL or for invalid UTF-8. */
+static gsize write_special(GString *out, const char *text, gsize size)
+{
+    char byte = *text;
+    if ((guchar)byte >= 0x80) {
+        if (!g_unichar_validate(g_utf8_get_char_validated(text, (gssize)size)))
+            return 0;
+        gsize length = g_utf8_next_char(text) - text;
+        g_string_append_len(out, text, (gssize)length);
+        return length;
+    }
+    if (byte == '\n' || byte == '\t')
+        g_string_append_len(out, byte == '\n' ? "\\n" : "\\t", 2);
+    else if (byte == '"' || byte == '\\')
+        g_string_append_c(g_string_append_c(out, '\\'), byte);
+    else
+        g_string_append_printf(out, "\\u%04x", byte);
+    return byte != '\0';
+}
+
+/* Returns FALSE, having written a part, unless the text is UTF-8 without a NUL. */
 static gboolean write_string(GString *out, const char *text, gsize size)
 {
-    if (size > 0 && !g_utf8_validate(text, (gssize)size, NULL))
-        return FALSE;
     g_string_append_c(out, '"');
-    for (gsize start = 0, end = 0; start < size; start = ++end) {
-        while (end < size && !needs_escape(text[end]))
-            end++;
-        g_string_append_len(out, text + start, (gssize)(end - start));
-        if (end == size)
-            break;
-        char byte = text[end];
-        if (byte == '\n' || byte == '\t')
-            g_string_append_len(out, byte == '\n' ? "\\n" : "\\t", 2);
-        else if (byte == '"' || byte == '\\')
-            g_string_append_c(g_string_append_c(out, '\\'), byte);
-        else
-            g_string_append_printf(out, "\\u%04x", byte);
+    for (gsize at = 0, length; at < size; at += length) {
+        length = plain_length(text + at, size - at);
+        if (length > 0)
+            g_string_append_len(out, text + at, (gssize)length);
+        else if ((length = write_special(out, text + at, size - at)) == 0)
+            return FALSE;
     }
     g_string_append_c(out, '"');
     return TRUE;
@@ -55,10 +85,13 @@ static gboolean write_string(GString *out, const char *text, gsize size)
 static gboolean write_list(GString *out, GBytes *list)
 {
     g_string_append_c(out, '[');
-    for (const char *item = NULL; (item = list_next(list, item));) {
-        if (out->str[out->len - 1] != '[')
+    gsize size;
+    const char *items = g_bytes_get_data(list, &size);
+    for (gsize at = 0, length; at < size; at += length + 1) {
+        if (at > 0)
             g_string_append_c(out, ',');
-        if (!write_string(out, item, strlen(item)))
+        length = strnlen(items + at, size - at);
+        if (!write_string(out, items + at, length))
             return FALSE;
     }
     g_string_append_c(out, ']');

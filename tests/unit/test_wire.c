@@ -50,6 +50,22 @@ TEST(every_field_survives_exactly)
     }
 }
 
+TEST(any_bytes_survive_at_any_offset)
+{
+    const char *const starts[] = {"", "\xc3", "\xe0\x80", "\xed", "\xef\xbf", "\xf0\x9f\x98", "\xf4\x90\x80"};
+    for (gsize i = 0; i < G_N_ELEMENTS(starts); i++) {
+        for (guint number = 0; number < 256 * 10; number++) {
+            g_autoptr(GString) text = g_string_new_len("0123456789", number / 256);
+            g_string_append_c(g_string_append(text, starts[i]), (char)number);
+            auto_record SubmissionRecord *submission = record_new(RECORD_SUBMISSION);
+            submission->script = g_bytes_new(text->str, text->len);
+            g_string_append(text, "0123456789");
+            submission->environment = list_new(text->str, text->len);
+            assert_round_trip(submission);
+        }
+    }
+}
+
 TEST(a_script_with_nul_bytes_is_readable_beside_its_base64)
 {
     auto_record SubmissionRecord *submission = record_new(RECORD_SUBMISSION);
@@ -97,6 +113,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_field_survives_exactly),
+        cmocka_unit_test(any_bytes_survive_at_any_offset),
         cmocka_unit_test(a_script_with_nul_bytes_is_readable_beside_its_base64),
         cmocka_unit_test(what_a_later_release_adds_is_ignored_or_kept),
         cmocka_unit_test(a_bad_line_is_named),
