@@ -189,6 +189,9 @@ static void judge_name(SecretScan *scan, const char *at, G_GNUC_UNUSED const Sec
     const char *value = end > name ? find_value(scan, name, end, &extent) : NULL;
     if (!value || g_str_has_prefix(value, REDACTED))
         return;
+    /* PWD is a password in a database's connection string, and elsewhere any directory at all. */
+    if (*value == '/' && end - name >= 3 && g_str_has_prefix(end - 3, "PWD"))
+        return;
     NameClass class = classify(scan, name + strspn(name, "-"), end);
     if (class == NAME_PLAIN || (class != NAME_SECRET && is_path(value)))
         return;

@@ -40,6 +40,14 @@ static void find_token(SecretScan *scan, const char *at, const SecretCue *cue)
         secret_hide(scan, at, skip_run(seen, cue->detail, G_MAXSIZE));
 }
 
+/* Its prefixes begin ordinary words too, so the length must be exact. */
+static void find_amazon_key(SecretScan *scan, const char *at, const SecretCue *cue)
+{
+    const char *body = at + strlen(cue->text);
+    if (skip_run(body, "", cue->length + 1) == body + cue->length)
+        find_token(scan, at, cue);
+}
+
 static void find_web_token(SecretScan *scan, const char *at, const SecretCue *cue)
 {
     if (!starts_word(scan, at) || !g_str_has_prefix(at, cue->text))
@@ -165,8 +173,8 @@ const SecretCue secret_shape_cues[] = {
     {"sk-", find_token, "_-", 32}, /* OpenAI, Anthropic and others */
     {"sk_live_", find_token, "", 20},
     {"nvapi-", find_token, "_-", 30},
-    {"AKIA", find_token, "", 16}, /* AWS */
-    {"ASIA", find_token, "", 16},
+    {"AKIA", find_amazon_key, "", 16}, /* AWS */
+    {"ASIA", find_amazon_key, "", 16},
     {"AIza", find_token, "_-", 35}, /* Google */
     {"ya29.", find_token, "_-.", 30},
     {"xoxb-", find_token, "-", 20}, /* Slack */
