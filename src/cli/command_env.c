@@ -51,6 +51,7 @@ static void put_variable(Page *page, Style style, const char *mark, const json_t
     g_autofree char *value = json_dup_text(row, field);
     if (!value)
         return;
+    page->terminal.width = PAGE_UNLIMITED;
     page_put(page, style, page_printf(page, "%s%s", mark, name));
     g_string_append_printf(page->text, "=%s\n", page_printable(page, value));
     page->column = 0;

@@ -177,6 +177,19 @@ const char *format_nodes(Page *page, const json_t *object, const char *name)
     return text->len ? page_keep(page, g_strdup(text->str)) : NULL;
 }
 
+const char *format_nodes_of(Page *page, const GPtrArray *objects)
+{
+    g_autoptr(json_t) places = json_pack("{s:[]}", "nodes");
+    json_t *previous = NULL;
+    for (guint i = 0; i < objects->len; i++) {
+        json_t *node = json_object_get(objects->pdata[i], "node");
+        if (json_is_string(node) && !json_equal(node, previous))
+            json_array_append(json_object_get(places, "nodes"), node);
+        previous = node;
+    }
+    return format_nodes(page, places, "nodes");
+}
+
 const char *format_count(Page *page, gint64 count, const char *one, const char *many)
 {
     return count == UNKNOWN ? NULL

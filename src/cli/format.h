@@ -30,6 +30,9 @@ const char *format_command(Page *page, const json_t *object, const char *name);
 /* "node[1-3,7],gpu1" */
 const char *format_nodes(Page *page, const json_t *object, const char *name);
 
+/* The same for the "node" of each `json_t *` in `objects`, which come by node. */
+const char *format_nodes_of(Page *page, const GPtrArray *objects);
+
 /* These take figures, and give NULL for NAN. */
 const char *format_bytes(Page *page, double bytes);
 const char *format_seconds(Page *page, double seconds);

@@ -63,7 +63,7 @@ static void add_failure(Page *page, Table *table, const Failure *failure, gboole
     const char *time = format_time(page, latest, "ended");
     const char *command = process_text_commands(page, failure->processes);
     table_add(table, time ? strchr(time, ' ') + 1 : NULL);
-    table_add(table, with_node ? format_text(page, latest, "node") : NULL);
+    table_add(table, with_node ? format_nodes_of(page, failure->processes) : NULL);
     table_add(table, format_text(page, latest, "step"));
     table_add_styled(
         table, STYLE_BAD,
@@ -75,7 +75,8 @@ static void add_failure(Page *page, Table *table, const Failure *failure, gboole
 gsize render_failures(Page *page, const json_t *failed, gsize limit, int indent)
 {
     static const Column columns[] = {
-        {"ENDED", COLUMN_OPTIONAL},  {"NODE"}, {"STEP", COLUMN_OPTIONAL}, {"HOW"},
+        {"ENDED", COLUMN_OPTIONAL},  {"NODES", COLUMN_ELASTIC},
+        {"STEP", COLUMN_OPTIONAL},   {"HOW"},
         {"COMMAND", COLUMN_ELASTIC}, {0},
     };
     g_autoptr(GPtrArray) failures = gather_failures(page, failed);

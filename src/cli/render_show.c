@@ -174,8 +174,7 @@ static void put_failures(Page *page, const json_t *job, const json_t *failed)
     gsize omitted = json_array_size(failed) > 0 ? render_failures(page, failed, MOST_FAILURES, INDENT) : 0;
     if (omitted > 0)
         put_note(page, STYLE_FAINT,
-                 page_printf(page, "and %zu before these (jobtrail procs %s --failed)", omitted,
-                             format_text(page, job, "id")));
+                 page_printf(page, "and %zu before these (jobtrail procs --failed lists them)", omitted));
     if (oom_kills > 0)
         put_note(page, STYLE_BAD,
                  page_printf(page, "The kernel killed %s for lack of memory.",
@@ -187,17 +186,15 @@ static gsize put_gap(Page *page, const json_t *gaps, gsize first)
 {
     const json_t *gap = json_array_get(gaps, first);
     const char *cause = json_string_value(json_object_get(gap, "cause"));
-    g_autoptr(json_t) places = json_pack("{s:[]}", "nodes");
+    g_autoptr(GPtrArray) alike = g_ptr_array_new();
     gint64 count = UNKNOWN;
     gsize next = first;
     for (; next < json_array_size(gaps) && field_is(json_array_get(gaps, next), "cause", cause); next++) {
-        json_t *node = json_object_get(json_array_get(gaps, next), "node");
-        if (json_is_string(node))
-            json_array_append(json_object_get(places, "nodes"), node);
+        g_ptr_array_add(alike, json_array_get(gaps, next));
         count = known_sum(count, json_get_number(json_array_get(gaps, next), "count"));
     }
     const char *text = count > 1 ? page_printf(page, "%s (%" G_GINT64_FORMAT ")", cause, count) : cause;
-    text = page_join(page, text, " on ", format_nodes(page, places, "nodes"));
+    text = page_join(page, text, " on ", format_nodes_of(page, alike));
     text = page_join(page, text, ": ", format_text(page, gap, "detail"));
     put_note(page, STYLE_WARNING, text ? text : "unknown");
     return next;

@@ -219,6 +219,20 @@ TEST(each_stay_has_its_own_tree_and_a_cycle_is_harmless)
                               "(unknown)\n");
 }
 
+TEST(like_failures_share_a_line_that_names_all_their_nodes)
+{
+    g_autoptr(json_t) failed = json_array();
+    const char *nodes[] = {"node1", "node1", "node2"};
+    for (gsize i = 0; i < G_N_ELEMENTS(nodes); i++) {
+        json_t *process = add_process(failed, 0, "/bin/mpi", "-n");
+        json_put_text(process, "node", nodes[i]);
+        json_put_number(process, "exit_code", 1);
+    }
+    g_autoptr(Page) page = page_new((Terminal){.width = 100});
+    assert_int_equal(render_failures(page, failed, 1, 0), 0);
+    assert_string_equal(page->text->str, "NODES      HOW     COMMAND\nnode[1-2]  exit 1  3 x /bin/mpi -n\n");
+}
+
 TEST(failures_name_their_killer_and_keep_the_latest)
 {
     const char *cases[][2] = {
@@ -250,6 +264,7 @@ int main(void)
         cmocka_unit_test(metrics_are_a_chart_for_each_figure),
         cmocka_unit_test(a_tree_folds_like_siblings_but_hides_no_failure),
         cmocka_unit_test(each_stay_has_its_own_tree_and_a_cycle_is_harmless),
+        cmocka_unit_test(like_failures_share_a_line_that_names_all_their_nodes),
         cmocka_unit_test(failures_name_their_killer_and_keep_the_latest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
