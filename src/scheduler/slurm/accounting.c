@@ -44,7 +44,7 @@ static JobStateRecord *parse_row(char *const *fields)
     job->partition = slurm_user_text(fields[PARTITION]);
     job->qos = slurm_user_text(fields[QOS]);
     job->submitted_us = slurm_time_us(fields[SUBMITTED]);
-    job->time_limit_us = slurm_duration_us(fields[TIME_LIMIT]);
+    job->time_limit_us = slurm_time_limit_us(fields[TIME_LIMIT]);
     job->directory = slurm_user_text(fields[DIRECTORY]);
     slurm_set_resources(job, *fields[GRANTED] ? fields[GRANTED] : fields[REQUESTED]);
     slurm_set_progress(job,

@@ -95,7 +95,7 @@ static JobStateRecord *job_from(Parts *parts)
     job->qos = slurm_user_text(part(parts, "qos"));
     job->directory = slurm_user_text(part(parts, "directory"));
     job->submitted_us = time_part(parts, "submitted");
-    job->time_limit_us = slurm_duration_us(part(parts, "limit"));
+    job->time_limit_us = slurm_time_limit_us(part(parts, "limit"));
     slurm_set_resources(job, part(parts, "tres"));
     if (slurm_count(part(parts, "cpus")) > 0)
         job->cpus = slurm_count(part(parts, "cpus"));

@@ -11,6 +11,7 @@
 #include "scheduler/slurm/hostlist.h"
 
 #define NOBODY_UID 65534
+#define UNLIMITED_US (365 * DAY_US) /* what the backfill scheduler turns no limit into */
 
 JobStateRecord *slurm_job_new(const char *id, StateSource source)
 {
@@ -54,7 +55,7 @@ gint64 slurm_time_us(const char *text)
     return seconds > 0 ? seconds * SECOND_US : UNKNOWN;
 }
 
-gint64 slurm_duration_us(const char *text)
+gint64 slurm_time_limit_us(const char *text)
 {
     static const gint64 units_us[] = {SECOND_US, MINUTE_US, HOUR_US, DAY_US};
     g_auto(GStrv) parts = g_strsplit_set(text, "-:", G_N_ELEMENTS(units_us));
@@ -67,7 +68,7 @@ gint64 slurm_duration_us(const char *text)
             return UNKNOWN;
         total_us = known_sum(total_us, part_us);
     }
-    return total_us > 0 ? total_us : UNKNOWN;
+    return total_us > 0 && total_us != UNLIMITED_US ? total_us : UNKNOWN;
 }
 
 /* For a uid with no name, Slurm prints the number or "nobody". */
@@ -189,6 +190,6 @@ void slurm_set_progress(JobStateRecord *job, const SlurmProgress *progress)
     if (job->state == JOB_RUNNING || job->state == JOB_UNKNOWN)
         return;
     job->ended_us = progress->ended_us;
-    if (nodes)
+    if (nodes && !g_str_equal(job->scheduler_state, "REQUEUED"))
         set_exit_status(job, progress->exit_status);
 }

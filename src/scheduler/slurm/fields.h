@@ -20,8 +20,8 @@ gint64 slurm_count(const char *text);
 /* From seconds since the epoch. */
 gint64 slurm_time_us(const char *text);
 
-/* From MINUTES, M:S, H:M:S or D-H:M:S. */
-gint64 slurm_duration_us(const char *text);
+/* From MINUTES, M:S, H:M:S or D-H:M:S. No limit is UNKNOWN. */
+gint64 slurm_time_limit_us(const char *text);
 
 void slurm_set_owner(JobStateRecord *job, const char *uid, const char *user);
 

@@ -138,8 +138,6 @@ static void set_progress(JobStateRecord *job, char *const *fields)
     SlurmProgress progress = {state, slurm_time_us(fields[STARTED]), slurm_time_us(fields[ENDED]),
                               shrinking ? "" : fields[NODES], fields[EXIT_STATUS]};
     slurm_set_progress(job, &progress);
-    if (slurm_queue_is_completing(job))
-        job->ended_us = progress.ended_us;
 }
 
 static JobStateRecord *parse_row(char *const *fields)
@@ -160,7 +158,7 @@ static JobStateRecord *parse_row(char *const *fields)
     job->qos = slurm_user_text(fields[QOS]);
     job->reason = slurm_text(fields[REASON]);
     job->submitted_us = slurm_time_us(fields[SUBMITTED]);
-    job->time_limit_us = slurm_duration_us(fields[TIME_LIMIT]);
+    job->time_limit_us = slurm_time_limit_us(fields[TIME_LIMIT]);
     job->command = command_of(fields[COMMAND]);
     job->directory = slurm_user_text(fields[DIRECTORY]);
     slurm_set_resources(job, fields[RESOURCES]);

@@ -6,6 +6,5 @@
 /* After a failure, the jobs that `reader` got are true, but they are not all. */
 gboolean slurm_queue_ask(const SlurmClient *client, SlurmJobReader reader, void *data, GError **error);
 
-/* Whether the attempt has stopped, and Slurm is still clearing up after it and does not say how it ended.
- * Such a record has ended_us although its state is JOB_RUNNING. */
+/* Whether the attempt has stopped, but Slurm is still clearing up and does not say how it ended. */
 gboolean slurm_queue_is_completing(const JobStateRecord *job);

@@ -128,7 +128,7 @@ void slurm_tracker_begin_round(SlurmTracker *tracker, gint64 time_us)
     tracker->round_us = time_us;
 }
 
-/* The queue never says why an attempt was cut short. */
+/* The queue never says why an attempt was cut short, nor when: only that it had ended by `ended_us`. */
 static void close_requeued(SlurmTracker *tracker, Entry *entry, gint64 ended_us)
 {
     if (entry->record->requeued == TRUE)
@@ -137,7 +137,7 @@ static void close_requeued(SlurmTracker *tracker, Entry *entry, gint64 ended_us)
     closed->requeued = TRUE;
     if (!slurm_job_is_over(closed)) {
         closed->state = JOB_UNKNOWN;
-        closed->ended_us = known_max(ended_us, closed->started_us);
+        closed->ended_us = known_max(MIN(ended_us, tracker->round_us), closed->started_us);
         set_text(&closed->scheduler_state, "REQUEUED");
         set_text(&closed->reason, NULL);
         remember(tracker->unsettled, attempt_key(closed), closed, tracker->round_us);
@@ -158,12 +158,10 @@ static void note_departure(SlurmTracker *tracker, JobStateRecord *job)
  * whether the row is of use. */
 static gboolean see_completing(SlurmTracker *tracker, JobStateRecord *job, Entry *entry)
 {
-    gint64 ended_us = job->ended_us;
-    job->ended_us = UNKNOWN;
     if (!entry || entry->record->submitted_us != job->submitted_us)
         return job->attempt == 0;
     if (job->attempt > entry->record->attempt) {
-        close_requeued(tracker, entry, ended_us);
+        close_requeued(tracker, entry, tracker->round_us);
         return FALSE;
     }
     if (entry->record->nodes && !job->nodes)
