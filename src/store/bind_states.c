@@ -116,7 +116,7 @@ static void merge_lesser(JobStateRecord *trusted, const JobStateRecord *lesser)
     trusted->head.time_us = MAX(trusted->head.time_us, lesser->head.time_us);
     if (before->source == STATE_FROM_QUEUE) /* which knows when there is no submission */
         replace_text(&trusted->submission_job, before->submission_job);
-    if (is_from_log(lesser) && !is_from_log(before) && !before->user)
+    if (is_from_log(lesser) && !is_from_log(before))
         trusted->uid = before->uid;
 }
 
@@ -136,11 +136,14 @@ static RecordBatch *merge_sources(RecordBatch *states)
     return merged;
 }
 
+/* Where an owner is unknown, only a stated requeue ties two attempts together. */
 static Generation *latest_of_owner(const Binding *binding, const JobStateRecord *state)
 {
     for (guint i = binding->generations->len; i-- > 0;) {
         Generation *generation = binding->generations->pdata[i];
-        if (generation->uid == state->uid && !name_other_owners(generation_last(generation)->state, state))
+        const JobStateRecord *last = generation_last(generation)->state;
+        if (!owners_differ(generation->uid, state->uid) && !name_other_owners(last, state) &&
+            (generation->uid == state->uid || last->requeued == TRUE))
             return generation;
     }
     return NULL;
@@ -177,6 +180,8 @@ static void chain(Binding *binding, JobStateRecord *state)
         generation->doubtful = TRUE;
     }
     generation->doubtful &= is_from_log(state);
+    if (generation->uid == UNKNOWN && generation->doubtful == is_from_log(state))
+        generation->uid = state->uid;
 }
 
 void bind_states(Binding *binding)

@@ -77,28 +77,29 @@ static void consider(Fit *fit, Generation *generation, Attempt *attempt, gint64 
     *fit = (Fit){generation, attempt, distance, fit->contested};
 }
 
+/* Where the owners cannot be compared, time alone must leave no doubt. */
 static Fit find_fit(const Binding *binding, const Stay *stay)
 {
     Fit fit = {0};
     for (guint g = 0; g < binding->generations->len; g++) {
         Generation *generation = binding->generations->pdata[g];
+        gboolean owners_known = generation->uid != UNKNOWN && stay->uid != UNKNOWN;
+        gint64 slack_us = owners_known ? BINDING_SLACK_US : ROUNDING_US;
         for (guint i = 0; !owners_differ(generation->uid, stay->uid) && i < generation->attempts->len; i++) {
             Attempt *attempt = generation->attempts->pdata[i];
             gint64 distance =
                 time_distance(stay->first_seen_us, start_of(attempt), end_of(binding, generation, i));
-            if (distance <= BINDING_SLACK_US &&
-                !(missing_before(generation, i) > 0 && precedes(stay, attempt)))
+            if (distance <= slack_us && !(missing_before(generation, i) > 0 && precedes(stay, attempt)))
                 consider(&fit, generation, attempt, distance);
         }
     }
     return fit;
 }
 
-/* Without the kernel's word on the owner, time alone must leave no doubt. */
 static gboolean bind_to_known(const Binding *binding, Stay *stay)
 {
     Fit fit = find_fit(binding, stay);
-    if (!fit.attempt || (stay->uid == UNKNOWN && (fit.contested || fit.distance > ROUNDING_US)))
+    if (!fit.attempt || (stay->uid == UNKNOWN && fit.contested))
         return FALSE;
     stay->attempt = fit.attempt;
     if (stay->uid != UNKNOWN) {

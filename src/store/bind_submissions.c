@@ -97,6 +97,22 @@ static Generation *find_requeued_owner(const Binding *binding, const Spooled *sp
     return claims(binding, first, spooled) && reaches_back(first, spooled) ? first : NULL;
 }
 
+/* An id cannot be given out while its job lives. So this is the same submission with another time, as after
+ * a copy of the spool. */
+static Generation *find_living_owner(const Binding *binding, const Spooled *spooled)
+{
+    for (guint i = 0; i < binding->generations->len; i++) {
+        Generation *generation = binding->generations->pdata[i];
+        const JobStateRecord *last = generation_last(generation)->state;
+        gboolean queued = last->state == JOB_PENDING || last->state == JOB_RUNNING;
+        gint64 alive_us = queued ? last->head.time_us : last->ended_us;
+        if (!generation->placeholder && !generation->doubtful && claims(binding, generation, spooled) &&
+            age_at(generation, spooled) <= 0 && spooled->time_us <= alive_us)
+            return generation;
+    }
+    return NULL;
+}
+
 static void add_placeholder(Binding *binding, const Spooled *spooled)
 {
     Attempt *attempt = attempt_new_blank(binding, JOB_PENDING, spooled->time_us);
@@ -139,12 +155,16 @@ static void bind_own(Binding *binding)
         spooled->uid = UNKNOWN;
         owners[i] = find_owner(binding, spooled);
         if (!owners[i] && spooled->uid != BINDING_DISPUTED)
+            owners[i] = find_living_owner(binding, spooled);
+        if (!owners[i] && spooled->uid != BINDING_DISPUTED)
             owners[i] = find_requeued_owner(binding, spooled, i + 1 < submissions->len ? spooled + 1 : NULL);
     }
     for (guint i = 0; i < submissions->len; i++) {
         Spooled *spooled = &g_array_index(submissions, Spooled, i);
         if (owners[i] && is_nearest(submissions, owners, i))
             attach(owners[i], spooled);
+        else if (owners[i] && owners[i] == find_living_owner(binding, spooled))
+            spooled->uid = owners[i]->uid;
         else
             add_placeholder(binding, spooled);
     }

@@ -19,7 +19,7 @@ static void describe(const Job *job, GString *out)
     }
 }
 
-/* The earliest first. A job that a later one of the same owner and id hides shows no parts. */
+/* The earliest first. A job shows no parts if its viewer gets a later one for that id. */
 static char *describe_all(Store *store)
 {
     JobFilter filter = JOB_FILTER_INIT;
@@ -189,6 +189,28 @@ TEST(a_forged_log_line_gains_nothing)
           "job_state job=8 submission_job=7 uid=2 source=log attempt=- state=failed submitted=10 ended=12");
 }
 
+TEST(what_only_the_log_tells_gets_its_owner_from_the_kernel_or_the_queue)
+{
+    const char *script = "submission job=7 time=0 script=a";
+    const char *logged =
+        "job_state job=7 source=log attempt=- state=preempted requeued=1 submitted=0 started=500 ended=900";
+    STORY("7.0 preempted script=a", script, logged);
+    STORY("7.0 preempted uid=1 script=a n1@500", script, logged,
+          "node_totals job=7 node=n1 first_seen=500 uid=1");
+    STORY("7.0 preempted; 7.0 running uid=2 n1@950", script, logged,
+          "node_totals job=7 node=n1 first_seen=950 uid=2");
+    STORY("7.0 preempted uid=1 script=a; 7.1 pending uid=1 script=a", script, logged,
+          "job_state job=7 uid=1 attempt=1 state=pending submitted=900");
+}
+
+TEST(a_spool_copied_while_its_job_lives_makes_no_second_job)
+{
+    const char *job = "job_state job=7 uid=1 state=completed submitted=0 started=8000 ended=9000";
+    const char *copy = "submission job=7 time=5000 script=copy";
+    STORY("7.0 completed uid=1 script=a", job, copy, "submission job=7 time=0 script=a");
+    STORY("7.0 completed uid=1 script=copy", job, copy);
+}
+
 TEST(sources_merge_with_the_more_trusted_winning)
 {
     g_auto(StoreFixture) fixture = store_fixture_new();
@@ -221,6 +243,8 @@ int main(void)
         cmocka_unit_test(a_reused_id_hands_nothing_to_another_user),
         cmocka_unit_test(a_stay_of_unknown_owner_binds_only_beyond_doubt),
         cmocka_unit_test(a_forged_log_line_gains_nothing),
+        cmocka_unit_test(what_only_the_log_tells_gets_its_owner_from_the_kernel_or_the_queue),
+        cmocka_unit_test(a_spool_copied_while_its_job_lives_makes_no_second_job),
         cmocka_unit_test(sources_merge_with_the_more_trusted_winning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

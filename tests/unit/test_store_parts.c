@@ -229,8 +229,11 @@ TEST(a_gap_comes_with_the_jobs_that_it_can_have_affected)
           "gap node=n3 time=1500 cause=other-node", "gap node=n1 time=5000 cause=long",
           "gap node=n1 time=-5000 cause=long", "gap node=n1 time=3000 cause=after",
           "gap cluster=- time=500 cause=anywhere detail=all",
-          "gap cluster=other time=500 cause=other-cluster", "gap time=99000 cause=recent");
-    assert_gaps(fixture.store, USER(1), "7", "anywhere: id:first long: node: stay:own");
+          "gap cluster=other time=500 cause=other-cluster",
+          "gap time=99000 run=1800000000000000 cause=recent count=2",
+          "gap time=98000 run=1800000000000000 cause=recent count=1",
+          "gap time=5000 run=1800001900000000 cause=told-late count=50");
+    assert_gaps(fixture.store, USER(1), "7", "anywhere: id:first long: node: stay:own told-late:");
     assert_gaps(fixture.store, USER(2), "7", "recent: reused:second");
     APPLY(fixture.store,
           "job_state job=8 uid=1 state=completed nodes=n2 submitted=400 started=1400 ended=1600");

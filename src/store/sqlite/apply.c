@@ -226,8 +226,7 @@ gboolean store_apply(Store *store, const RecordBatch *batch, GError **error)
     if (!database_end(store->database, error))
         return FALSE;
     if (keyless > 0)
-        log_fault(&store->keyless,
-                  "%u records name no job, node or time: they are kept in %s, but with no job", keyless,
-                  store->database->path);
+        log_fault(&store->keyless, "records that lack their job, node or time (%u) are kept apart in %s",
+                  keyless, store->database->path);
     return TRUE;
 }

@@ -65,6 +65,10 @@ static GBytes *digest_of(gint64 base, GBytes *data)
 
 static gint64 put(Blobs *blobs, gint64 base, const char *family, GBytes *data)
 {
+    if (g_bytes_get_size(data) > BLOB_LIMIT) {
+        database_fail(blobs->database, ERROR_INVALID, "cannot keep a script or environment of over 1 GiB");
+        return UNKNOWN;
+    }
     g_autoptr(GBytes) digest = digest_of(base, data);
     gint64 id = database_run(blobs->database, "SELECT id FROM blobs WHERE digest = ?", VALUES(BYTES(digest)));
     if (id != UNKNOWN)

@@ -1,17 +1,26 @@
 #include "store/sqlite/database.h"
 
-#include "base/error.h"
-
 enum {
     BUSY_TIMEOUT_MS = 30000,
+    STATEMENT_LIMIT = 200, /* each mix of filters makes one */
 };
+
+void database_fail(Database *database, ErrorCode code, const char *format, ...)
+{
+    if (database->error)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    database->error = g_error_new_valist(ERROR_DOMAIN, code, format, arguments);
+    va_end(arguments);
+}
 
 void database_damaged(Database *database, const char *what)
 {
-    if (!database->error)
-        fail(&database->error, ERROR_FAILED,
-             "the store %s is damaged: %s (restore it from a backup, or move it away to start a new one)",
-             database->path, what);
+    database_fail(
+        database, ERROR_FAILED,
+        "the store %s is damaged: %s (restore it from a backup, or move it away to start a new one)",
+        database->path, what);
 }
 
 static const char *advice_for(int code)
@@ -46,12 +55,11 @@ static gboolean check(Database *database, int result)
         return TRUE;
     if (code == SQLITE_CORRUPT)
         database_damaged(database, sqlite3_errmsg(database->handle));
-    if (database->error)
-        return FALSE;
     int number = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(database->handle) : 0;
-    return fail(&database->error, code == SQLITE_TOOBIG ? ERROR_INVALID : ERROR_FAILED,
-                "cannot use the store %s: %s%s%s (%s)", database->path, sqlite3_errmsg(database->handle),
-                number ? ": " : "", number ? g_strerror(number) : "", advice_for(code));
+    database_fail(database, code == SQLITE_TOOBIG ? ERROR_INVALID : ERROR_FAILED,
+                  "cannot use the store %s: %s%s%s (%s)", database->path, sqlite3_errmsg(database->handle),
+                  number ? ": " : "", number ? g_strerror(number) : "", advice_for(code));
+    return FALSE;
 }
 
 static void finalize(void *statement)
@@ -59,14 +67,15 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
-Database *database_open(const char *path, int flags)
+Database *database_open(const char *path)
 {
     Database *database = g_new0(Database, 1);
     database->path = g_strdup(path);
     database->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize);
     /* A name that starts with "file:" would be read as a URI. */
     g_autofree char *name = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
-    if (check(database, sqlite3_open_v2(name, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL)))
+    if (check(database,
+              sqlite3_open_v2(name, &database->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)))
         sqlite3_busy_timeout(database->handle, BUSY_TIMEOUT_MS);
     return database;
 }
@@ -175,6 +184,8 @@ gboolean database_end(Database *database, GError **error)
             database_run(database, "COMMIT", NO_VALUES);
         if (!sqlite3_get_autocommit(database->handle))
             sqlite3_exec(database->handle, "ROLLBACK", NULL, NULL, NULL);
+        if (g_hash_table_size(database->statements) > STATEMENT_LIMIT)
+            g_hash_table_remove_all(database->statements);
     }
     if (!database->error)
         return TRUE;

@@ -6,6 +6,7 @@
 
 #include <sqlite3.h>
 
+#include "base/error.h"
 #include "record/record.h"
 
 typedef struct {
@@ -36,7 +37,7 @@ typedef struct {
 #define NO_VALUES ((Values){NULL, 0})
 
 /* Always returns a Database, which has failed if the file could not be opened. */
-Database *database_open(const char *path, int flags);
+Database *database_open(const char *path);
 void database_close(Database *database);
 
 /* Runs statements that have no parameters, without keeping them. */
@@ -56,6 +57,9 @@ gint64 database_insert(Database *database, const char *sql, Values values);
 gint64 column_number(sqlite3_stmt *query, int column);
 const char *column_text(sqlite3_stmt *query, int column); /* valid until the next row */
 GBytes *column_bytes(sqlite3_stmt *query, int column);
+
+/* Does nothing if it has failed already. */
+void database_fail(Database *database, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* Fails because something that was read makes no sense. */
 void database_damaged(Database *database, const char *what);

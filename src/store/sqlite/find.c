@@ -1,7 +1,6 @@
 /* Finds the jobs that a question is about, among those that the viewer may see. */
 #include <string.h>
 
-#include "base/error.h"
 #include "store/alias.h"
 #include "store/sqlite/private.h"
 
@@ -190,9 +189,9 @@ static gint64 find_among(const Search *search, const char *source)
     g_autofree char *cluster = g_strdup(column_text(query, 1));
     while (database_next(search->database, query)) {
         if (g_strcmp0(cluster, column_text(query, 1)) != 0)
-            fail(&search->database->error, ERROR_USAGE,
-                 "there is a job %s on both %s and %s (choose one with --cluster)", search->filter->job,
-                 cluster, column_text(query, 1));
+            database_fail(search->database, ERROR_USAGE,
+                          "there is a job %s on both %s and %s (choose one with --cluster)",
+                          search->filter->job, cluster, column_text(query, 1));
     }
     return job;
 }
@@ -219,10 +218,9 @@ static gint64 find_attempt(Database *database, gint64 job, const JobSelector *se
     if (found != UNKNOWN)
         return found;
     gint64 latest = database_run(database, "SELECT attempts - 1 FROM jobs WHERE id = ?", VALUES(NUMBER(job)));
-    if (!database->error)
-        fail(&database->error, ERROR_NOT_FOUND,
-             "job %s has no recorded attempt %" G_GINT64_FORMAT " (its latest is %" G_GINT64_FORMAT ")",
-             selector->job, selector->attempt, latest);
+    database_fail(database, ERROR_NOT_FOUND,
+                  "job %s has no recorded attempt %" G_GINT64_FORMAT " (its latest is %" G_GINT64_FORMAT ")",
+                  selector->job, selector->attempt, latest);
     return UNKNOWN;
 }
 
@@ -236,11 +234,11 @@ gint64 find_job(Database *database, const Viewer *viewer, const JobSelector *sel
     if (job != UNKNOWN)
         return find_attempt(database, job, selector);
     if (last)
-        fail(&database->error, ERROR_NOT_FOUND,
-             "no job of yours is recorded yet (try `jobtrail run -- COMMAND`)");
+        database_fail(database, ERROR_NOT_FOUND,
+                      "no job of yours is recorded yet (try `jobtrail run -- COMMAND`)");
     else
-        fail(&database->error, ERROR_NOT_FOUND,
-             "no job %s%s%s (`jobtrail jobs` lists those that you may see)", selector->job,
-             selector->cluster ? " on " : "", selector->cluster ? selector->cluster : "");
+        database_fail(database, ERROR_NOT_FOUND,
+                      "no job %s%s%s (`jobtrail jobs` lists those that you may see)", selector->job,
+                      selector->cluster ? " on " : "", selector->cluster ? selector->cluster : "");
     return UNKNOWN;
 }

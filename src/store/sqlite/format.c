@@ -1,7 +1,5 @@
 #include "store/sqlite/format.h"
 
-#include "base/error.h"
-
 enum {
     APPLICATION_ID = 0x4a74726c, /* "Jtrl" */
 };
@@ -61,9 +59,9 @@ static const char version_1[] =
     " data BLOB NOT NULL);"
     "CREATE INDEX chunks_by_key ON chunks (stay, step, hour);"
 
-    /* first_us is the earliest time_us that its key was seen with. */
+    /* first_us is the earliest time_us that its key was seen with, and since_us when that loss began. */
     "CREATE TABLE gaps (id INTEGER PRIMARY KEY, " HEAD ", run INT, cause TEXT, detail TEXT, count INT,"
-    " first_us INT);"
+    " first_us INT, since_us INT);"
     "CREATE INDEX gaps_by_key ON gaps (job, cluster, node, first_seen_us, run, cause);"
     "CREATE INDEX gaps_by_time ON gaps (time_us) WHERE job IS NULL;"
 
@@ -104,13 +102,15 @@ gint64 format_version(Database *database, const char *const *steps)
     if (database->error)
         return UNKNOWN;
     if (application != APPLICATION_ID || version < 1)
-        fail(&database->error, ERROR_FAILED,
-             "%s is no jobtrail store (move it away, or name another directory with --data)", database->path);
+        database_fail(database, ERROR_FAILED,
+                      "%s is no jobtrail store (move it away, or name another directory with --data)",
+                      database->path);
     else if (version > count_steps(steps))
-        fail(&database->error, ERROR_FAILED,
-             "the store %s has format %" G_GINT64_FORMAT ", and this release reads up to %" G_GINT64_FORMAT
-             " (use the newer jobtrail that wrote it)",
-             database->path, version, count_steps(steps));
+        database_fail(database, ERROR_FAILED,
+                      "the store %s has format %" G_GINT64_FORMAT
+                      ", and this release reads up to %" G_GINT64_FORMAT
+                      " (use the newer jobtrail that wrote it)",
+                      database->path, version, count_steps(steps));
     return database->error ? UNKNOWN : version;
 }
 

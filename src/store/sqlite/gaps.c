@@ -3,6 +3,14 @@
 #include "store/facts.h"
 #include "store/sqlite/private.h"
 
+/* A loss is reported as it happens, except by a journal whose sink is down. That one's first report counts
+ * several, and its run is the time of the first. */
+static gint64 loss_began(const GapRecord *gap)
+{
+    gboolean late = !gap->head.node && gap->count > 1 && gap->run != UNKNOWN;
+    return late ? MIN(gap->run, gap->head.time_us) : gap->head.time_us;
+}
+
 void gaps_put(Database *database, const GapRecord *gap)
 {
     table_put(database, TABLE_GAPS, gap, NO_VALUES);
@@ -10,8 +18,9 @@ void gaps_put(Database *database, const GapRecord *gap)
     gint64 row = found ? table_row(TABLE_GAPS, found) : UNKNOWN;
     sqlite3_reset(found);
     database_run(database,
-                 "UPDATE gaps SET first_us = ?1 WHERE id = ?2 AND (first_us IS NULL OR first_us > ?1)",
-                 VALUES(NUMBER(gap->head.time_us), NUMBER(row)));
+                 "UPDATE gaps SET first_us = ?1, since_us = ?2"
+                 " WHERE id = ?3 AND (first_us IS NULL OR (first_us, since_us) > (?1, ?2))",
+                 VALUES(NUMBER(gap->head.time_us), NUMBER(loss_began(gap)), NUMBER(row)));
 }
 
 static const char of_stays[] = "JOIN stays s ON s.job = t.job AND s.cluster = t.cluster AND s.node = t.node"
@@ -29,7 +38,7 @@ static const char of_the_id[] =
 /* One that names no job belongs to those that were there while it was being reported, give or take ?2. */
 static const char of_the_time[] =
     "INDEXED BY gaps_by_time JOIN jobs j ON j.id = ?1 WHERE t.job IS NULL"
-    " AND t.time_us >= (SELECT queued_us FROM jobs WHERE id = ?1) - ?2 AND t.first_us - ?2 <= j.left_us"
+    " AND t.time_us >= (SELECT queued_us FROM jobs WHERE id = ?1) - ?2 AND t.since_us - ?2 <= j.left_us"
     " AND j.cluster = coalesce(t.cluster, j.cluster)"
     " AND (t.node IS NULL OR t.time_us >= coalesce(j.started_us, j.queued_us) - ?2"
     "  AND (EXISTS (SELECT 1 FROM job_nodes n WHERE n.node = t.node AND n.job = j.id)"

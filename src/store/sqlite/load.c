@@ -42,8 +42,9 @@ static void load_totals(Database *database, const Viewer *viewer, gint64 id, Job
     job->kept_processes = processes_count(database, id);
 }
 
-static void load_parts(Database *database, const Viewer *viewer, gint64 id, JobParts parts, Job *job)
+Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts parts)
 {
+    Job *job = load_summary(database, id);
     g_autoptr(Blobs) blobs = blobs_new(database);
     if (parts & JOB_PART_SUBMISSION) {
         gint64 submission =
@@ -60,6 +61,7 @@ static void load_parts(Database *database, const Viewer *viewer, gint64 id, JobP
         environments_load(database, blobs, id, job->environments);
     if (parts & JOB_PART_SAMPLES)
         samples_load(database, id, job->samples);
+    return job;
 }
 
 Job *store_load_job(Store *store, const Viewer *viewer, const JobSelector *selector, JobParts parts,
@@ -67,8 +69,7 @@ Job *store_load_job(Store *store, const Viewer *viewer, const JobSelector *selec
 {
     store_begin(store, STORE_READ);
     gint64 id = find_job(store->database, viewer, selector);
-    g_autoptr(Job) job = load_summary(store->database, id);
-    load_parts(store->database, viewer, id, parts, job);
+    g_autoptr(Job) job = load_job(store->database, viewer, id, parts);
     return database_end(store->database, error) ? g_steal_pointer(&job) : NULL;
 }
 

@@ -89,7 +89,8 @@ static gboolean reach_latest_version(Store *store, const char *directory, GError
     return format_migrate(database, format_steps, error);
 }
 
-/* Closing moves the log into the file, which must not happen to one that is refused. */
+/* Closing moves the log into the file and removes it. A reader, or a writer that refuses the file, does so
+ * only with the empty log that it made itself. */
 static void allow_checkpoint(Database *database, gboolean allowed)
 {
     if (database->handle)
@@ -105,12 +106,15 @@ Store *store_open(const char *data_directory, StoreAccess access, GError **error
         return NULL;
     g_autoptr(Store) store = g_new0(Store, 1);
     store->access = access;
-    store->database =
-        database_open(path, access == STORE_WRITE ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
-    allow_checkpoint(store->database, FALSE);
+    g_autofree char *log = g_strconcat(path, "-wal", NULL);
+    gboolean has_log = g_file_test(log, G_FILE_TEST_EXISTS);
+    store->database = database_open(path);
+    allow_checkpoint(store->database, !has_log);
+    if (access == STORE_READ)
+        database_script(store->database, "PRAGMA query_only = ON");
     if (!reach_latest_version(store, data_directory, error))
         return NULL;
-    allow_checkpoint(store->database, TRUE);
+    allow_checkpoint(store->database, !has_log || access == STORE_WRITE);
     find_prepare(store->database);
     return g_steal_pointer(&store);
 }

@@ -48,3 +48,6 @@ GArray *find_jobs(Database *database, const Viewer *viewer, const JobFilter *fil
 
 /* UNKNOWN, and the database has failed, if there is none. */
 gint64 find_job(Database *database, const Viewer *viewer, const JobSelector *selector);
+
+/* load.c. For a job that find.c has chosen. */
+Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts parts);
