@@ -10,6 +10,10 @@
 #include "base/units.h"
 
 #define MAX_FILE_BYTES MIB
+#define MAX_SECTION_BYTES 48 /* inih cuts longer names without a word */
+
+/* Otherwise the byte 0x85, which many characters contain, would end a line. */
+#define BYTES_OF_A_LINE (G_REGEX_RAW | G_REGEX_NEWLINE_LF)
 
 typedef struct {
     char *section;
@@ -26,8 +30,7 @@ struct Config {
 typedef struct {
     Config *config;
     char **lines;
-    guint line;   /* the one being parsed, from 1 */
-    gboolean cut; /* it did not fit inih's buffer */
+    guint line; /* the one being parsed, from 1 */
     GError *error;
 } Parser;
 
@@ -39,9 +42,15 @@ static void entry_free(gpointer data)
     g_free(entry);
 }
 
+static char *replace_all(const char *text, const char *pattern, const char *replacement)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, BYTES_OF_A_LINE, 0, NULL);
+    return g_regex_replace(regex, text, -1, 0, replacement, 0, NULL);
+}
+
 static gboolean in_section(const ConfigKey *key, const char *section)
 {
-    return g_pattern_match_simple(key->section, section);
+    return g_pattern_match_simple(key->section, section) && !g_str_has_suffix(section, ".");
 }
 
 static const ConfigKey *find_key(const Config *config, const char *section, const char *name)
@@ -125,8 +134,8 @@ static gboolean reject_key(const Config *config, const char *section, const char
     g_autoptr(GPtrArray) same_name = g_ptr_array_new();
     for (guint i = 0; i < config->keys->len; i++) {
         const ConfigKey *key = config->keys->pdata[i];
-        char *text =
-            g_strdup_printf("%s in [%s]", key->name, in_section(key, section) ? section : key->section);
+        g_autofree char *heading = replace_all(key->section, "\\*", "NAME");
+        char *text = g_strdup_printf("%s in [%s]", key->name, in_section(key, section) ? section : heading);
         g_ptr_array_add(known, text);
         if (g_ascii_strcasecmp(key->name, name) == 0)
             g_ptr_array_add(same_name, text);
@@ -139,12 +148,12 @@ static gboolean reject_key(const Config *config, const char *section, const char
                 text_nearest(given, (const char *const *)choices->pdata));
 }
 
+/* Takes off a comment, and the quotes that keep spaces, # and ; in a value. Editors curl quotes. */
 static char *clean_value(const char *text)
 {
-    g_autofree char *value = g_strstrip(g_strdup(text));
-    gsize length = strlen(value);
-    gboolean quoted = length >= 2 && (value[0] == '"' || value[0] == '\'') && value[length - 1] == value[0];
-    return quoted ? g_strndup(value + 1, length - 2) : g_steal_pointer(&value);
+    const char *pattern =
+        "^[ \t]*(?|\"([^\"]*)\"|'([^']*)'|“(.*)”|‘(.*)’|(?=[#;])().*|(.*?))(?:[ \t]+[#;].*)?$";
+    return replace_all(text, pattern, "\\1");
 }
 
 static gboolean add_entry(Parser *parser, const char *heading, const char *name, const char *text)
@@ -168,24 +177,38 @@ static gboolean add_entry(Parser *parser, const char *heading, const char *name,
     return TRUE;
 }
 
-static int on_entry(void *data, const char *section, const char *name, const char *value)
+static int on_entry(void *data, const char *section, const char *name, G_GNUC_UNUSED const char *value)
 {
     Parser *parser = data;
-    if (parser->cut)
-        value = strpbrk(parser->lines[parser->line - 1], "=:") + 1;
-    return add_entry(parser, section, name, value);
+    return add_entry(parser, section, name, strpbrk(parser->lines[parser->line - 1], "=:") + 1);
 }
 
-/* inih takes an indented line for a continuation and has a short line buffer, so it gets each line stripped,
- * and on_entry goes back to the whole line for a long value. */
+static gboolean reject_line(GError **error)
+{
+    return fail(error, ERROR_INVALID, "cannot understand this line (write [section] or key = value)");
+}
+
+/* inih would drop whatever follows a heading. */
+static gboolean check_heading(const char *line, GError **error)
+{
+    if (!g_regex_match_simple("^\\[[^]]*\\][ \t]*([#;].*)?$", line, BYTES_OF_A_LINE, 0))
+        return reject_line(error);
+    return strcspn(line + 1, "]") <= MAX_SECTION_BYTES ||
+           fail(error, ERROR_INVALID, "this section's name is too long (keep it to %d bytes)",
+                MAX_SECTION_BYTES);
+}
+
+/* inih takes an indented line for a continuation, has a short line buffer and ends a value at a semicolon
+ * even within quotes. So it gets each line stripped, and on_entry goes back to the whole line for the value.
+ */
 static char *next_line(char *buffer, int size, void *data)
 {
     Parser *parser = data;
     if (parser->error || !parser->lines[parser->line])
         return NULL;
     const char *line = g_strstrip(parser->lines[parser->line++]);
-    parser->cut = g_strlcpy(buffer, line, size - 2) >= (gsize)size - 2;
-    return buffer;
+    g_strlcpy(buffer, line, size - 2);
+    return *line != '[' || check_heading(line, &parser->error) ? buffer : NULL;
 }
 
 static gboolean parse_file(Config *config, const char *path, GError **error)
@@ -200,14 +223,18 @@ static gboolean parse_file(Config *config, const char *path, GError **error)
     if (size == MAX_FILE_BYTES || (size > 0 && strlen(text) != size))
         return fail(error, ERROR_INVALID, "%s is not a short text file (save it as UTF-8, not UTF-16)", path);
 
-    g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", size > 0 ? text : "", G_REGEX_RAW, 0);
+    /* Byte order marks and no-break spaces come with pasted text, and nobody can see them. */
+    g_autofree char *plain = replace_all(size > 0 ? text : "", "\xef\xbb\xbf|\xc2\xa0", " ");
+    g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", plain, G_REGEX_RAW, 0);
     Parser parser = {.config = config, .lines = lines};
     int bad_line = ini_parse_stream(next_line, &parser, on_entry, &parser);
-    if (bad_line == 0)
+    if (bad_line == 0 && !parser.error)
         return TRUE;
-    if (!parser.error || (guint)bad_line != parser.line) {
+    if (bad_line == 0) {
+        bad_line = (int)parser.line;
+    } else if (!parser.error || (guint)bad_line != parser.line) {
         g_clear_error(&parser.error);
-        fail(&parser.error, ERROR_INVALID, "cannot understand this line (write [section] or key = value)");
+        reject_line(&parser.error);
     }
     g_propagate_prefixed_error(error, parser.error, "%s:%d: ", path, bad_line);
     return FALSE;
