@@ -16,6 +16,7 @@ add_compile_definitions(_GNU_SOURCE)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
+include(cmake/Bpf.cmake)
 add_subdirectory(src)
 
 if(JOBTRAIL_TESTS)

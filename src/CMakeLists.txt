@@ -4,6 +4,7 @@ jobtrail_module(record base PkgConfig::jansson)
 
 jobtrail_module(scheduler record)
 jobtrail_module(capture record PkgConfig::libbpf)
+jobtrail_bpf(capture capture/bpf/hooks.bpf.c)
 jobtrail_module(sample record)
 jobtrail_module(store record PkgConfig::sqlite)
 jobtrail_module(sink store)

@@ -31,3 +31,10 @@ gboolean clock_parse(const char *text, gint64 *time_us)
     *time_us = g_date_time_to_unix(time) * SECOND_US + g_date_time_get_microsecond(time);
     return TRUE;
 }
+
+gint64 clock_boot_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return now.tv_sec * SECOND_US + now.tv_nsec / 1000;
+}

@@ -19,3 +19,6 @@ char *clock_format(gint64 time_us, ClockPrecision precision);
 
 /* Reads RFC 3339, or a date with an optional time. Without a zone it is local time. */
 gboolean clock_parse(const char *text, gint64 *time_us);
+
+/* Microseconds since the machine started, suspended time included. */
+gint64 clock_boot_us(void);

@@ -26,6 +26,26 @@ void usage_add(Usage *total, const Usage *part)
     total->block_write_bytes = known_sum(total->block_write_bytes, part->block_write_bytes);
 }
 
+static gint64 advance(gint64 *counted, gint64 now)
+{
+    if (now == UNKNOWN)
+        return UNKNOWN;
+    gint64 step = MAX(now - MAX(*counted, 0), 0);
+    *counted = MAX(*counted, now);
+    return step;
+}
+
+Usage usage_advance(Usage *counted, const Usage *now)
+{
+    return (Usage){
+        advance(&counted->cpu_us, now->cpu_us),
+        advance(&counted->read_bytes, now->read_bytes),
+        advance(&counted->write_bytes, now->write_bytes),
+        advance(&counted->block_read_bytes, now->block_read_bytes),
+        advance(&counted->block_write_bytes, now->block_write_bytes),
+    };
+}
+
 gboolean process_record_failed(const ProcessRecord *process)
 {
     return process->outcome == PROCESS_KILLED ||

@@ -116,7 +116,12 @@ typedef struct {
     gint64 block_write_bytes;
 } Usage;
 
+#define USAGE_UNKNOWN ((Usage){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN})
+
 void usage_add(Usage *total, const Usage *part);
+
+/* Raises each running total in `counted` to that in `now`, and returns by how much. */
+Usage usage_advance(Usage *counted, const Usage *now);
 
 /* A stay's running totals within one run of the agent; a job's are the sum over stays and runs.
  * Key: the stay and run. */

@@ -1,0 +1,22 @@
+/* Turns the hooks' messages, which are about threads, into events about processes. */
+#pragma once
+
+#include "capture/bpf/messages.h"
+#include "capture/event.h"
+
+typedef struct Decoder Decoder;
+
+Decoder *decoder_new(const CaptureListener *listener);
+void decoder_free(Decoder *decoder);
+
+/* Takes any message but a cgroup's. An exit is held back until its CPU time is whole. */
+void decoder_take(Decoder *decoder, const struct head *message);
+
+/* Stops waiting for the CPU time of exits before that time. */
+void decoder_expire(Decoder *decoder, gint64 before_us);
+
+/* Returns an array with an EVENT_ALIVE for each process in the iterator's output. */
+GArray *decoder_fold(Decoder *decoder, const struct thread_message *threads, gsize count);
+
+/* Adds an EVENT_ALIVE for each exit that is held back, and forgets processes that have gone unseen. */
+void decoder_end_sweep(Decoder *decoder, GArray *events);

@@ -1,0 +1,354 @@
+/* The kernel side of capture. It only reads, and never makes a task wait. */
+#include "task.bpf.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+#define SIGKILL 9
+#define SIGNALS_THAT_KILL_NOBODY (1 << 17 | 1 << 18 | 1 << 19 | 1 << 20 | 1 << 21 | 1 << 22 | 1 << 23 | 1 << 28)
+
+__u64 lost_in_groups; /* tells the reader when to look in the map of groups */
+__u64 lost_elsewhere;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, RING_BYTES);
+} ring SEC(".maps");
+
+struct signal_key {
+    __u64 process;
+    __u64 signal;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 4096);
+    __type(key, struct signal_key);
+    __type(value, struct sender);
+} senders SEC(".maps");
+
+/* The entry tells hard links apart, and the inode tells when an entry's memory is used again. */
+struct file_key {
+    __u64 group;
+    __u64 entry;
+    __u64 inode;
+};
+
+/* The executables whose environment has been sent. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 4096);
+    __type(key, struct file_key);
+    __type(value, __u8);
+} seen SEC(".maps");
+
+/* Messages too large for the stack. The kernel never runs a hook twice at once on one CPU. */
+struct scratch {
+    struct cgroup_message cgroup;
+    char path[PATH_BYTES + NAME_BYTES + sizeof(__u64)];
+    char exec[sizeof(struct exec_message) + 2 * PATH_BYTES + ARGUMENT_BYTES];
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct scratch);
+} scratches SEC(".maps");
+
+static __always_inline struct scratch *get_scratch(void)
+{
+    __u32 zero = 0;
+    return bpf_map_lookup_elem(&scratches, &zero);
+}
+
+static __noinline int count_loss(__u64 key)
+{
+    struct group *group = bpf_map_lookup_elem(&groups, &key);
+    if (group)
+        __sync_fetch_and_add(&group->lost, 1);
+    __sync_fetch_and_add(group ? &lost_in_groups : &lost_elsewhere, 1);
+    return 0;
+}
+
+/* Waking the reader costs more than ten times what the hooks do, so it sleeps until the ring fills. */
+static __always_inline __u64 wakeup(int urgent)
+{
+    return urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > RING_BYTES / 4 ? BPF_RB_FORCE_WAKEUP
+                                                                                  : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline int send(struct head *message, __u64 size, int urgent)
+{
+    return bpf_ringbuf_output(&ring, message, size, wakeup(urgent)) ? count_loss(message->group) : 0;
+}
+
+/* Only root's cgroups count, so a user can neither pass as a job nor fill the map. */
+SEC("tp_btf/cgroup_mkdir")
+int on_cgroup_mkdir(__u64 *arguments)
+{
+    struct cgroup *cgroup = (void *)arguments[0];
+    struct scratch *scratch = get_scratch();
+    __u64 root = watched_root(cgroup);
+    if (!root || !scratch || (__u32)bpf_get_current_uid_gid() != 0)
+        return 0;
+    struct cgroup_message *message = &scratch->cgroup;
+    __u64 key = cgroup_key(cgroup, root >> 32), parent = cgroup_key(cgroup_parent(cgroup), root >> 32);
+    if (!bpf_map_lookup_elem(&groups, &parent) && !is_anchor(cgroup, root, message->path))
+        return 0;
+    struct group group = {.depth = depth_below(cgroup, root)};
+    if (!group.depth)
+        return 0;
+    if (bpf_map_update_elem(&groups, &key, &group, BPF_ANY))
+        return count_loss(0);
+    fill_head(&message->head, MESSAGE_CGROUP_ADDED, key);
+    message->depth = group.depth;
+    bpf_probe_read_kernel_str(message->path, sizeof message->path, (void *)arguments[1]);
+    return send(&message->head, sizeof *message, 1);
+}
+
+SEC("tp_btf/cgroup_rmdir")
+int on_cgroup_rmdir(__u64 *arguments)
+{
+    struct cgroup *cgroup = (void *)arguments[0];
+    __u64 key = cgroup_key(cgroup, BPF_CORE_READ(cgroup, root, hierarchy_id));
+    struct group *group = bpf_map_lookup_elem(&groups, &key);
+    if (!group)
+        return 0;
+    struct head message;
+    fill_head(&message, MESSAGE_CGROUP_REMOVED, key);
+    group->removed_ns = message.time_ns;
+    return send(&message, sizeof message, 1);
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int on_cgroup_attach(__u64 *arguments)
+{
+    struct task_struct *task = (void *)arguments[2];
+    __u64 group = watched_root((void *)arguments[0]) ? group_of(task) : 0;
+    struct thread_message message = {0};
+    if (!group || task->pid != task->tgid || !fill_identity(&message.identity, MESSAGE_MOVE, group, task))
+        return 0;
+    fill_thread(&message, task);
+    return send(&message.identity.head, sizeof message, 0);
+}
+
+static __always_inline __u64 follow_launched(struct task_struct *parent, struct task_struct *child)
+{
+    struct task_struct *leader = BPF_CORE_READ(parent, group_leader);
+    __u64 parent_key = process_key(leader), key = process_key(child);
+    __u8 yes = 1;
+    if (!bpf_map_lookup_elem(&launched, &parent_key) && visible_pid(leader) != launcher_pid)
+        return 0;
+    return bpf_map_update_elem(&launched, &key, &yes, BPF_ANY) ? count_loss(LAUNCHED_KEY) : LAUNCHED_KEY;
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *arguments)
+{
+    struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
+    if (child->pid != child->tgid)
+        return 0;
+    __u64 group = launcher_pid ? follow_launched(parent, child) : 0;
+    if (!group)
+        group = group_of(child);
+    struct identity message;
+    if (!group || !fill_identity(&message, MESSAGE_FORK, group, child))
+        return 0;
+    /* After CLONE_PARENT, the parent on record is not the one whose program the child runs. */
+    message.parent = process_id(BPF_CORE_READ(parent, group_leader));
+    return send(&message.head, sizeof message, 0);
+}
+
+/* The size of a reservation must be a constant. */
+static __always_inline int send_environment_within(__u64 room, const struct identity *identity, void *start,
+                                                   __u64 size)
+{
+    struct environment_message *message = bpf_ringbuf_reserve(&ring, sizeof *message + room, 0);
+    if (!message)
+        return 0;
+    message->identity = *identity;
+    message->identity.head.type = MESSAGE_ENVIRONMENT;
+    message->identity.head.flags = size > room ? FLAG_CUT : 0;
+    barrier_var(size);
+    if (size > room)
+        size = room;
+    message->size = size;
+    if (bpf_probe_read_user(message->data, size, start))
+        bpf_ringbuf_discard(message, BPF_RB_NO_WAKEUP);
+    else
+        bpf_ringbuf_submit(message, wakeup(0));
+    return 0;
+}
+
+/* Environments are large, so they leave half of the ring to the other messages. */
+static __always_inline int send_first_environment(const struct identity *identity, struct mm_struct *mm)
+{
+    struct file *file = BPF_CORE_READ(mm, exe_file);
+    struct file_key key = {identity->head.group, (__u64)BPF_CORE_READ(file, f_path.dentry),
+                           BPF_CORE_READ(file, f_inode, i_ino)};
+    __u8 yes = 1;
+    if (bpf_map_lookup_elem(&seen, &key) || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > RING_BYTES / 2)
+        return 0;
+    bpf_map_update_elem(&seen, &key, &yes, BPF_ANY);
+    void *start = (void *)BPF_CORE_READ(mm, env_start);
+    __u64 size = BPF_CORE_READ(mm, env_end) - (__u64)start;
+    if (size <= ENVIRONMENT_BYTES / 64)
+        return send_environment_within(ENVIRONMENT_BYTES / 64, identity, start, size);
+    if (size <= ENVIRONMENT_BYTES / 16)
+        return send_environment_within(ENVIRONMENT_BYTES / 16, identity, start, size);
+    if (size <= ENVIRONMENT_BYTES / 4)
+        return send_environment_within(ENVIRONMENT_BYTES / 4, identity, start, size);
+    return send_environment_within(ENVIRONMENT_BYTES, identity, start, size);
+}
+
+static __always_inline __u64 append_path(struct scratch *scratch, __u64 offset, const struct path *path)
+{
+    struct exec_message *message = (void *)scratch->exec;
+    __u64 size = write_path(scratch->path, BPF_CORE_READ(path, mnt), BPF_CORE_READ(path, dentry));
+    if (size & PATH_WAS_CUT)
+        message->thread.identity.head.flags |= FLAG_CUT;
+    size &= PATH_BYTES - 1;
+    bpf_probe_read_kernel(message->data + offset, size, scratch->path);
+    return size;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *arguments)
+{
+    struct task_struct *task = (void *)arguments[0];
+    __u64 group = group_of(task);
+    struct scratch *scratch = group ? get_scratch() : 0;
+    if (!scratch)
+        return 0;
+    struct exec_message *message = (void *)scratch->exec;
+    struct identity *identity = &message->thread.identity;
+    if (!fill_identity(identity, MESSAGE_EXEC, group, task))
+        return 0;
+    fill_thread(&message->thread, task);
+
+    struct mm_struct *mm = BPF_CORE_READ(task, mm);
+    struct file *file = BPF_CORE_READ(mm, exe_file);
+    struct fs_struct *fs = BPF_CORE_READ(task, fs);
+    __u64 executable = append_path(scratch, 0, __builtin_preserve_access_index(&file->f_path));
+    __u64 directory = append_path(scratch, executable, __builtin_preserve_access_index(&fs->pwd));
+    void *start = (void *)BPF_CORE_READ(mm, arg_start);
+    __u64 size = BPF_CORE_READ(mm, arg_end) - (__u64)start;
+    barrier_var(size);
+    if (size > ARGUMENT_BYTES) {
+        size = ARGUMENT_BYTES;
+        identity->head.flags |= FLAG_CUT;
+    }
+    if (bpf_probe_read_user(message->data + executable + directory, size, start)) {
+        size = 0;
+        identity->head.flags |= FLAG_CUT;
+    }
+    message->executable_size = executable;
+    message->directory_size = directory;
+    message->arguments_size = size;
+    send(&identity->head, sizeof *message + executable + directory + size, 0);
+    return send_first_environment(identity, mm);
+}
+
+/* A null `info` is the kernel acting for the current task, 1 is the kernel on its own, and of the codes only
+ * those of kill, sigqueue and tgkill are a process's doing. */
+static __always_inline int sent_by_process(const struct siginfo_start *info, int to_itself)
+{
+    int code = 1;
+    if (!info)
+        return !to_itself;
+    if ((__u64)info > 1)
+        bpf_probe_read_kernel(&code, sizeof code, &info->code);
+    return code == 0 || code == -1 || code == -6;
+}
+
+SEC("tp_btf/signal_generate")
+int on_signal(__u64 *arguments)
+{
+    __u32 signal = arguments[0];
+    struct task_struct *target = (void *)arguments[2], *current = (void *)bpf_get_current_task();
+    int delivered = (int)arguments[4] == 0;
+    if (!delivered || (signal < 32 && SIGNALS_THAT_KILL_NOBODY >> signal & 1) || !group_of(target))
+        return 0;
+    struct task_struct *leader = BPF_CORE_READ(target, group_leader);
+    int to_itself = BPF_CORE_READ(current, group_leader) == leader;
+    struct sender sender = {.flags = FLAG_SENT_BY_KERNEL};
+    if (sent_by_process((void *)arguments[1], to_itself)) {
+        sender.flags = FLAG_SENT_BY_PROCESS;
+        sender.uid = bpf_get_current_uid_gid();
+        sender.group = group_of(current);
+        sender.process = sender.group ? process_id(BPF_CORE_READ(current, group_leader)) : 0;
+    }
+    /* A handler that raises its signal again is not the cause, and neither is a second SIGKILL. */
+    struct signal_key key = {process_key(leader), signal};
+    int secondary = signal == SIGKILL || (to_itself && sender.flags == FLAG_SENT_BY_PROCESS);
+    bpf_map_update_elem(&senders, &key, &sender, secondary ? BPF_NOEXIST : BPF_ANY);
+    return 0;
+}
+
+static __always_inline void fill_ending(struct exit_message *message, struct task_struct *task)
+{
+    struct head *head = &message->thread.identity.head;
+    struct signal_struct *signal = BPF_CORE_READ(task, signal);
+    message->wait_status = BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT
+                               ? BPF_CORE_READ(signal, group_exit_code)
+                               : BPF_CORE_READ(task, group_leader, exit_code);
+    head->flags |= FLAG_LAST_THREAD;
+    if (BPF_CORE_READ(signal, oom_mm))
+        head->flags |= FLAG_OUT_OF_MEMORY;
+    if (head->group != LAUNCHED_KEY && group_of(BPF_CORE_READ(task, real_parent)) != head->group)
+        head->flags |= FLAG_GROUP_ENDING;
+    struct signal_key key = {message->thread.key, message->wait_status & 0x7f};
+    struct sender *sender = key.signal ? bpf_map_lookup_elem(&senders, &key) : 0;
+    if (sender)
+        message->sender = *sender;
+}
+
+/* Each thread reports its own I/O, because the kernel's sum for a process includes its children's. */
+SEC("tp_btf/sched_process_exit")
+int on_exit(__u64 *arguments)
+{
+    struct task_struct *task = (void *)arguments[0];
+    __u64 group = group_of(task);
+    struct exit_message message = {0};
+    struct thread_message *thread = &message.thread;
+    if (!group || !fill_identity(&thread->identity, MESSAGE_THREAD_EXIT, group, task))
+        return 0;
+    fill_thread(thread, task);
+    if (BPF_CORE_READ(task, signal, live.counter) == 0)
+        fill_ending(&message, task);
+    else if (!(thread->io.read_bytes | thread->io.write_bytes | thread->io.block_read_bytes |
+               thread->io.block_write_bytes))
+        return 0;
+    return send(&thread->identity.head, sizeof message, thread->identity.head.flags & FLAG_GROUP_ENDING);
+}
+
+/* CPU time is brought up to date only when a task leaves its CPU, so it is whole here and not at the exit. */
+SEC("tp_btf/sched_process_free")
+int on_free(__u64 *arguments)
+{
+    struct task_struct *task = (void *)arguments[0];
+    __u64 group = task->pid == task->tgid ? group_of(task) : 0;
+    if (!group)
+        return 0;
+    struct free_message message = {.key = process_key(task),
+                                   .cpu_ns = BPF_CORE_READ(task, signal, sum_sched_runtime)};
+    fill_head(&message.head, MESSAGE_FREE, group);
+    if (BPF_CORE_READ(task, signal, oom_mm))
+        message.head.flags |= FLAG_OUT_OF_MEMORY;
+    if (group == LAUNCHED_KEY)
+        bpf_map_delete_elem(&launched, &message.key);
+    return send(&message.head, sizeof message, 0);
+}
+
+SEC("iter/task")
+int on_sweep(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    __u64 group = task ? group_of(task) : 0;
+    struct thread_message message = {0};
+    if (!group || !fill_identity(&message.identity, MESSAGE_THREAD, group, task))
+        return 0;
+    fill_thread(&message, task);
+    bpf_seq_write(context->meta->seq, &message, sizeof message);
+    return 0;
+}

@@ -1,0 +1,129 @@
+/* What the kernel side and the user side share. */
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    RING_BYTES = 4 << 20,
+    PATH_BYTES = 4096,
+    NAME_BYTES = 256,
+    CGROUP_PATH_BYTES = 1024,
+    ARGUMENT_BYTES = 16 << 10,
+    ENVIRONMENT_BYTES = 512 << 10,
+    MOST_ANCHORS = 8,
+    ANCHOR_BYTES = 64,
+    HIERARCHIES = 5, /* in the order of CgroupHierarchy */
+};
+
+#define LAUNCHED_KEY (~0ULL)
+
+struct anchor {
+    union {
+        char text[ANCHOR_BYTES];
+        __u64 words[ANCHOR_BYTES / 8];
+    };
+    __u32 length; /* 0 ends the table */
+    __u32 hierarchy_number;
+    __u32 at_start; /* the text must begin the name */
+    __u32 at_end;
+};
+
+/* The value in the map of groups. A cgroup's key is its hierarchy's number above its inode's. */
+struct group {
+    __u64 lost;       /* messages that found no room */
+    __u64 removed_ns; /* the entry outlasts its cgroup, for the last processes' sake */
+    __u64 depth;      /* below the agent's root */
+};
+
+enum message_type {
+    MESSAGE_CGROUP_ADDED,
+    MESSAGE_CGROUP_REMOVED,
+    MESSAGE_FORK,
+    MESSAGE_EXEC,
+    MESSAGE_ENVIRONMENT,
+    MESSAGE_MOVE,
+    MESSAGE_THREAD, /* from the iterator */
+    MESSAGE_THREAD_EXIT,
+    MESSAGE_FREE,
+};
+
+enum message_flag {
+    FLAG_FORKED = 1 << 0,
+    FLAG_CUT = 1 << 1,
+    FLAG_LAST_THREAD = 1 << 2,
+    FLAG_EXITING = 1 << 3,
+    FLAG_OUT_OF_MEMORY = 1 << 4,
+    FLAG_HAS_MEMORY = 1 << 5,
+    FLAG_HAS_IO = 1 << 6,
+    FLAG_GROUP_ENDING = 1 << 7,
+    FLAG_SENT_BY_KERNEL = 1 << 8,
+    FLAG_SENT_BY_PROCESS = 1 << 9,
+};
+
+struct head {
+    __u32 type;
+    __u32 flags;
+    __u64 group;
+    __u64 time_ns;
+};
+
+struct cgroup_message {
+    struct head head;
+    __u64 depth;
+    char path[CGROUP_PATH_BYTES]; /* from the machine's root */
+};
+
+/* A whole MESSAGE_FORK, and the start of most others. */
+struct identity {
+    struct head head;
+    __u64 process; /* this and the next are ProcessIds */
+    __u64 parent;
+    __u64 uid;
+};
+
+struct thread_io {
+    __u64 read_bytes, write_bytes, block_read_bytes, block_write_bytes;
+};
+
+struct thread_message {
+    struct identity identity;
+    __u64 key; /* the process's, and still readable once it has lost its pid */
+    __u64 image;
+    __u64 thread_cpu_ns;
+    __u64 released_cpu_ns; /* of the threads that are gone */
+    struct thread_io io;
+    __s64 anonymous_pages, shared_pages, file_pages, peak_pages, lifetime_peak_pages;
+};
+
+struct sender {
+    __u64 group;
+    __u64 process;
+    __u32 uid;
+    __u32 flags;
+};
+
+struct exit_message {
+    struct thread_message thread;
+    struct sender sender;
+    __s64 wait_status;
+};
+
+struct free_message {
+    struct head head;
+    __u64 key;
+    __u64 cpu_ns;
+};
+
+/* `data` holds the executable's path, the directory's and the arguments. A path is its names from the last
+ * to the first, each with a NUL. */
+struct exec_message {
+    struct thread_message thread;
+    __u32 executable_size, directory_size, arguments_size;
+    char data[];
+};
+
+struct environment_message {
+    struct identity identity;
+    __u64 size;
+    char data[];
+};

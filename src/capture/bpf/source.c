@@ -1,0 +1,291 @@
+/* The source that sees every process: loads the hooks, and reads their ring and maps. */
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "capture/bpf/decoder.h"
+#include "capture/cgroup_tree.h"
+#include "hooks.skel.h"
+
+G_STATIC_ASSERT((int)HIERARCHIES == (int)CGROUP_HIERARCHY_COUNT);
+
+/* How long an exit waits for its CPU time, which comes once the parent has collected the process. */
+static const gint64 hold_us = 2 * SECOND_US;
+static const gint64 tidy_interval_us = 10 * SECOND_US;
+
+/* Hands control back now and then, however fast jobs write. */
+enum { MOST_MESSAGES_AT_ONCE = 100000, ENOUGH = -EAGAIN };
+
+typedef struct {
+    CaptureListener listener;
+    struct hooks *hooks;
+    struct ring_buffer *ring;
+    Decoder *decoder;
+    CgroupTree *tree;
+    gboolean searched;
+    int messages_left;
+    guint64 lost_in_groups, lost_elsewhere, skipped; /* as last reported */
+    GHashTable *lost_by_group;                       /* GroupId to count, likewise */
+    gint64 tidy_us;                                  /* when to clear removed groups away; 0 if there are none */
+} BpfSource;
+
+static int G_GNUC_PRINTF(2, 0) print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    if (level == LIBBPF_DEBUG)
+        return 0;
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
+    for (char **line = lines; *line; line++)
+        log_debug("%s", *line);
+    return 0;
+}
+
+static void watch_cgroup(void *data, const WatchedCgroup *cgroup)
+{
+    BpfSource *source = data;
+    struct group group = {.depth = cgroup->depth};
+    if (cgroup->group &&
+        bpf_map_update_elem(bpf_map__fd(source->hooks->maps.groups), &cgroup->group, &group, BPF_NOEXIST) != 0 &&
+        errno != EEXIST)
+        source->listener.events_lost(source->listener.context, 0, 1);
+}
+
+/* The kernel's path starts at the machine's root, and the agent's may be further down. */
+static void take_cgroup(BpfSource *source, const struct cgroup_message *message)
+{
+    const char *path = message->path + strlen(message->path);
+    for (guint64 left = message->depth; left > 0 && path > message->path;)
+        left -= *--path == '/';
+    cgroup_tree_add(source->tree, message->head.group, path, (gint64)(message->head.time_ns / 1000));
+}
+
+static void plan_tidying(BpfSource *source)
+{
+    if (!source->tidy_us)
+        source->tidy_us = clock_boot_us() + tidy_interval_us;
+}
+
+static int take_message(void *context, void *data, G_GNUC_UNUSED size_t size)
+{
+    BpfSource *source = context;
+    const struct head *message = data;
+    if (message->type == MESSAGE_CGROUP_ADDED) {
+        take_cgroup(source, data);
+    } else if (message->type == MESSAGE_CGROUP_REMOVED) {
+        cgroup_tree_remove(source->tree, message->group);
+        plan_tidying(source);
+    } else {
+        decoder_take(source->decoder, message);
+    }
+    return --source->messages_left > 0 ? 0 : ENOUGH;
+}
+
+static void report_group_loss(BpfSource *source, GroupId key, guint64 lost)
+{
+    gsize reported = GPOINTER_TO_SIZE(g_hash_table_lookup(source->lost_by_group, GSIZE_TO_POINTER(key)));
+    if (lost <= reported)
+        return;
+    g_hash_table_insert(source->lost_by_group, GSIZE_TO_POINTER(key), GSIZE_TO_POINTER(lost));
+    source->listener.events_lost(source->listener.context, key, (gint64)(lost - reported));
+}
+
+/* Reports each group's losses, and deletes those whose last processes have had their time. */
+static void visit_groups(BpfSource *source, gint64 now_us)
+{
+    int map = bpf_map__fd(source->hooks->maps.groups);
+    GroupId next;
+    source->tidy_us = 0;
+    for (gboolean more = bpf_map_get_next_key(map, NULL, &next) == 0; more;) {
+        GroupId key = next;
+        struct group group = {0};
+        more = bpf_map_get_next_key(map, &key, &next) == 0;
+        bpf_map_lookup_elem(map, &key, &group);
+        report_group_loss(source, key, group.lost);
+        if (group.removed_ns && (gint64)(group.removed_ns / 1000) < now_us - hold_us) {
+            bpf_map_delete_elem(map, &key);
+            g_hash_table_remove(source->lost_by_group, GSIZE_TO_POINTER(key));
+        } else if (group.removed_ns) {
+            plan_tidying(source);
+        }
+    }
+}
+
+/* The kernel skips a hook that is already running on that CPU. */
+static guint64 count_skipped(const BpfSource *source)
+{
+    const struct bpf_program *const programs[] = {source->hooks->progs.on_fork, source->hooks->progs.on_exec,
+                                                  source->hooks->progs.on_exit};
+    guint64 skipped = 0;
+    for (gsize i = 0; i < G_N_ELEMENTS(programs); i++) {
+        struct bpf_prog_info info = {0};
+        __u32 size = sizeof info;
+        if (bpf_obj_get_info_by_fd(bpf_program__fd(programs[i]), &info, &size) == 0)
+            skipped += info.recursion_misses;
+    }
+    return skipped;
+}
+
+static void report_loss(BpfSource *source, guint64 *reported, guint64 lost)
+{
+    if (lost > *reported)
+        source->listener.events_lost(source->listener.context, 0, (gint64)(lost - *reported));
+    *reported = lost;
+}
+
+static void bpf_drain(void *data)
+{
+    BpfSource *source = data;
+    gint64 now_us = clock_boot_us();
+    guint64 in_groups = source->hooks->bss->lost_in_groups, elsewhere = source->hooks->bss->lost_elsewhere;
+    gboolean lost = in_groups != source->lost_in_groups || elsewhere != source->lost_elsewhere;
+    if (!source->searched)
+        cgroup_tree_search(source->tree);
+    source->searched = TRUE;
+
+    source->messages_left = MOST_MESSAGES_AT_ONCE;
+    if (ring_buffer__consume(source->ring) != ENOUGH)
+        decoder_expire(source->decoder, now_us - hold_us);
+
+    if (lost || (source->tidy_us && now_us >= source->tidy_us))
+        visit_groups(source, now_us);
+    if (lost) {
+        cgroup_tree_search(source->tree);
+        source->lost_in_groups = in_groups;
+        report_loss(source, &source->lost_elsewhere, elsewhere);
+    }
+}
+
+static gboolean read_threads(const BpfSource *source, GByteArray *threads)
+{
+    auto_descriptor iterator = bpf_iter_create(bpf_link__fd(source->hooks->links.on_sweep));
+    guint8 buffer[16384];
+    ssize_t length = -1;
+    /* EAGAIN means that it has passed over many tasks without output. */
+    while (iterator >= 0 && (length = read(iterator, buffer, sizeof buffer)) != 0) {
+        if (length > 0)
+            g_byte_array_append(threads, buffer, length);
+        else if (errno != EAGAIN && errno != EINTR)
+            break;
+    }
+    return length == 0;
+}
+
+/* The second drain brings the forks and execs of all that the iterator saw, and the exits of all that it
+ * missed. The folding comes before it, so that no thread counts as both alive and ended. */
+static gboolean bpf_sweep(void *data)
+{
+    BpfSource *source = data;
+    g_autoptr(GByteArray) threads = g_byte_array_new();
+    bpf_drain(source);
+    gboolean whole = read_threads(source, threads);
+    g_autoptr(GArray) events =
+        decoder_fold(source->decoder, (const void *)threads->data, threads->len / sizeof(struct thread_message));
+    bpf_drain(source);
+    decoder_end_sweep(source->decoder, events);
+    capture_report_sweep(&source->listener, events);
+    report_loss(source, &source->skipped, count_skipped(source));
+    return whole && source->messages_left > 0;
+}
+
+static int bpf_descriptor(void *data)
+{
+    return ring_buffer__epoll_fd(((BpfSource *)data)->ring);
+}
+
+static void bpf_close(void *data)
+{
+    BpfSource *source = data;
+    ring_buffer__free(source->ring);
+    hooks__destroy(source->hooks);
+    decoder_free(source->decoder);
+    cgroup_tree_free(source->tree);
+    g_hash_table_unref(source->lost_by_group);
+    g_free(source);
+}
+
+static gboolean set_anchors(BpfSource *source, const CgroupAnchor *anchors, GError **error)
+{
+    struct hooks__rodata *constants = source->hooks->rodata;
+    for (CgroupHierarchy hierarchy = 0; hierarchy < CGROUP_HIERARCHY_COUNT; hierarchy++)
+        constants->hierarchy_roots[hierarchy] = cgroup_tree_root(source->tree, hierarchy);
+    for (int i = 0; anchors && anchors[i].text; i++) {
+        if (i == MOST_ANCHORS || strlen(anchors[i].text) >= ANCHOR_BYTES)
+            return fail(error, ERROR_FAILED, "BPF cannot watch for a cgroup named %s", anchors[i].text);
+        struct anchor *anchor = &constants->anchors[i];
+        anchor->length = g_strlcpy(anchor->text, anchors[i].text, ANCHOR_BYTES);
+        anchor->hierarchy_number = cgroup_hierarchy_number(anchors[i].hierarchy);
+        anchor->at_start = anchors[i].match != ANCHOR_SUFFIX;
+        anchor->at_end = anchors[i].match != ANCHOR_PREFIX;
+    }
+    return TRUE;
+}
+
+static gboolean set_constants(BpfSource *source, const CaptureSettings *settings, GError **error)
+{
+    struct stat pid_namespace;
+    if (stat("/proc/self/ns/pid", &pid_namespace) != 0)
+        return fail_errno(error, "cannot read /proc/self/ns/pid");
+    source->hooks->rodata->pid_namespace = pid_namespace.st_ino;
+    source->hooks->rodata->launcher_pid = settings->launched ? getpid() : 0;
+    if (!settings->launched)
+        bpf_map__set_max_entries(source->hooks->maps.launched, 1);
+    return set_anchors(source, settings->anchors, error);
+}
+
+/* Before Linux 5.11, maps count as locked memory. A launched command must not inherit the raised limit. */
+static gboolean load_hooks(struct hooks *hooks)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY});
+    gboolean loaded = hooks__load(hooks) == 0;
+    int cause = errno;
+    setrlimit(RLIMIT_MEMLOCK, &limit);
+    errno = cause;
+    return loaded;
+}
+
+static gboolean start(BpfSource *source, const CaptureSettings *settings, GError **error)
+{
+    if (!(source->hooks = hooks__open()))
+        return fail_errno(error, "cannot open the BPF hooks");
+    if (!set_constants(source, settings, error))
+        return FALSE;
+    if (!load_hooks(source->hooks) || hooks__attach(source->hooks) != 0) {
+        fail_errno(error, "the kernel refuses the BPF hooks");
+        return error_advise(error, "set JOBTRAIL_DEBUG=1 for its reasons");
+    }
+    source->ring = ring_buffer__new(bpf_map__fd(source->hooks->maps.ring), take_message, source, NULL);
+    if (!source->ring)
+        return fail_errno(error, "cannot map the BPF ring");
+    if (settings->launched)
+        watch_cgroup(source, &(WatchedCgroup){LAUNCHED_GROUP});
+    return TRUE;
+}
+
+static void *bpf_open(const CaptureSettings *settings, GError **error)
+{
+    if (geteuid() != 0 || access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
+        fail(error, ERROR_FAILED, "BPF needs %s", geteuid() != 0 ? "root" : "a kernel with BTF");
+        return NULL;
+    }
+    libbpf_set_print(print_libbpf);
+    BpfSource *source = g_new0(BpfSource, 1);
+    source->listener = settings->listener;
+    source->decoder = decoder_new(&settings->listener);
+    source->tree = cgroup_tree_new(settings, watch_cgroup, source);
+    source->lost_by_group = g_hash_table_new(NULL, NULL);
+    if (start(source, settings, error))
+        return source;
+    bpf_close(source);
+    return NULL;
+}
+
+const CaptureType bpf_capture = {"bpf", TRUE, bpf_open, bpf_descriptor, bpf_drain, bpf_sweep, bpf_close};

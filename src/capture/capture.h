@@ -1,0 +1,51 @@
+/* Sources of process events. A Capture belongs to one thread, and calls its listener only from within
+ * capture_drain and capture_sweep. */
+#pragma once
+
+#include "base/config.h"
+#include "capture/event.h"
+
+/* `source` in [capture]. */
+extern const ConfigKey capture_keys[];
+
+typedef struct {
+    const CgroupAnchor *anchors; /* ends with a zeroed entry; must outlive the capture */
+    gboolean launched;           /* also follow this process's descendants */
+    CaptureListener listener;
+} CaptureSettings;
+
+typedef struct {
+    const char *name;
+    gboolean exact; /* it reports every fork, exec and exit; else only what a sweep finds */
+
+    void *(*open)(const CaptureSettings *settings, GError **error);
+
+    /* Becomes readable when draining is urgent. While jobs run, the caller drains every second anyway. */
+    int (*descriptor)(void *source);
+
+    /* Reports what has happened since the last call. */
+    void (*drain)(void *source);
+
+    /* Drains, and gives an EVENT_ALIVE for each process whose EVENT_EXIT has not been given. Returns FALSE
+     * if it may have left some out. */
+    gboolean (*sweep)(void *source);
+
+    void (*close)(void *source);
+} CaptureType;
+
+extern const CaptureType bpf_capture;
+extern const CaptureType procfs_capture;
+
+/* For sources: reports an array of ProcessEvents, parents before their children. */
+void capture_report_sweep(const CaptureListener *listener, GArray *events);
+
+typedef struct {
+    const CaptureType *type;
+    void *source;
+    char *passed_over; /* why a better source did not work, or NULL */
+} Capture;
+
+/* Opens the configured source, or else the best that works. */
+gboolean capture_open(Capture *capture, const Config *config, const CaptureSettings *settings,
+                      GError **error);
+void capture_close(Capture *capture);

@@ -1,0 +1,119 @@
+/* What every capture source reports. Times are on the boot clock (clock_boot_us). */
+#pragma once
+
+#include "base/cgroup.h"
+#include "record/record.h"
+
+/* A pid in the agent's namespace together with its start time, so that a reused pid is another id. 0 is
+ * none. All sources give a process the same id. */
+typedef guint64 ProcessId;
+
+enum { PID_BITS = 22, TICK_US = 10000 };
+
+static inline ProcessId process_id(gint64 pid, gint64 start_ticks)
+{
+    return (guint64)start_ticks << PID_BITS | (guint64)pid;
+}
+
+static inline int process_id_pid(ProcessId id)
+{
+    return (int)(id & ((1 << PID_BITS) - 1));
+}
+
+static inline gint64 process_id_start_us(ProcessId id)
+{
+    return (gint64)(id >> PID_BITS) * TICK_US;
+}
+
+/* A watched cgroup, or LAUNCHED_GROUP. 0 is none. */
+typedef guint64 GroupId;
+
+/* The descendants of this process, where CaptureSettings asks for them. */
+#define LAUNCHED_GROUP G_MAXUINT64
+
+/* What a process runs. */
+typedef struct {
+    const char *executable;
+    const char *directory; /* this and the next may be NULL */
+    GBytes *arguments;
+    gboolean cut; /* the arguments or a path were too long to keep whole */
+} Program;
+
+enum { MOST_ARGUMENT_BYTES = 16 * 1024, MOST_ENVIRONMENT_BYTES = 512 * 1024 };
+
+typedef struct {
+    gint64 anonymous_bytes;
+    gint64 shared_bytes;
+    gint64 file_bytes;
+    gint64 peak_bytes;          /* of all three, under the present program */
+    gint64 lifetime_peak_bytes; /* the kernel's maxrss, which an exec does not reset */
+} ProcessMemory;
+
+typedef struct {
+    enum {
+        SENDER_UNKNOWN,
+        SENDER_KERNEL,
+        SENDER_OUT_OF_MEMORY,
+        SENDER_PROCESS,
+    } kind;
+    gint64 uid;
+    GroupId group; /* this and the next are 0 for a process outside all groups */
+    ProcessId process;
+} SignalSender;
+
+typedef enum {
+    EVENT_FORK,
+    EVENT_EXEC,
+    EVENT_ENVIRONMENT, /* follows the first exec of each file in each group */
+    EVENT_MOVE,        /* into `group` */
+    EVENT_ALIVE,       /* from a sweep */
+    EVENT_EXIT,
+} EventType;
+
+/* Any figure may be UNKNOWN. Pointers are valid during the call alone. */
+typedef struct {
+    EventType type;
+    GroupId group;
+    gint64 time_us;
+    ProcessId process;
+    ProcessId parent;
+    gint64 uid;
+
+    guint64 image;   /* changes at each exec; 0 where it cannot be read */
+    gboolean forked; /* it has not exec'd since its fork */
+    Usage usage;     /* since its fork, over all its threads, without its children */
+    ProcessMemory memory;
+
+    Program program;          /* EVENT_EXEC */
+    GBytes *environment;      /* EVENT_ENVIRONMENT */
+    gboolean environment_cut; /* EVENT_ENVIRONMENT */
+    int wait_status;          /* EVENT_EXIT */
+    SignalSender sender;      /* EVENT_EXIT, of the fatal signal */
+} ProcessEvent;
+
+/* An event with nothing known but its type. */
+ProcessEvent process_event_new(EventType type);
+
+typedef struct {
+    GroupId group;
+    const char *path; /* below the hierarchy's mount */
+    CgroupHierarchy hierarchy;
+    gint64 time_us;
+} CgroupEvent;
+
+typedef struct {
+    void (*process)(void *context, const ProcessEvent *event);
+
+    /* Returns whether cgroups below this one matter. Where they do not, their processes may be reported as
+     * this one's. */
+    gboolean (*cgroup_added)(void *context, const CgroupEvent *event);
+    void (*cgroup_removed)(void *context, GroupId group);
+
+    /* The group's work may be over, so its counters are about to go. */
+    void (*group_ending)(void *context, GroupId group);
+
+    /* A group of 0 means that the events may have been any group's. */
+    void (*events_lost)(void *context, GroupId group, gint64 count);
+
+    void *context;
+} CaptureListener;

@@ -1,0 +1,206 @@
+#include "capture/proc_reader.h"
+
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/list.h"
+#include "base/text.h"
+#include "base/units.h"
+
+enum { MOST_STUCK = 8, FORKED_WITHOUT_EXEC = 0x40 };
+static const gint64 deadline_us = 2 * SECOND_US;
+
+/* The fields of /proc/PID/stat, counted from 1. */
+enum { STAT_STATE = 3, STAT_PARENT, STAT_FLAGS = 9, STAT_START = 22, STAT_END_CODE = 27, STAT_START_STACK };
+
+typedef struct Request Request;
+struct Request {
+    int pid;
+    void (*read)(Request *request, int directory);
+    enum { WAITING, DONE, ABANDONED } state;
+    gboolean found;
+    ProcessEvent event;
+    Description *description;
+};
+
+static GMutex lock;
+static GCond finished;
+static GThreadPool *pool;
+static GHashTable *stuck; /* the pids of abandoned requests */
+
+static gboolean read_stat(int directory, ProcessEvent *event, int pid)
+{
+    char text[1024];
+    char *at = file_read_small(directory, "stat", text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
+    if (!at || strlen(at) < strlen(") S 1"))
+        return FALSE;
+    guint64 fields[STAT_START_STACK + 1] = {0};
+    at += strlen(") S");
+    for (gsize i = STAT_PARENT; i < G_N_ELEMENTS(fields); i++)
+        fields[i] = g_ascii_strtoull(at, &at, 10);
+    event->process = process_id(pid, (gint64)fields[STAT_START]);
+    event->parent = process_id((gint64)fields[STAT_PARENT], 0);
+    event->forked = (fields[STAT_FLAGS] & FORKED_WITHOUT_EXEC) != 0;
+    event->image = fields[STAT_START_STACK] ? fields[STAT_END_CODE] ^ fields[STAT_START_STACK] : 0;
+    return TRUE;
+}
+
+static gint64 status_bytes(const char *status, const char *name)
+{
+    gint64 kibibytes = text_find_number(status, name, UNKNOWN);
+    return kibibytes == UNKNOWN ? UNKNOWN : kibibytes * KIB;
+}
+
+void proc_add_io(Usage *usage, const char *text)
+{
+    usage_add(usage, &(Usage){
+                         .cpu_us = UNKNOWN,
+                         .read_bytes = text_find_number(text, "rchar:", UNKNOWN),
+                         .write_bytes = text_find_number(text, "wchar:", UNKNOWN),
+                         .block_read_bytes = text_find_number(text, "read_bytes:", UNKNOWN),
+                         .block_write_bytes = text_find_number(text, "write_bytes:", UNKNOWN),
+                     });
+}
+
+/* The process's own file would count its children too. */
+static void read_thread_io(int pid, Usage *usage)
+{
+    g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
+    for (const char *thread; listing && (thread = g_dir_read_name(listing));) {
+        char path[64], text[512];
+        g_snprintf(path, sizeof path, "%s/%s/io", tasks, thread);
+        if (file_read_small(AT_FDCWD, path, text, sizeof text) > 0)
+            proc_add_io(usage, text);
+    }
+}
+
+static void read_usage(Request *request, int directory)
+{
+    ProcessEvent *event = &request->event;
+    clockid_t clock;
+    struct timespec cpu;
+    if (clock_getcpuclockid(request->pid, &clock) == 0 && clock_gettime(clock, &cpu) == 0)
+        event->usage.cpu_us = cpu.tv_sec * SECOND_US + cpu.tv_nsec / 1000;
+    read_thread_io(request->pid, &event->usage);
+    g_autoptr(GBytes) status = file_read(directory, "status", MIB);
+    /* Last, so that it vouches that the pid was this process's all along. */
+    request->found = status && read_stat(directory, event, request->pid);
+    if (!request->found)
+        return;
+    const char *text = g_bytes_get_data(status, NULL);
+    event->uid = text_find_number(text, "Uid:", UNKNOWN);
+    event->memory = (ProcessMemory){status_bytes(text, "RssAnon:"), status_bytes(text, "RssShmem:"),
+                                    status_bytes(text, "RssFile:"), status_bytes(text, "VmHWM:"), UNKNOWN};
+}
+
+static char *read_link(int directory, const char *name)
+{
+    char path[PATH_MAX + 1];
+    ssize_t length = readlinkat(directory, name, path, sizeof path - 1);
+    if (length < 0)
+        return NULL;
+    path[length] = '\0';
+    if (g_str_has_suffix(path, " (deleted)"))
+        path[length - strlen(" (deleted)")] = '\0';
+    return g_strdup(path);
+}
+
+static GBytes *read_list(int directory, const char *name, gsize limit)
+{
+    g_autoptr(GBytes) bytes = file_read(directory, name, limit);
+    return bytes ? list_new(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
+}
+
+static void read_description(Request *request, int directory)
+{
+    Description *description = request->description = g_new0(Description, 1);
+    Program *program = &description->program;
+    program->executable = read_link(directory, "exe");
+    program->directory = read_link(directory, "cwd");
+    program->arguments = read_list(directory, "cmdline", MOST_ARGUMENT_BYTES);
+    program->cut = program->arguments && g_bytes_get_size(program->arguments) >= MOST_ARGUMENT_BYTES;
+    description->environment = read_list(directory, "environ", MOST_ENVIRONMENT_BYTES);
+    request->found = program->executable && read_stat(directory, &request->event, request->pid);
+}
+
+void description_free(Description *description)
+{
+    if (!description)
+        return;
+    g_free((char *)description->program.executable);
+    g_free((char *)description->program.directory);
+    g_bytes_unref(description->program.arguments);
+    g_bytes_unref(description->environment);
+    g_free(description);
+}
+
+static void request_free(Request *request)
+{
+    description_free(request->description);
+    g_free(request);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
+
+static void serve(void *data, G_GNUC_UNUSED void *unused)
+{
+    Request *request = data;
+    char path[32];
+    g_snprintf(path, sizeof path, "/proc/%d", request->pid);
+    auto_descriptor directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (directory >= 0)
+        request->read(request, directory);
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (request->state == ABANDONED) {
+        g_hash_table_remove(stuck, GINT_TO_POINTER(request->pid));
+        request_free(request);
+    } else {
+        request->state = DONE;
+        g_cond_broadcast(&finished);
+    }
+}
+
+/* Returns NULL if the process is stuck. Each stuck process costs one deadline and one thread. */
+static Request *ask(int pid, void (*read)(Request *, int))
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!pool) {
+        pool = g_thread_pool_new(serve, NULL, MOST_STUCK, FALSE, NULL);
+        stuck = g_hash_table_new(NULL, NULL);
+    }
+    if (g_hash_table_size(stuck) >= MOST_STUCK || g_hash_table_contains(stuck, GINT_TO_POINTER(pid)))
+        return NULL;
+    Request *request = g_new(Request, 1);
+    *request = (Request){.pid = pid, .read = read, .event = process_event_new(EVENT_ALIVE)};
+    request->event.time_us = clock_boot_us();
+    g_thread_pool_push(pool, request, NULL);
+    gint64 until_us = g_get_monotonic_time() + deadline_us;
+    while (request->state == WAITING && g_cond_wait_until(&finished, &lock, until_us))
+        continue;
+    if (request->state == DONE)
+        return request;
+    request->state = ABANDONED;
+    g_hash_table_add(stuck, GINT_TO_POINTER(pid));
+    return NULL;
+}
+
+ProcResult proc_read_usage(int pid, ProcessEvent *event)
+{
+    g_autoptr(Request) request = ask(pid, read_usage);
+    if (!request)
+        return PROC_STUCK;
+    *event = request->event;
+    return request->found ? PROC_READ : PROC_ABSENT;
+}
+
+Description *proc_describe(ProcessId process)
+{
+    g_autoptr(Request) request = ask(process_id_pid(process), read_description);
+    if (!request || !request->found || request->event.process != process)
+        return NULL;
+    return g_steal_pointer(&request->description);
+}

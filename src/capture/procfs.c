@@ -1,0 +1,174 @@
+/* The source that needs nothing: it sees the processes that are alive during a sweep. */
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/units.h"
+#include "capture/cgroup_tree.h"
+#include "capture/proc_reader.h"
+
+enum { MOST_LEVELS_BELOW_A_LEAF = 16 };
+
+typedef struct {
+    CaptureSettings settings;
+    CgroupTree *tree;
+    int inotify;
+    GHashTable *outer_watches; /* those on cgroups in which an anchor may appear */
+    gboolean must_search;
+} Procfs;
+
+typedef struct {
+    GArray *events;       /* ProcessEvent */
+    GHashTable *position; /* pid to index in `events`, plus one */
+    gboolean whole;
+} Sweep;
+
+static void watch_cgroup(void *data, const WatchedCgroup *cgroup)
+{
+    Procfs *procfs = data;
+    int watch = inotify_add_watch(procfs->inotify, cgroup->directory, IN_CREATE | IN_DELETE | IN_ONLYDIR);
+    if (watch < 0)
+        procfs->must_search = TRUE;
+    else if (!cgroup->group)
+        g_hash_table_add(procfs->outer_watches, GINT_TO_POINTER(watch));
+}
+
+static void *procfs_open(const CaptureSettings *settings, GError **error)
+{
+    int inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    if (inotify < 0 && settings->anchors) {
+        fail_errno(error, "cannot watch cgroups");
+        error_advise(error, "raise fs.inotify.max_user_instances");
+        return NULL;
+    }
+    Procfs *procfs = g_new(Procfs, 1);
+    *procfs = (Procfs){*settings, cgroup_tree_new(settings, watch_cgroup, procfs), inotify,
+                       g_hash_table_new(NULL, NULL), TRUE};
+    return procfs;
+}
+
+static int procfs_descriptor(void *source)
+{
+    return ((Procfs *)source)->inotify;
+}
+
+static void procfs_drain(void *source)
+{
+    Procfs *procfs = source;
+    char buffer[4096] __attribute__((aligned(__alignof__(struct inotify_event))));
+    gboolean changed = FALSE;
+    for (ssize_t length; (length = read(procfs->inotify, buffer, sizeof buffer)) > 0;) {
+        changed = TRUE;
+        for (const char *at = buffer; at < buffer + length;) {
+            const struct inotify_event *event = (const void *)at;
+            if (event->mask & IN_IGNORED)
+                g_hash_table_remove(procfs->outer_watches, GINT_TO_POINTER(event->wd));
+            else if (event->wd < 0 || g_hash_table_contains(procfs->outer_watches, GINT_TO_POINTER(event->wd)))
+                procfs->must_search = TRUE;
+            at += sizeof *event + event->len;
+        }
+    }
+    if (procfs->must_search) {
+        procfs->must_search = FALSE;
+        cgroup_tree_search(procfs->tree);
+    } else if (changed) {
+        cgroup_tree_refresh(procfs->tree);
+    }
+}
+
+/* Adds each process in a file of pids that the sweep does not have yet. */
+static void sweep_pids(Sweep *sweep, GroupId group, const char *path)
+{
+    g_autoptr(GBytes) bytes = file_read(AT_FDCWD, path, 32 * MIB);
+    char *end = bytes ? (char *)g_bytes_get_data(bytes, NULL) : NULL;
+    for (const char *at = end; at; at = end) {
+        int pid = (int)g_ascii_strtoll(at, &end, 10);
+        if (end == at)
+            break;
+        if (pid <= 0 || g_hash_table_contains(sweep->position, GINT_TO_POINTER(pid)))
+            continue;
+        ProcessEvent event;
+        ProcResult result = proc_read_usage(pid, &event);
+        sweep->whole &= result != PROC_STUCK;
+        if (result != PROC_READ)
+            continue;
+        event.group = group;
+        g_array_append_val(sweep->events, event);
+        g_hash_table_insert(sweep->position, GINT_TO_POINTER(pid), GUINT_TO_POINTER(sweep->events->len));
+    }
+}
+
+static void sweep_cgroup(Sweep *sweep, GroupId group, const char *directory, int levels)
+{
+    g_autofree char *path = g_build_filename(directory, "cgroup.procs", NULL);
+    sweep_pids(sweep, group, path);
+    if (levels == 0)
+        return;
+    g_autoptr(GPtrArray) names = cgroup_children(directory);
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *child = g_build_filename(directory, names->pdata[i], NULL);
+        sweep_cgroup(sweep, group, child, levels - 1);
+    }
+}
+
+static void sweep_children(Sweep *sweep, int pid)
+{
+    g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
+    for (const char *thread; listing && (thread = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(tasks, thread, "children", NULL);
+        sweep_pids(sweep, LAUNCHED_GROUP, path);
+    }
+}
+
+static void sweep_descendants(Sweep *sweep)
+{
+    guint first = sweep->events->len;
+    sweep_children(sweep, getpid());
+    for (guint i = first; i < sweep->events->len; i++)
+        sweep_children(sweep, process_id_pid(g_array_index(sweep->events, ProcessEvent, i).process));
+}
+
+static void complete_parents(Sweep *sweep)
+{
+    for (guint i = 0; i < sweep->events->len; i++) {
+        ProcessEvent *event = &g_array_index(sweep->events, ProcessEvent, i);
+        guint position = GPOINTER_TO_UINT(
+            g_hash_table_lookup(sweep->position, GINT_TO_POINTER(process_id_pid(event->parent))));
+        if (position)
+            event->parent = g_array_index(sweep->events, ProcessEvent, position - 1).process;
+    }
+}
+
+static gboolean procfs_sweep(void *source)
+{
+    Procfs *procfs = source;
+    procfs_drain(procfs);
+    g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(ProcessEvent));
+    g_autoptr(GHashTable) position = g_hash_table_new(NULL, NULL);
+    Sweep sweep = {events, position, TRUE};
+    if (procfs->settings.launched)
+        sweep_descendants(&sweep);
+    g_autoptr(GList) cgroups = cgroup_tree_list(procfs->tree);
+    for (GList *item = cgroups; item; item = item->next) {
+        const WatchedCgroup *cgroup = item->data;
+        sweep_cgroup(&sweep, cgroup->group, cgroup->directory, cgroup->leaf ? MOST_LEVELS_BELOW_A_LEAF : 0);
+    }
+    complete_parents(&sweep);
+    capture_report_sweep(&procfs->settings.listener, events);
+    return sweep.whole;
+}
+
+static void procfs_close(void *source)
+{
+    Procfs *procfs = source;
+    cgroup_tree_free(procfs->tree);
+    descriptor_clear(&procfs->inotify);
+    g_hash_table_unref(procfs->outer_watches);
+    g_free(procfs);
+}
+
+const CaptureType procfs_capture = {
+    "procfs", FALSE, procfs_open, procfs_descriptor, procfs_drain, procfs_sweep, procfs_close,
+};

@@ -1,0 +1,197 @@
+#include "recorder/checkpoint.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "recorder/report.h"
+
+enum { CHECKPOINT_VERSION = 1 };
+
+#define USAGE_FORMAT "[IIIII]"
+#define USAGE_VALUES(take, usage)                                                                            \
+    take(usage).cpu_us, take(usage).read_bytes, take(usage).write_bytes, take(usage).block_read_bytes,       \
+        take(usage).block_write_bytes
+
+/* An array, because a node has many and they are written often. */
+#define PROCESS_FORMAT "[IIiIIIbb" USAGE_FORMAT USAGE_FORMAT "]"
+
+static char *path_of(const char *directory, const Stay *stay)
+{
+    return g_strdup_printf("%s/%" G_GINT64_FORMAT "-%" G_GINT64_MODIFIER "x.json", directory,
+                           stay->head->first_seen_us, stay->group);
+}
+
+static void put_meter(json_t *object, const Meter *meter)
+{
+    Usage usage = meter_lifetime(meter);
+    json_put_text(object, "path", meter->path);
+    json_object_set_new(object, "usage", json_pack(USAGE_FORMAT, USAGE_VALUES(, usage)));
+}
+
+static void get_meter(const json_t *object, Meter *meter)
+{
+    json_unpack(json_object_get(object, "usage"), USAGE_FORMAT, USAGE_VALUES(&, meter->earlier));
+    meter->sampled = TRUE;
+}
+
+static json_t *process_to_json(const Process *process)
+{
+    const Run *run = &process->run;
+    return json_pack(PROCESS_FORMAT, process->id, process->image, process->parent_pid, run->number,
+                     run->parent_number, run->started_us, run->forked, run->sent, USAGE_VALUES(, process->counted),
+                     USAGE_VALUES(, run->usage));
+}
+
+static void resume_process(json_t *saved, Tracker *tracker, Stay *stay, Step *step)
+{
+    ProcessId id = (ProcessId)json_integer_value(json_array_get(saved, 0));
+    Process *process = tracker_add(tracker, id, stay, step, process_id_start_us(id));
+    Run *run = &process->run;
+    json_unpack(saved, PROCESS_FORMAT, &id, &process->image, &process->parent_pid, &run->number,
+                &run->parent_number, &run->started_us, &run->forked, &run->sent, USAGE_VALUES(&, process->counted),
+                USAGE_VALUES(&, run->usage));
+}
+
+static json_t *steps_to_json(const Stay *stay)
+{
+    json_t *steps = json_array();
+    g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < stay->steps->len; i++) {
+        const Step *step = stay->steps->pdata[i];
+        json_t *saved = json_pack("{sbs[]}", "has_run", step->has_run, "processes");
+        json_put_text(saved, "name", step->name);
+        put_meter(saved, &step->meter);
+        g_hash_table_insert(members, (void *)step, json_object_get(saved, "processes"));
+        json_array_append_new(steps, saved);
+    }
+    for (GList *item = stay->processes.head; item; item = item->next) {
+        const Process *process = item->data;
+        if (!process->schedulers_own)
+            json_array_append_new(g_hash_table_lookup(members, process->step), process_to_json(process));
+    }
+    return steps;
+}
+
+static void resume_step(const json_t *saved, Tracker *tracker, Stay *stay)
+{
+    g_autofree char *name = json_dup_text(saved, "name");
+    g_autofree char *path = json_dup_text(saved, "path");
+    Step *step = stay_step(stay, name, path, stay->started_us);
+    step->has_run = json_is_true(json_object_get(saved, "has_run"));
+    get_meter(saved, &step->meter);
+    const json_t *processes = json_object_get(saved, "processes");
+    for (gsize i = 0; i < json_array_size(processes); i++)
+        resume_process(json_array_get(processes, i), tracker, stay, step);
+}
+
+gboolean checkpoint_write(const char *directory, const Stay *stay, GError **error)
+{
+    g_autoptr(json_t) saved = json_object();
+    json_put_number(saved, "version", CHECKPOINT_VERSION);
+    json_put_text(saved, "boot", stay->host->boot_id);
+    json_put_number(saved, "group", (gint64)stay->group);
+    json_put_text(saved, "cluster", stay->head->cluster);
+    json_put_text(saved, "job", stay->head->job);
+    json_put_text(saved, "node", stay->head->node);
+    json_put_number(saved, "uid", stay->uid);
+    json_put_number(saved, "started_us", stay->started_us);
+    json_put_number(saved, "saved_us", clock_boot_us());
+    json_put_number(saved, "clock_offset_us", stay->clock_offset_us);
+    json_put_number(saved, "last_number", stay->last_number);
+    json_put_number(saved, "sampled_steps", stay->sampled_steps);
+    json_put_number(saved, "oom_kills", known_sum(stay->earlier_oom_kills, report_oom_kills(stay)));
+    put_meter(saved, &stay->meter);
+    json_object_set_new(saved, "steps", steps_to_json(stay));
+
+    g_autofree char *text = json_dumps(saved, JSON_COMPACT);
+    g_autofree char *path = path_of(directory, stay);
+    return file_replace(path, text, strlen(text), FILE_ATOMIC, error);
+}
+
+void checkpoint_remove(const char *directory, const Stay *stay)
+{
+    g_autofree char *path = path_of(directory, stay);
+    unlink(path);
+}
+
+static gboolean is_whole(json_t *saved)
+{
+    json_int_t number;
+    const char *text;
+    return json_get_number(saved, "version") == CHECKPOINT_VERSION &&
+           json_unpack(saved, "{sssssssssIsIsIsIsIsIsI}", "boot", &text, "cluster", &text, "job", &text, "node", &text,
+                       "group", &number, "started_us", &number, "saved_us", &number, "clock_offset_us", &number,
+                       "last_number", &number, "sampled_steps", &number, "oom_kills", &number) == 0;
+}
+
+GPtrArray *checkpoints_load(const char *directory)
+{
+    GPtrArray *checkpoints = g_ptr_array_new_with_free_func((GDestroyNotify)json_decref);
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(directory, name, NULL);
+        gboolean is_draft = !g_str_has_suffix(name, ".json");
+        g_autoptr(json_t) saved = is_draft ? NULL : json_load_file(path, 0, NULL);
+        if (saved && is_whole(saved)) {
+            g_ptr_array_add(checkpoints, g_steal_pointer(&saved));
+            continue;
+        }
+        if (!is_draft)
+            log_line("removing the damaged checkpoint %s; its job's end on this node will be missing", path);
+        unlink(path);
+    }
+    return checkpoints;
+}
+
+static void resume_identity(const json_t *saved, Stay *stay)
+{
+    g_free(stay->head->job);
+    stay->head->job = json_dup_text(saved, "job");
+    stay->provisional = FALSE;
+    stay->group = (GroupId)json_get_number(saved, "group");
+    stay->uid = json_get_number(saved, "uid");
+    stay->clock_offset_us = json_get_number(saved, "clock_offset_us");
+    stay->started_us = json_get_number(saved, "started_us");
+    stay->head->first_seen_us = stay_real_us(stay, stay->started_us);
+    stay->gaps[GAP_AGENT_DOWN] = 1;
+}
+
+static void resume(const json_t *saved, Tracker *tracker, Stay *stay)
+{
+    resume_identity(saved, stay);
+    stay->last_number = json_get_number(saved, "last_number");
+    stay->sampled_steps = (int)json_get_number(saved, "sampled_steps");
+    stay->earlier_oom_kills = json_get_number(saved, "oom_kills");
+    get_meter(saved, &stay->meter);
+    const json_t *steps = json_object_get(saved, "steps");
+    for (gsize i = 0; i < json_array_size(steps); i++)
+        resume_step(json_array_get(steps, i), tracker, stay);
+}
+
+gboolean checkpoints_resume(GPtrArray *checkpoints, Tracker *tracker, Stay *stay)
+{
+    for (guint i = 0; i < checkpoints->len; i++) {
+        const json_t *saved = checkpoints->pdata[i];
+        g_autofree char *boot = json_dup_text(saved, "boot");
+        g_autofree char *path = json_dup_text(saved, "path");
+        if ((GroupId)json_get_number(saved, "group") == stay->group && g_str_equal(boot, stay->host->boot_id) &&
+            g_strcmp0(path, stay->meter.path) == 0) {
+            resume(saved, tracker, stay);
+            g_ptr_array_remove_index_fast(checkpoints, i);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+Stay *checkpoint_to_ended_stay(const json_t *checkpoint, Host *host)
+{
+    g_autofree char *cluster = json_dup_text(checkpoint, "cluster");
+    g_autofree char *node = json_dup_text(checkpoint, "node");
+    Stay *stay = stay_new(host, cluster, &(JobPlace){.node = node}, 0);
+    resume_identity(checkpoint, stay);
+    stay->ended_us = json_get_number(checkpoint, "saved_us");
+    return stay;
+}

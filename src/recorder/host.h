@@ -1,0 +1,22 @@
+/* What all jobs on this machine have in common during one run of the agent. */
+#pragma once
+
+#include "capture/capture.h"
+#include "record/output.h"
+
+typedef struct {
+    RecordOutput output;
+    Capture capture;
+    gint64 run; /* when it began */
+    char *node;
+    char *kernel;
+    char *processor; /* may be NULL */
+    char *boot_id;
+} Host;
+
+/* Fills in all but `capture`. A NULL `node` means the host's short name. */
+void host_init(Host *host, RecordOutput output, const char *node);
+void host_clear(Host *host);
+
+/* The model in the text of /proc/cpuinfo, or NULL. */
+char *host_find_processor(const char *cpuinfo);

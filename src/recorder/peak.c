@@ -1,0 +1,52 @@
+#include "recorder/peak.h"
+
+/* Bounds the work for one exit in a fork storm, where the sum then falls short. */
+enum { MOST_SPANS_RAISED = 512 };
+
+void peak_init(Peak *peak)
+{
+    *peak = (Peak){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, G_QUEUE_INIT};
+}
+
+void peak_note_bytes(Peak *peak, gint64 bytes)
+{
+    peak->certain_bytes = known_max(peak->certain_bytes, bytes);
+}
+
+void peak_note_reading(Peak *peak, const CgroupCounters *reading)
+{
+    peak_note_bytes(peak, known_sum(reading->anonymous_bytes, reading->shared_bytes));
+    if (reading->watermark_bytes <= peak->watermark_bytes || reading->cache_bytes == UNKNOWN)
+        return;
+    peak->watermark_bytes = reading->watermark_bytes;
+    peak->uncached_watermark_bytes =
+        MAX(peak->uncached_watermark_bytes, reading->watermark_bytes - reading->cache_bytes);
+}
+
+void peak_open_span(Peak *peak, PeakSpan *span, gint64 started_us)
+{
+    *span = (PeakSpan){.link.data = span, .started_us = started_us};
+    g_queue_push_tail_link(&peak->spans, &span->link);
+}
+
+void peak_close_span(Peak *peak, PeakSpan *span, gint64 ended_us, gint64 bytes)
+{
+    peak_note_bytes(peak, bytes);
+    GList *item = &span->link;
+    for (int raised = 0; bytes > 0 && item && raised < MOST_SPANS_RAISED; raised++, item = item->next) {
+        PeakSpan *other = item->data;
+        if (other->started_us > ended_us)
+            break;
+        other->together_bytes += bytes;
+        peak->together_bytes = MAX(peak->together_bytes, other->together_bytes);
+    }
+    PeakSpan *before = span->link.prev ? span->link.prev->data : NULL;
+    if (before)
+        before->together_bytes = MAX(before->together_bytes, span->together_bytes);
+    g_queue_unlink(&peak->spans, &span->link);
+}
+
+gint64 peak_bytes(const Peak *peak)
+{
+    return known_max(peak->certain_bytes, MIN(peak->uncached_watermark_bytes, peak->together_bytes));
+}

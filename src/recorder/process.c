@@ -1,0 +1,259 @@
+#include "recorder/process.h"
+
+#include "base/clock.h"
+#include "base/list.h"
+
+static Run run_new(gint64 parent_number)
+{
+    return (Run){.parent_number = parent_number, .usage = USAGE_UNKNOWN, .peak_bytes = UNKNOWN};
+}
+
+static void run_clear(Run *run)
+{
+    g_clear_pointer(&run->paths, g_bytes_unref);
+    g_clear_pointer(&run->arguments, g_bytes_unref);
+}
+
+static void count_as_alive(const Process *process, int change)
+{
+    if (!process->run.executable)
+        return;
+    process->stay->meter.processes += change;
+    process->step->meter.processes += change;
+}
+
+Process *process_new(ProcessId id, Stay *stay, Step *step, gint64 started_us)
+{
+    Process *process = g_new(Process, 1);
+    *process = (Process){
+        .id = id,
+        .uid = UNKNOWN,
+        .stay = stay,
+        .step = step,
+        .link.data = process,
+        .counted = USAGE_UNKNOWN,
+        .own_peak_bytes = UNKNOWN,
+        .run = run_new(UNKNOWN),
+    };
+    step->members++;
+    g_queue_push_tail_link(&stay->processes, &process->link);
+    peak_open_span(&stay->peak, &process->span, started_us);
+    return process;
+}
+
+void process_free(Process *process, gint64 ended_us)
+{
+    count_as_alive(process, -1);
+    process->step->members--;
+    g_queue_unlink(&process->stay->processes, &process->link);
+    peak_close_span(&process->stay->peak, &process->span, ended_us, process->own_peak_bytes);
+    run_clear(&process->run);
+    g_free(process);
+}
+
+void process_set_step(Process *process, Step *step)
+{
+    count_as_alive(process, -1);
+    process->step->members--;
+    process->step = step;
+    step->members++;
+    count_as_alive(process, 1);
+}
+
+static void count_memory(Process *process, const ProcessMemory *memory)
+{
+    Run *run = &process->run;
+    run->peak_bytes = known_max(run->peak_bytes, memory->peak_bytes);
+    if (memory->lifetime_peak_bytes > process->earlier_peak_bytes)
+        run->peak_bytes = known_max(run->peak_bytes, memory->lifetime_peak_bytes);
+    process->file_bytes = known_max(process->file_bytes, memory->file_bytes);
+    if (run->peak_bytes > process->file_bytes)
+        process->own_peak_bytes = MAX(process->own_peak_bytes, run->peak_bytes - process->file_bytes);
+    peak_note_bytes(&process->stay->peak, process->own_peak_bytes);
+}
+
+void process_count(Process *process, const ProcessEvent *event)
+{
+    if (process->schedulers_own)
+        return;
+    Stay *stay = process->stay;
+    Run *run = &process->run;
+    gint64 old_peak_bytes = run->peak_bytes;
+    Usage more = usage_advance(&process->counted, &event->usage);
+    usage_add(&run->usage, &more);
+    usage_add(&process->step->meter.seen, &more);
+    usage_add(&stay->meter.seen, &more);
+    count_memory(process, &event->memory);
+    if (!run->executable) {
+        stay->nameless_cpu_us += MAX(more.cpu_us, 0);
+        return;
+    }
+    ExecutableRecord *totals = run->executable->totals;
+    usage_add(&totals->usage, &more);
+    totals->peak_memory_bytes = known_max(totals->peak_memory_bytes, run->peak_bytes);
+    if (more.cpu_us > 0 || run->peak_bytes != old_peak_bytes)
+        run->changed = run->executable->changed = TRUE;
+}
+
+static void number_run(Process *process, gboolean forked, gint64 started_us)
+{
+    Run *run = &process->run;
+    run->forked = forked;
+    run->changed = TRUE;
+    run->refresh_us = 0;
+    if (run->number)
+        return;
+    run->number = ++process->stay->last_number;
+    run->started_us = started_us;
+    process->stay->process_count++;
+}
+
+void process_inherit(Process *process, const Process *parent)
+{
+    Run *run = &process->run;
+    run->executable = parent->run.executable;
+    run->paths = g_bytes_ref(parent->run.paths);
+    run->arguments = parent->run.arguments ? g_bytes_ref(parent->run.arguments) : NULL;
+    process->image = parent->image;
+    number_run(process, TRUE, process->span.started_us);
+    count_as_alive(process, 1);
+}
+
+static void count_run(Process *process)
+{
+    Run *run = &process->run;
+    run->starts_step = !process->step->has_run;
+    run->wants_environment = run->starts_step || run->executable->totals->runs == 0;
+    run->executable->totals->runs++;
+    run->executable->changed = TRUE;
+}
+
+void process_begin(Process *process, const Program *program, gboolean forked, gint64 started_us)
+{
+    Stay *stay = process->stay;
+    Run *run = &process->run;
+    gboolean resumed = run->number && !run->executable;
+    GString *paths = g_string_sized_new(128);
+    list_append(paths, program->executable);
+    if (program->directory)
+        list_append(paths, program->directory);
+
+    count_as_alive(process, -1);
+    run_clear(run);
+    run->paths = g_string_free_to_bytes(paths);
+    run->arguments = program->arguments ? g_bytes_ref(program->arguments) : NULL;
+    run->executable = stay_executable(stay, program->executable);
+    number_run(process, forked, started_us);
+    count_as_alive(process, 1);
+    if (!resumed && !forked)
+        count_run(process);
+    if (!resumed && program->cut)
+        stay->gaps[GAP_ARGUMENTS_CUT]++;
+    process->step->has_run = TRUE;
+    stay_note_owner(stay, process->uid);
+}
+
+const char *process_executable(const Process *process)
+{
+    return list_next(process->run.paths, NULL);
+}
+
+void process_keep_environment(Process *process, GBytes *environment, gboolean cut)
+{
+    Stay *stay = process->stay;
+    Run *run = &process->run;
+    if (!run->wants_environment || !environment || stay->environments >= KEEP_ENVIRONMENTS)
+        return;
+    run->wants_environment = FALSE;
+    stay->environments++;
+    stay->gaps[GAP_ENVIRONMENT_CUT] += cut;
+    EnvironmentRecord *record = record_new(RECORD_ENVIRONMENT);
+    record->head.time_us = stay_real_us(stay, run->started_us);
+    record->process_number = run->number;
+    record->step = g_strdup(process->step->name);
+    record->executable = g_strdup(process_executable(process));
+    record->starts_step = run->starts_step;
+    record->environment = g_bytes_ref(environment);
+    stay_queue(stay, record);
+}
+
+RunEnd run_end_new(ProcessOutcome outcome, gint64 time_us)
+{
+    return (RunEnd){outcome, time_us, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+}
+
+static ProcessRecord *make_record(const Process *process, const RunEnd *end)
+{
+    const Run *run = &process->run;
+    ProcessRecord *record = record_new(RECORD_PROCESS);
+    record->number = run->number;
+    record->parent_number = run->parent_number;
+    record->pid = process_id_pid(process->id);
+    record->parent_pid = process->parent_pid ? process->parent_pid : UNKNOWN;
+    record->uid = process->uid;
+    record->step = g_strdup(process->step->name);
+    record->executable = g_strdup(process_executable(process));
+    record->directory = g_strdup(list_next(run->paths, process_executable(process)));
+    record->arguments = run->arguments ? g_bytes_ref(run->arguments) : NULL;
+    record->forked = run->forked;
+    record->started_us = stay_real_us(process->stay, run->started_us);
+    record->ended_us = end->time_us == UNKNOWN ? UNKNOWN : stay_real_us(process->stay, end->time_us);
+    record->usage = run->usage;
+    record->peak_memory_bytes = run->peak_bytes;
+    record->outcome = end->outcome;
+    record->exit_code = end->exit_code;
+    record->signal = end->signal;
+    record->killer = end->killer;
+    record->killer_uid = end->killer_uid;
+    record->killer_pid = end->killer_pid;
+    record->killer_executable = g_strdup(end->killer_executable);
+    return record;
+}
+
+static void keep_ended(Process *process, const RunEnd *end)
+{
+    Stay *stay = process->stay;
+    const Run *run = &process->run;
+    gboolean failed = end->outcome == PROCESS_KILLED || end->exit_code > 0;
+    if (failed) {
+        run->executable->totals->failures = known_sum(run->executable->totals->failures, 1);
+        run->executable->changed = TRUE;
+    }
+    if (run->sent || run->number <= KEEP_FIRST_PROCESSES) {
+        stay_queue(stay, make_record(process, end));
+    } else if (failed || shortlist_is_heavy(&stay->shortlist, run->usage.cpu_us)) {
+        auto_record ProcessRecord *record = make_record(process, end);
+        shortlist_offer(&stay->shortlist, record);
+    }
+}
+
+void process_end_run(Process *process, const RunEnd *end)
+{
+    Stay *stay = process->stay;
+    Run *run = &process->run;
+    if (run->executable) {
+        keep_ended(process, end);
+        guint slot = stay->recent_end_count++ % RECENT_ENDS;
+        stay->recent_ends[slot].process = process->id;
+        stay->recent_ends[slot].executable = run->executable->totals->path;
+    }
+    stay->gaps[GAP_ENVIRONMENTS_NOT_KEPT] += run->wants_environment;
+    count_as_alive(process, -1);
+    run_clear(run);
+    *run = run_new(run->number ? run->number : run->parent_number);
+}
+
+void process_refresh(Process *process, gint64 now_us)
+{
+    Run *run = &process->run;
+    gint64 age_us = now_us - run->started_us;
+    gboolean worth_keeping = run->sent || run->number <= KEEP_FIRST_PROCESSES ||
+                             (age_us > SECOND_US && shortlist_is_heavy(&process->stay->shortlist, run->usage.cpu_us));
+    if (!run->executable || !run->changed || !worth_keeping || now_us < run->refresh_us)
+        return;
+    RunEnd running = run_end_new(PROCESS_RUNNING, UNKNOWN);
+    stay_queue(process->stay, make_record(process, &running));
+    run->sent = TRUE;
+    run->changed = FALSE;
+    run->refresh_us = now_us + MIN(2 * age_us, MINUTE_US);
+}

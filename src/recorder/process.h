@@ -1,0 +1,79 @@
+/* A live process of a job, and the program that it runs now. */
+#pragma once
+
+#include "recorder/stay.h"
+
+/* One program in one process: what a ProcessRecord describes. */
+typedef struct {
+    gint64 number; /* 0 until the program is known, and for the scheduler's own processes */
+    gint64 parent_number;
+    Executable *executable; /* may be NULL with a number, after a restart of the agent */
+    GBytes *paths;          /* list: the executable's and, if known, the directory's */
+    GBytes *arguments;
+    gboolean forked;
+    gint64 started_us;
+    Usage usage;
+    gint64 peak_bytes;
+    gboolean sent; /* as running, so its end must be sent too */
+    gboolean changed;
+    gint64 refresh_us;
+    gboolean wants_environment, starts_step;
+} Run;
+
+typedef struct {
+    ProcessId id;
+    int parent_pid;
+    gint64 uid;
+    Stay *stay;
+    Step *step;
+    GList link; /* in the stay's `processes` */
+    gboolean schedulers_own;
+
+    guint64 image;
+    gint64 known_us;   /* older news of it is stale */
+    gboolean doubtful; /* the next sweep that finds another image is believed */
+    guint sweep;       /* the last that saw it */
+
+    Usage counted;
+    gint64 earlier_peak_bytes; /* of the programs that it ran before */
+    gint64 own_peak_bytes;     /* without mapped files, over all its programs */
+    gint64 file_bytes;         /* the most seen under this program */
+    PeakSpan span;
+    Run run;
+} Process;
+
+Process *process_new(ProcessId id, Stay *stay, Step *step, gint64 started_us);
+
+/* Leaves its stay. Its run must have been ended, unless the agent is stopping. */
+void process_free(Process *process, gint64 ended_us);
+
+void process_set_step(Process *process, Step *step);
+
+/* Adds what is new in the event to the run, the executable, the step and the stay. */
+void process_count(Process *process, const ProcessEvent *event);
+
+/* Gives it a run of its parent's program. */
+void process_inherit(Process *process, const Process *parent);
+
+/* Gives it a run of that program. A run that has its number already keeps it. */
+void process_begin(Process *process, const Program *program, gboolean forked, gint64 started_us);
+
+/* Queues the environment if the run wants it. */
+void process_keep_environment(Process *process, GBytes *environment, gboolean cut);
+
+const char *process_executable(const Process *process);
+
+typedef struct {
+    ProcessOutcome outcome;
+    gint64 time_us;
+    gint64 exit_code, signal, killer, killer_uid, killer_pid;
+    const char *killer_executable;
+} RunEnd;
+
+RunEnd run_end_new(ProcessOutcome outcome, gint64 time_us);
+
+/* Ends the run, if it has one, and keeps its record if that is worth keeping. */
+void process_end_run(Process *process, const RunEnd *end);
+
+/* Queues the run as running, if it is worth keeping and it is time to. */
+void process_refresh(Process *process, gint64 now_us);

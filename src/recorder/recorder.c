@@ -1,0 +1,206 @@
+#include "recorder/recorder.h"
+
+#include <glib-unix.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "recorder/report.h"
+
+const ConfigKey recorder_keys[] = {
+    {"sample", "interval", CONFIG_DURATION, "10s", "1s"},
+    {0},
+};
+
+static const gint64 tick_us = SECOND_US;
+static const gint64 slack_us = 100 * MILLISECOND_US;
+
+/* A job's last exits come after its cgroup has gone: how often to look for them, and for how long. */
+static const gint64 ending_poll_us = 20 * MILLISECOND_US, ending_us = 3 * SECOND_US;
+
+static const gsize fullest_outbox_bytes = MIB;
+
+struct Recorder {
+    Roster roster;
+    GArray *anchors;
+    gint64 interval_us;
+    gint64 next_tick_us; /* 0 while no job runs */
+    gint64 next_sample_us;
+    GSource *source;
+};
+
+typedef struct {
+    GSource base;
+    Recorder *recorder;
+} RecorderSource;
+
+/* All jobs are sampled together, so that one sweep serves them. A new job is also sampled after 1, 2, 4
+ * seconds and so on, so that a short one has a curve and shows at once. */
+static gboolean sample_is_due(const Recorder *recorder, const Stay *stay, gint64 now_us)
+{
+    gboolean early = stay->next_early_sample_us - stay->started_us < recorder->interval_us &&
+                     stay->next_early_sample_us <= now_us + slack_us;
+    return !stay->ended_us && (early || stay->incomplete || recorder->next_sample_us <= now_us + slack_us);
+}
+
+static void tick(Recorder *recorder, gint64 now_us)
+{
+    Roster *roster = &recorder->roster;
+    gboolean exact = roster->host.capture.type->exact;
+    g_autoptr(GPtrArray) due = g_ptr_array_new();
+    for (guint i = 0; i < roster->stays->len; i++) {
+        Stay *stay = roster->stays->pdata[i];
+        gboolean is_due = sample_is_due(recorder, stay, now_us);
+        if (is_due)
+            g_ptr_array_add(due, stay);
+        if (is_due || !exact)
+            report_read_cgroups(stay);
+    }
+    gboolean swept = (due->len || !exact) && roster_sweep(roster);
+    for (guint i = 0; i < due->len; i++) {
+        Stay *stay = due->pdata[i];
+        report_settle(stay, swept);
+        if (!stay->ended_us)
+            report_queue_samples(stay, now_us);
+        roster_report(roster, stay);
+        while (stay->next_early_sample_us <= now_us + slack_us)
+            stay->next_early_sample_us += stay->next_early_sample_us - stay->started_us;
+    }
+    tracker_prune_groups(&roster->tracker, now_us - ending_us);
+    while (recorder->next_sample_us <= now_us + slack_us)
+        recorder->next_sample_us += recorder->interval_us;
+    while (recorder->next_tick_us <= now_us)
+        recorder->next_tick_us += tick_us;
+}
+
+/* Returns whether a stay is waiting for its last exits. */
+static gboolean attend_stays(Roster *roster, gint64 now_us)
+{
+    gboolean waiting = FALSE;
+    for (guint i = roster->stays->len; i-- > 0;) {
+        Stay *stay = roster->stays->pdata[i];
+        if (stay->must_read)
+            report_read_cgroups(stay);
+        gboolean expects_exits = roster->host.capture.type->exact && stay->processes.length > 0;
+        if (stay->ended_us && (!expects_exits || now_us - stay->ended_us > ending_us))
+            roster_close_stay(roster, stay);
+        else if (stay->ended_us)
+            waiting = TRUE;
+        else if (stay->outbox_bytes > fullest_outbox_bytes)
+            roster_report(roster, stay);
+    }
+    return waiting;
+}
+
+static void work(Recorder *recorder)
+{
+    Roster *roster = &recorder->roster;
+    roster->host.capture.type->drain(roster->host.capture.source);
+    gint64 now_us = clock_boot_us();
+    if (recorder->next_tick_us && now_us >= recorder->next_tick_us)
+        tick(recorder, now_us);
+    gboolean waiting = attend_stays(roster, now_us);
+
+    if (roster->stays->len == 0) {
+        recorder->next_tick_us = 0;
+        g_source_set_ready_time(recorder->source, -1);
+        return;
+    }
+    if (!recorder->next_tick_us) {
+        recorder->next_tick_us = now_us + tick_us;
+        recorder->next_sample_us = now_us + recorder->interval_us;
+    }
+    gint64 sleep_us = MAX(recorder->next_tick_us - clock_boot_us(), 0);
+    g_source_set_ready_time(recorder->source,
+                            g_get_monotonic_time() + (waiting ? MIN(sleep_us, ending_poll_us) : sleep_us));
+}
+
+static gboolean dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC_UNUSED void *data)
+{
+    work(((RecorderSource *)source)->recorder);
+    return G_SOURCE_CONTINUE;
+}
+
+void recorder_wake(Recorder *recorder)
+{
+    g_source_set_ready_time(recorder->source, 0);
+}
+
+static void attach(Recorder *recorder)
+{
+    static GSourceFuncs functions = {.dispatch = dispatch};
+    const Capture *capture = &recorder->roster.host.capture;
+    int descriptor = capture->type->descriptor(capture->source);
+    recorder->source = g_source_new(&functions, sizeof(RecorderSource));
+    ((RecorderSource *)recorder->source)->recorder = recorder;
+    if (descriptor >= 0)
+        g_source_add_unix_fd(recorder->source, descriptor, G_IO_IN);
+    g_source_attach(recorder->source, NULL);
+}
+
+static GArray *gather_anchors(const Scheduler *schedulers)
+{
+    GArray *anchors = g_array_new(TRUE, TRUE, sizeof(CgroupAnchor));
+    for (const Scheduler *scheduler = schedulers; scheduler && scheduler->type; scheduler++) {
+        for (const CgroupAnchor *anchor = scheduler->type->anchors(scheduler->self); anchor->text; anchor++)
+            g_array_append_vals(anchors, anchor, 1);
+    }
+    return anchors;
+}
+
+static void catch_up(Recorder *recorder)
+{
+    Roster *roster = &recorder->roster;
+    roster->host.capture.type->drain(roster->host.capture.source);
+    roster_end_catching_up(roster);
+    if (roster->stays->len) {
+        recorder->next_tick_us = recorder->next_sample_us = clock_boot_us();
+        work(recorder);
+    }
+}
+
+Recorder *recorder_new(const RecorderSettings *settings, GError **error)
+{
+    g_autoptr(Recorder) recorder = g_new0(Recorder, 1);
+    Roster *roster = &recorder->roster;
+    recorder->interval_us = config_number(settings->config, "sample", "interval");
+    recorder->anchors = gather_anchors(settings->schedulers);
+    roster_init(roster, settings->schedulers, settings->state_directory);
+    host_init(&roster->host, settings->output, settings->node);
+    CaptureSettings capture = {
+        .anchors = recorder->anchors->len ? (const void *)recorder->anchors->data : NULL,
+        .launched = !settings->schedulers,
+        .listener = roster_listener(roster),
+    };
+    if (!capture_open(&roster->host.capture, settings->config, &capture, error))
+        return NULL;
+    attach(recorder);
+    catch_up(recorder);
+    return g_steal_pointer(&recorder);
+}
+
+/* A last sweep leaves the least for the next run to recover, and a job that has just ended gets its exits. */
+static void finish(Roster *roster)
+{
+    roster_sweep(roster);
+    while (attend_stays(roster, clock_boot_us())) {
+        g_usleep(ending_poll_us);
+        roster->host.capture.type->drain(roster->host.capture.source);
+    }
+}
+
+void recorder_free(Recorder *recorder)
+{
+    if (recorder->source) {
+        finish(&recorder->roster);
+        g_source_destroy(recorder->source);
+        g_source_unref(recorder->source);
+    }
+    roster_clear(&recorder->roster);
+    g_array_unref(recorder->anchors);
+    g_free(recorder);
+}
+
+Roster *recorder_roster(Recorder *recorder)
+{
+    return &recorder->roster;
+}

@@ -1,0 +1,36 @@
+/* The jobs on this node: begins and ends their stays as their cgroups come and go, and sends their reports. */
+#pragma once
+
+#include "base/log.h"
+#include "recorder/tracker.h"
+
+typedef struct {
+    Host host;
+    Tracker tracker;
+    const Scheduler *schedulers;
+    char *state_directory;
+    GPtrArray *stays;
+    GPtrArray *checkpoints; /* not resumed yet; NULL once the jobs that were running have been found */
+    LogFault checkpoint_fault;
+} Roster;
+
+void roster_init(Roster *roster, const Scheduler *schedulers, const char *state_directory);
+
+/* Reports on the stays that are left, and keeps their checkpoints. */
+void roster_clear(Roster *roster);
+
+CaptureListener roster_listener(Roster *roster);
+
+/* After the capture's first drain: closes the jobs and steps that ended while the agent was down. */
+void roster_end_catching_up(Roster *roster);
+
+Stay *roster_add_stay(Roster *roster, const char *cluster, const JobPlace *place, gint64 now_us);
+
+/* Returns FALSE if some processes may have been left out. */
+gboolean roster_sweep(Roster *roster);
+
+/* Sends what is queued, with the totals and the processes that are due. */
+void roster_report(Roster *roster, Stay *stay);
+
+/* Sends the last report of a stay that has ended, and frees it. */
+void roster_close_stay(Roster *roster, Stay *stay);

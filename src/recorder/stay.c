@@ -1,0 +1,153 @@
+#include "recorder/stay.h"
+
+#include "base/clock.h"
+
+static const struct {
+    const char *code;
+    const char *detail;
+} gap_causes[GAP_CAUSE_COUNT] = {
+    [GAP_EVENTS_LOST] = {"events-lost", "process events came faster than they could be read, so some runs are missing"},
+    [GAP_AGENT_LATE] = {"agent-late", "the job began before the agent; processes that had ended by then are missing"},
+    [GAP_AGENT_DOWN] = {"agent-down", "the agent was down for a time; processes that ended meanwhile are missing"},
+    [GAP_SHORT_PROCESSES_MISSED] = {"short-processes-missed",
+                                    "recorded from /proc once a second, which misses short processes and how processes end"},
+    [GAP_MEMORY_ESTIMATED] = {"memory-estimated", "no memory cgroup; memory is summed over processes, so shared pages count more than once"},
+    [GAP_ARGUMENTS_CUT] = {"arguments-cut", "arguments or paths were too long to keep whole"},
+    [GAP_ENVIRONMENT_CUT] = {"environment-cut", "environments were too large to keep whole"},
+    [GAP_ENVIRONMENTS_NOT_KEPT] = {"environments-not-kept", "the environments of some first runs were not kept"},
+    [GAP_EXECUTABLES_MERGED] = {"executables-merged", "too many executables; the later runs are totalled as " OTHER_EXECUTABLES},
+    [GAP_STEPS_NOT_SAMPLED] = {"steps-not-sampled", "too many steps; the later ones have no samples of their own"},
+    [GAP_JOB_UNNAMED] = {"job-unnamed", "the scheduler's id could not be found, so the job has its cgroup's name"},
+    [GAP_PROCESSES_LEFT_RUNNING] = {"processes-left-running", "processes outlived the command and were not followed further"},
+};
+
+static void step_free(void *data)
+{
+    Step *step = data;
+    meter_clear(&step->meter);
+    g_free(step->name);
+    g_free(step);
+}
+
+static void executable_free(void *data)
+{
+    record_unref(((Executable *)data)->totals);
+    g_free(data);
+}
+
+Stay *stay_new(Host *host, const char *cluster, const JobPlace *place, gint64 started_us)
+{
+    Stay *stay = g_new0(Stay, 1);
+    stay->host = host;
+    stay->clock_offset_us = g_get_real_time() - clock_boot_us();
+    stay->head = record_new(RECORD_NODE_TOTALS);
+    stay->head->cluster = g_strdup(cluster);
+    stay->head->job = g_strdup(place->job);
+    stay->head->node = g_strdup(place->node ? place->node : host->node);
+    stay->head->first_seen_us = stay_real_us(stay, started_us);
+    stay->provisional = place->provisional;
+    stay->started_us = started_us;
+    stay->next_early_sample_us = started_us + SECOND_US;
+    stay->uid = place->uid;
+    meter_init(&stay->meter, place->job_path);
+    peak_init(&stay->peak);
+    stay->steps = g_ptr_array_new_with_free_func(step_free);
+    stay->executables = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, executable_free);
+    stay->outbox = record_batch_new();
+    return stay;
+}
+
+void stay_free(Stay *stay)
+{
+    record_unref(stay->head);
+    g_free(stay->directory);
+    meter_clear(&stay->meter);
+    g_ptr_array_unref(stay->steps);
+    g_hash_table_unref(stay->executables);
+    shortlist_clear(&stay->shortlist);
+    g_ptr_array_unref(stay->outbox);
+    g_free(stay);
+}
+
+Step *stay_step(Stay *stay, const char *name, const char *path, gint64 now_us)
+{
+    for (guint i = 0; i < stay->steps->len; i++) {
+        Step *step = stay->steps->pdata[i];
+        if (!step->ended_us && g_strcmp0(step->name, name) == 0)
+            return step;
+    }
+    Step *step = g_new0(Step, 1);
+    step->name = g_strdup(name);
+    step->started_us = now_us;
+    meter_init(&step->meter, path);
+    g_ptr_array_add(stay->steps, step);
+    return step;
+}
+
+Executable *stay_executable(Stay *stay, const char *path)
+{
+    Executable *executable = g_hash_table_lookup(stay->executables, path);
+    if (executable)
+        return executable;
+    if (g_hash_table_size(stay->executables) >= MOST_EXECUTABLES && !g_str_equal(path, OTHER_EXECUTABLES)) {
+        stay->gaps[GAP_EXECUTABLES_MERGED]++;
+        return stay_executable(stay, OTHER_EXECUTABLES);
+    }
+    ExecutableRecord *totals = record_new(RECORD_EXECUTABLE);
+    totals->run = stay->host->run;
+    totals->path = g_strdup(path);
+    totals->runs = 0;
+    totals->failures = stay->host->capture.type->exact ? 0 : UNKNOWN;
+    executable = g_new(Executable, 1);
+    *executable = (Executable){totals, TRUE};
+    g_hash_table_insert(stay->executables, totals->path, executable);
+    return executable;
+}
+
+/* Root's helpers can run in a job before any of its owner's programs do. */
+void stay_note_owner(Stay *stay, gint64 uid)
+{
+    if (stay->uid <= 0)
+        stay->uid = known_max(stay->uid, uid);
+}
+
+void stay_queue(Stay *stay, void *record)
+{
+    stay->outbox_bytes += record_size(record);
+    g_ptr_array_add(stay->outbox, record);
+}
+
+static void queue_gaps(Stay *stay)
+{
+    const char *passed_over = stay->host->capture.passed_over;
+    for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++) {
+        if (stay->gaps[cause] == stay->gaps_sent[cause])
+            continue;
+        GapRecord *gap = record_new(RECORD_GAP);
+        gap->run = stay->host->run;
+        gap->cause = g_strdup(gap_causes[cause].code);
+        gap->detail = g_strjoin("; ", gap_causes[cause].detail,
+                                cause == GAP_SHORT_PROCESSES_MISSED ? passed_over : NULL, NULL);
+        gap->count = stay->gaps_sent[cause] = stay->gaps[cause];
+        stay_queue(stay, gap);
+    }
+}
+
+/* Each record gets a later time than the one before, since a process can be in the outbox twice. */
+void stay_send(Stay *stay, gint64 now_us)
+{
+    queue_gaps(stay);
+    for (guint i = 0; i < stay->outbox->len; i++) {
+        Record *record = stay->outbox->pdata[i];
+        record->cluster = g_strdup(stay->head->cluster);
+        record->job = g_strdup(stay->head->job);
+        record->node = g_strdup(stay->head->node);
+        record->first_seen_us = stay->head->first_seen_us;
+        if (record->time_us == UNKNOWN)
+            record->time_us = stay->stamped_us = MAX(stay->stamped_us + 1, stay_real_us(stay, now_us));
+    }
+    stay->host->output.offer(stay->host->output.context, stay->outbox);
+    g_ptr_array_unref(stay->outbox);
+    stay->outbox = record_batch_new();
+    stay->outbox_bytes = 0;
+}

@@ -1,0 +1,115 @@
+/* One job's time on this node: its steps, its totals, and the records that wait for the next report.
+ * Times are on the boot clock. */
+#pragma once
+
+#include "recorder/host.h"
+#include "recorder/meter.h"
+#include "recorder/peak.h"
+#include "recorder/shortlist.h"
+#include "scheduler/scheduler.h"
+
+enum { MOST_EXECUTABLES = 4096, MOST_SAMPLED_STEPS = 2000, RECENT_ENDS = 64 };
+
+#define OTHER_EXECUTABLES "(others)"
+
+typedef enum {
+    GAP_EVENTS_LOST,
+    GAP_AGENT_LATE,
+    GAP_AGENT_DOWN,
+    GAP_SHORT_PROCESSES_MISSED,
+    GAP_MEMORY_ESTIMATED,
+    GAP_ARGUMENTS_CUT,
+    GAP_ENVIRONMENT_CUT,
+    GAP_ENVIRONMENTS_NOT_KEPT,
+    GAP_EXECUTABLES_MERGED,
+    GAP_STEPS_NOT_SAMPLED,
+    GAP_JOB_UNNAMED,
+    GAP_PROCESSES_LEFT_RUNNING,
+    GAP_CAUSE_COUNT,
+} GapCause;
+
+typedef struct {
+    char *name; /* NULL for the only step of a launched command */
+    Meter meter;
+    int cgroups;
+    int members; /* tracked processes, the scheduler's included */
+    gint64 started_us;
+    gint64 ended_us;
+    gboolean has_run; /* any of the user's programs */
+    enum { SAMPLING_UNDECIDED, SAMPLING_ON, SAMPLING_OFF } sampling;
+} Step;
+
+typedef struct {
+    ExecutableRecord *totals; /* without its head */
+    gboolean changed;
+} Executable;
+
+typedef struct {
+    Host *host;
+    const Scheduler *scheduler; /* NULL for a launched command */
+    Record *head;               /* a record that names the stay */
+    gint64 clock_offset_us;     /* from the boot clock to real time; fixed, so that times keep their order */
+    gint64 stamped_us;
+
+    GroupId group; /* of the job's cgroup */
+    char *directory;
+    CgroupMounts mounts;
+    gboolean provisional; /* the head's job is not yet the scheduler's id */
+    int cgroups;
+    gint64 started_us;
+    gint64 ended_us; /* 0 while it has a cgroup */
+    gint64 uid;
+
+    Meter meter;
+    Peak peak;
+    GPtrArray *steps;
+    gint64 ended_steps_cpu_us;
+    int sampled_steps;
+    gboolean incomplete; /* processes have gone unseen since the last sample */
+    gboolean must_read;  /* its cgroups may be about to go */
+    gint64 next_early_sample_us;
+
+    GQueue processes;
+    gint64 last_number;
+    gint64 process_count;
+    gint64 oom_kills;         /* seen in this run */
+    gint64 earlier_oom_kills; /* reported by earlier runs */
+    gint64 nameless_cpu_us; /* seen, but in processes whose program was not */
+    gint64 environments;
+    GHashTable *executables; /* path to Executable */
+    Shortlist shortlist;
+
+    /* A signal's sender has often ended by the time that its victim does. */
+    struct {
+        ProcessId process;
+        const char *executable;
+    } recent_ends[RECENT_ENDS];
+    guint recent_end_count;
+
+    gint64 gaps[GAP_CAUSE_COUNT], gaps_sent[GAP_CAUSE_COUNT];
+    RecordBatch *outbox;
+    gsize outbox_bytes;
+} Stay;
+
+Stay *stay_new(Host *host, const char *cluster, const JobPlace *place, gint64 started_us);
+
+/* Only once it has no processes. */
+void stay_free(Stay *stay);
+
+/* The step of that name that still has a cgroup, or else a new one. */
+Step *stay_step(Stay *stay, const char *name, const char *path, gint64 now_us);
+
+Executable *stay_executable(Stay *stay, const char *path);
+
+void stay_note_owner(Stay *stay, gint64 uid);
+
+static inline gint64 stay_real_us(const Stay *stay, gint64 boot_us)
+{
+    return boot_us + stay->clock_offset_us;
+}
+
+/* Takes over a record whose head is empty but for its time. Without one, it gets the time of the report. */
+void stay_queue(Stay *stay, void *record);
+
+/* Queues the gaps that have grown, completes each record's head, and offers them all. */
+void stay_send(Stay *stay, gint64 now_us);

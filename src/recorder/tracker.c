@@ -1,0 +1,319 @@
+#include "recorder/tracker.h"
+
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "capture/proc_reader.h"
+
+/* A fork that execs within these is one process to its user, and gets one record. */
+static const gint64 prelude_cpu_us = 50 * MILLISECOND_US, prelude_us = SECOND_US;
+
+void tracker_init(Tracker *tracker)
+{
+    *tracker = (Tracker){g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+                         g_hash_table_new(g_int64_hash, g_int64_equal)};
+}
+
+void tracker_clear(Tracker *tracker)
+{
+    g_hash_table_unref(tracker->memberships);
+    g_hash_table_unref(tracker->processes);
+}
+
+void tracker_add_group(Tracker *tracker, GroupId group, Stay *stay, Step *step)
+{
+    Membership *membership = g_new(Membership, 1);
+    *membership = (Membership){group, stay, step};
+    g_hash_table_replace(tracker->memberships, &membership->group, membership);
+}
+
+Membership *tracker_find_group(const Tracker *tracker, GroupId group)
+{
+    return g_hash_table_lookup(tracker->memberships, &group);
+}
+
+static gboolean removed_before(G_GNUC_UNUSED void *key, void *value, void *time_us)
+{
+    const Membership *membership = value;
+    return membership->removed_us && membership->removed_us < *(gint64 *)time_us;
+}
+
+void tracker_prune_groups(Tracker *tracker, gint64 removed_before_us)
+{
+    g_hash_table_foreach_remove(tracker->memberships, removed_before, &removed_before_us);
+}
+
+static Process *find(const Tracker *tracker, ProcessId id)
+{
+    return g_hash_table_lookup(tracker->processes, &id);
+}
+
+Process *tracker_add(Tracker *tracker, ProcessId id, Stay *stay, Step *step, gint64 started_us)
+{
+    Process *process = process_new(id, stay, step, started_us);
+    process->sweep = tracker->sweep;
+    process->doubtful = TRUE;
+    g_hash_table_replace(tracker->processes, &process->id, process);
+    return process;
+}
+
+static void forget(Tracker *tracker, Process *process, gint64 time_us)
+{
+    g_hash_table_remove(tracker->processes, &process->id);
+    process_free(process, time_us);
+}
+
+/* One job's processes never refer to another's. */
+static const Process *parent_in_job(const Tracker *tracker, const Stay *stay, const ProcessEvent *event)
+{
+    const Process *parent = find(tracker, event->parent);
+    return parent && parent->stay == stay && parent->run.executable ? parent : NULL;
+}
+
+static Process *meet(Tracker *tracker, const Membership *membership, const ProcessEvent *event)
+{
+    gint64 started_us = event->type == EVENT_ALIVE ? process_id_start_us(event->process) : event->time_us;
+    Process *process = tracker_add(tracker, event->process, membership->stay, membership->step, started_us);
+    const Process *parent = parent_in_job(tracker, membership->stay, event);
+    process->parent_pid = process_id_pid(event->parent);
+    process->uid = event->uid;
+    process->earlier_peak_bytes = MAX(event->memory.lifetime_peak_bytes, 0);
+    if (parent)
+        process->run.parent_number = parent->run.number;
+    if (event->type == EVENT_MOVE)
+        process->counted = event->usage;
+    if (parent && event->type == EVENT_FORK) {
+        process_inherit(process, parent);
+        process->doubtful = FALSE;
+    }
+    return process;
+}
+
+static void begin_program(Process *process, const Program *program, const ProcessEvent *event, gint64 started_us)
+{
+    const Scheduler *scheduler = process->stay->scheduler;
+    process->image = event->image;
+    process->doubtful = FALSE;
+    process->file_bytes = 0;
+    process->earlier_peak_bytes = MAX(event->memory.lifetime_peak_bytes, 0);
+    process->schedulers_own = scheduler && !process->run.number && process->run.parent_number == UNKNOWN &&
+                              scheduler->type->owns_process(scheduler->self, process->step->name, process->uid,
+                                                            program->executable, program->arguments);
+    if (!process->schedulers_own)
+        process_begin(process, program, event->forked, started_us);
+}
+
+static void end_as_replaced(Process *process, gint64 time_us)
+{
+    RunEnd end = run_end_new(PROCESS_REPLACED, time_us);
+    process_end_run(process, &end);
+}
+
+static gboolean was_prelude(const Process *process, const ProcessEvent *event)
+{
+    const Run *run = &process->run;
+    return run->executable && run->forked && event->usage.cpu_us < prelude_cpu_us &&
+           event->time_us - run->started_us < prelude_us;
+}
+
+static void take_exec(Process *process, const ProcessEvent *event)
+{
+    /* A sweep has found this program already. */
+    if (event->time_us < process->known_us && event->image == process->image)
+        return;
+    if (was_prelude(process, event)) {
+        process->run.peak_bytes = UNKNOWN;
+    } else if (process->run.number) {
+        ProcessEvent last_word = process_event_new(EVENT_ALIVE);
+        last_word.usage = event->usage;
+        last_word.memory.lifetime_peak_bytes = event->memory.lifetime_peak_bytes;
+        process_count(process, &last_word);
+        end_as_replaced(process, event->time_us);
+    }
+    process->uid = event->uid;
+    process->known_us = event->time_us;
+    begin_program(process, &event->program, event, event->time_us);
+}
+
+/* For a process whose exec was not seen. */
+static void look_up_program(Process *process, const ProcessEvent *event)
+{
+    g_autoptr(Description) description = proc_describe(process->id);
+    if (!description)
+        return;
+    gboolean replaced = process->run.number && process->image != event->image;
+    if (replaced)
+        end_as_replaced(process, event->time_us);
+    process->uid = event->uid;
+    process->known_us = clock_boot_us();
+    begin_program(process, &description->program, event, replaced ? event->time_us : process->span.started_us);
+    GBytes *environment = description->environment;
+    process_keep_environment(process, environment,
+                             environment && g_bytes_get_size(environment) >= MOST_ENVIRONMENT_BYTES);
+}
+
+static void add_swept_memory(Meter *meter, const ProcessMemory *memory)
+{
+    meter->swept_anonymous_bytes = known_sum(meter->swept_anonymous_bytes, memory->anonymous_bytes);
+    meter->swept_shared_bytes = known_sum(meter->swept_shared_bytes, memory->shared_bytes);
+}
+
+/* With an exact source, another image is most likely an exec whose event is on its way. */
+static void take_alive(Process *process, const ProcessEvent *event)
+{
+    gboolean known = process->run.executable || process->schedulers_own;
+    if (event->image && (!known || event->image != process->image)) {
+        if (process->doubtful || !process->stay->host->capture.type->exact)
+            look_up_program(process, event);
+        else
+            process->doubtful = TRUE;
+    }
+    if (process->schedulers_own || (!process->run.executable && event->image))
+        return;
+    process_count(process, event);
+    add_swept_memory(&process->stay->meter, &event->memory);
+    add_swept_memory(&process->step->meter, &event->memory);
+}
+
+static const char *find_executable(const Tracker *tracker, const Stay *stay, ProcessId id)
+{
+    const Process *process = find(tracker, id);
+    if (process)
+        return process->stay == stay ? process_executable(process) : NULL;
+    for (guint back = 1; back <= MIN(stay->recent_end_count, RECENT_ENDS); back++) {
+        guint slot = (stay->recent_end_count - back) % RECENT_ENDS;
+        if (stay->recent_ends[slot].process == id)
+            return stay->recent_ends[slot].executable;
+    }
+    return NULL;
+}
+
+static void name_killer(const Tracker *tracker, const Process *victim, const SignalSender *sender, RunEnd *end)
+{
+    if (sender->kind != SENDER_PROCESS) {
+        if (sender->kind != SENDER_UNKNOWN)
+            end->killer = sender->kind == SENDER_KERNEL ? KILLER_KERNEL : KILLER_OUT_OF_MEMORY;
+        return;
+    }
+    const char *executable = find_executable(tracker, victim->stay, sender->process);
+    const Membership *membership = tracker_find_group(tracker, sender->group);
+    end->killer_uid = sender->uid;
+    if (executable) {
+        end->killer = sender->process == victim->id ? KILLER_SELF : KILLER_JOB;
+        end->killer_pid = process_id_pid(sender->process);
+        end->killer_executable = executable;
+    } else if (!membership || membership->stay != victim->stay) {
+        end->killer = KILLER_OUTSIDE;
+    } else {
+        end->killer = sender->uid == 0 && victim->stay->scheduler ? KILLER_SCHEDULER : KILLER_JOB;
+    }
+}
+
+static void take_exit(Tracker *tracker, Process *process, const ProcessEvent *event)
+{
+    RunEnd end = run_end_new(WIFSIGNALED(event->wait_status) ? PROCESS_KILLED : PROCESS_EXITED, event->time_us);
+    if (end.outcome == PROCESS_KILLED) {
+        end.signal = WTERMSIG(event->wait_status);
+        name_killer(tracker, process, &event->sender, &end);
+    } else {
+        end.exit_code = WEXITSTATUS(event->wait_status);
+    }
+    process->stay->oom_kills += end.killer == KILLER_OUT_OF_MEMORY;
+    process_count(process, event);
+    process_end_run(process, &end);
+    forget(tracker, process, event->time_us);
+}
+
+/* It goes on as a new process of the other job, which starts from what it has used so far. */
+static Process *change_job(Tracker *tracker, Process *process, const Membership *membership,
+                           const ProcessEvent *event)
+{
+    process_count(process, event);
+    Usage counted = process->counted;
+    end_as_replaced(process, event->time_us);
+    forget(tracker, process, event->time_us);
+
+    ProcessEvent move = *event;
+    move.type = EVENT_MOVE;
+    process = meet(tracker, membership, &move);
+    usage_advance(&process->counted, &counted);
+    look_up_program(process, event);
+    return process;
+}
+
+/* A zombie has no image, and its exit has been taken already. */
+static gboolean introduces(const ProcessEvent *event)
+{
+    return event->type == EVENT_ALIVE ? event->image != 0
+                                      : event->type != EVENT_EXIT && event->type != EVENT_ENVIRONMENT;
+}
+
+void tracker_take(Tracker *tracker, const ProcessEvent *event)
+{
+    const Membership *membership = tracker_find_group(tracker, event->group);
+    Process *process = find(tracker, event->process);
+    gboolean in_step = membership && membership->step;
+    if (process && event->type == EVENT_ALIVE) {
+        process->sweep = tracker->sweep;
+        if (event->time_us < process->known_us)
+            return;
+    }
+    if (!process && (!in_step || !introduces(event)))
+        return;
+    if (!process)
+        process = meet(tracker, membership, event);
+    else if (in_step && membership->stay != process->stay)
+        process = change_job(tracker, process, membership, event);
+    else if (in_step && membership->step != process->step)
+        process_set_step(process, membership->step);
+
+    if (event->type == EVENT_EXEC)
+        take_exec(process, event);
+    else if (event->type == EVENT_ENVIRONMENT)
+        process_keep_environment(process, event->environment, event->environment_cut);
+    else if (event->type == EVENT_ALIVE)
+        take_alive(process, event);
+    else if (event->type == EVENT_EXIT)
+        take_exit(tracker, process, event);
+    else
+        process->known_us = MAX(process->known_us, event->time_us);
+}
+
+static void end_as_gone(Tracker *tracker, Process *process, gint64 now_us)
+{
+    RunEnd end = run_end_new(PROCESS_GONE, UNKNOWN);
+    process_end_run(process, &end);
+    forget(tracker, process, now_us);
+}
+
+void tracker_begin_sweep(Tracker *tracker)
+{
+    tracker->sweep++;
+}
+
+void tracker_end_sweep(Tracker *tracker, gint64 began_us)
+{
+    g_autoptr(GList) processes = g_hash_table_get_values(tracker->processes);
+    for (GList *item = processes; item; item = item->next) {
+        Process *process = item->data;
+        if (process->sweep != tracker->sweep && process->known_us < began_us)
+            end_as_gone(tracker, process, began_us);
+    }
+}
+
+static gboolean is_of_stay(G_GNUC_UNUSED void *key, void *value, void *stay)
+{
+    return ((const Membership *)value)->stay == stay;
+}
+
+void tracker_drop(Tracker *tracker, Stay *stay, gboolean gone)
+{
+    g_hash_table_foreach_remove(tracker->memberships, is_of_stay, stay);
+    gint64 now_us = clock_boot_us();
+    for (Process *process; (process = g_queue_peek_head(&stay->processes));) {
+        if (gone)
+            end_as_gone(tracker, process, now_us);
+        else
+            forget(tracker, process, now_us);
+    }
+}

@@ -1,0 +1,82 @@
+#include "sample/cgroup_counters.h"
+
+#include "base/files.h"
+#include "base/text.h"
+
+/* v1 writes "no limit" as a number near the largest. */
+#define NO_LIMIT (G_GINT64_CONSTANT(1) << 62)
+
+typedef char Text[8192];
+
+CgroupMounts cgroup_mounts_for(CgroupHierarchy hierarchy)
+{
+    if (hierarchy == CGROUP_UNIFIED)
+        return (CgroupMounts){TRUE, cgroup_mount(CGROUP_UNIFIED), cgroup_mount(CGROUP_UNIFIED)};
+    return (CgroupMounts){FALSE, cgroup_mount(CGROUP_CPUACCT), cgroup_mount(CGROUP_MEMORY)};
+}
+
+static int open_cgroup(const char *mount, const char *path)
+{
+    g_autofree char *directory = g_strconcat(mount, path, NULL);
+    return open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Empty where the file is absent. */
+static char *read_text(int directory, const char *name, Text text)
+{
+    file_read_small(directory, name, text, sizeof(Text));
+    return text;
+}
+
+static gint64 read_number(int directory, const char *name)
+{
+    Text text;
+    gint64 number;
+    return text_to_integer(g_strchomp(read_text(directory, name, text)), &number) ? number : UNKNOWN;
+}
+
+static void read_memory_stat(CgroupCounters *counters, const char *text, const char *anonymous,
+                             const char *shared, const char *cache)
+{
+    counters->anonymous_bytes = text_find_number(text, anonymous, UNKNOWN);
+    counters->shared_bytes = text_find_number(text, shared, UNKNOWN);
+    counters->cache_bytes = text_find_number(text, cache, UNKNOWN);
+    if (counters->cache_bytes != UNKNOWN)
+        counters->cache_bytes = MAX(counters->cache_bytes - MAX(counters->shared_bytes, 0), 0);
+}
+
+static void read_unified(CgroupCounters *counters, int directory)
+{
+    Text text;
+    counters->cpu_us = text_find_number(read_text(directory, "cpu.stat", text), "usage_usec", UNKNOWN);
+    read_memory_stat(counters, read_text(directory, "memory.stat", text), "anon", "shmem", "file");
+    counters->watermark_bytes = read_number(directory, "memory.peak");
+    counters->limit_bytes = read_number(directory, "memory.max");
+    counters->oom_kills = text_find_number(read_text(directory, "memory.events", text), "oom_kill", UNKNOWN);
+}
+
+/* v1 counts OOM kills in the victim's own cgroup alone, so they stay unknown. */
+static void read_controllers(CgroupCounters *counters, int cpu, int memory)
+{
+    Text text;
+    gint64 cpu_ns = read_number(cpu, "cpuacct.usage");
+    counters->cpu_us = cpu_ns == UNKNOWN ? UNKNOWN : cpu_ns / 1000;
+    read_memory_stat(counters, read_text(memory, "memory.stat", text), "total_rss", "total_shmem", "total_cache");
+    counters->watermark_bytes = read_number(memory, "memory.max_usage_in_bytes");
+    gint64 limit = read_number(memory, "memory.limit_in_bytes");
+    counters->limit_bytes = limit < NO_LIMIT ? limit : UNKNOWN;
+}
+
+CgroupCounters cgroup_counters_read(const CgroupMounts *mounts, const char *path)
+{
+    CgroupCounters counters = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    if (!path)
+        return counters;
+    auto_descriptor cpu = open_cgroup(mounts->cpu_mount, path);
+    auto_descriptor memory = mounts->unified ? -1 : open_cgroup(mounts->memory_mount, path);
+    if (mounts->unified)
+        read_unified(&counters, cpu);
+    else
+        read_controllers(&counters, cpu, memory);
+    return counters;
+}
