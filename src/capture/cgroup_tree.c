@@ -7,7 +7,10 @@
 
 #include "base/clock.h"
 
-enum { DEEPEST_ANCHOR = 4, MOST_CGROUPS = 8192 };
+enum {
+    DEEPEST_ANCHOR = 4,
+    MOST_CGROUPS = 8192
+};
 
 struct CgroupTree {
     CaptureSettings settings;

@@ -8,7 +8,10 @@
  * none. All sources give a process the same id. */
 typedef guint64 ProcessId;
 
-enum { PID_BITS = 22, TICK_US = 10000 };
+enum {
+    PID_BITS = 22,
+    TICK_US = 10000
+};
 
 static inline ProcessId process_id(gint64 pid, gint64 start_ticks)
 {
@@ -39,7 +42,10 @@ typedef struct {
     gboolean cut; /* the arguments or a path were too long to keep whole */
 } Program;
 
-enum { MOST_ARGUMENT_BYTES = 16 * 1024, MOST_ENVIRONMENT_BYTES = 512 * 1024 };
+enum {
+    MOST_ARGUMENT_BYTES = 16 * 1024,
+    MOST_ENVIRONMENT_BYTES = 512 * 1024
+};
 
 typedef struct {
     gint64 anonymous_bytes;

@@ -10,17 +10,31 @@
 #include "base/text.h"
 #include "base/units.h"
 
-enum { MOST_STUCK = 8, FORKED_WITHOUT_EXEC = 0x40 };
+enum {
+    MOST_STUCK = 8,
+    FORKED_WITHOUT_EXEC = 0x40
+};
 static const gint64 deadline_us = 2 * SECOND_US;
 
 /* The fields of /proc/PID/stat, counted from 1. */
-enum { STAT_STATE = 3, STAT_PARENT, STAT_FLAGS = 9, STAT_START = 22, STAT_END_CODE = 27, STAT_START_STACK };
+enum {
+    STAT_STATE = 3,
+    STAT_PARENT,
+    STAT_FLAGS = 9,
+    STAT_START = 22,
+    STAT_END_CODE = 27,
+    STAT_START_STACK
+};
 
 typedef struct Request Request;
 struct Request {
     int pid;
     void (*read)(Request *request, int directory);
-    enum { WAITING, DONE, ABANDONED } state;
+    enum {
+        WAITING,
+        DONE,
+        ABANDONED
+    } state;
     gboolean found;
     ProcessEvent event;
     Description *description;

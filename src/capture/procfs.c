@@ -8,7 +8,9 @@
 #include "capture/cgroup_tree.h"
 #include "capture/proc_reader.h"
 
-enum { MOST_LEVELS_BELOW_A_LEAF = 16 };
+enum {
+    MOST_LEVELS_BELOW_A_LEAF = 16
+};
 
 typedef struct {
     CaptureSettings settings;
@@ -64,7 +66,8 @@ static void procfs_drain(void *source)
             const struct inotify_event *event = (const void *)at;
             if (event->mask & IN_IGNORED)
                 g_hash_table_remove(procfs->outer_watches, GINT_TO_POINTER(event->wd));
-            else if (event->wd < 0 || g_hash_table_contains(procfs->outer_watches, GINT_TO_POINTER(event->wd)))
+            else if (event->wd < 0 ||
+                     g_hash_table_contains(procfs->outer_watches, GINT_TO_POINTER(event->wd)))
                 procfs->must_search = TRUE;
             at += sizeof *event + event->len;
         }

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     char *job; /* its id in RUN_CLUSTER; NULL if the command was never started */
     int wait_status;
+    gboolean unstartable; /* the failure is the command's: it does not exist, or cannot be run */
 } RunResult;
 
 /* Runs the command, passing on stdin and signals, and returns once its record is in the store. A failure

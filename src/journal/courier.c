@@ -208,7 +208,7 @@ static gpointer run(gpointer data)
 
 void courier_start(Courier *courier)
 {
-    courier->thread = worker_start("journal-sink", run, courier);
+    courier->thread = worker_spawn("journal-sink", run, courier);
 }
 
 void courier_wake(Courier *courier)

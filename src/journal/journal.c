@@ -143,7 +143,7 @@ static gpointer run_writer(gpointer data)
 
 void journal_start(Journal *journal)
 {
-    journal->writer = worker_start("journal-writer", run_writer, journal);
+    journal->writer = worker_spawn("journal-writer", run_writer, journal);
     for_each_courier(journal, courier_start);
 }
 

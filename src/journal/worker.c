@@ -6,7 +6,7 @@
 
 #define FIRST_BACKOFF_US (100 * MILLISECOND_US)
 
-GThread *worker_start(const char *name, GThreadFunc function, gpointer data)
+GThread *worker_spawn(const char *name, GThreadFunc function, gpointer data)
 {
     sigset_t all, before;
     sigfillset(&all);

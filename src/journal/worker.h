@@ -4,7 +4,7 @@
 #include <glib.h>
 
 /* The thread blocks all signals, which leaves them to the program. */
-GThread *worker_start(const char *name, GThreadFunc function, gpointer data);
+GThread *worker_spawn(const char *name, GThreadFunc function, gpointer data);
 
 /* How long to wait after that many failures in a row, from 1. It doubles up to `most_us`, and is partly
  * random, so that a cluster's nodes do not come back all at once. */

@@ -7,7 +7,9 @@
 #include "base/log.h"
 #include "recorder/report.h"
 
-enum { CHECKPOINT_VERSION = 1 };
+enum {
+    CHECKPOINT_VERSION = 1
+};
 
 #define USAGE_FORMAT "[IIIII]"
 #define USAGE_VALUES(take, usage)                                                                            \
@@ -40,8 +42,8 @@ static json_t *process_to_json(const Process *process)
 {
     const Run *run = &process->run;
     return json_pack(PROCESS_FORMAT, process->id, process->image, process->parent_pid, run->number,
-                     run->parent_number, run->started_us, run->forked, run->sent, USAGE_VALUES(, process->counted),
-                     USAGE_VALUES(, run->usage));
+                     run->parent_number, run->started_us, run->forked, run->sent,
+                     USAGE_VALUES(, process->counted), USAGE_VALUES(, run->usage));
 }
 
 static void resume_process(json_t *saved, Tracker *tracker, Stay *stay, Step *step)
@@ -50,8 +52,8 @@ static void resume_process(json_t *saved, Tracker *tracker, Stay *stay, Step *st
     Process *process = tracker_add(tracker, id, stay, step, process_id_start_us(id));
     Run *run = &process->run;
     json_unpack(saved, PROCESS_FORMAT, &id, &process->image, &process->parent_pid, &run->number,
-                &run->parent_number, &run->started_us, &run->forked, &run->sent, USAGE_VALUES(&, process->counted),
-                USAGE_VALUES(&, run->usage));
+                &run->parent_number, &run->started_us, &run->forked, &run->sent,
+                USAGE_VALUES(&, process->counted), USAGE_VALUES(&, run->usage));
 }
 
 static json_t *steps_to_json(const Stay *stay)
@@ -121,9 +123,10 @@ static gboolean is_whole(json_t *saved)
     json_int_t number;
     const char *text;
     return json_get_number(saved, "version") == CHECKPOINT_VERSION &&
-           json_unpack(saved, "{sssssssssIsIsIsIsIsIsI}", "boot", &text, "cluster", &text, "job", &text, "node", &text,
-                       "group", &number, "started_us", &number, "saved_us", &number, "clock_offset_us", &number,
-                       "last_number", &number, "sampled_steps", &number, "oom_kills", &number) == 0;
+           json_unpack(saved, "{sssssssssIsIsIsIsIsIsI}", "boot", &text, "cluster", &text, "job", &text,
+                       "node", &text, "group", &number, "started_us", &number, "saved_us", &number,
+                       "clock_offset_us", &number, "last_number", &number, "sampled_steps", &number,
+                       "oom_kills", &number) == 0;
 }
 
 GPtrArray *checkpoints_load(const char *directory)
@@ -176,8 +179,8 @@ gboolean checkpoints_resume(GPtrArray *checkpoints, Tracker *tracker, Stay *stay
         const json_t *saved = checkpoints->pdata[i];
         g_autofree char *boot = json_dup_text(saved, "boot");
         g_autofree char *path = json_dup_text(saved, "path");
-        if ((GroupId)json_get_number(saved, "group") == stay->group && g_str_equal(boot, stay->host->boot_id) &&
-            g_strcmp0(path, stay->meter.path) == 0) {
+        if ((GroupId)json_get_number(saved, "group") == stay->group &&
+            g_str_equal(boot, stay->host->boot_id) && g_strcmp0(path, stay->meter.path) == 0) {
             resume(saved, tracker, stay);
             g_ptr_array_remove_index_fast(checkpoints, i);
             return TRUE;

@@ -1,6 +1,6 @@
 /* What has been reported of each stay, on disk, so that a restarted agent goes on with the same stay.
- * A checkpoint is written before its totals are sent: a crash between the two loses a little, and never counts
- * anything twice. It holds no arguments or environments, which are not redacted yet. */
+ * A checkpoint is written before its totals are sent: a crash between the two loses a little, and never
+ * counts anything twice. It holds no arguments or environments, which are not redacted yet. */
 #pragma once
 
 #include "record/json.h"

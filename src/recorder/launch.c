@@ -62,7 +62,8 @@ void launch_started(Launch *launch, int pid, const Program *program, GBytes *env
     if (!read_after_exec(pid, &event))
         return;
     g_autoptr(Description) description = proc_describe(event.process);
-    gboolean described = description && description->program.arguments && g_bytes_get_size(description->program.arguments);
+    gboolean described =
+        description && description->program.arguments && g_bytes_get_size(description->program.arguments);
     event.type = EVENT_EXEC;
     event.group = LAUNCHED_GROUP;
     event.time_us = launch->stay->started_us;
@@ -117,7 +118,14 @@ static int collect_by_hand(Launch *launch)
     return event.wait_status;
 }
 
-int launch_finish(Launch *launch)
+void launch_abandon(Launch *launch)
+{
+    g_ptr_array_remove(recorder_roster(launch->recorder)->stays, launch->stay);
+    tracker_drop(tracker_of(launch), launch->stay, FALSE);
+    stay_free(launch->stay);
+}
+
+LaunchEnd launch_finish(Launch *launch)
 {
     Roster *roster = recorder_roster(launch->recorder);
     Stay *stay = launch->stay;
@@ -128,8 +136,10 @@ int launch_finish(Launch *launch)
         continue;
     roster_sweep(roster);
     stay->gaps[GAP_PROCESSES_LEFT_RUNNING] = stay->meter.processes;
-    stay->meter.total.cpu_us = known_max(stay->meter.total.cpu_us, children_cpu_us() - launch->earlier_cpu_us);
+    stay->meter.total.cpu_us =
+        known_max(stay->meter.total.cpu_us, children_cpu_us() - launch->earlier_cpu_us);
     stay->ended_us = ended_us;
+    LaunchEnd end = {wait_status, stay_real_us(stay, ended_us), stay->oom_kills > 0};
     roster_close_stay(roster, stay);
-    return wait_status;
+    return end;
 }

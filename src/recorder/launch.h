@@ -18,5 +18,14 @@ void launch_prepare(Launch *launch, Recorder *recorder, const char *cluster, con
 /* After the exec. `program` and `environment` stand in where the command has ended too soon to be read. */
 void launch_started(Launch *launch, int pid, const Program *program, GBytes *environment);
 
-/* Collects the command, which has ended, and sends the job's last report. Returns its wait status. */
-int launch_finish(Launch *launch);
+/* After a failed exec. Leaves no record. */
+void launch_abandon(Launch *launch);
+
+typedef struct {
+    int wait_status;
+    gint64 ended_us;        /* real time */
+    gboolean out_of_memory; /* the kernel killed some process for want of memory */
+} LaunchEnd;
+
+/* Collects the command, which has ended, and sends the job's last report. */
+LaunchEnd launch_finish(Launch *launch);

@@ -71,8 +71,10 @@ void meter_sample(Meter *meter, SampleRecord *sample)
     values[METRIC_BLOCK_READ_BYTES] = usage.block_read_bytes;
     values[METRIC_BLOCK_WRITE_BYTES] = usage.block_write_bytes;
     values[METRIC_PROCESSES] = meter->processes;
-    values[METRIC_ANONYMOUS_BYTES] = meter->has_memory_cgroup ? reading->anonymous_bytes : meter->swept_anonymous_bytes;
-    values[METRIC_SHARED_BYTES] = meter->has_memory_cgroup ? reading->shared_bytes : meter->swept_shared_bytes;
+    values[METRIC_ANONYMOUS_BYTES] =
+        meter->has_memory_cgroup ? reading->anonymous_bytes : meter->swept_anonymous_bytes;
+    values[METRIC_SHARED_BYTES] =
+        meter->has_memory_cgroup ? reading->shared_bytes : meter->swept_shared_bytes;
     values[METRIC_CACHE_BYTES] = reading->cache_bytes;
     reading->anonymous_bytes = reading->shared_bytes = reading->cache_bytes = UNKNOWN;
 }

@@ -7,16 +7,16 @@
 #include "sample/cgroup_counters.h"
 
 typedef struct {
-    char *path;       /* its cgroup, or NULL */
-    Usage earlier;    /* reported by earlier runs of the agent; the rest is this run's */
-    Usage seen;       /* the sum over processes */
+    char *path;    /* its cgroup, or NULL */
+    Usage earlier; /* reported by earlier runs of the agent; the rest is this run's */
+    Usage seen;    /* the sum over processes */
     gint64 unseen_cpu_us;
     Usage total;      /* never falls */
     gint64 processes; /* alive */
 
     CgroupCounters reading; /* the latest; its memory is UNKNOWN again once sampled */
     gboolean has_memory_cgroup;
-    gboolean sampled; /* or its start was not seen */
+    gboolean sampled;                                 /* or its start was not seen */
     gint64 swept_anonymous_bytes, swept_shared_bytes; /* summed over processes, in place of a cgroup's */
 } Meter;
 

@@ -1,7 +1,9 @@
 #include "recorder/peak.h"
 
 /* Bounds the work for one exit in a fork storm, where the sum then falls short. */
-enum { MOST_SPANS_RAISED = 512 };
+enum {
+    MOST_SPANS_RAISED = 512
+};
 
 void peak_init(Peak *peak)
 {

@@ -247,8 +247,9 @@ void process_refresh(Process *process, gint64 now_us)
 {
     Run *run = &process->run;
     gint64 age_us = now_us - run->started_us;
-    gboolean worth_keeping = run->sent || run->number <= KEEP_FIRST_PROCESSES ||
-                             (age_us > SECOND_US && shortlist_is_heavy(&process->stay->shortlist, run->usage.cpu_us));
+    gboolean worth_keeping =
+        run->sent || run->number <= KEEP_FIRST_PROCESSES ||
+        (age_us > SECOND_US && shortlist_is_heavy(&process->stay->shortlist, run->usage.cpu_us));
     if (!run->executable || !run->changed || !worth_keeping || now_us < run->refresh_us)
         return;
     RunEnd running = run_end_new(PROCESS_RUNNING, UNKNOWN);

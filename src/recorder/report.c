@@ -143,7 +143,8 @@ static NodeTotalsRecord *make_node_totals(const Stay *stay)
     totals->processor = g_strdup(stay->host->processor);
     totals->capture = g_strdup(stay->host->capture.type->name);
     totals->usage = meter->total;
-    totals->unattributed_cpu_us = MAX(meter->total.cpu_us, 0) - MAX(meter->seen.cpu_us, 0) + stay->nameless_cpu_us;
+    totals->unattributed_cpu_us =
+        MAX(meter->total.cpu_us, 0) - MAX(meter->seen.cpu_us, 0) + stay->nameless_cpu_us;
     totals->processes = stay->process_count;
     totals->oom_kills = report_oom_kills(stay);
     totals->peak_memory_bytes = peak_bytes(&stay->peak);

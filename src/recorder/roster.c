@@ -43,7 +43,8 @@ Stay *roster_add_stay(Roster *roster, const char *cluster, const JobPlace *place
 
 static void try_naming(Stay *stay)
 {
-    char *job = stay->provisional ? stay->scheduler->type->name_job(stay->scheduler->self, stay->directory) : NULL;
+    char *job =
+        stay->provisional ? stay->scheduler->type->name_job(stay->scheduler->self, stay->directory) : NULL;
     if (!job)
         return;
     g_free(stay->head->job);
@@ -51,7 +52,8 @@ static void try_naming(Stay *stay)
     stay->provisional = FALSE;
 }
 
-static Stay *begin_stay(Roster *roster, const Scheduler *scheduler, const JobPlace *place, const CgroupEvent *event)
+static Stay *begin_stay(Roster *roster, const Scheduler *scheduler, const JobPlace *place,
+                        const CgroupEvent *event)
 {
     Stay *stay = roster_add_stay(roster, scheduler->type->cluster(scheduler->self), place, event->time_us);
     stay->scheduler = scheduler;
@@ -144,7 +146,8 @@ static void on_process(void *context, const ProcessEvent *event)
 
 CaptureListener roster_listener(Roster *roster)
 {
-    return (CaptureListener){on_process, on_cgroup_added, on_cgroup_removed, on_group_ending, on_events_lost, roster};
+    return (CaptureListener){on_process,      on_cgroup_added, on_cgroup_removed,
+                             on_group_ending, on_events_lost,  roster};
 }
 
 static void send_last(Roster *roster, Stay *stay)

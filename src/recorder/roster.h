@@ -1,4 +1,5 @@
-/* The jobs on this node: begins and ends their stays as their cgroups come and go, and sends their reports. */
+/* The jobs on this node: begins and ends their stays as their cgroups come and go, and sends their reports.
+ */
 #pragma once
 
 #include "base/log.h"

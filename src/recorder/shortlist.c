@@ -1,6 +1,8 @@
 #include "recorder/shortlist.h"
 
-enum { LIGHTEST = KEEP_HEAVIEST_PROCESSES - 1 };
+enum {
+    LIGHTEST = KEEP_HEAVIEST_PROCESSES - 1
+};
 
 void shortlist_clear(Shortlist *shortlist)
 {

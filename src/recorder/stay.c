@@ -6,19 +6,30 @@ static const struct {
     const char *code;
     const char *detail;
 } gap_causes[GAP_CAUSE_COUNT] = {
-    [GAP_EVENTS_LOST] = {"events-lost", "process events came faster than they could be read, so some runs are missing"},
-    [GAP_AGENT_LATE] = {"agent-late", "the job began before the agent; processes that had ended by then are missing"},
-    [GAP_AGENT_DOWN] = {"agent-down", "the agent was down for a time; processes that ended meanwhile are missing"},
-    [GAP_SHORT_PROCESSES_MISSED] = {"short-processes-missed",
-                                    "recorded from /proc once a second, which misses short processes and how processes end"},
-    [GAP_MEMORY_ESTIMATED] = {"memory-estimated", "no memory cgroup; memory is summed over processes, so shared pages count more than once"},
+    [GAP_EVENTS_LOST] = {"events-lost",
+                         "process events came faster than they could be read, so some runs are missing"},
+    [GAP_AGENT_LATE] = {"agent-late",
+                        "the job began before the agent; processes that had ended by then are missing"},
+    [GAP_AGENT_DOWN] = {"agent-down",
+                        "the agent was down for a time; processes that ended meanwhile are missing"},
+    [GAP_SHORT_PROCESSES_MISSED] =
+        {"short-processes-missed",
+         "recorded from /proc once a second, which misses short processes and how processes end"},
+    [GAP_MEMORY_ESTIMATED] =
+        {"memory-estimated",
+         "no memory cgroup; memory is summed over processes, so shared pages count more than once"},
     [GAP_ARGUMENTS_CUT] = {"arguments-cut", "arguments or paths were too long to keep whole"},
     [GAP_ENVIRONMENT_CUT] = {"environment-cut", "environments were too large to keep whole"},
-    [GAP_ENVIRONMENTS_NOT_KEPT] = {"environments-not-kept", "the environments of some first runs were not kept"},
-    [GAP_EXECUTABLES_MERGED] = {"executables-merged", "too many executables; the later runs are totalled as " OTHER_EXECUTABLES},
-    [GAP_STEPS_NOT_SAMPLED] = {"steps-not-sampled", "too many steps; the later ones have no samples of their own"},
-    [GAP_JOB_UNNAMED] = {"job-unnamed", "the scheduler's id could not be found, so the job has its cgroup's name"},
-    [GAP_PROCESSES_LEFT_RUNNING] = {"processes-left-running", "processes outlived the command and were not followed further"},
+    [GAP_ENVIRONMENTS_NOT_KEPT] = {"environments-not-kept",
+                                   "the environments of some first runs were not kept"},
+    [GAP_EXECUTABLES_MERGED] = {"executables-merged",
+                                "too many executables; the later runs are totalled as " OTHER_EXECUTABLES},
+    [GAP_STEPS_NOT_SAMPLED] = {"steps-not-sampled",
+                               "too many steps; the later ones have no samples of their own"},
+    [GAP_JOB_UNNAMED] = {"job-unnamed",
+                         "the scheduler's id could not be found, so the job has its cgroup's name"},
+    [GAP_PROCESSES_LEFT_RUNNING] = {"processes-left-running",
+                                    "processes outlived the command and were not followed further"},
 };
 
 static void step_free(void *data)

@@ -8,7 +8,11 @@
 #include "recorder/shortlist.h"
 #include "scheduler/scheduler.h"
 
-enum { MOST_EXECUTABLES = 4096, MOST_SAMPLED_STEPS = 2000, RECENT_ENDS = 64 };
+enum {
+    MOST_EXECUTABLES = 4096,
+    MOST_SAMPLED_STEPS = 2000,
+    RECENT_ENDS = 64
+};
 
 #define OTHER_EXECUTABLES "(others)"
 
@@ -36,7 +40,11 @@ typedef struct {
     gint64 started_us;
     gint64 ended_us;
     gboolean has_run; /* any of the user's programs */
-    enum { SAMPLING_UNDECIDED, SAMPLING_ON, SAMPLING_OFF } sampling;
+    enum {
+        SAMPLING_UNDECIDED,
+        SAMPLING_ON,
+        SAMPLING_OFF
+    } sampling;
 } Step;
 
 typedef struct {
@@ -74,7 +82,7 @@ typedef struct {
     gint64 process_count;
     gint64 oom_kills;         /* seen in this run */
     gint64 earlier_oom_kills; /* reported by earlier runs */
-    gint64 nameless_cpu_us; /* seen, but in processes whose program was not */
+    gint64 nameless_cpu_us;   /* seen, but in processes whose program was not */
     gint64 environments;
     GHashTable *executables; /* path to Executable */
     Shortlist shortlist;

@@ -89,16 +89,18 @@ static Process *meet(Tracker *tracker, const Membership *membership, const Proce
     return process;
 }
 
-static void begin_program(Process *process, const Program *program, const ProcessEvent *event, gint64 started_us)
+static void begin_program(Process *process, const Program *program, const ProcessEvent *event,
+                          gint64 started_us)
 {
     const Scheduler *scheduler = process->stay->scheduler;
     process->image = event->image;
     process->doubtful = FALSE;
     process->file_bytes = 0;
     process->earlier_peak_bytes = MAX(event->memory.lifetime_peak_bytes, 0);
-    process->schedulers_own = scheduler && !process->run.number && process->run.parent_number == UNKNOWN &&
-                              scheduler->type->owns_process(scheduler->self, process->step->name, process->uid,
-                                                            program->executable, program->arguments);
+    process->schedulers_own =
+        scheduler && !process->run.number && process->run.parent_number == UNKNOWN &&
+        scheduler->type->owns_process(scheduler->self, process->step->name, process->uid, program->executable,
+                                      program->arguments);
     if (!process->schedulers_own)
         process_begin(process, program, event->forked, started_us);
 }
@@ -146,7 +148,8 @@ static void look_up_program(Process *process, const ProcessEvent *event)
         end_as_replaced(process, event->time_us);
     process->uid = event->uid;
     process->known_us = clock_boot_us();
-    begin_program(process, &description->program, event, replaced ? event->time_us : process->span.started_us);
+    begin_program(process, &description->program, event,
+                  replaced ? event->time_us : process->span.started_us);
     GBytes *environment = description->environment;
     process_keep_environment(process, environment,
                              environment && g_bytes_get_size(environment) >= MOST_ENVIRONMENT_BYTES);
@@ -188,7 +191,8 @@ static const char *find_executable(const Tracker *tracker, const Stay *stay, Pro
     return NULL;
 }
 
-static void name_killer(const Tracker *tracker, const Process *victim, const SignalSender *sender, RunEnd *end)
+static void name_killer(const Tracker *tracker, const Process *victim, const SignalSender *sender,
+                        RunEnd *end)
 {
     if (sender->kind != SENDER_PROCESS) {
         if (sender->kind != SENDER_UNKNOWN)
@@ -211,7 +215,8 @@ static void name_killer(const Tracker *tracker, const Process *victim, const Sig
 
 static void take_exit(Tracker *tracker, Process *process, const ProcessEvent *event)
 {
-    RunEnd end = run_end_new(WIFSIGNALED(event->wait_status) ? PROCESS_KILLED : PROCESS_EXITED, event->time_us);
+    RunEnd end =
+        run_end_new(WIFSIGNALED(event->wait_status) ? PROCESS_KILLED : PROCESS_EXITED, event->time_us);
     if (end.outcome == PROCESS_KILLED) {
         end.signal = WTERMSIG(event->wait_status);
         name_killer(tracker, process, &event->sender, &end);

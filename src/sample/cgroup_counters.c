@@ -61,7 +61,8 @@ static void read_controllers(CgroupCounters *counters, int cpu, int memory)
     Text text;
     gint64 cpu_ns = read_number(cpu, "cpuacct.usage");
     counters->cpu_us = cpu_ns == UNKNOWN ? UNKNOWN : cpu_ns / 1000;
-    read_memory_stat(counters, read_text(memory, "memory.stat", text), "total_rss", "total_shmem", "total_cache");
+    read_memory_stat(counters, read_text(memory, "memory.stat", text), "total_rss", "total_shmem",
+                     "total_cache");
     counters->watermark_bytes = read_number(memory, "memory.max_usage_in_bytes");
     gint64 limit = read_number(memory, "memory.limit_in_bytes");
     counters->limit_bytes = limit < NO_LIMIT ? limit : UNKNOWN;

@@ -31,8 +31,9 @@ struct Decoder {
 Decoder *decoder_new(const CaptureListener *listener)
 {
     Decoder *decoder = g_new(Decoder, 1);
-    *decoder = (Decoder){*listener, sysconf(_SC_PAGESIZE), g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
-                         G_QUEUE_INIT, g_string_new(NULL), g_string_new(NULL)};
+    *decoder = (Decoder){
+        *listener,    sysconf(_SC_PAGESIZE), g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+        G_QUEUE_INIT, g_string_new(NULL),    g_string_new(NULL)};
     return decoder;
 }
 

@@ -135,7 +135,8 @@ static __always_inline __u64 depth_below(struct cgroup *cgroup, __u64 root)
 static __noinline int name_matches(const char *name, long length, const volatile struct anchor *anchor)
 {
     __u64 words[ANCHOR_BYTES / 8] = {0}, size = anchor->length, difference = 0;
-    if (size >= ANCHOR_BYTES || length < (long)size || (anchor->at_start && anchor->at_end && length != (long)size))
+    if (size >= ANCHOR_BYTES || length < (long)size ||
+        (anchor->at_start && anchor->at_end && length != (long)size))
         return 0;
     bpf_probe_read_kernel(words, size, anchor->at_start ? name : name + length - size);
     for (int i = 0; i < ANCHOR_BYTES / 8; i++)

@@ -4,7 +4,8 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 #define SIGKILL 9
-#define SIGNALS_THAT_KILL_NOBODY (1 << 17 | 1 << 18 | 1 << 19 | 1 << 20 | 1 << 21 | 1 << 22 | 1 << 23 | 1 << 28)
+#define SIGNALS_THAT_KILL_NOBODY                                                                             \
+    (1 << 17 | 1 << 18 | 1 << 19 | 1 << 20 | 1 << 21 | 1 << 22 | 1 << 23 | 1 << 28)
 
 __u64 lost_in_groups; /* tells the reader when to look in the map of groups */
 __u64 lost_elsewhere;

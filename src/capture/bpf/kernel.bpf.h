@@ -12,8 +12,18 @@
 #define PF_FORKNOEXEC 0x40
 #define SIGNAL_GROUP_EXIT 0x4
 
-enum { MM_FILEPAGES = 0, MM_ANONPAGES = 1, MM_SHMEMPAGES = 3, MM_COUNTERS = 4 };
-enum cgroup_subsys_id { cpuset_cgrp_id, cpuacct_cgrp_id, memory_cgrp_id, freezer_cgrp_id };
+enum {
+    MM_FILEPAGES = 0,
+    MM_ANONPAGES = 1,
+    MM_SHMEMPAGES = 3,
+    MM_COUNTERS = 4
+};
+enum cgroup_subsys_id {
+    cpuset_cgrp_id,
+    cpuacct_cgrp_id,
+    memory_cgrp_id,
+    freezer_cgrp_id
+};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

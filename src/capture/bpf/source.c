@@ -21,7 +21,10 @@ static const gint64 hold_us = 2 * SECOND_US;
 static const gint64 tidy_interval_us = 10 * SECOND_US;
 
 /* Hands control back now and then, however fast jobs write. */
-enum { MOST_MESSAGES_AT_ONCE = 100000, ENOUGH = -EAGAIN };
+enum {
+    MOST_MESSAGES_AT_ONCE = 100000,
+    ENOUGH = -EAGAIN
+};
 
 typedef struct {
     CaptureListener listener;
@@ -33,10 +36,11 @@ typedef struct {
     int messages_left;
     guint64 lost_in_groups, lost_elsewhere, skipped; /* as last reported */
     GHashTable *lost_by_group;                       /* GroupId to count, likewise */
-    gint64 tidy_us;                                  /* when to clear removed groups away; 0 if there are none */
+    gint64 tidy_us; /* when to clear removed groups away; 0 if there are none */
 } BpfSource;
 
-static int G_GNUC_PRINTF(2, 0) print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+static int G_GNUC_PRINTF(2, 0)
+    print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
 {
     if (level == LIBBPF_DEBUG)
         return 0;
@@ -52,7 +56,8 @@ static void watch_cgroup(void *data, const WatchedCgroup *cgroup)
     BpfSource *source = data;
     struct group group = {.depth = cgroup->depth};
     if (cgroup->group &&
-        bpf_map_update_elem(bpf_map__fd(source->hooks->maps.groups), &cgroup->group, &group, BPF_NOEXIST) != 0 &&
+        bpf_map_update_elem(bpf_map__fd(source->hooks->maps.groups), &cgroup->group, &group, BPF_NOEXIST) !=
+            0 &&
         errno != EEXIST)
         source->listener.events_lost(source->listener.context, 0, 1);
 }
@@ -185,8 +190,8 @@ static gboolean bpf_sweep(void *data)
     g_autoptr(GByteArray) threads = g_byte_array_new();
     bpf_drain(source);
     gboolean whole = read_threads(source, threads);
-    g_autoptr(GArray) events =
-        decoder_fold(source->decoder, (const void *)threads->data, threads->len / sizeof(struct thread_message));
+    g_autoptr(GArray) events = decoder_fold(source->decoder, (const void *)threads->data,
+                                            threads->len / sizeof(struct thread_message));
     bpf_drain(source);
     decoder_end_sweep(source->decoder, events);
     capture_report_sweep(&source->listener, events);

@@ -1,0 +1,138 @@
+#include "agent/agent.h"
+
+#include <glib-unix.h>
+#include <malloc.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "program/paths.h"
+#include "program/pipeline.h"
+#include "program/settings.h"
+#include "recorder/recorder.h"
+
+enum {
+    SEARCH_INTERVAL_SECONDS = 5
+};
+static const gint64 closing_us = 20 * SECOND_US;
+
+typedef struct {
+    const AgentOptions *options;
+    Config *config;
+    char *data_directory;
+    Pipeline pipeline;
+    GArray *schedulers; /* Scheduler */
+    Recorder *recorder;
+    GMainLoop *loop;
+    GError *error;
+} Agent;
+
+static char *make_state_directory(Agent *agent, const char *name)
+{
+    g_autofree char *path = g_build_filename(agent->data_directory, "state", name, NULL);
+    return directory_make_private(path, &agent->error) ? g_steal_pointer(&path) : NULL;
+}
+
+static gboolean open_scheduler(Agent *agent, const SchedulerType *type)
+{
+    g_autofree char *directory = make_state_directory(agent, type->name);
+    if (!directory)
+        return FALSE;
+    SchedulerSettings settings = {agent->config, agent->options->node, directory, agent->pipeline.output};
+    Scheduler scheduler = {type, type->open(&settings, &agent->error)};
+    if (!scheduler.self)
+        return !agent->error;
+    g_array_append_val(agent->schedulers, scheduler);
+    return type->start(scheduler.self, &agent->error);
+}
+
+static gboolean open_recorder(Agent *agent)
+{
+    g_autofree char *directory = make_state_directory(agent, "jobs");
+    RecorderSettings settings = {agent->config, agent->pipeline.output, agent->options->node, directory,
+                                 (const void *)agent->schedulers->data};
+    if (!directory || !(agent->recorder = recorder_new(&settings, &agent->error)))
+        return FALSE;
+    const Capture *capture = &recorder_roster(agent->recorder)->host.capture;
+    log_line("capturing processes with %s%s%s", capture->type->name, capture->passed_over ? ", because " : "",
+             capture->passed_over ? capture->passed_over : "");
+    /* Loading BPF reads megabytes of the kernel's types. */
+    malloc_trim(0);
+    return TRUE;
+}
+
+/* Succeeds without a recorder while there is no scheduler. */
+static gboolean begin_recording(Agent *agent)
+{
+    for (const SchedulerType *const *type = scheduler_types; *type; type++) {
+        if (!open_scheduler(agent, *type))
+            return FALSE;
+    }
+    return agent->schedulers->len == 0 || open_recorder(agent);
+}
+
+/* A node can get its scheduler's configuration after it has started the agent. */
+static gboolean search_again(void *data)
+{
+    Agent *agent = data;
+    if (!begin_recording(agent))
+        g_main_loop_quit(agent->loop);
+    return !agent->recorder && !agent->error;
+}
+
+static gboolean start(Agent *agent)
+{
+    if (!(agent->config = settings_load(agent->options->config_path, &agent->error)) ||
+        !directory_make_private(agent->data_directory, &agent->error))
+        return FALSE;
+    g_autofree char *journal = g_build_filename(agent->data_directory, "journal", NULL);
+    PipelineSettings settings = {agent->config, agent->data_directory, journal};
+    if (!pipeline_open(&agent->pipeline, &settings, &agent->error) || !begin_recording(agent))
+        return FALSE;
+    if (!agent->recorder) {
+        log_line("no scheduler is configured on this machine, so nothing is recorded until one is "
+                 "(to record one command, use jobtrail run)");
+        g_timeout_add_seconds(SEARCH_INTERVAL_SECONDS, search_again, agent);
+    }
+    log_line("keeping records in %s; ready", agent->data_directory);
+    return TRUE;
+}
+
+static void stop(Agent *agent)
+{
+    g_clear_pointer(&agent->recorder, recorder_free);
+    for (guint i = 0; i < agent->schedulers->len; i++) {
+        const Scheduler *scheduler = &g_array_index(agent->schedulers, Scheduler, i);
+        scheduler->type->close(scheduler->self);
+    }
+    pipeline_close(&agent->pipeline, closing_us, agent->error ? NULL : &agent->error);
+    g_array_unref(agent->schedulers);
+    g_clear_pointer(&agent->config, config_free);
+    g_free(agent->data_directory);
+    g_main_loop_unref(agent->loop);
+}
+
+static gboolean on_stop_signal(void *loop)
+{
+    g_main_loop_quit(loop);
+    return G_SOURCE_CONTINUE;
+}
+
+gboolean agent_run(const AgentOptions *options, GError **error)
+{
+    Agent agent = {
+        .options = options,
+        .data_directory = paths_data_directory(options->data_directory),
+        .schedulers = g_array_new(TRUE, TRUE, sizeof(Scheduler)),
+        .loop = g_main_loop_new(NULL, FALSE),
+    };
+    g_unix_signal_add(SIGTERM, on_stop_signal, agent.loop);
+    g_unix_signal_add(SIGINT, on_stop_signal, agent.loop);
+    if (start(&agent))
+        g_main_loop_run(agent.loop);
+    stop(&agent);
+    if (!agent.error)
+        return TRUE;
+    g_propagate_error(error, agent.error);
+    return FALSE;
+}

@@ -1,0 +1,13 @@
+/* The agent's parts, wired together. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    char *config_path; /* any of these may be NULL */
+    char *data_directory;
+    char *node;
+} AgentOptions;
+
+/* Works until it is told to stop, and then hands over what it holds. */
+gboolean agent_run(const AgentOptions *options, GError **error);

@@ -1,0 +1,137 @@
+#include "cli/run.h"
+
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/list.h"
+#include "cli/run_child.h"
+#include "cli/run_slot.h"
+#include "program/settings.h"
+#include "recorder/launch.h"
+
+static JobStateRecord *describe_job(const RunRequest *request, const Stay *stay)
+{
+    JobStateRecord *state = record_new(RECORD_JOB_STATE);
+    state->head.cluster = g_strdup(RUN_CLUSTER);
+    state->head.job = g_strdup(stay->head->job);
+    state->head.time_us = state->submitted_us = state->started_us = stay->head->first_seen_us;
+    state->source = STATE_FROM_QUEUE;
+    state->attempt = 0;
+    state->submission_job = g_strdup(stay->head->job);
+    state->name = request->name ? g_strdup(request->name) : g_path_get_basename(request->command[0]);
+    state->user = g_strdup(g_get_user_name());
+    state->uid = getuid();
+    state->state = JOB_RUNNING;
+    state->nodes = list_new(stay->head->node, strlen(stay->head->node));
+    state->node_count = 1;
+    state->command = list_from_strv((const char *const *)request->command);
+    state->directory = g_get_current_dir();
+    return state;
+}
+
+static void offer(const RunSlot *slot, void *record)
+{
+    g_autoptr(RecordBatch) batch = record_batch_new();
+    g_ptr_array_add(batch, record);
+    slot->pipeline.output.offer(slot->pipeline.output.context, batch);
+}
+
+static void record_start(const RunSlot *slot, JobStateRecord *state, GBytes *environment)
+{
+    SubmissionRecord *submission = record_new_like(RECORD_SUBMISSION, state);
+    submission->environment = g_bytes_ref(environment);
+    redactor_apply(slot->pipeline.redactor, state);
+    offer(slot, submission);
+    offer(slot, record_copy(state));
+    run_slot_note(slot, state);
+}
+
+static JobState state_after(const LaunchEnd *end)
+{
+    int signal = WIFSIGNALED(end->wait_status) ? WTERMSIG(end->wait_status) : 0;
+    if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP)
+        return JOB_CANCELLED;
+    if (signal == SIGKILL && end->out_of_memory)
+        return JOB_OUT_OF_MEMORY;
+    return end->wait_status == 0 ? JOB_COMPLETED : JOB_FAILED;
+}
+
+static void record_end(const RunSlot *slot, const JobStateRecord *running, const LaunchEnd *end)
+{
+    JobStateRecord *state = record_copy(running);
+    state->head.time_us = state->ended_us = end->ended_us;
+    state->state = state_after(end);
+    if (WIFSIGNALED(end->wait_status))
+        state->signal = WTERMSIG(end->wait_status);
+    else
+        state->exit_code = WEXITSTATUS(end->wait_status);
+    offer(slot, state);
+}
+
+static char *find_executable(const char *name)
+{
+    g_autofree char *path = g_find_program_in_path(name);
+    char *resolved = path ? realpath(path, NULL) : NULL;
+    return resolved ? resolved : g_strdup(name);
+}
+
+static gboolean record_command(const RunRequest *request, const Config *config, const RunSlot *slot,
+                               Child *child, RunResult *result, GError **error)
+{
+    g_autoptr(Recorder) recorder = recorder_new(&(RecorderSettings){config, slot->pipeline.output}, error);
+    if (!recorder)
+        return FALSE;
+    g_autofree char *executable = find_executable(request->command[0]);
+    g_autoptr(GBytes) environment = list_from_strv((const char *const *)environ);
+    Launch launch;
+    launch_prepare(&launch, recorder, RUN_CLUSTER, slot->job);
+    if (!child_start(child, request->command, error)) {
+        launch_abandon(&launch);
+        result->unstartable = TRUE;
+        return FALSE;
+    }
+    auto_record JobStateRecord *state = describe_job(request, launch.stay);
+    launch_started(&launch, child->pid, &(Program){executable, state->directory, state->command},
+                   environment);
+    record_start(slot, state, environment);
+
+    child_wait(child);
+    LaunchEnd end = launch_finish(&launch);
+    record_end(slot, state, &end);
+    *result = (RunResult){g_strdup(slot->job), end.wait_status};
+    return TRUE;
+}
+
+gboolean run_command(const RunRequest *request, RunResult *result, GError **error)
+{
+    *result = (RunResult){0};
+    g_autoptr(Config) config = settings_load(request->config_path, error);
+    Child child;
+    RunSlot slot;
+    if (!config || !child_prepare(&child, error))
+        return FALSE;
+    auto_descriptor signal_file = child.signal_file;
+    if (!run_slot_open(&slot, config, request->data_directory, error))
+        return FALSE;
+    gboolean recorded = record_command(request, config, &slot, &child, result, error);
+    return run_slot_close(&slot, recorded ? error : NULL) && recorded;
+}
+
+int run_exit_like(int wait_status)
+{
+    if (!WIFSIGNALED(wait_status))
+        return WEXITSTATUS(wait_status);
+    int fatal = WTERMSIG(wait_status);
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, fatal);
+    /* A core of this process would replace the command's. */
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(fatal, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    raise(fatal);
+    return 128 + fatal;
+}

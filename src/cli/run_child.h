@@ -1,0 +1,22 @@
+/* The command that `jobtrail run` starts. It gets this process's descriptors, limits and signals. */
+#pragma once
+
+#include <glib.h>
+#include <signal.h>
+
+typedef struct {
+    int pid;
+    int signal_file;
+    sigset_t inherited_mask;
+    struct sigaction inherited_child_action;
+    gboolean ended;
+} Child;
+
+/* Before any thread starts: takes over the signals that are passed on, and adopts orphans. */
+gboolean child_prepare(Child *child, GError **error);
+
+/* Returns once it has exec'd. A command that does not exist is an ERROR_NOT_FOUND. */
+gboolean child_start(Child *child, char **command, GError **error);
+
+/* Runs the main context until the command has ended, and leaves it to be collected. */
+void child_wait(Child *child);
