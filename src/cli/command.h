@@ -29,6 +29,7 @@ typedef struct {
 /* In the order of the help. */
 /* clang-format off */
 #define COMMANDS(each) \
+    each(run) \
     each(jobs) \
     each(show) \
     each(script) \

@@ -1,0 +1,59 @@
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "cli/call.h"
+#include "cli/run.h"
+#include "program/paths.h"
+
+enum {
+    STATUS_CANNOT_START = 126,
+    STATUS_NOT_FOUND = 127,
+};
+
+static gboolean report(Call *call, const char *job, GError **error)
+{
+    call_redirect(call, STDERR_FILENO);
+    call_set(call, "cluster", RUN_CLUSTER);
+    call_set(call, "job", job);
+    if (call->format == OUTPUT_TEXT && call->page->terminal.interactive)
+        page_end_line(call->page);
+    return command_show.perform(call, error) && call_flush(call, error);
+}
+
+static gboolean perform(Call *call, GError **error)
+{
+    g_autofree char *directory = paths_data_directory(call->data);
+    RunRequest request = {directory, call_get(call, "config"), call_get(call, "name"), call->operands};
+    RunResult result = {0};
+    g_autoptr(GError) failure = NULL;
+    gboolean recorded = run_command(&request, &result, &failure);
+    g_autofree char *job = result.job;
+    if (!job && !result.unstartable) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
+
+    /* From here on, nothing may change how the command is seen to end. */
+    signal(SIGPIPE, SIG_IGN);
+    if (!recorded || !report(call, job, &failure))
+        error_report(failure);
+    if (job)
+        call->status = run_exit_like(result.wait_status);
+    else
+        call->status =
+            g_error_matches(failure, ERROR_DOMAIN, ERROR_NOT_FOUND) ? STATUS_NOT_FOUND : STATUS_CANNOT_START;
+    return TRUE;
+}
+
+static const Option options[] = {
+    {"name", "NAME", "the job's name (default: the command's)"},
+    {"config", "FILE", "read this configuration (default: " DEFAULT_CONFIG_PATH ")"},
+    {0},
+};
+
+const Command command_run = {
+    "run",           "record a command, report on stderr, and exit as it did",
+    OPERAND_COMMAND, "-- COMMAND...",
+    options,         perform,
+};
