@@ -11,7 +11,8 @@ void difference_base_free(DifferenceBase *base);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DifferenceBase, difference_base_free)
 GBytes *difference_base_content(const DifferenceBase *base);
 
-GBytes *difference_make(const DifferenceBase *base, GBytes *environment);
+/* NULL if it would take more than `limit` bytes. */
+GBytes *difference_make(const DifferenceBase *base, GBytes *environment, gsize limit);
 
 /* NULL if the difference is damaged, or would give more than `limit` bytes. */
 GBytes *difference_apply(GBytes *base, GBytes *difference, gsize limit);

@@ -102,7 +102,7 @@ TEST(any_environment_survives_as_a_difference_from_any_other)
         g_autoptr(GBytes) first = random_environment(random);
         g_autoptr(GBytes) second = random_environment(random);
         g_autoptr(DifferenceBase) base = difference_base_new(first);
-        g_autoptr(GBytes) difference = difference_make(base, second);
+        g_autoptr(GBytes) difference = difference_make(base, second, KIB);
         g_autoptr(GBytes) restored = difference_apply(first, difference, KIB);
         assert_true(restored && g_bytes_equal(restored, second));
     }
@@ -113,11 +113,12 @@ TEST(a_difference_holds_only_what_is_new_and_is_checked)
     g_autoptr(GBytes) first = LIST("A=1", "B=2", "C=3");
     g_autoptr(GBytes) second = LIST("B=2", "C=3", "N=", "A=1");
     g_autoptr(DifferenceBase) base = difference_base_new(first);
-    g_autoptr(GBytes) difference = difference_make(base, second);
+    g_autoptr(GBytes) difference = difference_make(base, second, KIB);
     const guint8 expected[] = {17, 4, 6, 'N', '=', 0, 9, 0};
     assert_int_equal(g_bytes_get_size(difference), sizeof expected);
     assert_memory_equal(g_bytes_get_data(difference, NULL), expected, sizeof expected);
 
+    assert_null(difference_make(base, second, sizeof expected - 1));
     g_autoptr(GBytes) shorter = LIST("A=1", "B=2");
     g_autoptr(GBytes) cut = g_bytes_new(expected, 4);
     assert_null(difference_apply(shorter, difference, KIB));

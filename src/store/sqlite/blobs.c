@@ -158,8 +158,8 @@ gint64 blobs_put_environment(Blobs *blobs, GBytes *environment)
         const DifferenceBase *base = cached_base(blobs, ids[count]);
         if (!base || g_bytes_equal(difference_base_content(base), environment))
             return ids[count];
-        g_autoptr(GBytes) difference = difference_make(base, environment);
-        if (g_bytes_get_size(difference) <= g_bytes_get_size(environment) / 4)
+        g_autoptr(GBytes) difference = difference_make(base, environment, g_bytes_get_size(environment) / 4);
+        if (difference)
             return put(blobs, ids[count], NULL, difference);
     }
     return put(blobs, UNKNOWN, family, environment);
@@ -168,7 +168,7 @@ gint64 blobs_put_environment(Blobs *blobs, GBytes *environment)
 GBytes *blobs_subtract(Blobs *blobs, gint64 base, GBytes *environment)
 {
     const DifferenceBase *cached = environment ? cached_base(blobs, base) : NULL;
-    g_autoptr(GBytes) difference = cached ? difference_make(cached, environment) : NULL;
+    g_autoptr(GBytes) difference = cached ? difference_make(cached, environment, G_MAXSIZE) : NULL;
     return difference ? pack(difference) : NULL;
 }
 
