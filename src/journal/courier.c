@@ -235,7 +235,7 @@ static gboolean stop_thread(Courier *courier, gint64 deadline_us)
     await_done(courier, deadline_us);
     courier->stopping = TRUE;
     g_cond_broadcast(&courier->changed);
-    await_done(courier, deadline_us + GRACE_US);
+    await_done(courier, g_get_monotonic_time() + GRACE_US);
     gboolean stuck = courier->abandoned = courier->in_sink;
     g_mutex_unlock(&courier->lock);
     if (stuck)

@@ -164,6 +164,8 @@ static gboolean append(void *context, RecordBatch *batch, GError **error)
         backlog_add(&backlog, batch->pdata[i]);
     gboolean written = write_backlog(journal, &backlog, TRUE, error);
     backlog_clear(&backlog);
+    if (written)
+        segments_pace(journal->segments);
     return written;
 }
 

@@ -22,6 +22,11 @@ gboolean segments_write(Segments *segments, Backlog *backlog, GError **error);
 /* Makes all that was written survive the machine. */
 gboolean segments_sync(Segments *segments, GError **error);
 
+/* Gives the quickest reader a moment if it is about to fall so far behind that it would have to read the
+ * disk: parsing costs several times what writing did. Never waits for a sink that is down, and only once for
+ * one that hangs. Safe from any thread. */
+void segments_pace(Segments *segments);
+
 /* Counts a record that no reader will get. Safe from any thread, and never waits for the disk. */
 void segments_count_lost(Segments *segments, LossCause cause, const Record *record);
 

@@ -196,6 +196,7 @@ static void segments_free(Segments *segments)
         flock(segments->format_file, LOCK_UN);
     descriptor_clear(&segments->format_file);
     descriptor_clear(&segments->directory);
+    g_cond_clear(&segments->reader_moved);
     g_mutex_clear(&segments->lock);
     g_free(segments->path);
     g_free(segments);
@@ -214,6 +215,7 @@ Segments *segments_open(const char *directory, gint64 max_bytes, GError **error)
         .next_sequence = 1,
     };
     g_mutex_init(&segments->lock);
+    g_cond_init(&segments->reader_moved);
     if (enter_directory(segments, error) && lock_directory(segments, error) &&
         check_format(segments, error) && list_files(segments, error) && recover(segments, error))
         return segments;

@@ -65,6 +65,8 @@ struct Segments {
     GQueue lanes[WORTH_COUNT]; /* Segment, the oldest first */
     gint64 bytes;
     guint64 end_sequence; /* readers stop here */
+    GCond reader_moved;
+    gboolean waited_in_vain; /* since a reader last moved */
 };
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/units.h"
@@ -13,6 +14,8 @@
 /* Both by record_size. */
 #define BATCH_BYTES (2 * MIB)
 #define LIVE_BYTES (8 * MIB)
+
+#define PACE_US (100 * MILLISECOND_US)
 
 /* A lane's next frame. */
 typedef struct {
@@ -107,6 +110,26 @@ void segment_reader_hand_over(SegmentReader *reader, guint64 sequence, RecordBat
     *live = (LiveFrame){sequence, g_ptr_array_ref(records), bytes};
     g_queue_push_tail(&reader->live, live);
     reader->live_bytes += bytes;
+}
+
+static gboolean quickest_is_pressed(const Segments *segments)
+{
+    gsize least = G_MAXSIZE;
+    for (guint i = 0; i < segments->readers->len; i++) {
+        const SegmentReader *reader = segments->readers->pdata[i];
+        if (!reader->stalled)
+            least = MIN(least, reader->live_bytes);
+    }
+    return least != G_MAXSIZE && least > LIVE_BYTES / 2;
+}
+
+void segments_pace(Segments *segments)
+{
+    g_mutex_lock(&segments->lock);
+    if (!segments->waited_in_vain && quickest_is_pressed(segments))
+        segments->waited_in_vain =
+            !g_cond_wait_until(&segments->reader_moved, &segments->lock, g_get_monotonic_time() + PACE_US);
+    g_mutex_unlock(&segments->lock);
 }
 
 static const Segment *next_segment(const SegmentReader *reader, RecordWorth worth)
@@ -261,6 +284,8 @@ void segment_reader_commit(SegmentReader *reader)
     g_mutex_lock(&reader->segments->lock);
     reader->committed = reader->taken;
     reader->stalled = FALSE;
+    reader->segments->waited_in_vain = FALSE;
+    g_cond_broadcast(&reader->segments->reader_moved);
     segments_remove_delivered(reader->segments, FALSE);
     g_mutex_unlock(&reader->segments->lock);
 }
@@ -270,6 +295,7 @@ void segment_reader_rewind(SegmentReader *reader)
     g_mutex_lock(&reader->segments->lock);
     reader->taken = reader->committed;
     reader->stalled = TRUE;
+    g_cond_broadcast(&reader->segments->reader_moved);
     pop_live(reader, G_MAXUINT64);
     g_mutex_unlock(&reader->segments->lock);
 }

@@ -129,8 +129,9 @@ TEST(a_hung_sink_holds_up_neither_the_others_nor_closing)
     Journal *journal = rig_start(directory, ROOMY, hung, healthy);
     rig_append(journal, numbered_record(RECORD_PROCESS, "7", 0, 10));
     probe_await(hung, &hung->calls, 1);
-    rig_append(journal, numbered_record(RECORD_PROCESS, "7", 1, 10));
-    probe_await(healthy, &healthy->records->len, 2);
+    for (guint i = 1; i < 12; i++)
+        rig_append(journal, numbered_record(RECORD_PROCESS, "7", i, MIB));
+    probe_await(healthy, &healthy->records->len, 12);
     g_autoptr(GError) error = NULL;
     assert_false(journal_close(journal, 0, &error));
     assert_error_contains(error, "sink first does not answer");
@@ -138,7 +139,7 @@ TEST(a_hung_sink_holds_up_neither_the_others_nor_closing)
     probe_set_mode(hung, PROBE_UP);
     probe_await(hung, &hung->closings, 1);
     g_autoptr(Probe) later = rig_drain(directory, ROOMY);
-    assert_numbers(later, 0, 2);
+    assert_numbers(later, 0, 12);
 }
 
 TEST(only_the_record_at_fault_is_set_aside)
