@@ -251,7 +251,7 @@ TEST(a_journal_that_cannot_be_used_says_why)
 
     g_clear_error(&error);
     g_autofree char *format = scratch_write(directory, "format", "jobtrail journal 2\n", -1);
-    g_autofree char *segment = scratch_write(directory, "detail-0000000000000001.zst", "new", -1);
+    g_free(scratch_write(directory, "detail-0000000000000001.zst", "new", -1));
     assert_null(rig_try_open(directory, ROOMY, &error));
     assert_error_contains(error, "a format that this release does not know");
     assert_int_equal(rig_segment_bytes(directory), 3);

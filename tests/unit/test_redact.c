@@ -90,6 +90,7 @@ TEST(ordinary_variables_stay)
           "COMPASS=north-north-west", "X=--token^Y=1", "no equals sign", "", "=", "LANG=caf\xe9");
 }
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 TEST(secrets_are_known_by_their_shape)
 {
     CHECK("", RECORD_ENVIRONMENT, "X=«" JWT "»", "X=a «ghp_" MIXED "» b", "X=«hf_" MIXED "»",
@@ -109,6 +110,7 @@ TEST(secrets_are_known_by_their_shape)
           "X=" PEM("CERTIFICATE"), "X=Bearer «" MIXED "»", "X=\xff«" JWT "»\xff", "X=hf_hub_download",
           "X=task-" MIXED, "X=/data/ASIAPACIFICRAINFALL2024/in");
 }
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 TEST(urls_lose_only_their_credentials)
 {
