@@ -35,9 +35,9 @@ typedef struct {
     const char *partition;
     const char *name; /* with * and ? */
     const char *node;
-    guint states;    /* 1 << JobState for each one wanted */
     gint64 since_us; /* jobs that were queued or running at some time in this span */
     gint64 until_us;
+    guint states;          /* 1 << JobState for each one wanted */
     gboolean all_attempts; /* else only each job's latest */
     gint64 limit;
 } JobFilter;

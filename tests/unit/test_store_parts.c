@@ -245,7 +245,7 @@ TEST(records_that_cannot_be_placed_are_kept_once_and_cost_the_batch_nothing)
     g_auto(StoreFixture) fixture = store_fixture_new();
     for (int round = 0; round < 2; round++)
         APPLY(fixture.store, "foreign line={\"v\":1,\"kind\":\"weather\"}", "process job=7 number=1",
-              "job_state uid=1", "sample " STAY, JOB);
+              "job_state uid=1", "sample job=7 node=n1 first_seen=1", JOB);
     assert_int_equal(
         store_file_query(fixture.directory, "SELECT count(*) FROM unplaced JOIN blobs ON id = line"), 4);
     g_autoptr(Job) job = must_load(fixture.store, USER(1), "7", UNKNOWN);

@@ -123,8 +123,8 @@ static sqlite3_stmt *prepare(Database *database, const char *sql)
 sqlite3_stmt *database_query(Database *database, const char *sql, Values values)
 {
     sqlite3_stmt *statement = database->error ? NULL : prepare(database, sql);
-    gsize count = statement ? MIN(values.count, (gsize)sqlite3_bind_parameter_count(statement)) : 0;
-    for (gsize i = 0; i < count; i++)
+    gsize wanted = statement ? sqlite3_bind_parameter_count(statement) : 0;
+    for (gsize i = 0; values.items && i < MIN(values.count, wanted); i++)
         check(database, bind_value(statement, i + 1, &values.items[i]));
     return statement;
 }
