@@ -207,6 +207,13 @@ const char *format_job_id(Page *page, const json_t *job)
     return alias ? alias : format_text(page, job, "id");
 }
 
+const char *format_job_time(Page *page, const json_t *job)
+{
+    /* Schedulers count whole seconds. */
+    double seconds = field_figure(json_object_get(job, "used"), "seconds");
+    return seconds == 0 ? "<1 s" : format_seconds(page, seconds);
+}
+
 Style format_job_style(const json_t *job)
 {
     if (field_is(job, "state", "completed"))

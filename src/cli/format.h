@@ -44,6 +44,7 @@ const char *format_count(Page *page, gint64 count, const char *one, const char *
 /* `text` behind the label and a space, or NULL without it. */
 const char *format_labelled(Page *page, const char *label, const char *text);
 
-/* For a job's document: the name that its user knows it by, and the style of its state. */
+/* For a job's document: the name that its user knows it by, how long it ran, and the style of its state. */
 const char *format_job_id(Page *page, const json_t *job);
+const char *format_job_time(Page *page, const json_t *job);
 Style format_job_style(const json_t *job);

@@ -22,7 +22,10 @@ static int compare_endings(const void *first, const void *second)
 {
     const Failure *a = *(Failure *const *)first;
     const Failure *b = *(Failure *const *)second;
-    return (a->ended_us > b->ended_us) - (a->ended_us < b->ended_us);
+    if (a->ended_us != b->ended_us)
+        return a->ended_us > b->ended_us ? 1 : -1;
+    /* Within a millisecond, a child ends before the parent that waits for it. */
+    return json_get_number(a->latest, "number") < json_get_number(b->latest, "number") ? 1 : -1;
 }
 
 static GPtrArray *gather_failures(Page *page, const json_t *failed)

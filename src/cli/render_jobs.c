@@ -67,7 +67,7 @@ void render_jobs(Page *page, const json_t *jobs)
         table_add(table, user ? user : format_integer(page, job, "uid"));
         table_add_styled(table, format_job_style(job), describe_state(page, job));
         table_add(table, describe_submission(page, job, this_year));
-        table_add(table, format_duration(page, used, "seconds"));
+        table_add(table, format_job_time(page, job));
         table_add(table, format_duration(page, used, "cpu_seconds"));
         table_add(table, format_size(page, used, "peak_memory_bytes"));
         table_add(table, format_nodes(page, job, "nodes"));

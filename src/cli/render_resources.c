@@ -1,8 +1,10 @@
 /* What a job used, beside what it asked for. */
 #include <math.h>
 
+#include "base/clock.h"
 #include "cli/render.h"
 #include "cli/table.h"
+#include "record/record.h"
 
 enum {
     INDENT = 2,
@@ -50,14 +52,30 @@ static gboolean add_time(const Resources *resources)
 {
     double used = field_figure(resources->used, "seconds");
     double limit = field_figure(resources->requested, "seconds");
-    return add_row(resources, "Time", format_seconds(resources->page, used),
+    return add_row(resources, "Time", format_job_time(resources->page, resources->job),
                    format_seconds(resources->page, limit), used / limit, "");
+}
+
+/* A scheduler's whole seconds may be up to one too few, which would make a short job seem to use more cores
+ * than it had. The nodes know better. */
+static double find_busy_seconds(const Resources *resources)
+{
+    double seconds = field_figure(resources->used, "seconds");
+    double longest = seconds;
+    const json_t *hosts = json_object_get(resources->job, "hosts");
+    for (gsize i = 0; i < json_array_size(hosts); i++) {
+        gint64 started_us = field_time(json_array_get(hosts, i), "started");
+        gint64 ended_us = field_time(json_array_get(hosts, i), "ended");
+        if (started_us != UNKNOWN && ended_us != UNKNOWN)
+            longest = fmax(longest, (double)(ended_us - started_us) / SECOND_US);
+    }
+    return fmin(longest, seconds + 1);
 }
 
 static gboolean add_cpu(const Resources *resources)
 {
     Page *page = resources->page;
-    double cores = field_figure(resources->used, "cpu_seconds") / field_figure(resources->used, "seconds");
+    double cores = field_figure(resources->used, "cpu_seconds") / find_busy_seconds(resources);
     double cpus = field_figure(resources->requested, "cpus");
     const char *used = isfinite(cores) ? page_join(page, format_decimal(page, cores), " ", "cores") : NULL;
     const char *requested =

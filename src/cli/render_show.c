@@ -14,6 +14,10 @@ enum {
     MOST_COMMAND_LINES = 3,
 };
 
+/* Less unattributed CPU time than either is only what starting a job costs. */
+#define NOTABLE_SECONDS 0.1
+#define NOTABLE_SHARE 0.01
+
 static const char *describe_ending(Page *page, const json_t *job)
 {
     const char *state = format_text(page, job, "state");
@@ -159,7 +163,7 @@ static void put_executables(Page *page, const json_t *job)
                  page_printf(page, "and %zu more (--json lists them all)", count - MOST_EXECUTABLES));
 
     double unattributed = field_figure(used, "unattributed_cpu_seconds");
-    if (unattributed > 0.01 * field_figure(used, "cpu_seconds"))
+    if (unattributed > fmax(NOTABLE_SECONDS, NOTABLE_SHARE * field_figure(used, "cpu_seconds")))
         put_note(page, STYLE_FAINT,
                  page_printf(page, "%s of the CPU time belongs to no known program",
                              format_seconds(page, unattributed)));

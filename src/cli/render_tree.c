@@ -17,11 +17,11 @@ static const Column columns[] = {
     {"PID", COLUMN_RIGHT},
     {"STEP"},
     {"START", COLUMN_RIGHT | COLUMN_OPTIONAL},
-    {"TIME", COLUMN_RIGHT | COLUMN_OPTIONAL},
+    {"TIME", COLUMN_RIGHT},
     {"CPU", COLUMN_RIGHT},
     {"MEMORY", COLUMN_RIGHT},
     {"END"},
-    {"COMMAND", COLUMN_ELASTIC},
+    {"COMMAND", COLUMN_ELASTIC, .extra = 8},
     {0},
 };
 

@@ -60,10 +60,11 @@ static gboolean is_elastic(const Table *table, guint column)
 
 static int width_within(const Table *table, guint column, int cap)
 {
-    return is_elastic(table, column) ? MIN(table->widths[column], cap) : table->widths[column];
+    return is_elastic(table, column) ? MIN(table->widths[column], cap + table->columns[column].extra)
+                                     : table->widths[column];
 }
 
-/* Whether the table fits if no elastic column is wider than `cap`. */
+/* Whether the table fits if no elastic column is wider than `cap` and its extra. */
 static gboolean fits(const Table *table, int cap)
 {
     gint64 total = table->indent - GAP;

@@ -13,6 +13,7 @@ typedef enum {
 typedef struct {
     const char *title;
     ColumnFlags flags;
+    int extra; /* how much more than usual it needs to be readable */
 } Column;
 
 typedef struct Table Table;

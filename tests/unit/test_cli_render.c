@@ -114,6 +114,17 @@ TEST(a_pending_job_shows_only_what_is_known)
                                          "  Reason     Priority\n");
 }
 
+TEST(a_short_job_is_not_misjudged_by_the_schedulers_whole_seconds)
+{
+    g_autoptr(json_t) job = document_parse(
+        "{'requested':{'cpus':1},'used':{'seconds':0,'cpu_seconds':0.6},"
+        "'hosts':[{'started':'2020-01-05T10:00:02.100Z','ended':'2020-01-05T10:00:02.900Z'}]}");
+    g_autoptr(Page) page = page_new((Terminal){.width = 80});
+    render_resources(page, job, NULL);
+    assert_contains(page->text->str, " <1 s ");
+    assert_contains(page->text->str, "0.75 cores     1 core    75%");
+}
+
 TEST(every_page_fits_every_width_and_holds_no_control_character)
 {
     g_autoptr(json_t) job = document_parse(job_text);
@@ -259,6 +270,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(show_reads_as_a_report),
         cmocka_unit_test(a_pending_job_shows_only_what_is_known),
+        cmocka_unit_test(a_short_job_is_not_misjudged_by_the_schedulers_whole_seconds),
         cmocka_unit_test(every_page_fits_every_width_and_holds_no_control_character),
         cmocka_unit_test(jobs_are_a_table),
         cmocka_unit_test(metrics_are_a_chart_for_each_figure),
