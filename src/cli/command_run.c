@@ -11,6 +11,18 @@ enum {
     STATUS_NOT_FOUND = 127,
 };
 
+static void do_nothing(G_GNUC_UNUSED int number)
+{
+}
+
+/* A message that nobody reads must not end the recording. The command would inherit SIG_IGN, but not a
+ * handler. */
+static void survive_broken_pipes(void)
+{
+    if (signal(SIGPIPE, do_nothing) == SIG_IGN)
+        signal(SIGPIPE, SIG_IGN);
+}
+
 static gboolean report(Call *call, const char *job, GError **error)
 {
     call_redirect(call, STDERR_FILENO);
@@ -23,6 +35,7 @@ static gboolean report(Call *call, const char *job, GError **error)
 
 static gboolean perform(Call *call, GError **error)
 {
+    survive_broken_pipes();
     g_autofree char *directory = paths_data_directory(call->data);
     RunRequest request = {directory, call_get(call, "config"), call_get(call, "name"), call->operands};
     RunResult result = {0};
@@ -34,8 +47,7 @@ static gboolean perform(Call *call, GError **error)
         return FALSE;
     }
 
-    /* From here on, nothing may change how the command is seen to end. */
-    signal(SIGPIPE, SIG_IGN);
+    /* The command's status holds, whatever became of its record or its report. */
     if (!recorded || !report(call, job, &failure))
         error_report(failure);
     if (job)

@@ -193,6 +193,13 @@ def test_run_ends_like_the_command_even_if_nobody_reads_the_report(tmp_path):
     assert result.returncode == -signal.SIGTERM
 
 
+@pytest.mark.parametrize("setting", ["--default-signal=PIPE", "--ignore-signal=PIPE"])
+def test_run_leaves_the_command_its_inherited_signals(tmp_path, setting):
+    probe = ["grep", "SigIgn", "/proc/self/status"]
+    recorded = run("env", setting, JOBTRAIL, "--data", tmp_path / "data", "run", *probe)
+    assert recorded.stdout == run("env", setting, *probe).stdout
+
+
 def test_run_fails_to_start_as_a_shell_does(tmp_path):
     store = Store(tmp_path / "data")
     (tmp_path / "plain").touch()
