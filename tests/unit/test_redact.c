@@ -110,7 +110,6 @@ TEST(secrets_are_known_by_their_shape)
           "X=" PEM("CERTIFICATE"), "X=Bearer «" MIXED "»", "X=\xff«" JWT "»\xff", "X=hf_hub_download",
           "X=task-" MIXED, "X=/data/ASIAPACIFICRAINFALL2024/in");
 }
-/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 TEST(urls_lose_only_their_credentials)
 {
@@ -121,6 +120,7 @@ TEST(urls_lose_only_their_credentials)
           "X=http://host:8080/a@b", "X=docker://ubuntu:24.04@sha256:abc",
           "X=docker://reg.example/a/b:1@sha256:abc", "X=http://[::1]:80/@a", "X=file:///a:b@c", "X=://");
 }
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 TEST(arguments_lose_only_the_secret)
 {

@@ -1,0 +1,16 @@
+import pytest
+
+from conftest import need_programs
+from harness import ROOT, run
+
+
+@pytest.mark.slow
+def test_the_demo_shows_a_command_and_a_slurm_job(bpf):
+    need_programs("slurmctld", "slurmd", "munged", "ip")
+    result = run(ROOT / "scripts" / "demo", env={"CALLERS_TOKEN": "x"}, timeout=600)
+    command, job = result.stdout.split("== Recording a job")
+    assert "(work.sh): completed" in result.stderr
+    assert "sort -n" in command and "SIGKILL" in command
+    assert "(demo): completed" in job and "sort -n" in job and "sha256sum /dev/zero" in job
+    assert "API_TOKEN=[redacted]" in job
+    assert "CALLERS_TOKEN" not in job
