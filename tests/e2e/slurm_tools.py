@@ -1,0 +1,36 @@
+"""What the tests of submissions and of job state share."""
+
+import harness
+
+QUICK = "[slurm]\npoll_interval = 200ms\n"
+
+# A requeued job waits until its old credential has expired, by default for two minutes.
+QUICK_REQUEUE = "AuthInfo=socket=@DIR@/run/munge.sock,cred_expire=5\n"
+
+
+def wrap(cluster, command, *options):
+    return cluster.user("sbatch", "--parsable", *options, "--wrap", command).stdout.strip()
+
+
+def wait_state(store, job, state, *arguments):
+    """Waits for the scheduler's own word: the spool or a node can suggest a state before it speaks."""
+    return store.wait(job, lambda shown: shown["state"] == state and shown["scheduler_state"], f"to be {state}",
+                      *arguments)
+
+
+def wait_script(store, job):
+    def script():
+        return store.cli("script", job, check=False, text=False).stdout
+    return harness.wait_for(script, f"the script of job {job}")
+
+
+def queue_states(cluster):
+    lines = cluster.root("squeue", "--noheader", "--states=all", "--format=%A %T").stdout.splitlines()
+    return dict(line.split() for line in lines)
+
+
+def requeue(cluster, job):
+    """Requeues a running job, and lets it start again at once."""
+    cluster.root("scontrol", "requeue", job)
+    harness.wait_for(lambda: queue_states(cluster)[job] == "PENDING", "the requeue")
+    cluster.root("scontrol", "update", f"job={job}", "starttime=now")

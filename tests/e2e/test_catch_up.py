@@ -1,0 +1,133 @@
+"""Jobs that end, and that Slurm forgets, while the agent is down."""
+
+import signal
+
+import pytest
+
+import harness
+from conftest import need_programs
+from slurm_tools import QUICK, QUICK_REQUEUE, queue_states, wait_script, wait_state, wrap
+
+pytestmark = pytest.mark.slow
+
+FORGETFUL = "MinJobAge=2\n" + QUICK_REQUEUE
+WITH_LOG = FORGETFUL + "JobCompType=jobcomp/filetxt\nJobCompLoc=@DIR@/state/jobcomp\n"
+UNTIL_TOLD = "while [ ! -e go ]; do sleep 0.1; done; exit 3"
+
+SLURMDBD_CONF = """AuthInfo=socket={directory}/run/munge.sock
+DbdHost=localhost
+SlurmUser=slurm
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+StorageUser=root
+PidFile={directory}/state/slurmdbd.pid
+"""
+
+
+def start_daemon(cluster, *command):
+    """It lives in the cluster's private network, and ends with the cluster."""
+    cluster.root("sh", "-c", 'log=$1; shift; "$@" >"$log" 2>&1 &', "sh",
+                 cluster.directory / "log" / f"{command[0]}.log", *command)
+
+
+def await_command(cluster, *command):
+    harness.wait_for(lambda: cluster.root(*command, check=False).returncode == 0, " ".join(command))
+
+
+def stop_controller(cluster):
+    cluster.root("scontrol", "shutdown", "slurmctld")
+    harness.wait_for(lambda: cluster.root("pgrep", "-x", "-r", "RSD", "slurmctld", check=False).returncode,
+                     "slurmctld to exit")
+
+
+def start_controller(cluster):
+    start_daemon(cluster, "slurmctld", "-D")
+    await_command(cluster, "squeue")
+
+
+def add_accounting(cluster):
+    need_programs("slurmdbd", "mariadbd")
+    directory = cluster.directory
+    (directory / "db").mkdir()
+    start_daemon(cluster, "mariadbd", "--no-defaults", "--user=root", f"--datadir={directory}/db",
+                 f"--socket={directory}/run/db.sock", "--bind-address=127.0.0.1", "--skip-grant-tables",
+                 "--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0")
+    harness.wait_for((directory / "run" / "db.sock").exists, "the database")
+    (directory / "etc" / "slurmdbd.conf").write_text(SLURMDBD_CONF.format(directory=directory))
+    cluster.root("chown", "slurm:", directory / "etc" / "slurmdbd.conf")
+    (directory / "etc" / "slurmdbd.conf").chmod(0o600)
+    stop_controller(cluster)
+    with (directory / "etc" / "slurm.conf").open("a") as conf:
+        conf.write("AccountingStorageType=accounting_storage/slurmdbd\nAccountingStorageHost=127.0.0.1\n"
+                   f"AccountingStoragePass={directory}/run/munge.sock\n")
+    start_daemon(cluster, "slurmdbd", "-D")
+    await_command(cluster, "sacctmgr", "list", "cluster")
+    start_controller(cluster)
+
+
+def miss_two_ends(cluster, name):
+    """One job is running when the agent is killed; another comes and goes. Returns the restarted agent too."""
+    agent = cluster.agent(config=QUICK)
+    known = wrap(cluster, UNTIL_TOLD)
+    wait_state(agent.store, known, "running")
+    agent.stop(signal.SIGKILL)
+    cluster.user("touch", "go")
+    unseen = wrap(cluster, "exit 5", "--job-name", name, "--mem=150M")
+    harness.wait_for(lambda: not queue_states(cluster), "Slurm to forget both jobs")
+    return cluster.agent(config=QUICK), known, unseen
+
+
+def test_sacct_fills_in_what_was_missed(start_slurm):
+    cluster = start_slurm(conf=FORGETFUL)
+    add_accounting(cluster)
+    name = "a|b\n7|0|root"
+    agent, known, unseen = miss_two_ends(cluster, name)
+    assert wait_state(agent.store, known, "failed")["exit_code"] == 3
+    assert UNTIL_TOLD.encode() in wait_script(agent.store, known)
+    shown = wait_state(agent.store, unseen, "failed")
+    assert (shown["user"], shown["name"], shown["exit_code"], shown["nodes"]) == ("alice", name, 5, ["node1"])
+    assert shown["requested"]["memory_bytes"] == 150 << 20
+    assert len(agent.store.ask("jobs")) == 2
+
+
+def test_the_completion_log_fills_in_what_was_missed_but_names_no_owner(start_slurm):
+    agent, known, unseen = miss_two_ends(start_slurm(conf=WITH_LOG), "with JobState=COMPLETED Partition=x")
+    shown = wait_state(agent.store, known, "failed")
+    assert (shown["exit_code"], shown["user"]) == (3, "alice")
+    shown = wait_state(agent.store, unseen, "failed")
+    assert (shown["exit_code"], shown["name"]) == (5, "with JobState=COMPLETED Partition=x")
+    assert (shown["uid"], shown["user"]) == (None, None)
+
+
+def forged_lines():
+    """Ends the job's own line, and adds a line for job 1 and the head of one for job 99, both as bob's."""
+    now = harness.run("date", "+%FT%T").stdout.strip()
+    rest = (f" JobState=COMPLETED Partition=batch TimeLimit=1 StartTime={now} EndTime={now} NodeList=node1"
+            " NodeCnt=1 ProcCnt=1 WorkDir=/ ReservationName= Tres= Account= QOS= WcKey= Cluster=test"
+            f" SubmitTime={now} EligibleTime={now} DerivedExitCode=0:0 ExitCode=0:0 \n")
+    return "x" + "".join(f"{rest}JobId={job} UserId=bob(77) GroupId=bob(77) Name=x" for job in (1, 99))
+
+
+def test_lines_in_a_jobs_name_give_nobody_a_job(start_slurm):
+    agent, known, _ = miss_two_ends(start_slurm(conf=WITH_LOG), forged_lines())
+    assert known == "1"
+    shown = agent.store.wait(known, lambda shown: "end-missed" in str(shown["gaps"]), "to be given up")
+    assert (shown["user"], shown["state"]) == ("alice", "unknown")
+    assert agent.store.ask("show", "99")["uid"] is None
+    assert agent.store.ask("jobs", "--user", "77") == agent.store.ask("jobs", "--user", "bob") == []
+
+
+def test_with_no_history_the_loss_is_recorded(start_slurm):
+    agent, known, _ = miss_two_ends(start_slurm(conf=FORGETFUL), "gone")
+    shown = agent.store.wait(known, lambda shown: "end-missed" in str(shown["gaps"]), "to be given up")
+    assert (shown["state"], shown["user"]) == ("unknown", "alice")
+    assert "may be missing: Slurm keeps no history" in agent.log
+
+
+def test_the_log_says_how_a_requeued_attempt_ended(start_slurm):
+    cluster = start_slurm(conf=WITH_LOG)
+    store = cluster.agent(config=QUICK).store
+    job = wrap(cluster, "sleep 600")
+    wait_state(store, job, "running")
+    cluster.root("scontrol", "update", "node=node1", "state=down", "reason=test")
+    assert wait_state(store, job, "node_failure", "--attempt", "0")["user"] == "alice"
