@@ -100,12 +100,12 @@ def test_the_completion_log_fills_in_what_was_missed_but_names_no_owner(start_sl
 
 
 def forged_lines():
-    """Ends the job's own line, and adds a line for job 1 and the head of one for job 99, both as bob's."""
+    """Ends the job's own line, and begins lines for jobs 1 and 99 as bob's. Slurm finishes the last."""
     now = harness.run("date", "+%FT%T").stdout.strip()
     rest = (f" JobState=COMPLETED Partition=batch TimeLimit=1 StartTime={now} EndTime={now} NodeList=node1"
             " NodeCnt=1 ProcCnt=1 WorkDir=/ ReservationName= Tres= Account= QOS= WcKey= Cluster=test"
             f" SubmitTime={now} EligibleTime={now} DerivedExitCode=0:0 ExitCode=0:0 \n")
-    return "x" + "".join(f"{rest}JobId={job} UserId=bob(77) GroupId=bob(77) Name=x" for job in (1, 99))
+    return f"x{rest}" + "\n".join(f"JobId={job} UserId=bob(77) GroupId=bob(77) Name=x" for job in (1, 99))
 
 
 def test_lines_in_a_jobs_name_give_nobody_a_job(start_slurm):

@@ -343,6 +343,16 @@ TEST(a_log_that_slurm_wrote_is_read)
     assert_true(late->time_limit_us == MINUTE_US && late->ended_us - late->started_us == 87 * SECOND_US);
 }
 
+TEST(a_line_that_slurm_cut_short_does_not_hide_the_next)
+{
+    Bed *bed = *state;
+    const char *log = "JobId=1 UserId=u(1) GroupId=g(1) Name=very-lo" LINE("2", "2", "00", "FAILED", "");
+    g_autofree char *path = scratch_write(bed->directory, "log", log, -1);
+    g_autoptr(GHashTable) jobs = read_log(path, (LogPosition){0}, FALSE);
+    assert_int_equal(g_hash_table_size(jobs), 1);
+    assert_true(g_hash_table_contains(jobs, "2"));
+}
+
 TEST(the_log_is_followed_across_one_rotation)
 {
     Bed *bed = *state;
@@ -350,7 +360,7 @@ TEST(the_log_is_followed_across_one_rotation)
     LogPosition from = slurm_completion_end(path);
     g_autofree char *rotated = g_strconcat(path, ".1", NULL), *elsewhere = g_strconcat(path, ".old", NULL);
     assert_int_equal(rename(path, rotated), 0);
-    g_free(scratch_write(bed->directory, "log", LINE("2", "1", "00", "FAILED", "") "JobId=3 User", -1));
+    g_free(scratch_write(bed->directory, "log", LINE("2", "1", "00", "FAILED", ""), -1));
     g_autoptr(GHashTable) both = read_log(path, from, TRUE);
     assert_int_equal(g_hash_table_size(both), 2);
     assert_int_equal(rename(rotated, elsewhere), 0);
@@ -379,6 +389,7 @@ int main(void)
         IN_BED(the_log_gives_an_unseen_job_no_owner_and_no_other_jobs_script),
         IN_BED(forged_lines_change_no_job),
         IN_BED(a_log_that_slurm_wrote_is_read),
+        IN_BED(a_line_that_slurm_cut_short_does_not_hide_the_next),
         IN_BED(the_log_is_followed_across_one_rotation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

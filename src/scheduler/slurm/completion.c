@@ -24,7 +24,7 @@
     "NodeCnt=\\d+ ProcCnt=(?<cpus>\\d+) WorkDir=(?<directory>.*) ReservationName=\\S* Tres=(?<tres>\\S*) "   \
     "Account=(?<account>.*) QOS=(?<qos>\\S*) WcKey=.* SubmitTime=(?<submitted>\\S*) EligibleTime=\\S*"       \
     "(?: ArrayJobId=(?<array>\\d+) ArrayTaskId=(?<task>\\d+))?"                                              \
-    "(?: HetJobId=(?<het>\\d+) HetJobOffset=(?<offset>\\d+))? DerivedExitCode=\\S* ExitCode=(?<exit>\\S*)"
+    "(?: HetJobId=(?<het>\\d+) HetJobOffset=(?<offset>\\d+))? DerivedExitCode=\\S* ExitCode=(?<exit>\\S*) "
 
 /* All that the log says of one job id. */
 typedef struct {
@@ -35,6 +35,7 @@ typedef struct {
 } Claims;
 
 typedef struct {
+    GRegex *boundary;
     GRegex *head;
     GRegex *line;
     GHashTable *claims; /* by job id */
@@ -156,6 +157,18 @@ static void read_line(Reading *reading, const char *line, gboolean recent)
     g_ptr_array_add(claims->attempts, g_steal_pointer(&job));
 }
 
+/* Older releases cut a long line at 1 KiB, newline and all, so the next one can start anywhere. `old_bytes` of
+ * the text are from before the position asked for. */
+static void read_joined_lines(Reading *reading, const char *text, gint64 old_bytes)
+{
+    g_auto(GStrv) lines = g_regex_split(reading->boundary, text, 0);
+    for (char **line = lines; *line; line++) {
+        if (**line)
+            read_line(reading, *line, old_bytes <= 0);
+        old_bytes -= (gint64)strlen(*line);
+    }
+}
+
 static gboolean read_file(Reading *reading, const char *path, gint64 offset, GError **error)
 {
     FILE *file = fopen(path, "re");
@@ -165,13 +178,8 @@ static gboolean read_file(Reading *reading, const char *path, gint64 offset, GEr
     fseeko(file, at, SEEK_SET);
     char *line = NULL;
     size_t room = 0;
-    gboolean cut = at > 0;
-    for (gssize length; (length = getline(&line, &room, file)) > 0 && line[length - 1] == '\n';
-         at += length) {
-        if (!cut)
-            read_line(reading, line, at >= offset);
-        cut = FALSE;
-    }
+    for (gssize length; (length = getline(&line, &room, file)) > 0; at += length)
+        read_joined_lines(reading, line, offset - at);
     gboolean read = !ferror(file) || fail_errno(error, "cannot read %s", path);
     free(line);
     fclose(file);
@@ -197,10 +205,11 @@ gboolean slurm_completion_read(const char *path, LogPosition from, SlurmJobReade
                                gboolean *whole, GError **error)
 {
     const GRegexCompileFlags flags = G_REGEX_RAW | G_REGEX_DOTALL;
+    g_autoptr(GRegex) boundary = g_regex_new("(?=JobId=\\d+ UserId=)", flags, 0, NULL);
     g_autoptr(GRegex) head = g_regex_new(HEAD, flags, 0, NULL);
     g_autoptr(GRegex) line = g_regex_new(HEAD REST, flags, 0, NULL);
     g_autoptr(GHashTable) all = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, claims_free);
-    Reading reading = {head, line, all, TRUE};
+    Reading reading = {boundary, head, line, all, TRUE};
     if (!read_files(&reading, path, from, error))
         return FALSE;
 
