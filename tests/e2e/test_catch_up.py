@@ -90,6 +90,34 @@ def test_sacct_fills_in_what_was_missed(start_slurm):
     assert len(agent.store.ask("jobs")) == 2
 
 
+def test_sacct_gives_each_attempt_of_a_job_that_lost_its_node(start_slurm):
+    cluster = start_slurm(nodes=2, conf=FORGETFUL)
+    add_accounting(cluster)
+    agent = cluster.agent(config=QUICK)
+    job = wrap(cluster, 'test "$SLURM_RESTART_COUNT" && exit 4; touch began; sleep 600')
+    node = wait_state(agent.store, job, "running")["nodes"][0]
+    harness.wait_for((cluster.home / "began").exists, "the script to begin")
+    agent.stop(signal.SIGKILL)
+    cluster.root("scontrol", "update", f"node={node}", "state=down", "reason=test")
+    harness.wait_for(lambda: not queue_states(cluster), "Slurm to rerun and forget the job")
+
+    store = cluster.agent(config=QUICK).store
+    assert wait_state(store, job, "failed")["attempt"] == 1
+    assert wait_state(store, job, "node_failure", "--attempt", "0")["nodes"] == [node]
+    assert b"exit 4" in wait_script(store, job)
+
+
+def test_a_restart_of_the_controller_loses_no_job(slurm):
+    store = slurm.agent(config=QUICK).store
+    job = wrap(slurm, UNTIL_TOLD)
+    wait_state(store, job, "running")
+    stop_controller(slurm)
+    slurm.user("touch", "go")
+    start_controller(slurm)
+    assert wait_state(store, job, "failed")["exit_code"] == 3
+    assert wait_script(store, wrap(slurm, "true", "--hold"))
+
+
 def test_the_completion_log_fills_in_what_was_missed_but_names_no_owner(start_slurm):
     agent, known, unseen = miss_two_ends(start_slurm(conf=WITH_LOG), "with JobState=COMPLETED Partition=x")
     shown = wait_state(agent.store, known, "failed")

@@ -255,13 +255,17 @@ TEST(accounting_settles_known_jobs_and_adds_the_unseen_with_their_owners)
 {
     Bed *bed = *state;
     QUEUE(bed, 20, {"1", "RUNNING"});
-    QUEUE(bed, 60, {"4", "FAILED", 0, 50});
-    const Row ended[] = {{"1", "TIMEOUT"}, {"2", "FAILED"}, {"3", "FAILED", 0, 30}, {"4", "FAILED", 0, 50}};
+    QUEUE(bed, 60, {"4", "FAILED", 1, 50});
+    const Row ended[] = {{"1", "TIMEOUT"},
+                         {"2", "FAILED"},
+                         {"3", "FAILED", 0, 30},
+                         {"4", "PREEMPTED", 0, 40},
+                         {"4", "FAILED", 0, 50}};
     for (gsize i = 0; i < G_N_ELEMENTS(ended); i++) {
         auto_record JobStateRecord *job = job_of(&ended[i], STATE_FROM_ACCOUNTING);
         recover_since_20(bed->tracker, job);
     }
-    assert_sent(bed, "1.0:running 4.0:failed 1.0:timeout 3.?:failed");
+    assert_sent(bed, "1.0:running 4.1:failed 1.0:timeout 3.?:failed 4.?:preempted+");
     assert_int_equal(last(bed, "3")->uid, ALICE);
 }
 

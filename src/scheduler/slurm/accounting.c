@@ -55,6 +55,35 @@ static JobStateRecord *parse_row(char *const *fields)
     return job;
 }
 
+/* sacct does not say whether a job went on after it was preempted or lost a node. So such an attempt is held
+ * back, to see if a later one follows. */
+typedef struct {
+    SlurmJobReader reader;
+    void *data;
+    GHashTable *interrupted; /* by job id */
+} Relay;
+
+static void relay_job(void *data, JobStateRecord *job)
+{
+    Relay *relay = data;
+    JobStateRecord *earlier = g_hash_table_lookup(relay->interrupted, job->head.job);
+    if (earlier) {
+        if (earlier->uid == job->uid && earlier->submitted_us < job->submitted_us)
+            earlier->requeued = TRUE;
+        relay->reader(relay->data, earlier);
+        g_hash_table_remove(relay->interrupted, job->head.job);
+    }
+    if (job->state == JOB_PREEMPTED || job->state == JOB_NODE_FAILURE)
+        g_hash_table_insert(relay->interrupted, job->head.job, record_ref(job));
+    else
+        relay->reader(relay->data, job);
+}
+
+static void relay_held_job(G_GNUC_UNUSED gpointer id, gpointer job, gpointer data)
+{
+    ((Relay *)data)->reader(((Relay *)data)->data, job);
+}
+
 static char *time_option(const char *option, gint64 time_us)
 {
     g_autofree char *time = clock_format(time_us, CLOCK_SECONDS);
@@ -66,8 +95,10 @@ static char *time_option(const char *option, gint64 time_us)
 gboolean slurm_accounting_ask(const SlurmClient *client, gint64 since_us, gint64 until_us,
                               SlurmJobReader reader, void *data, GError **error)
 {
+    g_autoptr(GHashTable) interrupted = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, record_unref);
+    Relay relay = {reader, data, interrupted};
     g_auto(SlurmTable) table;
-    slurm_table_init(&table, COLUMN_COUNT, parse_row, reader, data);
+    slurm_table_init(&table, COLUMN_COUNT, parse_row, relay_job, &relay);
     g_autofree char *delimiter = g_strconcat("--delimiter=", table.delimiter, NULL);
     g_autofree char *since = time_option("--starttime", since_us);
     g_autofree char *until = time_option("--endtime", until_us);
@@ -75,5 +106,8 @@ gboolean slurm_accounting_ask(const SlurmClient *client, gint64 since_us, gint64
     const char *arguments[] = {
         "sacct",      "--allusers", "--local", "--allocations", "--duplicates", "--noheader", "--noconvert",
         "--parsable", delimiter,    format,    ended,           since,          until,        NULL};
-    return slurm_table_run(&table, client, arguments, NULL, error);
+    if (!slurm_table_run(&table, client, arguments, NULL, error))
+        return FALSE;
+    g_hash_table_foreach(interrupted, relay_held_job, &relay);
+    return TRUE;
 }

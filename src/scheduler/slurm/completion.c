@@ -157,15 +157,20 @@ static void read_line(Reading *reading, const char *line, gboolean recent)
     g_ptr_array_add(claims->attempts, g_steal_pointer(&job));
 }
 
-/* Older releases cut a long line at 1 KiB, newline and all, so the next one can start anywhere. `old_bytes` of
- * the text are from before the position asked for. */
+/* Older releases cut a long line at 1 KiB, newline and all, so the next one can start anywhere. `old_bytes`
+ * of the text are from before the position asked for. */
 static void read_joined_lines(Reading *reading, const char *text, gint64 old_bytes)
 {
-    g_auto(GStrv) lines = g_regex_split(reading->boundary, text, 0);
-    for (char **line = lines; *line; line++) {
-        if (**line)
-            read_line(reading, *line, old_bytes <= 0);
-        old_bytes -= (gint64)strlen(*line);
+    g_autoptr(GMatchInfo) next = NULL;
+    g_regex_match(reading->boundary, text, 0, &next);
+    for (int start = 0, end; text[start]; start = end) {
+        if (g_match_info_matches(next) && g_match_info_fetch_pos(next, 0, &end, NULL))
+            g_match_info_next(next, NULL);
+        else
+            end = (int)strlen(text);
+        g_autofree char *line = g_strndup(text + start, end - start);
+        if (*line)
+            read_line(reading, line, start >= old_bytes);
     }
 }
 
@@ -205,7 +210,7 @@ gboolean slurm_completion_read(const char *path, LogPosition from, SlurmJobReade
                                gboolean *whole, GError **error)
 {
     const GRegexCompileFlags flags = G_REGEX_RAW | G_REGEX_DOTALL;
-    g_autoptr(GRegex) boundary = g_regex_new("(?=JobId=\\d+ UserId=)", flags, 0, NULL);
+    g_autoptr(GRegex) boundary = g_regex_new("JobId=\\d+ UserId=", flags, 0, NULL);
     g_autoptr(GRegex) head = g_regex_new(HEAD, flags, 0, NULL);
     g_autoptr(GRegex) line = g_regex_new(HEAD REST, flags, 0, NULL);
     g_autoptr(GHashTable) all = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, claims_free);

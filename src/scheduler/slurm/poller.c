@@ -112,6 +112,8 @@ static void on_recovered(void *data, JobStateRecord *job)
 {
     SlurmPoller *poller = data;
     slurm_tracker_recover(poller->tracker, job, poller->unseen_since_us);
+    if (outbox_has_batch(poller->outbox))
+        outbox_flush(poller->outbox);
 }
 
 /* A long absence is made up one span in each round. The mark stays behind for as long as sacct fails. */

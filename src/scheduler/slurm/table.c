@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "scheduler/command.h"
+#include "scheduler/child.h"
 
 #define TIMEOUT_US (2 * MINUTE_US)
 #define MAX_OUTPUT_BYTES (4 * GIB)
@@ -106,6 +106,7 @@ gboolean slurm_table_run(SlurmTable *table, const SlurmClient *client, const cha
         "PATH=/usr/bin:/bin",    "LC_ALL=C", "TZ=UTC0", "SLURM_TIME_FORMAT=%s",
         "SLURM_BITSTR_LEN=4096", conf,       variable,  NULL,
     };
-    Command command = {(const char *const *)words, environment, TIMEOUT_US, MAX_OUTPUT_BYTES, client->cancel};
-    return command_run(&command, slurm_table_feed, table, error) && slurm_table_finish(table, error);
+    ChildCommand command = {(const char *const *)words, environment, TIMEOUT_US, MAX_OUTPUT_BYTES,
+                            client->cancel};
+    return child_run(&command, slurm_table_feed, table, error) && slurm_table_finish(table, error);
 }

@@ -26,7 +26,7 @@ void slurm_table_init(SlurmTable *table, guint columns, SlurmRowParser parser, S
 void slurm_table_clear(SlurmTable *table);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SlurmTable, slurm_table_clear)
 
-/* A CommandReader, whose data is the table. */
+/* A ChildReader, whose data is the table. */
 gboolean slurm_table_feed(void *table, const char *output, gsize size, GError **error);
 
 /* Fails if the output stopped inside a row, or had rows that made no sense. */
@@ -34,7 +34,7 @@ gboolean slurm_table_finish(const SlurmTable *table, GError **error);
 
 typedef struct {
     const SlurmConf *conf;
-    int cancel; /* as in Command */
+    int cancel; /* as in ChildCommand */
 } SlurmClient;
 
 /* Runs one of Slurm's commands into the table. `arguments` starts with its bare name, and `variable` is one

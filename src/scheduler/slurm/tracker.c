@@ -287,6 +287,9 @@ void slurm_tracker_recover(SlurmTracker *tracker, JobStateRecord *job, gint64 un
     entry = g_hash_table_lookup(tracker->queued, job->head.job);
     if (job->ended_us < since_us || (entry && entry->record->submitted_us == job->submitted_us))
         return;
+    if (entry && entry->record->attempt > 0 && entry->record->uid == job->uid &&
+        entry->record->submitted_us > job->submitted_us)
+        job->requeued = TRUE;
     if (job->source != STATE_FROM_LOG || make_harmless(tracker, job, since_us))
         send_record(tracker, job, NULL);
 }

@@ -7,9 +7,9 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/units.h"
-#include "scheduler/command.h"
+#include "scheduler/child.h"
 
-static const Command patient = {.timeout_us = MINUTE_US, .max_output_bytes = MIB, .cancel = -1};
+static const ChildCommand patient = {.timeout_us = MINUTE_US, .max_output_bytes = MIB, .cancel = -1};
 
 static gboolean keep(void *output, const char *piece, gsize size, G_GNUC_UNUSED GError **error)
 {
@@ -17,17 +17,17 @@ static gboolean keep(void *output, const char *piece, gsize size, G_GNUC_UNUSED 
     return TRUE;
 }
 
-static char *run_shell(Command command, const char *script, GError **error)
+static char *run_shell(ChildCommand command, const char *script, GError **error)
 {
     command.arguments = (const char *[]){"/bin/sh", "-c", script, NULL};
     command.environment = (const char *[]){"PATH=/usr/bin:/bin", "GIVEN=1", NULL};
     GString *output = g_string_new(NULL);
-    gboolean succeeded = command_run(&command, keep, output, error);
+    gboolean succeeded = child_run(&command, keep, output, error);
     assert_int_equal(succeeded, *error == NULL);
     return g_string_free(output, FALSE);
 }
 
-static void assert_fails(Command command, const char *script, const char *message)
+static void assert_fails(ChildCommand command, const char *script, const char *message)
 {
     g_autoptr(GError) error = NULL;
     g_free(run_shell(command, script, &error));
@@ -48,17 +48,17 @@ TEST(a_failure_quotes_the_first_line_of_standard_error)
     assert_fails(patient, "echo no controller >&2; seq 100000 >&2; exit 1", "/bin/sh failed: no controller");
     assert_fails(patient, "kill -9 $$", "/bin/sh failed: it gave no reason");
 
-    Command missing = patient;
+    ChildCommand missing = patient;
     missing.arguments = (const char *[]){"/no/such/program", NULL};
     missing.environment = missing.arguments + 1;
     g_autoptr(GError) error = NULL;
-    assert_false(command_run(&missing, keep, NULL, &error));
+    assert_false(child_run(&missing, keep, NULL, &error));
     assert_error_contains(error, "cannot run /no/such/program");
 }
 
 TEST(a_child_that_hangs_is_ended_with_or_without_its_pipes)
 {
-    Command hasty = patient;
+    ChildCommand hasty = patient;
     hasty.timeout_us = 50 * MILLISECOND_US;
     assert_fails(hasty, "exec sleep 1000", "did not answer within 50 ms");
     assert_fails(hasty, "exec sleep 1000 >&- 2>&-", "did not answer within 50 ms");
@@ -75,7 +75,7 @@ TEST(a_child_that_prints_without_end_is_killed_and_reaped)
 TEST(a_command_can_be_cancelled)
 {
     auto_descriptor cancel = eventfd(1, EFD_CLOEXEC);
-    Command cancelled = patient;
+    ChildCommand cancelled = patient;
     cancelled.cancel = cancel;
     assert_fails(cancelled, "exec sleep 1000", "was cancelled");
 }

@@ -1,4 +1,4 @@
-#include "scheduler/command.h"
+#include "scheduler/child.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -16,7 +16,7 @@
 #define REAP_US SECOND_US
 
 typedef struct {
-    const Command *command;
+    const ChildCommand *command;
     pid_t pid;
     int output;
     int errors;
@@ -44,7 +44,7 @@ static int spawn_with(Child *child, int output, int errors)
     posix_spawnattr_setflags(&settings,
                              POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
 
-    const Command *command = child->command;
+    const ChildCommand *command = child->command;
     int cause = posix_spawn(&child->pid, command->arguments[0], &files, &settings,
                             (char *const *)command->arguments, (char *const *)command->environment);
     posix_spawnattr_destroy(&settings);
@@ -80,7 +80,7 @@ static void read_errors(Child *child)
         descriptor_clear(&child->errors);
 }
 
-static gboolean read_output(Child *child, CommandReader reader, void *data, GError **error)
+static gboolean read_output(Child *child, ChildReader reader, void *data, GError **error)
 {
     char buffer[65536];
     gssize size = TEMP_FAILURE_RETRY(read(child->output, buffer, sizeof buffer));
@@ -101,9 +101,9 @@ static gboolean has_exited(const Child *child)
     return waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
 }
 
-static gboolean follow(Child *child, CommandReader reader, void *data, GError **error)
+static gboolean follow(Child *child, ChildReader reader, void *data, GError **error)
 {
-    const Command *command = child->command;
+    const ChildCommand *command = child->command;
     for (gboolean open; (open = child->output >= 0 || child->errors >= 0) || !has_exited(child);) {
         gint64 left_us = child->deadline_us - g_get_monotonic_time();
         if (left_us <= 0) {
@@ -143,7 +143,7 @@ static gboolean check_status(Child *child, int status, GError **error)
                 *child->complaint ? child->complaint : "it gave no reason");
 }
 
-gboolean command_run(const Command *command, CommandReader reader, void *data, GError **error)
+gboolean child_run(const ChildCommand *command, ChildReader reader, void *data, GError **error)
 {
     Child child = {command, .output = -1, .errors = -1,
                    .deadline_us = g_get_monotonic_time() + command->timeout_us};
