@@ -14,8 +14,8 @@ def wrap(cluster, command, *options):
 
 def wait_state(store, job, state, *arguments):
     """Waits for the scheduler's own word: the spool or a node can suggest a state before it speaks."""
-    return store.wait(job, lambda shown: shown["state"] == state and shown["scheduler_state"], f"to be {state}",
-                      *arguments)
+    return store.wait(job, lambda shown: shown["state"] == state and shown["scheduler_state"],
+                      f"to be {state}", *arguments)
 
 
 def wait_script(store, job):

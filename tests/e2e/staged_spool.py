@@ -22,8 +22,8 @@ def noise(seed: object) -> str:
 
 
 SCRIPT_BODY = "".join(f"srun ./solve --input /scratch/case/{noise(line)}.in\n" for line in range(20))
-SHARED_ENVIRONMENT = [f"TOOL_{number}_ROOT=/apps/software/{noise(number)}/1.{number}/x86_64-linux-gnu\0".encode()
-                      for number in range(64)]
+SHARED_ENVIRONMENT = [f"TOOL_{tool}_ROOT=/apps/software/{noise(tool)}/1.{tool}/x86_64-linux-gnu\0".encode()
+                      for tool in range(64)]
 
 
 def script_of(job: int) -> bytes:
@@ -49,8 +49,8 @@ class StagedSpool:
 
     def agent(self) -> harness.Agent:
         """An agent that watches this spool, and finds the queue empty."""
-        return harness.Agent(self.directory / "data",
-                             env={"SLURM_CONF": str(self.directory / "slurm.conf"), "PATH": str(self.directory)})
+        environment = {"SLURM_CONF": str(self.directory / "slurm.conf"), "PATH": str(self.directory)}
+        return harness.Agent(self.directory / "data", env=environment)
 
     def job_path(self, job: int) -> str:
         return f"{self.path}/hash.{job % 10}/job.{job}"

@@ -66,7 +66,7 @@ def add_accounting(cluster):
 
 
 def miss_two_ends(cluster, name):
-    """One job is running when the agent is killed; another comes and goes. Returns the restarted agent too."""
+    """One job is running when the agent is killed, and another comes and goes before it is back."""
     agent = cluster.agent(config=QUICK)
     known = wrap(cluster, UNTIL_TOLD)
     wait_state(agent.store, known, "running")

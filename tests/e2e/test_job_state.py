@@ -20,7 +20,7 @@ end
 
 
 def log_calls(cluster, before=""):
-    """Puts wrappers that log each call ahead of Slurm's commands. Returns an agent's environment and the log."""
+    """Wraps Slurm's commands so that each call is logged. Returns an agent's environment and the log."""
     directory = cluster.directory / "wrappers"
     directory.mkdir()
     log = directory / "calls"
@@ -36,19 +36,20 @@ def test_a_job_is_described_with_no_configuration(start_slurm):
     cluster = start_slurm(nodes=2)
     store = cluster.agent().store
     cluster.user("mkdir", "work")
-    job = cluster.user("env", "USER=bob", "SLURM_JOB_UID=1", "sbatch", "--parsable", "--job-name=relax", "-N2",
-                       "--mem=300M", "--time=1:30:00", "--account=physics", "--chdir=work",
+    job = cluster.user("env", "USER=bob", "SLURM_JOB_UID=1", "sbatch", "--parsable", "--job-name=relax",
+                       "-N2", "--mem=300M", "--time=1:30:00", "--account=physics", "--chdir=work",
                        "--output=%x-%4j.%N", "--error=/dev/null", "--wrap", "sleep 1; exit 3").stdout.strip()
     shown = wait_state(store, job, "failed")
     expected = {
         "cluster": "test", "attempt": 0, "name": "relax", "user": "alice", "uid": harness.ALICE_UID,
-        "account": "physics", "partition": "batch", "exit_code": 3, "signal": None, "nodes": ["node1", "node2"],
+        "account": "physics", "partition": "batch", "exit_code": 3, "signal": None,
+        "nodes": ["node1", "node2"],
         "directory": f"{cluster.home}/work", "stdout_path": f"{cluster.home}/work/relax-{int(job):04}.node1",
         "stderr_path": "/dev/null",
         "requested": {"nodes": 2, "cpus": 2, "memory_bytes": 600 << 20, "gpus": 0, "seconds": 5400},
     }
     assert {name: shown[name] for name in expected} == expected
-    times = cluster.root("env", "SLURM_TIME_FORMAT=%FT%TZ", "squeue", "-h", "-t", "all", "-o", "%V %S %e").stdout
+    times = cluster.root("env", "SLURM_TIME_FORMAT=%FT%TZ", "squeue", "-h", "-tall", "-o%V %S %e").stdout
     assert [shown["submitted"], shown["started"], shown["ended"]] == times.split()
 
 

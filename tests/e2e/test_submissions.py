@@ -77,7 +77,8 @@ def test_secrets_reach_no_file_of_the_agent(slurm):
     shown = wait_state(agent.store, job, "pending")
     wait_script(agent.store, job)
     environment = agent.store.ask("env", job)
-    assert [environment[name] for name in ("API_TOKEN", "SITE_THING", "PLAIN")] == ["[redacted]"] * 2 + ["kept"]
+    assert environment["API_TOKEN"] == environment["SITE_THING"] == "[redacted]"
+    assert environment["PLAIN"] == "kept"
     assert shown["command"][1:] == ["--password", "[redacted]"]
     assert agent.stop() == 0
     files = [path for path in agent.store.path.rglob("*") if path.is_file()]
@@ -85,10 +86,11 @@ def test_secrets_reach_no_file_of_the_agent(slurm):
 
 
 def test_the_slurm_user_can_run_the_agent_and_another_is_told_why_not(slurm):
-    for name, uid in (("slurms", pwd.getpwnam("slurm").pw_uid), ("alices", harness.ALICE_UID)):
+    slurm_uid = pwd.getpwnam("slurm").pw_uid
+    for name, uid in (("slurms", slurm_uid), ("alices", harness.ALICE_UID)):
         (slurm.directory / name).mkdir(mode=0o700)
         os.chown(slurm.directory / name, uid, uid)
-    store = slurm.agent(data="slurms", prefix=harness.as_uid(pwd.getpwnam("slurm").pw_uid), config=QUICK).store
+    store = slurm.agent(data="slurms", prefix=harness.as_uid(slurm_uid), config=QUICK).store
     job = slurm.submit(SCRIPT)
     assert wait_state(store, job, "completed")["user"] == "alice"
     assert wait_script(store, job) == SCRIPT

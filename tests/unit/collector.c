@@ -32,7 +32,7 @@ void collector_free(Collector *collector)
 static gboolean append(void *context, RecordBatch *batch, GError **error)
 {
     Collector *collector = context;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
     collector->rebuffs += collector->mood != COLLECTOR_ACCEPTS;
     g_cond_broadcast(&collector->changed);
     while (collector->mood == COLLECTOR_STALLS)
@@ -54,7 +54,7 @@ RecordOutput collector_output(Collector *collector)
 
 void collector_set_mood(Collector *collector, CollectorMood mood)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
     collector->mood = mood;
     g_cond_broadcast(&collector->changed);
 }
@@ -83,13 +83,13 @@ void collector_await(Collector *collector, RecordKind kind, guint count)
 
 guint collector_count(Collector *collector, RecordKind kind)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
     return collector->records[kind]->len;
 }
 
 const void *collector_last(Collector *collector, RecordKind kind, const char *job)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
     for (guint i = collector->records[kind]->len; i-- > 0;) {
         const Record *record = collector->records[kind]->pdata[i];
         if (g_strcmp0(record->job, job) == 0)
@@ -101,6 +101,6 @@ const void *collector_last(Collector *collector, RecordKind kind, const char *jo
 const void *collector_nth(Collector *collector, RecordKind kind, guint index)
 {
     assert_true(index < collector_count(collector, kind));
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
     return collector->records[kind]->pdata[index];
 }

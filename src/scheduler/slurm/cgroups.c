@@ -61,7 +61,7 @@ static gboolean is_sluid(const char *name)
 static char *path_to(char *const *names, char *const *last)
 {
     GString *path = g_string_new(NULL);
-    for (; names <= last; names++) {
+    for (; names <= last && *names; names++) {
         if (**names)
             g_string_append(g_string_append_c(path, '/'), *names);
     }

@@ -27,7 +27,7 @@ void slurm_table_clear(SlurmTable *table);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SlurmTable, slurm_table_clear)
 
 /* A ChildReader, whose data is the table. */
-gboolean slurm_table_feed(void *table, const char *output, gsize size, GError **error);
+gboolean slurm_table_feed(void *data, const char *output, gsize size, GError **error);
 
 /* Fails if the output stopped inside a row, or had rows that made no sense. */
 gboolean slurm_table_finish(const SlurmTable *table, GError **error);
