@@ -15,7 +15,25 @@ static void put_killer(json_t *object, const ProcessRecord *process)
     json_put_text(killer, "executable", process->killer_executable);
 }
 
-static void put_process(json_t *object, const ProcessRecord *process, gint64 stay)
+static gboolean stay_has_ended(const Job *job, const Record *head)
+{
+    for (guint i = 0; i < job->nodes->len; i++) {
+        const NodeTotalsRecord *totals = job->nodes->pdata[i];
+        if (totals->head.first_seen_us == head->first_seen_us && totals->ended_us != UNKNOWN &&
+            g_strcmp0(totals->head.node, head->node) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A process that ended while the agent was down has no record later than the one that says it runs. */
+static gint64 outcome_of(const Job *job, const ProcessRecord *process)
+{
+    return process->outcome == PROCESS_RUNNING && stay_has_ended(job, &process->head) ? PROCESS_GONE
+                                                                                      : process->outcome;
+}
+
+static void put_process(json_t *object, const Job *job, const ProcessRecord *process, gint64 stay)
 {
     json_put_text(object, "node", process->head.node);
     json_put_number(object, "stay", stay);
@@ -32,7 +50,7 @@ static void put_process(json_t *object, const ProcessRecord *process, gint64 sta
     document_put_time(object, "started", process->started_us, CLOCK_MILLISECONDS);
     document_put_time(object, "ended", process->ended_us, CLOCK_MILLISECONDS);
     document_put_usage(object, &process->usage, process->peak_memory_bytes);
-    document_put_choice(object, "outcome", process->outcome, process_outcome_names);
+    document_put_choice(object, "outcome", outcome_of(job, process), process_outcome_names);
     json_put_number(object, "exit_code", process->exit_code);
     json_put_number(object, "signal", process->signal);
     put_killer(object, process);
@@ -43,7 +61,7 @@ static json_t *answer(const Request *request, GError **error)
     gboolean only_failed = FALSE;
     if (!request_flag(request, "failed", &only_failed, error))
         return NULL;
-    g_autoptr(Job) job = request_load_job(request, JOB_PART_PROCESSES, error);
+    g_autoptr(Job) job = request_load_job(request, JOB_PART_PROCESSES | JOB_PART_TOTALS, error);
     if (!job ||
         !request_check_choice(request, "node", job->processes, offsetof(Record, node), "processes", error))
         return NULL;
@@ -60,7 +78,7 @@ static json_t *answer(const Request *request, GError **error)
         previous = &process->head;
         if (request_accepts(request, "node", process->head.node) &&
             (!only_failed || process_record_failed(process)))
-            put_process(document_add_object(document), process, stay);
+            put_process(document_add_object(document), job, process, stay);
     }
     return document;
 }

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/list.h"
 #include "capture/proc_reader.h"
 
 /* A fork that execs within these is one process to its user, and gets one record. */
@@ -131,6 +132,11 @@ static void take_exec(Process *process, const ProcessEvent *event)
         last_word.memory.lifetime_peak_bytes = event->memory.lifetime_peak_bytes;
         process_count(process, &last_word);
         end_as_replaced(process, event->time_us);
+    } else if (process->counted.read_bytes != UNKNOWN) {
+        /* The scheduler has moved it here, and what it read and wrote to prepare is not the job's. */
+        Usage preparation = event->usage;
+        preparation.cpu_us = UNKNOWN;
+        usage_advance(&process->counted, &preparation);
     }
     process->uid = event->uid;
     process->known_us = event->time_us;
@@ -235,14 +241,20 @@ static Process *change_job(Tracker *tracker, Process *process, const Membership 
 {
     process_count(process, event);
     Usage counted = process->counted;
+    g_autoptr(GBytes) paths = process->run.paths ? g_bytes_ref(process->run.paths) : NULL;
+    g_autoptr(GBytes) arguments = process->run.arguments ? g_bytes_ref(process->run.arguments) : NULL;
+    ProcessEvent move = *event;
+    move.type = EVENT_MOVE;
+    move.image = process->image;
     end_as_replaced(process, event->time_us);
     forget(tracker, process, event->time_us);
 
-    ProcessEvent move = *event;
-    move.type = EVENT_MOVE;
     process = meet(tracker, membership, &move);
     usage_advance(&process->counted, &counted);
-    look_up_program(process, event);
+    const char *executable = list_next(paths, NULL);
+    if (executable)
+        begin_program(process, &(Program){executable, list_next(paths, executable), arguments}, &move,
+                      event->time_us);
     return process;
 }
 

@@ -159,18 +159,16 @@ char *slurm_name_job(const char *directory, const char *proc)
     return job;
 }
 
-/* slurmstepd's child has the user's uid, and still slurmstepd's program, just before it becomes a task. That
- * one is the user's. The extern step's sleep may be one name of a multi-call binary, so its arguments tell.
- */
+/* Debian calls the program slurmstepd-wlm. Its child takes the user's uid before it becomes a task, and keeps
+ * its title until then. The extern step's sleep may be one name of a multi-call binary, so its arguments
+ * tell. */
 gboolean slurm_owns_process(const char *step, gint64 uid, const char *executable, GBytes *arguments)
 {
-    if (uid != 0)
-        return FALSE;
-    if (executable && (g_str_has_suffix(executable, "/slurmstepd") ||
-                       g_str_has_suffix(executable, "/slurmstepd (deleted)")))
-        return TRUE;
+    const char *name = executable ? strrchr(executable, '/') : NULL;
     const char *first = list_next(arguments, NULL);
-    return g_strcmp0(step, "extern") == 0 && list_length(arguments) == 2 &&
+    if (name && g_str_has_prefix(name, "/slurmstepd"))
+        return uid == 0 || (first && g_str_has_prefix(first, "slurmstepd: "));
+    return uid == 0 && g_strcmp0(step, "extern") == 0 && list_length(arguments) == 2 &&
            (g_str_equal(first, "sleep") || g_str_has_suffix(first, "/sleep")) &&
            g_str_equal(list_next(arguments, first), "100000000");
 }

@@ -1,0 +1,104 @@
+"""Jobs that run while the agent starts, stops, dies or falls behind."""
+
+import os
+import signal
+
+import pytest
+
+import harness
+from recorded import (FAST, MIB, PROCFS, await_file, executable, gaps, job_output, runs, submit, waited_cpu_seconds,
+                      with_argument)
+
+pytestmark = pytest.mark.usefixtures("bpf")
+
+
+def run_work(cluster, commands):
+    (cluster.home / "work").write_text(commands)
+    return submit(cluster, "exec spawn 1 /bin/sh work")
+
+
+def test_a_job_that_was_running_first_is_picked_up(slurm):
+    job = run_work(slurm, "act burn=400; act burn=300 write=2 touch=started await=go burn=300; static_hello")
+    await_file(slurm, "started")
+    store = slurm.agent(config=FAST).store
+    slurm.user("touch", "go")
+    shown = store.wait_recorded(job)
+
+    assert runs(shown) == {"spawn": 1, "dash": 1, "act": 1, "static_hello": 1}
+    assert gaps(shown) == {"agent-late": 1}
+    assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(job_output(slurm, job)), rel=0.02)
+    assert shown["used"]["unattributed_cpu_seconds"] == pytest.approx(0.4, abs=0.05)
+    assert executable(shown, "act")["write_bytes"] == 2 * MIB
+    spawn, shell, act, hello = store.ask("procs", job)
+    assert [process["parent_number"] for process in (shell, act, hello)] == [
+        spawn["number"], shell["number"], shell["number"]]
+
+
+@pytest.mark.parametrize("how, first_source", [
+    pytest.param(signal.SIGTERM, "", id="stopped"),
+    pytest.param(signal.SIGKILL, "", id="killed", marks=pytest.mark.both_cgroup_versions),
+    pytest.param(signal.SIGTERM, PROCFS, id="from-procfs"),
+])
+def test_a_restart_counts_nothing_twice(slurm, how, first_source):
+    agent = slurm.agent(config=FAST + first_source)
+    job = run_work(slurm, """
+        act burn=500 write=1 await=down burn=500 write=2 touch=burnt await=up burn=500 write=4 &
+        act await=down burn=500 touch=missed
+        wait
+        static_hello""")
+    agent.store.wait(job, lambda shown: runs(shown).get("act") == 2 and executable(shown, "act")["write_bytes"],
+                     "to report its first part")
+    agent.stop(how)
+    slurm.user("touch", "down")
+    await_file(slurm, "burnt")
+    await_file(slurm, "missed")
+    store = slurm.agent(config=FAST).store
+    slurm.user("touch", "up")
+    shown = store.wait_recorded(job)
+
+    assert [runs(shown)[name] for name in ("spawn", "act", "static_hello")] == [1, 2, 1]
+    assert gaps(shown)["agent-down"] == 1 and "agent-late" not in gaps(shown)
+    assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(job_output(slurm, job)), rel=0.03)
+    assert executable(shown, "act")["write_bytes"] == 7 * MIB
+    processes = store.ask("procs", job)
+    assert {process["stay"] for process in processes} == {0}
+    [through], [missed] = with_argument(processes, "await=up"), with_argument(processes, "touch=missed")
+    assert (through["write_bytes"], through["exit_code"]) == (7 * MIB, 0)
+    assert missed["outcome"] == "gone"
+    cpu = [sample["cpu_seconds"] for sample in store.ask("metrics", job)]
+    assert cpu == sorted(cpu) and cpu[-1] == pytest.approx(shown["used"]["cpu_seconds"])
+
+
+def test_a_job_that_ended_while_the_agent_was_down_is_closed(slurm):
+    agent = slurm.agent(config=FAST)
+    job = submit(slurm, "act burn=200 await=go")
+    before = agent.store.wait(job, lambda shown: (shown["used"]["cpu_seconds"] or 0) >= 0.2, "to report")
+    agent.stop(signal.SIGKILL)
+    slurm.user("touch", "go")
+    harness.wait_for(lambda: not slurm.root("squeue", "--noheader").stdout, "the job to end")
+    store = slurm.agent(config=FAST).store
+    shown = store.wait_recorded(job)
+
+    assert gaps(shown) == {"agent-down": 1}
+    assert shown["used"]["cpu_seconds"] == pytest.approx(before["used"]["cpu_seconds"], abs=0.05)
+    assert {process["outcome"] for process in store.ask("procs", job)} == {"gone"}
+    harness.wait_for(lambda: not os.listdir(store.path / "state" / "jobs"), "the checkpoint to go")
+
+
+def test_events_lost_to_a_full_ring_are_a_gap_and_their_cpu_time_is_recovered(slurm):
+    agent = slurm.agent(config=FAST)
+    filler = "x" * 15000
+    job = run_work(slurm, f"act touch=started await=go; spawn 1000 /bin/true {filler} >/dev/null; act touch=done await=end")
+    await_file(slurm, "started")
+    os.kill(agent.pid, signal.SIGSTOP)
+    slurm.user("touch", "go")
+    await_file(slurm, "done")
+    for pid in (agent.pid, agent.process.pid):
+        os.kill(pid, signal.SIGCONT)
+    agent.store.wait(job, lambda shown: runs(shown).get("act") == 2, "to find the process whose start was lost")
+    slurm.user("touch", "end")
+    shown = agent.store.wait_recorded(job)
+
+    assert 0 < runs(shown)["true"] < 1000
+    assert gaps(shown)["events-lost"] >= 1000 - runs(shown)["true"]
+    assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(job_output(slurm, job)), rel=0.02)
