@@ -1,5 +1,6 @@
 #include "cli/run.h"
 
+#include <pwd.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -22,7 +23,8 @@ static JobStateRecord *describe_job(const RunRequest *request, const Stay *stay)
     state->attempt = 0;
     state->submission_job = g_strdup(stay->head->job);
     state->name = request->name ? g_strdup(request->name) : g_path_get_basename(request->command[0]);
-    state->user = g_strdup(g_get_user_name());
+    const struct passwd *account = getpwuid(getuid());
+    state->user = g_strdup(account ? account->pw_name : NULL);
     state->uid = getuid();
     state->state = JOB_RUNNING;
     state->nodes = list_new(stay->head->node, strlen(stay->head->node));

@@ -1,6 +1,7 @@
 #include "program/paths.h"
 
 #include <glib.h>
+#include <pwd.h>
 #include <unistd.h>
 
 char *paths_data_directory(const char *given)
@@ -10,7 +11,8 @@ char *paths_data_directory(const char *given)
         return g_strdup(given);
     if (inherited && *inherited)
         return g_strdup(inherited);
-    if (geteuid() == 0)
+    gboolean has_home = g_getenv("XDG_DATA_HOME") || g_getenv("HOME") || getpwuid(getuid());
+    if (geteuid() == 0 || !has_home)
         return g_strdup(SYSTEM_DATA_DIRECTORY);
     return g_build_filename(g_get_user_data_dir(), "jobtrail", NULL);
 }

@@ -5,5 +5,5 @@
 #define SYSTEM_DATA_DIRECTORY "/var/lib/jobtrail"
 
 /* `given` if it is not NULL, else $JOBTRAIL_DATA, else /var/lib/jobtrail for root and
- * ~/.local/share/jobtrail for anyone else. */
+ * ~/.local/share/jobtrail for anyone else with a home. */
 char *paths_data_directory(const char *given);

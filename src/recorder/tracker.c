@@ -132,11 +132,6 @@ static void take_exec(Process *process, const ProcessEvent *event)
         last_word.memory.lifetime_peak_bytes = event->memory.lifetime_peak_bytes;
         process_count(process, &last_word);
         end_as_replaced(process, event->time_us);
-    } else if (process->counted.read_bytes != UNKNOWN) {
-        /* The scheduler has moved it here, and what it read and wrote to prepare is not the job's. */
-        Usage preparation = event->usage;
-        preparation.cpu_us = UNKNOWN;
-        usage_advance(&process->counted, &preparation);
     }
     process->uid = event->uid;
     process->known_us = event->time_us;

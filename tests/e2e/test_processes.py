@@ -116,6 +116,8 @@ def test_who_sent_the_fatal_signal(slurm):
     job = submit(slurm, f"""
         ulimit -c 0
         act crash
+        yes | act
+        timeout -s KILL 0.1 sleep 100
         act raise={signal.SIGABRT:d}
         act touch=first await=by-command & act await=first; /bin/kill -USR1 $!; wait
         act touch=second await=by-outsider & echo $! >pid; wait
@@ -134,6 +136,8 @@ def test_who_sent_the_fatal_signal(slurm):
 
     alice = harness.ALICE_UID
     assert ending("crash") == (signal.SIGSEGV, "kernel", None, None)
+    assert ending("yes") == (signal.SIGPIPE, "kernel", None, None)
+    assert ending("timeout") == (signal.SIGKILL, "self", alice, "/usr/bin/timeout")
     assert ending(f"raise={signal.SIGABRT:d}") == (signal.SIGABRT, "self", alice, f"{slurm.bin}/act")
     assert ending("await=by-command") == (signal.SIGUSR1, "job", alice, "/usr/bin/kill")
     assert ending("await=by-outsider") == (signal.SIGKILL, "outside", 0, None)

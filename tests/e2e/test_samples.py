@@ -62,7 +62,7 @@ def test_samples_by_job_step_and_node_end_at_the_totals(start_slurm, bpf):
 
 
 def test_a_job_shorter_than_an_interval_has_right_totals(slurm, bpf):
-    store, job, shown = record(slurm, 'exec spawn 1 "$(command -v act)" hold=120 burn=300 write=7',
+    store, job, shown = record(slurm, f"exec spawn 1 {slurm.bin}/act hold=120 burn=300 write=7",
                                config=FAST_QUEUE + "[sample]\ninterval = 1h\n")
     output = job_output(slurm, job)
     assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(output), rel=0.02)

@@ -139,13 +139,15 @@ TEST(a_sluid_is_named_by_the_title_of_roots_slurmstepd)
     }
 }
 
-TEST(only_roots_slurmstepd_and_the_extern_sleep_are_slurms)
+TEST(only_slurmstepd_and_the_extern_sleep_are_slurms)
 {
     g_autoptr(GBytes) forever = LIST("sleep", "100000000");
+    g_autoptr(GBytes) title = LIST("slurmstepd: [1.0]");
     g_autoptr(GBytes) brief = LIST("sleep", "1");
     assert_true(slurm_owns_process("0", 0, "/usr/sbin/slurmstepd", NULL));
     assert_true(slurm_owns_process("0", 0, "/usr/sbin/slurmstepd (deleted)", NULL));
     assert_true(slurm_owns_process("extern", 0, "/usr/bin/coreutils", forever));
+    assert_true(slurm_owns_process("0", 7, "/usr/sbin/slurmstepd-wlm", title));
     assert_false(slurm_owns_process("0", 7, "/home/a/slurmstepd", NULL));
     assert_false(slurm_owns_process("extern", 7, "/usr/bin/sleep", forever));
     assert_false(slurm_owns_process("batch", 0, "/usr/bin/sleep", forever));
@@ -163,7 +165,7 @@ int main(void)
         cmocka_unit_test(anchors_follow_the_version_and_the_node),
         cmocka_unit_test(the_v1_hierarchy_follows_the_plugins),
         cmocka_unit_test(a_sluid_is_named_by_the_title_of_roots_slurmstepd),
-        cmocka_unit_test(only_roots_slurmstepd_and_the_extern_sleep_are_slurms),
+        cmocka_unit_test(only_slurmstepd_and_the_extern_sleep_are_slurms),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

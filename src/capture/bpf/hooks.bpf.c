@@ -4,6 +4,8 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 #define SIGKILL 9
+#define SIGPIPE 13
+#define SIGXFSZ 25
 #define SIGNALS_THAT_KILL_NOBODY                                                                             \
     (1 << 17 | 1 << 18 | 1 << 19 | 1 << 20 | 1 << 21 | 1 << 22 | 1 << 23 | 1 << 28)
 
@@ -250,13 +252,13 @@ int on_exec(__u64 *arguments)
     return send_first_environment(identity, mm);
 }
 
-/* A null `info` is the kernel acting for the current task, 1 is the kernel on its own, and of the codes only
- * those of kill, sigqueue and tgkill are a process's doing. */
-static __always_inline int sent_by_process(const struct siginfo_start *info, int to_itself)
+/* A null `info` stands for the current task, which the kernel also names for the signals of a failed write.
+ * 1 stands for the kernel. Of the codes, those of kill, sigqueue and tgkill are a process's doing. */
+static __always_inline int sent_by_process(const struct siginfo_start *info, __u32 signal, int to_itself)
 {
     int code = 1;
     if (!info)
-        return !to_itself;
+        return !to_itself || (signal != SIGPIPE && signal != SIGXFSZ);
     if ((__u64)info > 1)
         bpf_probe_read_kernel(&code, sizeof code, &info->code);
     return code == 0 || code == -1 || code == -6;
@@ -273,7 +275,7 @@ int on_signal(__u64 *arguments)
     struct task_struct *leader = BPF_CORE_READ(target, group_leader);
     int to_itself = BPF_CORE_READ(current, group_leader) == leader;
     struct sender sender = {.flags = FLAG_SENT_BY_KERNEL};
-    if (sent_by_process((void *)arguments[1], to_itself)) {
+    if (sent_by_process((void *)arguments[1], signal, to_itself)) {
         sender.flags = FLAG_SENT_BY_PROCESS;
         sender.uid = bpf_get_current_uid_gid();
         sender.group = group_of(current);
