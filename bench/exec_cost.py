@@ -19,7 +19,9 @@ ENVIRONMENT = " ".join(f"VARIABLE_{number:03}={'x' * 146}" for number in range(1
 
 
 def job_cpu_seconds(cluster: harness.Cluster, count: int) -> tuple[str, float]:
-    job = recorded.submit(cluster, f"exec env -i {ENVIRONMENT} {cluster.bin}/spawn {count} /bin/true", "--wait")
+    job = recorded.submit(
+        cluster, f"exec env -i {ENVIRONMENT} {cluster.bin}/spawn {count} /bin/true", "--wait"
+    )
     return job, recorded.waited_cpu_seconds(recorded.job_output(cluster, job))
 
 
@@ -53,10 +55,12 @@ def main() -> None:
     ratios = [(watched + agent) / bare for bare, watched, agent in pairs]
     low, median, high = statistics.quantiles(ratios, n=4)
     each = 1e6 / options.count
-    print(f"ratio {median:.3f} (quartiles {low:.3f} to {high:.3f}) over {options.pairs} pairs of {options.count} runs")
-    print(f"for each run: {each * statistics.median(pair[0] for pair in pairs):.1f} us bare, "
-          f"{each * statistics.median(pair[1] - pair[0] for pair in pairs):.1f} us more in the job, "
-          f"{each * statistics.median(pair[2] for pair in pairs):.1f} us in the agent")
+    print(f"ratio {median:.3f} (quartiles {low:.3f} to {high:.3f}) over {options.pairs} pairs")
+    print(
+        f"for each run: {each * statistics.median(pair[0] for pair in pairs):.1f} us bare, "
+        f"{each * statistics.median(pair[1] - pair[0] for pair in pairs):.1f} us more in the job, "
+        f"{each * statistics.median(pair[2] for pair in pairs):.1f} us in the agent"
+    )
 
 
 if __name__ == "__main__":

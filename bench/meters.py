@@ -11,7 +11,7 @@ MB = 1e6
 
 
 def cpu_seconds(pid: int) -> float:
-    """Of all its threads, living or not, to the nanosecond. This is how clock_getcpuclockid names the clock."""
+    """Of all its threads, to the nanosecond. The number is what clock_getcpuclockid gives."""
     return time.clock_gettime(~pid << 3 | 2)
 
 

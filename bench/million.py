@@ -21,9 +21,13 @@ def main() -> int:
 
     with harness.Cluster() as cluster, cluster.agent("--node", "node1") as agent:
         idle_cpu, began = meters.cpu_seconds(agent.pid), time.monotonic()
-        job = recorded.submit(cluster, cores * f"spawn {share} /bin/true & " + "wait", f"--cpus-per-task={cores}")
+        job = recorded.submit(
+            cluster, cores * f"spawn {share} /bin/true & " + "wait", f"--cpus-per-task={cores}"
+        )
         memory = []
-        while not (shown := agent.store.wait(job, lambda shown: shown["hosts"], "to start"))["hosts"][0]["ended"]:
+        while not (shown := agent.store.wait(job, lambda shown: shown["hosts"], "to start"))["hosts"][0][
+            "ended"
+        ]:
             memory.append(meters.memory_bytes(agent.pid) / meters.MB)
             time.sleep(2)
         cpu, seconds = meters.cpu_seconds(agent.pid) - idle_cpu, time.monotonic() - began
@@ -32,8 +36,8 @@ def main() -> int:
 
     lost = share * cores - recorded.runs(shown)["true"]
     tenths = [memory[(len(memory) - 1) * tenth // 10] for tenth in range(1, 11)]
-    print(f"{share * cores} runs in {seconds:.0f} s: {lost} lost, {kept} kept singly, gaps {recorded.gaps(shown)}")
-    print(f"the agent used {cpu:.2f} s of CPU; its MB after each tenth: {' '.join(f'{mb:.1f}' for mb in tenths)}")
+    print(f"{share * cores} runs in {seconds:.0f} s: {lost} lost, {kept} kept, gaps {recorded.gaps(shown)}")
+    print(f"agent: {cpu:.2f} s of CPU; MB after each tenth: {' '.join(f'{mb:.1f}' for mb in tenths)}")
     return 1 if lost else 0
 
 

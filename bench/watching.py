@@ -28,8 +28,10 @@ def main() -> None:
         cluster.agents.clear()
 
     most, maps = max(memory)
-    print(f"{watched} processes for {seconds:.0f} s, from the submission: {100 * cpu / seconds:.3f}% of a core, "
-          f"at most {most / meters.MB:.1f} MB, of which {maps / meters.MB:.1f} MB are BPF maps")
+    print(
+        f"{watched} processes for {seconds:.0f} s: {100 * cpu / seconds:.3f}% of a core, "
+        f"at most {most / meters.MB:.1f} MB, of which {maps / meters.MB:.1f} MB are BPF maps"
+    )
 
 
 if __name__ == "__main__":

@@ -18,24 +18,30 @@ def refusal(*arguments):
     return result.returncode, result.stderr
 
 
-@pytest.mark.parametrize("arguments, message", [
-    (["--dta", "x"], "--dta"),
-    (["--data"], "--data"),
-    (["--node="], "--node is empty"),
-    (["start"], 'unexpected argument "start"'),
-])
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        (["--dta", "x"], "--dta"),
+        (["--data"], "--data"),
+        (["--node="], "--node is empty"),
+        (["start"], 'unexpected argument "start"'),
+    ],
+)
 def test_a_wrong_call_gets_one_line(arguments, message):
     status, line = refusal(*arguments)
     assert status == 2 and message in line
 
 
-@pytest.mark.parametrize("config, parts", [
-    ("[sample]\n\nintervall = 5s\n", ["agent.conf:3", "intervall", "interval"]),
-    ("[sample]\ninterval = soon\n", ["agent.conf:2", "soon"]),
-    ("[sample]\ninterval = 10ms\n", ["agent.conf:2", "1s"]),
-    ("[capture]\nsource = ebpf\n", ["agent.conf:2", "bpf"]),
-    ("[sink.copy]\ntype = tape\n", ["[sink.copy]", "tape", "store"]),
-])
+@pytest.mark.parametrize(
+    "config, parts",
+    [
+        ("[sample]\n\nintervall = 5s\n", ["agent.conf:3", "intervall", "interval"]),
+        ("[sample]\ninterval = soon\n", ["agent.conf:2", "soon"]),
+        ("[sample]\ninterval = 10ms\n", ["agent.conf:2", "1s"]),
+        ("[capture]\nsource = ebpf\n", ["agent.conf:2", "bpf"]),
+        ("[sink.copy]\ntype = tape\n", ["[sink.copy]", "tape", "store"]),
+    ],
+)
 def test_a_bad_configuration_gets_one_line(tmp_path, config, parts):
     (tmp_path / "agent.conf").write_text(config)
     status, line = refusal("--config", tmp_path / "agent.conf", "--data", tmp_path / "data")

@@ -14,9 +14,24 @@ from conftest import need_programs
 def test_on_cgroup_v2(root):
     need_programs("qemu-system-x86_64", "slurmctld", "depmod", "cpio")
     inside = 'test -e /sys/fs/cgroup/cgroup.controllers && exec "$@"'
-    result = harness.run(harness.TESTBED / "in-vm", "sh", "-c", inside, "sh", "env", "CI=true",
-                         f"JOBTRAIL_BUILD={harness.BUILD}", sys.executable, "-m", "pytest", "-m", "both_cgroup_versions",
-                         "--durations=0", cwd=harness.ROOT, timeout=1000,
-                         env={"IN_VM_MEM": "2G", "IN_VM_TIMEOUT": "900", "HOME": str(Path.home())})
+    result = harness.run(
+        harness.TESTBED / "in-vm",
+        "sh",
+        "-c",
+        inside,
+        "sh",
+        "env",
+        "CI=true",
+        f"JOBTRAIL_BUILD={harness.BUILD}",
+        sys.executable,
+        "-m",
+        "pytest",
+        "-m",
+        "both_cgroup_versions",
+        "--durations=0",
+        cwd=harness.ROOT,
+        timeout=1000,
+        env={"IN_VM_MEM": "2G", "IN_VM_TIMEOUT": "900", "HOME": str(Path.home())},
+    )
     print(result.stdout)
     assert re.search(r"\d+ passed", result.stdout)

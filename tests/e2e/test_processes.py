@@ -8,8 +8,20 @@ from collections import Counter
 import pytest
 
 import harness
-from recorded import (FAST_QUEUE, MIB, about_mib, await_file, executable, gaps, job_output, record, runs, submit,
-                      waited_cpu_seconds, with_argument)
+from recorded import (
+    FAST_QUEUE,
+    MIB,
+    about_mib,
+    await_file,
+    executable,
+    gaps,
+    job_output,
+    record,
+    runs,
+    submit,
+    waited_cpu_seconds,
+    with_argument,
+)
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
@@ -32,25 +44,38 @@ def test_a_two_node_job_shows_exactly_its_runs_and_cpu_time(start_slurm):
     store, job, shown = record(cluster, "exec spawn 1 /bin/sh work", "--nodes=2")
 
     assert runs(shown) == {"dash": 2, "spawn": 3, "true": 500, "static_hello": 1, "srun": 1, "act": 3}
-    assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(job_output(cluster, job)), rel=0.02)
+    assert shown["used"]["cpu_seconds"] == pytest.approx(
+        waited_cpu_seconds(job_output(cluster, job)), rel=0.02
+    )
     assert shown["used"]["unattributed_cpu_seconds"] < 0.01 * shown["used"]["cpu_seconds"]
     assert (shown["state"], shown["user"], shown["gaps"]) == ("completed", "alice", [])
     assert [(host["node"], host["capture"], host["kernel"]) for host in shown["hosts"]] == [
-        (node, "bpf", platform.release()) for node in ("node1", "node2")]
+        (node, "bpf", platform.release()) for node in ("node1", "node2")
+    ]
     assert all(host["processor"] in open("/proc/cpuinfo").read() for host in shown["hosts"])
 
     processes = store.ask("procs", job)
     execs = Counter(process["executable"] for process in processes if not process["forked"])
     assert execs == {entry["path"]: entry["runs"] for entry in shown["executables"]}
     assert {process["uid"] for process in processes} == {harness.ALICE_UID}
-    tasks = [process for process in with_argument(processes, "burn=1000") if process["executable"].endswith("/act")]
+    tasks = [
+        process for process in with_argument(processes, "burn=1000") if process["executable"].endswith("/act")
+    ]
     assert sorted((task["node"], task["step"]) for task in tasks) == [("node1", "0"), ("node2", "0")]
 
-    [shell] = [process for process in processes if process["arguments"] == ["/bin/sh", "work"] and not process["forked"]]
+    [shell] = [
+        process
+        for process in processes
+        if process["arguments"] == ["/bin/sh", "work"] and not process["forked"]
+    ]
     [victim] = with_argument(processes, "await=never")
     assert (victim["outcome"], victim["signal"], victim["exit_code"]) == ("killed", 9, None)
-    assert victim["killed_by"] == {"kind": "job", "uid": harness.ALICE_UID, "pid": shell["pid"],
-                                   "executable": shell["executable"]}
+    assert victim["killed_by"] == {
+        "kind": "job",
+        "uid": harness.ALICE_UID,
+        "pid": shell["pid"],
+        "executable": shell["executable"],
+    }
     assert (victim["parent_number"], victim["parent_pid"]) == (shell["number"], shell["pid"])
     assert (victim["directory"], victim["step"]) == (str(cluster.home), "batch")
     assert shell["started"] <= victim["started"] <= victim["ended"] <= shell["ended"]
@@ -69,25 +94,30 @@ def test_a_process_outside_any_job_leaves_no_trace(slurm):
     assert runs(shown) == {"dash": 1, "act": 1}
     assert [entry["id"] for entry in agent.store.ask("jobs")] == [job]
     assert [entry["executable"] for entry in agent.store.ask("env", job, "--list")] == [
-        process["executable"] for process in agent.store.ask("procs", job)]
+        process["executable"] for process in agent.store.ask("procs", job)
+    ]
     assert "unrecorded" not in agent.store.cli("--json", "procs", job).stdout
 
 
 def test_forks_threads_daemons_and_clean_environments(slurm):
-    store, job, shown = record(slurm, f"""
+    store, job, shown = record(
+        slurm,
+        f"""
         env -i {slurm.bin}/static_hello
         act children=3 burn=100 exit=7
         act threads=4 burn=100 write=5
         act daemon burn=100 touch=done
         act await=done
-        act threads=1 exec={slurm.bin}/static_hello from-a-thread""")
+        act threads=1 exec={slurm.bin}/static_hello from-a-thread""",
+    )
     processes = store.ask("procs", job)
     assert runs(shown) == {"dash": 1, "env": 1, "static_hello": 2, "act": 5}
     assert store.ask("env", job, "--executable", "static_hello") == {}
 
     parent, *forks = with_argument(processes, "children=3")
     assert [(fork["forked"], fork["parent_number"], fork["exit_code"]) for fork in forks] == 3 * [
-        (True, parent["number"], 7)]
+        (True, parent["number"], 7)
+    ]
     assert all(0.099 <= fork["cpu_seconds"] < 0.15 for fork in forks) and parent["cpu_seconds"] < 0.05
     assert executable(shown, "act")["failures"] == 3
 
@@ -96,7 +126,11 @@ def test_forks_threads_daemons_and_clean_environments(slurm):
     assert threaded["write_bytes"] == 20 * MIB
     assert executable(shown, "dash")["write_bytes"] == 0
 
-    assert [process["cpu_seconds"] >= 0.099 for process in with_argument(processes, "daemon")] == [False, False, True]
+    assert [process["cpu_seconds"] >= 0.099 for process in with_argument(processes, "daemon")] == [
+        False,
+        False,
+        True,
+    ]
 
     before, after = with_argument(processes, "from-a-thread")
     assert (before["outcome"], after["outcome"]) == ("replaced", "exited")
@@ -113,7 +147,9 @@ def test_each_program_of_a_process_has_its_own_use(slurm):
 
 def test_who_sent_the_fatal_signal(slurm):
     store = slurm.agent(config=FAST_QUEUE).store
-    job = submit(slurm, f"""
+    job = submit(
+        slurm,
+        f"""
         ulimit -c 0
         act crash
         yes | act
@@ -121,9 +157,12 @@ def test_who_sent_the_fatal_signal(slurm):
         act raise={signal.SIGABRT:d}
         act touch=first await=by-command & act await=first; /bin/kill -USR1 $!; wait
         act touch=second await=by-outsider & echo $! >pid; wait
-        exec act touch=third await=by-scheduler""")
+        exec act touch=third await=by-scheduler""",
+    )
     await_file(slurm, "second")
-    pid = harness.wait_for(lambda: (slurm.home / "pid").exists() and (slurm.home / "pid").read_text(), "the pid")
+    pid = harness.wait_for(
+        lambda: (slurm.home / "pid").exists() and (slurm.home / "pid").read_text(), "the pid"
+    )
     slurm.root("/bin/kill", "-KILL", pid.strip())
     await_file(slurm, "third")
     slurm.user("scancel", job)
@@ -155,11 +194,14 @@ def test_an_oom_kill_names_its_victim(slurm):
 
 
 def test_run_time_environments_are_kept_and_redacted(slurm):
-    store, job, _ = record(slurm, """
+    store, job, _ = record(
+        slurm,
+        """
         export STAGE=one API_TOKEN=hunter2hunter2
         static_hello --password=hunter2hunter2
         STAGE=two static_hello
-        STAGE=three srun act""")
+        STAGE=three srun act""",
+    )
     first_run = store.ask("env", job, "--executable", "static_hello")
     assert (first_run["STAGE"], first_run["API_TOKEN"]) == ("one", "[redacted]")
     assert store.ask("env", job, "--step", "0")["STAGE"] == "three"
@@ -170,13 +212,16 @@ def test_run_time_environments_are_kept_and_redacted(slurm):
 
 
 def test_odd_and_long_arguments_paths_and_environments(slurm):
-    store, job, shown = record(slurm, r"""
+    store, job, shown = record(
+        slurm,
+        r"""
         odd=$(printf 'caf\351 \n.')
         mkdir "$odd" && cd "$odd" && cp "$(command -v static_hello)" "$odd"
         "./$odd" "$odd" ''
         long=$(printf '%0100000d' 0)
         A=$long B=$long static_hello "$long"
-        A=$long B=$long C=$long D=$long E=$long F=$long act""")
+        A=$long B=$long C=$long D=$long E=$long F=$long act""",
+    )
     processes = store.ask("procs", job)
     [odd] = [process for process in processes if "executable_base64" in process]
     name, home = b"caf\xe9 \n.", bytes(slurm.home)
@@ -202,12 +247,20 @@ def test_totals_stay_exact_when_single_processes_are_not_kept(slurm):
 
 def test_a_task_moved_into_another_job_changes_job(slurm):
     store = slurm.agent(config=FAST_QUEUE).store
-    first = submit(slurm, "act write=2 touch=before await=moved write=5 touch=after & echo $! >pid; act await=after")
+    first = submit(
+        slurm, "act write=2 touch=before await=moved write=5 touch=after & echo $! >pid; act await=after"
+    )
     await_file(slurm, "before")
-    pid = harness.wait_for(lambda: (slurm.home / "pid").exists() and (slurm.home / "pid").read_text(), "the pid")
+    pid = harness.wait_for(
+        lambda: (slurm.home / "pid").exists() and (slurm.home / "pid").read_text(), "the pid"
+    )
     second = submit(slurm, "act touch=second await=after nap=200")
     await_file(slurm, "second")
-    slurm.root("sh", "-c", f"echo {pid.strip()} | tee /sys/fs/cgroup/freezer/slurm*/uid_*/job_{second}/step_batch/cgroup.procs")
+    slurm.root(
+        "sh",
+        "-c",
+        f"echo {pid.strip()} | tee /sys/fs/cgroup/freezer/slurm*/uid_*/job_{second}/step_batch/cgroup.procs",
+    )
     slurm.user("touch", "moved")
     for job in (first, second):
         store.wait_recorded(job)

@@ -6,8 +6,19 @@ import signal
 import pytest
 
 import harness
-from recorded import (FAST, MIB, PROCFS, await_file, executable, gaps, job_output, runs, submit, waited_cpu_seconds,
-                      with_argument)
+from recorded import (
+    FAST,
+    MIB,
+    PROCFS,
+    await_file,
+    executable,
+    gaps,
+    job_output,
+    runs,
+    submit,
+    waited_cpu_seconds,
+    with_argument,
+)
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
@@ -31,23 +42,35 @@ def test_a_job_that_was_running_first_is_picked_up(slurm):
     assert executable(shown, "act")["write_bytes"] == 2 * MIB
     spawn, shell, act, hello = store.ask("procs", job)
     assert [process["parent_number"] for process in (shell, act, hello)] == [
-        spawn["number"], shell["number"], shell["number"]]
+        spawn["number"],
+        shell["number"],
+        shell["number"],
+    ]
 
 
-@pytest.mark.parametrize("how, first_source", [
-    pytest.param(signal.SIGTERM, "", id="stopped"),
-    pytest.param(signal.SIGKILL, "", id="killed", marks=pytest.mark.both_cgroup_versions),
-    pytest.param(signal.SIGTERM, PROCFS, id="from-procfs"),
-])
+@pytest.mark.parametrize(
+    "how, first_source",
+    [
+        pytest.param(signal.SIGTERM, "", id="stopped"),
+        pytest.param(signal.SIGKILL, "", id="killed", marks=pytest.mark.both_cgroup_versions),
+        pytest.param(signal.SIGTERM, PROCFS, id="from-procfs"),
+    ],
+)
 def test_a_restart_counts_nothing_twice(slurm, how, first_source):
     agent = slurm.agent(config=FAST + first_source)
-    job = run_work(slurm, """
+    job = run_work(
+        slurm,
+        """
         act burn=500 write=1 await=down burn=500 write=2 touch=burnt await=up burn=500 write=4 &
         act await=down burn=500 touch=missed
         wait
-        static_hello""")
-    agent.store.wait(job, lambda shown: runs(shown).get("act") == 2 and executable(shown, "act")["write_bytes"],
-                     "to report its first part")
+        static_hello""",
+    )
+    agent.store.wait(
+        job,
+        lambda shown: runs(shown).get("act") == 2 and executable(shown, "act")["write_bytes"],
+        "to report its first part",
+    )
     agent.stop(how)
     slurm.user("touch", "down")
     await_file(slurm, "burnt")
@@ -88,14 +111,19 @@ def test_a_job_that_ended_while_the_agent_was_down_is_closed(slurm):
 def test_events_lost_to_a_full_ring_are_a_gap_and_their_cpu_time_is_recovered(slurm):
     agent = slurm.agent(config=FAST)
     filler = "x" * 15000
-    job = run_work(slurm, f"act touch=started await=go; spawn 1000 /bin/true {filler} >/dev/null; act touch=done await=end")
+    job = run_work(
+        slurm,
+        f"act touch=started await=go; spawn 1000 /bin/true {filler} >/dev/null; act touch=done await=end",
+    )
     await_file(slurm, "started")
     os.kill(agent.pid, signal.SIGSTOP)
     slurm.user("touch", "go")
     await_file(slurm, "done")
     for pid in (agent.pid, agent.process.pid):
         os.kill(pid, signal.SIGCONT)
-    agent.store.wait(job, lambda shown: runs(shown).get("act") == 2, "to find the process whose start was lost")
+    agent.store.wait(
+        job, lambda shown: runs(shown).get("act") == 2, "to find the process whose start was lost"
+    )
     slurm.user("touch", "end")
     shown = agent.store.wait_recorded(job)
 

@@ -57,9 +57,15 @@ def anyone(request):
 
 
 def test_with_root_every_process_is_seen_and_no_other(admin):
-    process = admin.start("spawn", "1", "/bin/sh", "-c",
-                          "act touch=started await=go; spawn 200 /bin/true >&-; env -i bin/static_hello; act burn=500",
-                          stdout=subprocess.PIPE, text=True)
+    process = admin.start(
+        "spawn",
+        "1",
+        "/bin/sh",
+        "-c",
+        "act touch=started await=go; spawn 200 /bin/true >&-; env -i bin/static_hello; act burn=500",
+        stdout=subprocess.PIPE,
+        text=True,
+    )
     harness.run("touch", admin.directory / "go")
     output, report = process.communicate()
     shown = json.loads(report)
@@ -80,7 +86,9 @@ def test_without_root_totals_are_right_and_the_rest_is_a_gap(user):
 
 def test_without_root_long_processes_are_seen_even_as_orphans(user):
     process = user.start("sh", "-c", "act daemon hold=30 touch=started await=go; act await=go")
-    user.store.wait("1", lambda shown: runs(shown).get("act") and shown["used"]["processes"] >= 3, "to show both")
+    user.store.wait(
+        "1", lambda shown: runs(shown).get("act") and shown["used"]["processes"] >= 3, "to show both"
+    )
     (user.directory / "go").touch()
     process.communicate()
     assert with_argument(user.store.ask("procs", "1"), "daemon")[-1]["peak_memory_bytes"] == about_mib(30)
@@ -97,7 +105,10 @@ def test_even_the_shortest_command_has_its_process(anyone):
 
 def test_the_command_gets_stdin_and_no_other_descriptor(anyone):
     assert anyone.run("cat", input="through\n").stdout == "through\n"
-    for command in (["ls", "/proc/self/fd"], ["sh", "-c", "ulimit -a; umask; grep '^Sig[BI]' /proc/self/status"]):
+    for command in (
+        ["ls", "/proc/self/fd"],
+        ["sh", "-c", "ulimit -a; umask; grep '^Sig[BI]' /proc/self/status"],
+    ):
         assert anyone.run(*command).stdout == harness.run(*command).stdout
 
 
@@ -106,7 +117,12 @@ def test_a_signal_is_passed_on_and_ends_the_run_the_same_way(anyone, number, sta
     process = anyone.start("act", "touch=started", "await=never")
     process.send_signal(number)
     shown = json.loads(process.communicate()[1])
-    assert (process.returncode, shown["state"], shown["signal"], shown["exit_code"]) == (-number, state, number, None)
+    assert (process.returncode, shown["state"], shown["signal"], shown["exit_code"]) == (
+        -number,
+        state,
+        number,
+        None,
+    )
 
 
 def test_the_terminals_interrupt_arrives_once(user):
@@ -142,7 +158,10 @@ def test_the_next_run_closes_one_that_was_killed(user):
     process.communicate()
     assert "hunter2" not in (user.store.path / "runs" / "1" / "job.json").read_text()
     user.run("true")
-    assert [(job["id"], job["state"]) for job in user.store.ask("jobs")] == [("2", "completed"), ("1", "unknown")]
+    assert [(job["id"], job["state"]) for job in user.store.ask("jobs")] == [
+        ("2", "completed"),
+        ("1", "unknown"),
+    ]
     assert os.listdir(user.store.path / "runs") == ["last"]
 
 

@@ -5,25 +5,43 @@ import json
 import pytest
 
 import harness
-from recorded import (FAST, FAST_QUEUE, MIB, PROCFS, about_mib, await_file, executable, gaps, job_output, record,
-                      submit, waited_cpu_seconds, with_argument)
+from recorded import (
+    FAST,
+    FAST_QUEUE,
+    MIB,
+    PROCFS,
+    about_mib,
+    await_file,
+    executable,
+    gaps,
+    job_output,
+    record,
+    submit,
+    waited_cpu_seconds,
+    with_argument,
+)
 
 
 def wait_sample(store, job, condition, what, *arguments):
     def found():
         result = store.cli("--json", "metrics", job, *arguments, check=False)
         return [sample for sample in json.loads(result.stdout or "[]") if condition(sample)]
+
     return harness.wait_for(found, what)[0]
 
 
 @pytest.mark.both_cgroup_versions
 def test_anonymous_shared_and_cached_memory_are_apart(slurm, bpf):
     store = slurm.agent(config=FAST).store
-    job = submit(slurm, """
+    job = submit(
+        slurm,
+        """
         dd if=/dev/zero of=/var/tmp/$$.jobtrail-test bs=1M count=80 2>/dev/null
         exec 3</var/tmp/$$.jobtrail-test
         rm /var/tmp/$$.jobtrail-test
-        act hold=30 share=50 children=4 use await=go""", "--mem=400")
+        act hold=30 share=50 children=4 use await=go""",
+        "--mem=400",
+    )
     sample = wait_sample(store, job, lambda sample: sample["processes"] == 6, "a sample of all the children")
     slurm.user("touch", "go")
     shown = store.wait_recorded(job)
@@ -31,7 +49,9 @@ def test_anonymous_shared_and_cached_memory_are_apart(slurm, bpf):
     assert sample["anonymous_bytes"] == about_mib(30)
     # The machine in QEMU has its files in memory, where they count as shared.
     assert (sample["shared_bytes"], sample["cache_bytes"]) in [
-        (about_mib(50, 2), about_mib(80, 40)), (about_mib(130, 2), about_mib(0, 40))]
+        (about_mib(50, 2), about_mib(80, 40)),
+        (about_mib(130, 2), about_mib(0, 40)),
+    ]
     assert shown["used"]["peak_memory_bytes"] == about_mib(30 + sample["shared_bytes"] // MIB)
     assert shown["gaps"] == []
 
@@ -42,8 +62,16 @@ def test_samples_by_job_step_and_node_end_at_the_totals(start_slurm, bpf):
     store = cluster.agent(config=FAST).store
     job = submit(cluster, "srun act burn=300 write=4 hold=20 await=go burn=200", "--nodes=2")
     for node in ("node1", "node2"):
-        running = wait_sample(store, job, lambda sample: (sample["anonymous_bytes"] or 0) > 20 * MIB,
-                              "a sample of the step", "--step", "0", "--node", node)
+        running = wait_sample(
+            store,
+            job,
+            lambda sample: (sample["anonymous_bytes"] or 0) > 20 * MIB,
+            "a sample of the step",
+            "--step",
+            "0",
+            "--node",
+            node,
+        )
         assert (running["write_bytes"], running["processes"]) == (4 * MIB, 1)
         assert running["cpu_seconds"] >= 0.299
     assert {process["outcome"] for process in store.ask("procs", job)} == {"running"}
@@ -54,7 +82,10 @@ def test_samples_by_job_step_and_node_end_at_the_totals(start_slurm, bpf):
         samples = store.ask("metrics", job, "--node", host["node"])
         cpu = [sample["cpu_seconds"] for sample in samples]
         assert cpu == sorted(cpu) and (cpu[0], cpu[-1]) == (0, host["used"]["cpu_seconds"])
-        assert (samples[-1]["time"], samples[-1]["write_bytes"]) == (host["ended"], host["used"]["write_bytes"])
+        assert (samples[-1]["time"], samples[-1]["write_bytes"]) == (
+            host["ended"],
+            host["used"]["write_bytes"],
+        )
         last = store.ask("metrics", job, "--node", host["node"], "--step", "0")[-1]
         assert running["cpu_seconds"] < last["cpu_seconds"] <= cpu[-1]
         assert last["cpu_seconds"] >= 0.499
@@ -62,8 +93,11 @@ def test_samples_by_job_step_and_node_end_at_the_totals(start_slurm, bpf):
 
 
 def test_a_job_shorter_than_an_interval_has_right_totals(slurm, bpf):
-    store, job, shown = record(slurm, f"exec spawn 1 {slurm.bin}/act hold=120 burn=300 write=7",
-                               config=FAST_QUEUE + "[sample]\ninterval = 1h\n")
+    store, job, shown = record(
+        slurm,
+        f"exec spawn 1 {slurm.bin}/act hold=120 burn=300 write=7",
+        config=FAST_QUEUE + "[sample]\ninterval = 1h\n",
+    )
     output = job_output(slurm, job)
     assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(output), rel=0.02)
     assert shown["used"]["write_bytes"] == 7 * MIB + len(output)
@@ -71,22 +105,33 @@ def test_a_job_shorter_than_an_interval_has_right_totals(slurm, bpf):
 
 
 def test_the_peak_adds_up_processes_that_ran_together_and_leaves_out_cache(slurm, bpf):
-    _, _, shown = record(slurm, """
+    _, _, shown = record(
+        slurm,
+        """
         dd if=/dev/zero of=file bs=1M count=150 2>/dev/null
         act hold=70
         act hold=60 touch=a await=b & act hold=60 touch=b await=a; wait
-        act hold=70""", "--mem=600")
+        act hold=70""",
+        "--mem=600",
+    )
     assert shown["used"]["peak_memory_bytes"] == about_mib(120)
 
 
 @pytest.mark.both_cgroup_versions
 def test_without_bpf_the_cgroup_gives_what_sweeps_miss_and_the_job_says_so(slurm):
     store = slurm.agent(config=FAST + PROCFS).store
-    job = submit(slurm, """
+    job = submit(
+        slurm,
+        """
         spawn 300 /bin/true
-        spawn 1 "$(command -v act)" burn=300 write=3 hold=40 await=go""")
-    wait_sample(store, job, lambda sample: (sample["anonymous_bytes"] or 0) > 40 * MIB and sample["write_bytes"] >= 3 * MIB,
-                "a sample")
+        spawn 1 "$(command -v act)" burn=300 write=3 hold=40 await=go""",
+    )
+    wait_sample(
+        store,
+        job,
+        lambda sample: (sample["anonymous_bytes"] or 0) > 40 * MIB and sample["write_bytes"] >= 3 * MIB,
+        "a sample",
+    )
     slurm.user("touch", "go")
     shown = store.wait_recorded(job)
 
@@ -95,7 +140,9 @@ def test_without_bpf_the_cgroup_gives_what_sweeps_miss_and_the_job_says_so(slurm
     waited = waited_cpu_seconds(job_output(slurm, job))
     assert 0.95 * waited < shown["used"]["cpu_seconds"] < 1.25 * waited
     named = sum(entry["cpu_seconds"] for entry in shown["executables"])
-    assert named + shown["used"]["unattributed_cpu_seconds"] == pytest.approx(shown["used"]["cpu_seconds"], abs=1e-4)
+    assert named + shown["used"]["unattributed_cpu_seconds"] == pytest.approx(
+        shown["used"]["cpu_seconds"], abs=1e-4
+    )
     assert executable(shown, "act")["write_bytes"] == 3 * MIB
     parent, child = with_argument(store.ask("procs", job), "await=go")
     assert (child["parent_number"], child["outcome"], child["exit_code"]) == (parent["number"], "gone", None)
@@ -111,4 +158,8 @@ def test_without_bpf_a_sweep_notices_an_exec(slurm):
     slurm.user("touch", "go")
     store.wait(job, lambda shown: "sleep" in str(shown["executables"]), "to show sleep")
     *_, before, after = store.ask("procs", job)
-    assert (before["outcome"], after["arguments"], after["pid"]) == ("replaced", ["/bin/sleep", "1000"], before["pid"])
+    assert (before["outcome"], after["arguments"], after["pid"]) == (
+        "replaced",
+        ["/bin/sleep", "1000"],
+        before["pid"],
+    )
