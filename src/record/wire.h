@@ -1,4 +1,4 @@
-/* Records as JSON Lines, the form in which they are journalled and sent. docs/formats.md describes it. */
+/* Records as JSON Lines, the form in which they are journalled and sent. docs/records.md describes it. */
 #pragma once
 
 #include "record/record.h"
