@@ -31,9 +31,9 @@ def wait_for(condition, what, timeout=60):
 def run(*command, check=True, env=None, text=True, timeout=300, **options):
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    result = subprocess.run([os.fspath(word) if isinstance(word, (Path, bytes)) else str(word) for word in command],
-                            env={**CLEAN_ENV, **(env or {})}, capture_output=True, text=text, timeout=timeout,
-                            errors="surrogateescape" if text else None, **options)
+    words = [os.fspath(word) if isinstance(word, (Path, bytes)) else str(word) for word in command]
+    result = subprocess.run(words, env={**CLEAN_ENV, **(env or {})}, capture_output=True, text=text,
+                            timeout=timeout, errors="surrogateescape" if text else None, **options)
     if check and result.returncode != 0:
         raise AssertionError(f"{command} exited with {result.returncode}:\n{result.stdout}{result.stderr}")
     return result
