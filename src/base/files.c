@@ -29,8 +29,11 @@ gssize file_read_small(int directory, const char *path, char *buffer, gsize size
 GBytes *file_read(int directory, const char *path, gsize limit)
 {
     auto_descriptor file = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (file < 0)
-        return NULL;
+    return file < 0 ? NULL : file_read_from(file, limit);
+}
+
+GBytes *file_read_from(int file, gsize limit)
+{
     g_autofree char *data = NULL;
     gsize length = 0, room = 0;
     gssize count;

@@ -15,6 +15,7 @@ gssize file_read_small(int directory, const char *path, char *buffer, gsize size
 /* Reads at most `limit` bytes, never waiting on a FIFO. A NUL follows the data, outside its size.
  * Returns NULL with errno. */
 GBytes *file_read(int directory, const char *path, gsize limit);
+GBytes *file_read_from(int file, gsize limit);
 
 /* Writes all of it. Returns FALSE with errno. */
 gboolean file_write_all(int descriptor, const void *data, gsize size);

@@ -11,6 +11,7 @@ extern const ConfigKey capture_keys[];
 typedef struct {
     const CgroupAnchor *anchors; /* ends with a zeroed entry; must outlive the capture */
     gboolean launched;           /* also follow this process's descendants */
+    const char *const *endings;  /* of the names that give an EVENT_OPEN; NULL for no events about files */
     CaptureListener listener;
 } CaptureSettings;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cgroup.h"
+#include "base/identity.h"
 #include "record/record.h"
 
 /* A pid in the agent's namespace together with its start time, so that a reused pid is another id. 0 is
@@ -39,7 +40,8 @@ typedef struct {
     const char *executable;
     const char *directory; /* this and the next may be NULL */
     GBytes *arguments;
-    gboolean cut; /* the arguments or a path were too long to keep whole */
+    gboolean cut;    /* the arguments or a path were too long to keep whole */
+    FileStamp stamp; /* the executable's */
 } Program;
 
 enum {
@@ -70,7 +72,9 @@ typedef struct {
 typedef enum {
     EVENT_FORK,
     EVENT_EXEC,
-    EVENT_ENVIRONMENT, /* follows the first exec of each file in each group */
+    EVENT_ENVIRONMENT, /* may follow an exec, and does at least for the first of each file in each group */
+    EVENT_LIBRARY,     /* it has mapped a file as code; repeats for one executable may be left out */
+    EVENT_OPEN,        /* it has opened, to read, a file with one of the watched endings; likewise */
     EVENT_MOVE,        /* into `group` */
     EVENT_ALIVE,       /* from a sweep */
     EVENT_EXIT,
@@ -93,8 +97,11 @@ typedef struct {
     Program program;          /* EVENT_EXEC */
     GBytes *environment;      /* EVENT_ENVIRONMENT */
     gboolean environment_cut; /* EVENT_ENVIRONMENT */
-    int wait_status;          /* EVENT_EXIT */
-    SignalSender sender;      /* EVENT_EXIT, of the fatal signal */
+    const Identity *identity; /* EVENT_ENVIRONMENT; may be NULL */
+    const char *path;         /* EVENT_LIBRARY and EVENT_OPEN, as is the next */
+    FileStamp stamp;
+    int wait_status;     /* EVENT_EXIT */
+    SignalSender sender; /* EVENT_EXIT, of the fatal signal */
 } ProcessEvent;
 
 /* An event with nothing known but its type. */

@@ -26,6 +26,9 @@ typedef enum {
     RECORD_ENVIRONMENT,
     RECORD_SAMPLE,
     RECORD_GAP,
+    RECORD_USES,
+    RECORD_PACKAGE,
+    RECORD_LINK,
     RECORD_FOREIGN, /* a kind from a later release */
     RECORD_KIND_COUNT,
 } RecordKind;
@@ -236,6 +239,51 @@ typedef struct {
     char *detail;
     gint64 count;
 } GapRecord;
+
+/* What the runs of one executable used. Each list is sorted, has no repeats, and holds all that this run of
+ * the agent has seen so far. Key: the stay, run and path, as for the executable's totals. */
+typedef struct {
+    Record head;
+    gint64 run;
+    char *path;
+    char *system_package; /* the distribution's package that the file is from */
+    char *system_version;
+    GBytes *build_ids;    /* in hexadecimal; several if the file was replaced between runs */
+    GBytes *libraries;    /* paths */
+    GBytes *modules;      /* as the module system names them, such as "gromacs/2024.1" */
+    GBytes *environments; /* the directories of conda and virtual environments */
+    GBytes *scripts;      /* that it ran as an interpreter */
+    GBytes *containers;   /* the images that it ran in */
+} UsesRecord;
+
+/* A language's package that an interpreter loaded. Key: the stay, executable, language, name and path. */
+typedef struct {
+    Record head;
+    char *executable;
+    char *language; /* "python", "r", "octave", "matlab" or "julia" */
+    char *name;     /* as its users install it */
+    char *version;
+    char *path; /* where it is installed */
+} PackageRecord;
+
+/* One run of a linker, at time_us. It has a stay if a job ran it, and else only a node, if that. Runs are
+ * tied to it by build id. Key: build_id, node, uid and output. */
+typedef struct {
+    Record head;
+    char *build_id;
+    char *watermark; /* the id in the output's watermark */
+    char *output;
+    char *directory;
+    gint64 uid; /* this and the next are the builder */
+    char *user;
+    char *compiler; /* this and the next are paths */
+    char *linker;
+    GBytes *arguments;        /* the link line */
+    GBytes *static_libraries; /* this and the next are lists of paths */
+    GBytes *shared_libraries;
+    GBytes *functions; /* list of those taken from modules' libraries */
+    GBytes *modules;   /* list */
+} LinkRecord;
 
 /* Kept as it came, for a later release to replay. */
 typedef struct {

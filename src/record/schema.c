@@ -145,6 +145,49 @@ static const Field gap_fields[] = {
     {0},
 };
 
+static const Field uses_fields[] = {
+    HEAD,
+    FIELD(UsesRecord, run, INTEGER),
+    FIELD(UsesRecord, path, STRING),
+    FIELD(UsesRecord, system_package, STRING),
+    FIELD(UsesRecord, system_version, STRING),
+    FIELD(UsesRecord, build_ids, LIST),
+    FIELD(UsesRecord, libraries, LIST),
+    FIELD(UsesRecord, modules, LIST),
+    FIELD(UsesRecord, environments, LIST),
+    FIELD(UsesRecord, scripts, LIST),
+    FIELD(UsesRecord, containers, LIST),
+    {0},
+};
+
+static const Field package_fields[] = {
+    HEAD,
+    FIELD(PackageRecord, executable, STRING),
+    FIELD(PackageRecord, language, STRING),
+    FIELD(PackageRecord, name, STRING),
+    FIELD(PackageRecord, version, STRING),
+    FIELD(PackageRecord, path, STRING),
+    {0},
+};
+
+static const Field link_fields[] = {
+    HEAD,
+    FIELD(LinkRecord, build_id, STRING),
+    FIELD(LinkRecord, watermark, STRING),
+    FIELD(LinkRecord, output, STRING),
+    FIELD(LinkRecord, directory, STRING),
+    FIELD(LinkRecord, uid, INTEGER),
+    FIELD(LinkRecord, user, STRING),
+    FIELD(LinkRecord, compiler, STRING),
+    FIELD(LinkRecord, linker, STRING),
+    FIELD(LinkRecord, arguments, ARGUMENTS),
+    FIELD(LinkRecord, static_libraries, LIST),
+    FIELD(LinkRecord, shared_libraries, LIST),
+    FIELD(LinkRecord, functions, LIST),
+    FIELD(LinkRecord, modules, LIST),
+    {0},
+};
+
 static const Field foreign_fields[] = {
     HEAD,
     FIELD(ForeignRecord, line, BYTES),
@@ -160,6 +203,9 @@ static const RecordSchema schemas[RECORD_KIND_COUNT] = {
     [RECORD_ENVIRONMENT] = {"environment", sizeof(EnvironmentRecord), WORTH_DETAIL, environment_fields},
     [RECORD_SAMPLE] = {"sample", sizeof(SampleRecord), WORTH_SAMPLE, sample_fields},
     [RECORD_GAP] = {"gap", sizeof(GapRecord), WORTH_ESSENTIAL, gap_fields},
+    [RECORD_USES] = {"uses", sizeof(UsesRecord), WORTH_ESSENTIAL, uses_fields},
+    [RECORD_PACKAGE] = {"package", sizeof(PackageRecord), WORTH_ESSENTIAL, package_fields},
+    [RECORD_LINK] = {"link", sizeof(LinkRecord), WORTH_DETAIL, link_fields},
     [RECORD_FOREIGN] = {"foreign", sizeof(ForeignRecord), WORTH_DETAIL, foreign_fields},
 };
 

@@ -256,8 +256,9 @@ static Process *change_job(Tracker *tracker, Process *process, const Membership 
 /* A zombie has no image, and its exit has been taken already. */
 static gboolean introduces(const ProcessEvent *event)
 {
-    return event->type == EVENT_ALIVE ? event->image != 0
-                                      : event->type != EVENT_EXIT && event->type != EVENT_ENVIRONMENT;
+    if (event->type == EVENT_ALIVE)
+        return event->image != 0;
+    return event->type == EVENT_FORK || event->type == EVENT_EXEC || event->type == EVENT_MOVE;
 }
 
 void tracker_take(Tracker *tracker, const ProcessEvent *event)

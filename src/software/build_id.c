@@ -1,0 +1,65 @@
+#include "software/build_id.h"
+
+#include <gelf.h>
+#include <string.h>
+
+enum {
+    MOST_HEADERS = 4096,
+    LARGEST_NOTES = 1 << 20,
+    LONGEST_BUILD_ID = 64
+};
+
+static GBytes *find_note(Elf *elf, guint64 offset, guint64 size, guint64 alignment, const char *owner,
+                         guint32 type)
+{
+    Elf_Data *data = size > LARGEST_NOTES ? NULL
+                                          : elf_getdata_rawchunk(elf, (gint64)offset, size,
+                                                                 alignment == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+    GElf_Nhdr note;
+    size_t name, contents;
+    for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &contents));) {
+        const char *bytes = data->d_buf;
+        if (note.n_type == type && note.n_namesz == strlen(owner) + 1 &&
+            memcmp(bytes + name, owner, note.n_namesz) == 0)
+            return g_bytes_new(bytes + contents, note.n_descsz);
+    }
+    return NULL;
+}
+
+static GBytes *search(Elf *elf, const char *owner, guint32 type)
+{
+    GBytes *found = NULL;
+    GElf_Phdr segment;
+    for (int i = 0; !found && i < MOST_HEADERS && gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type == PT_NOTE)
+            found = find_note(elf, segment.p_offset, segment.p_filesz, segment.p_align, owner, type);
+    }
+    GElf_Shdr section;
+    for (int i = 1; !found && i < MOST_HEADERS && gelf_getshdr(elf_getscn(elf, i), &section); i++) {
+        if (section.sh_type == SHT_NOTE)
+            found = find_note(elf, section.sh_offset, section.sh_size, section.sh_addralign, owner, type);
+    }
+    return found;
+}
+
+GBytes *elf_note(int file, const char *owner, guint32 type)
+{
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    GBytes *found = elf_kind(elf) == ELF_K_ELF ? search(elf, owner, type) : NULL;
+    elf_end(elf);
+    return found;
+}
+
+char *elf_build_id(int file)
+{
+    g_autoptr(GBytes) note = elf_note(file, "GNU", NT_GNU_BUILD_ID);
+    gsize size = 0;
+    const guint8 *bytes = note ? g_bytes_get_data(note, &size) : NULL;
+    if (size == 0 || size > LONGEST_BUILD_ID)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    for (gsize i = 0; i < size; i++)
+        g_string_append_printf(text, "%02x", bytes[i]);
+    return g_string_free(text, FALSE);
+}
