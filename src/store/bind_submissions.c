@@ -113,6 +113,18 @@ static Generation *find_living_owner(const Binding *binding, const Spooled *spoo
     return NULL;
 }
 
+/* The later components of a heterogeneous job are spooled with stubs, and show the first one's script. */
+static gboolean is_stub(const Binding *binding, const Spooled *spooled)
+{
+    for (guint i = 0; i < binding->generations->len; i++) {
+        const Generation *generation = binding->generations->pdata[i];
+        if (!generation->doubtful && submission_job_of(binding, generation) &&
+            !claims(binding, generation, spooled) && distance_to(generation, spooled) <= BINDING_SLACK_US)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void add_placeholder(Binding *binding, const Spooled *spooled)
 {
     Attempt *attempt = attempt_new_blank(binding, JOB_PENDING, spooled->time_us);
@@ -165,7 +177,7 @@ static void bind_own(Binding *binding)
             attach(owners[i], spooled);
         else if (owners[i] && owners[i] == find_living_owner(binding, spooled))
             spooled->uid = owners[i]->uid;
-        else
+        else if (!is_stub(binding, spooled))
             add_placeholder(binding, spooled);
     }
 }

@@ -139,6 +139,13 @@ TEST(the_tasks_of_an_array_share_its_submission)
           "job_state job=12 alias=10_2 submission_job=10 uid=1 attempt=1 state=pending submitted=5000");
 }
 
+TEST(a_components_stub_is_no_job_of_its_own)
+{
+    STORY("1.0 running uid=1 script=a; 2.0 running uid=1 script=a", "submission job=1 time=0 script=a",
+          "submission job=2 time=0 script=stub", "job_state job=1 alias=1+0 uid=1 state=running submitted=0",
+          "job_state job=2 alias=1+1 submission_job=1 uid=1 state=running submitted=0");
+}
+
 TEST(a_reused_id_hands_nothing_to_another_user)
 {
     const char *first = "job_state job=7 uid=1 state=completed submitted=0 started=1 ended=5";
@@ -240,6 +247,7 @@ int main(void)
         cmocka_unit_test(attempts_that_nobody_counted_are_numbered_by_their_requeues),
         cmocka_unit_test(missing_earlier_attempts_are_made_from_their_stays),
         cmocka_unit_test(the_tasks_of_an_array_share_its_submission),
+        cmocka_unit_test(a_components_stub_is_no_job_of_its_own),
         cmocka_unit_test(a_reused_id_hands_nothing_to_another_user),
         cmocka_unit_test(a_stay_of_unknown_owner_binds_only_beyond_doubt),
         cmocka_unit_test(a_forged_log_line_gains_nothing),
