@@ -115,6 +115,9 @@ static gboolean check_operands(Call *call, GError **error)
     if (command->operand == OPERAND_COMMAND)
         return first || fail(error, ERROR_USAGE, "%s needs a command (write jobtrail %s %s)", command->name,
                              command->name, command->operand_help);
+    if (command->operand == OPERAND_WORDS)
+        return first || fail(error, ERROR_USAGE, "%s needs more words (write jobtrail %s %s)", command->name,
+                             command->name, command->operand_help);
     if (first && call->operands[1])
         return fail(error, ERROR_USAGE, "\"%s\" is one word too many (write jobtrail %s %s)",
                     call->operands[1], command->name, command->operand_help);

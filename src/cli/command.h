@@ -14,6 +14,7 @@ typedef struct {
 typedef enum {
     OPERAND_JOB,      /* becomes the parameter "job"; brings --attempt and --cluster with it */
     OPERAND_OPTIONAL, /* one word or none */
+    OPERAND_WORDS,    /* one or more */
     OPERAND_COMMAND,  /* all that follows the options */
 } Operand;
 
