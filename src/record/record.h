@@ -73,7 +73,12 @@ typedef enum {
     STATE_FROM_LOG,
     STATE_FROM_ACCOUNTING,
     STATE_FROM_QUEUE,
+    STATE_FROM_IMPORT, /* outside that order: one run's own word on its job, from a file that a user wrote */
 } StateSource;
+
+/* A stay on a node whose name starts like this is one such run, and goes with the state that has its
+ * first_seen_us as submitted_us. The rest of the name is the owner, so that no two owners share a stay. */
+#define IMPORTED_NODE_PREFIX "imported:"
 
 /* One attempt, as the scheduler described it at time_us.
  * Key: cluster, job, submitted_us, attempt and source. A record with ended_us outranks one without. */

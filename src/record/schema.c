@@ -8,7 +8,7 @@ const char *const job_state_names[] = {"unknown", "pending",       "running",   
                                        NULL};
 const char *const process_outcome_names[] = {"running", "exited", "killed", "replaced", "gone", NULL};
 const char *const killer_names[] = {"kernel", "out_of_memory", "self", "job", "scheduler", "outside", NULL};
-static const char *const state_source_names[] = {"log", "accounting", "queue", NULL};
+static const char *const state_source_names[] = {"log", "accounting", "queue", "import", NULL};
 
 /* clang-format off */
 #define FIELD(record, member, type) {#member, FIELD_##type, offsetof(record, member)}

@@ -126,6 +126,8 @@ static RecordBatch *merge_sources(RecordBatch *states)
     g_ptr_array_sort(states, most_trusted_first);
     for (guint i = 0; i < states->len; i++) {
         const JobStateRecord *state = states->pdata[i];
+        if (state->source == STATE_FROM_IMPORT)
+            continue;
         JobStateRecord *same = find_same_attempt(merged, state);
         if (same && !name_other_owners(same, state))
             merge_lesser(same, state);

@@ -214,7 +214,7 @@ void bind_stays(Binding *binding)
     g_autoptr(GPtrArray) visits = g_ptr_array_new_with_free_func(visit_free);
     for (guint i = 0; i < binding->stays->len; i++) {
         Stay *stay = &g_array_index(binding->stays, Stay, i);
-        if (!bind_to_known(binding, stay))
+        if (!stay_is_imported(stay) && !bind_to_known(binding, stay))
             visit_add(find_visit(visits, stay), stay);
     }
     for (guint i = visits->len; i-- > 0;) /* the latest takes the highest missing number */

@@ -143,6 +143,7 @@ void binding_solve(Binding *binding)
     bind_states(binding);
     bind_stays(binding);
     bind_submissions(binding);
+    bind_imports(binding);
     g_ptr_array_sort(binding->generations, earliest_generation_first);
 
     gboolean followed = FALSE;

@@ -32,7 +32,7 @@ typedef struct {
     char *scheduler;
     gint64 uid;
     gint64 ended_us;
-    const Attempt *attempt; /* a result */
+    const Attempt *attempt; /* a result; NULL for an imported run that belongs to no job */
 } Stay;
 
 /* A submission, without its content. */

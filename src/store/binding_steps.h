@@ -14,6 +14,10 @@ void bind_states(Binding *binding);
 void bind_stays(Binding *binding);
 void bind_submissions(Binding *binding);
 
+/* Imported runs take no part in the steps above, so that a user's file can win them no job or script. */
+gboolean stay_is_imported(const Stay *stay);
+void bind_imports(Binding *binding);
+
 /* Takes over the state. */
 Attempt *attempt_new(JobStateRecord *state, gint64 queued_us);
 

@@ -168,7 +168,7 @@ static void write_stays(Rebinding *work, GArray *grown)
     for (guint i = 0; i < work->binding->stays->len; i++) {
         const Stay *stay = &g_array_index(work->binding->stays, Stay, i);
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(work->row_index, stay->attempt));
-        gint64 job = g_array_index(work->rows, JobRow, place).id;
+        gint64 job = stay->attempt ? g_array_index(work->rows, JobRow, place).id : UNKNOWN;
         if (job == g_array_index(work->stay_jobs, gint64, i))
             continue;
         database_run(work->database, "UPDATE stays SET bound_to = ? WHERE id = ?",
