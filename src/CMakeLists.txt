@@ -10,13 +10,14 @@ jobtrail_module(software record PkgConfig::libelf PkgConfig::yaml)
 jobtrail_module(store record PkgConfig::sqlite)
 jobtrail_module(sink store software PkgConfig::curl)
 jobtrail_module(journal sink)
+jobtrail_module(import software)
 
 jobtrail_module(recorder capture sample scheduler software)
 jobtrail_module(api store software)
 
 jobtrail_module(program journal recorder)
 jobtrail_module(agent program)
-jobtrail_module(cli api program)
+jobtrail_module(cli api import program)
 
 jobtrail_program(jobtrail-agent agent)
 jobtrail_program(jobtrail cli)
