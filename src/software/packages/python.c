@@ -15,9 +15,16 @@ static const char *const start_up_hooks[] = {"sitecustomize", "usercustomize", "
                                              "abrt_exception_handler3", NULL};
 
 /* Namespaces that several distributions share, and that some give an __init__.py. */
-static const char *const namespaces[] = {"azure",  "backports", "google",        "google/cloud", "jaraco",
-                                         "lazr",   "nvidia",    "mpl_toolkits",  "paste",        "repoze",
-                                         "ruamel", "zope",      "sphinxcontrib", "zc",           NULL};
+static const char *const namespaces[] = {"/azure", "/backports", "/google", "/google/cloud", "/jaraco", "/lazr",
+"/mpl_toolkits", "/nvidia", "/paste", "/repoze", "/ruamel", "/sphinxcontrib", "/zc", "/zope"};
+
+gsize python_namespace_length(const char *directory)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(namespaces); i++)
+        if (g_str_has_suffix(directory, namespaces[i]))
+            return strlen(namespaces[i]);
+    return 0;
+}
 
 gsize python_site_length(const char *path)
 {
@@ -79,11 +86,14 @@ static gboolean is_in_known_package(const Trail *trail, const char *module, gsiz
 /* Pure Python under a private name is a hook such as _distutils_hack, or comes with a public module. */
 static gboolean names_a_distribution(const char *relative, gboolean extension)
 {
-    if (strpbrk(relative, ".-") || (*relative == '_' && !extension) ||
-        g_strv_contains(start_up_hooks, relative))
-        return FALSE;
-    g_autofree char *directory = g_path_get_dirname(relative);
-    return !g_str_has_suffix(relative, PYTHON_INIT) || !g_strv_contains(namespaces, directory);
+    return !strpbrk(relative, ".-") && (*relative != '_' || extension);
+}
+
+static gboolean is_shared_or_hook(const char *module)
+{
+    g_autofree char *directory = g_path_get_dirname(module);
+    return g_str_has_suffix(module, PYTHON_INIT) ? python_namespace_length(directory) > 0
+                                                 : g_strv_contains(start_up_hooks, path_name(module));
 }
 
 static json_t *ask_outside(Trail *trail, const char *module, gboolean source)
@@ -91,7 +101,7 @@ static json_t *ask_outside(Trail *trail, const char *module, gboolean source)
     /* With no editable install in sight, a lone source file is the job's script. */
     if (source && trail->path_files->len == 0 && !g_str_has_suffix(module, PYTHON_INIT))
         return NULL;
-    json_t *question = g_strv_contains(start_up_hooks, path_name(module)) ? NULL : trail_ask(trail, module);
+    json_t *question = trail_ask(trail, module);
     if (!question || trail->path_files->len == 0)
         return question;
     GString *list = g_string_new(NULL);
@@ -118,7 +128,7 @@ static json_t *note(Trail *trail, const char *path, gboolean mapped)
         trail->compiles = trail->compiles || g_str_has_suffix(module, "/compileall");
         return NULL;
     }
-    if (is_in_known_package(trail, module, site_length))
+    if (is_in_known_package(trail, module, site_length) || is_shared_or_hook(module))
         return NULL;
     if (site_length == 0)
         return ask_outside(trail, module, source);

@@ -11,6 +11,9 @@
 /* The length of the site directory, or unpacked egg, that the path is in; 0 if it is in none. */
 gsize python_site_length(const char *path);
 
+/* The length of the well-known namespace that the path ends with, such as /google/cloud; else 0. */
+gsize python_namespace_length(const char *directory);
+
 PackageRecord *python_inspect(const char *module, const json_t *question);
 
 /* The .dist-info or .egg-info that describes one distribution. */

@@ -7,9 +7,8 @@
 #include "software/packages/python.h"
 #include "software/system_package.h"
 
-/* Namespaces between a directory on Python's path and a package, as in google/cloud/storage. */
 enum {
-    MOST_NAMESPACES = 2
+    MOST_PATH_LINES = 256
 };
 
 /* The module's path without /__init__. */
@@ -108,14 +107,47 @@ static const Distribution *path_file_owner(const GPtrArray *distributions, const
     return distributions_find(distributions, key);
 }
 
-/* A project's tree also holds scripts, so a lone module must be one that the project exports. */
-static gboolean is_part_of(const char *module, const char *project, const Distribution *distribution)
+static gboolean is_below(const char *module, const char *directory)
 {
-    if (!g_str_has_prefix(module, project) || module[strlen(project)] != '/')
-        return FALSE;
+    return directory && g_str_has_prefix(module, directory) && module[strlen(directory)] == '/';
+}
+
+/* The innermost of the file's directories that holds the module, with its links resolved. */
+static char *path_file_entry(const char *path_file, const char *module)
+{
+    g_autofree char *text = metadata_read(path_file, NULL, METADATA_HEAD_BYTES);
+    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", MOST_PATH_LINES);
+    char *entry = NULL;
+    for (char **line = lines; *line; line++) {
+        g_autofree char *directory = **line == '/' ? realpath(g_strchomp(*line), NULL) : NULL;
+        if (is_below(module, directory) && (!entry || strlen(directory) > strlen(entry))) {
+            g_free(entry);
+            entry = g_steal_pointer(&directory);
+        }
+    }
+    return entry;
+}
+
+/* A project's tree also holds scripts, so a lone module must be one that the project exports. */
+static gboolean may_export(const Distribution *distribution, const char *module)
+{
     g_autofree char *key = python_key(path_name(module), G_MAXSIZE);
     return g_str_has_suffix(module, PYTHON_INIT) || strcmp(key, distribution->key) == 0 ||
            distribution_exports(distribution, path_name(module));
+}
+
+/* A file of no distribution, such as easy-install.pth, leads to trees that have the metadata in them. */
+static PackageRecord *from_path_file(const char *module, const char *path_file, const GPtrArray *installed)
+{
+    const Distribution *owner = path_file_owner(installed, path_file);
+    g_autofree char *project = owner ? editable_project(owner) : NULL;
+    if (!project)
+        project = path_file_entry(path_file, module);
+    if (!is_below(module, project))
+        return NULL;
+    if (!owner)
+        return from_directory(module, strlen(project));
+    return may_export(owner, module) ? distribution_describe(owner->path, project) : NULL;
 }
 
 /* Of projects within each other, the innermost has the module. */
@@ -123,37 +155,32 @@ static PackageRecord *from_editable(const char *module, GBytes *path_files)
 {
     PackageRecord *package = NULL;
     g_autofree char *listed = NULL;
-    g_autoptr(GPtrArray) distributions = NULL;
+    g_autoptr(GPtrArray) installed = NULL;
     for (const char *path_file = NULL; (path_file = list_next(path_files, path_file));) {
         g_autofree char *site = g_path_get_dirname(path_file);
         if (g_strcmp0(site, listed) != 0) {
-            g_clear_pointer(&distributions, g_ptr_array_unref);
-            distributions = distributions_list(site);
+            g_clear_pointer(&installed, g_ptr_array_unref);
+            installed = distributions_list(site);
             g_free(listed);
             listed = g_steal_pointer(&site);
         }
-        const Distribution *owner = path_file_owner(distributions, path_file);
-        g_autofree char *project = owner ? editable_project(owner) : NULL;
-        if (project && (!package || strlen(project) >= strlen(package->path)) &&
-            is_part_of(module, project, owner)) {
+        auto_record PackageRecord *found = from_path_file(module, path_file, installed);
+        if (found && (!package || strlen(found->path) > strlen(package->path))) {
             record_clear(&package);
-            package = distribution_describe(owner->path, project);
+            package = g_steal_pointer(&found);
         }
     }
     return package;
 }
 
-/* `setup.py develop` and `pip install --target` leave the metadata beside the module, or its namespace. */
+/* `pip install --target` leaves the metadata beside the module, or beside its namespace. To list any other
+ * parent could mean listing /home. */
 static PackageRecord *from_neighbours(const char *module)
 {
-    g_autofree char *directory = import_path(module);
-    PackageRecord *package = NULL;
-    int tries = 1 + (g_str_has_suffix(module, PYTHON_INIT) ? MOST_NAMESPACES : 0);
-    for (char *slash; !package && tries-- > 0 && (slash = strrchr(directory, '/')) && slash != directory;) {
-        *slash = '\0';
-        package = from_directory(module, slash - directory);
-    }
-    return package;
+    g_autofree char *imported = import_path(module);
+    g_autofree char *directory = g_path_get_dirname(imported);
+    gsize length = strlen(directory) - python_namespace_length(directory);
+    return length > 1 ? from_directory(module, length) : NULL;
 }
 
 PackageRecord *python_inspect(const char *module, const json_t *question)
