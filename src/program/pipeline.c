@@ -29,7 +29,10 @@ static gboolean add_sinks(Journal *journal, const PipelineSettings *settings, GE
 
 gboolean pipeline_open(Pipeline *pipeline, const PipelineSettings *settings, GError **error)
 {
-    *pipeline = (Pipeline){redactor_new(settings->config)};
+    *pipeline = (Pipeline){.filter = filter_new(settings->config, error)};
+    if (!pipeline->filter)
+        return FALSE;
+    pipeline->redactor = redactor_new(settings->config);
     pipeline->journal =
         journal_open(settings->journal_directory, config_number(settings->config, "journal", "max_size"),
                      pipeline->redactor, error);
@@ -38,7 +41,7 @@ gboolean pipeline_open(Pipeline *pipeline, const PipelineSettings *settings, GEr
         return FALSE;
     }
     journal_start(pipeline->journal);
-    pipeline->output = journal_output(pipeline->journal);
+    pipeline->output = filter_output(pipeline->filter, journal_output(pipeline->journal));
     return TRUE;
 }
 
@@ -46,6 +49,7 @@ gboolean pipeline_close(Pipeline *pipeline, gint64 timeout_us, GError **error)
 {
     gboolean delivered = !pipeline->journal || journal_close(pipeline->journal, timeout_us, error);
     g_clear_pointer(&pipeline->redactor, redactor_free);
+    g_clear_pointer(&pipeline->filter, filter_free);
     *pipeline = (Pipeline){0};
     return delivered;
 }

@@ -1,6 +1,7 @@
-/* The way from a program's records to their destinations: redaction, the journal and its sinks. */
+/* The way from a program's records to their destinations: filters, redaction, the journal and its sinks. */
 #pragma once
 
+#include "filter/filter.h"
 #include "journal/journal.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
 
 typedef struct {
     Redactor *redactor;
+    Filter *filter;
     Journal *journal;
     RecordOutput output;
 } Pipeline;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "filter/filter.h"
 #include "journal/journal.h"
 #include "program/paths.h"
 #include "recorder/recorder.h"
@@ -11,8 +12,8 @@ static const ConfigKey *const *all_tables(void)
 {
     static GPtrArray *tables;
     if (!tables) {
-        const ConfigKey *const modules[] = {capture_keys, recorder_keys, redact_keys, journal_keys,
-                                            sink_keys};
+        const ConfigKey *const modules[] = {capture_keys, recorder_keys, redact_keys,
+                                            journal_keys, sink_keys,     filter_keys};
         tables = g_ptr_array_new();
         for (gsize i = 0; i < G_N_ELEMENTS(modules); i++)
             g_ptr_array_add(tables, (void *)modules[i]);

@@ -1,0 +1,210 @@
+#include "filter/filter.h"
+
+#include "filter/sieve.h"
+#include "filter/variables.h"
+
+const ConfigKey filter_keys[] = {
+    {"filter.*", "action", CONFIG_CHOICE, NULL, "keep skip"},
+    {"filter.*", "host", CONFIG_PATTERNS},
+    {"filter.*", "user", CONFIG_TEXT},
+    {"filter.*", "path", CONFIG_PATTERNS},
+    {"filter.*", "arguments", CONFIG_PATTERNS},
+    {"filter.*", "environment", CONFIG_PATTERNS},
+    {"filter.*", "package", CONFIG_PATTERNS},
+    {"filter.*", "language", CONFIG_PATTERNS},
+    {"filter.*", "package_path", CONFIG_PATTERNS},
+    {"filter.*", "variable", CONFIG_PATTERNS},
+    {"sampling.*", "shorter_than", CONFIG_DURATION, NULL, "1ms"},
+    {"sampling.*", "probability", CONFIG_TEXT},
+    {0},
+};
+
+typedef struct {
+    Sieve *sieve;
+    GList link; /* in `live` or `ended` */
+} Remembered;
+
+struct Filter {
+    Conditions *conditions;
+    Sampling *sampling;
+    RecordOutput next;
+
+    GMutex lock;        /* over the rest */
+    GHashTable *stays;  /* a record that names one, to Remembered */
+    GQueue live, ended; /* the longest silent first */
+    gint64 last_run;
+};
+
+static guint stay_hash(const void *record)
+{
+    const Record *head = record;
+    return (guint)tally_key(tally_key(head->first_seen_us, head->job), head->node);
+}
+
+static gboolean is_same_stay(const void *first, const void *second)
+{
+    const Record *a = first, *b = second;
+    return a->first_seen_us == b->first_seen_us && g_strcmp0(a->job, b->job) == 0 &&
+           g_strcmp0(a->node, b->node) == 0 && g_strcmp0(a->cluster, b->cluster) == 0;
+}
+
+static void remembered_free(void *data)
+{
+    sieve_free(((Remembered *)data)->sieve);
+    g_free(data);
+}
+
+Filter *filter_new(const Config *config, GError **error)
+{
+    g_autoptr(Conditions) conditions = conditions_new(config, error);
+    Sampling *sampling = conditions ? sampling_new(config, error) : NULL;
+    if (!sampling)
+        return NULL;
+    Filter *filter = g_new0(Filter, 1);
+    filter->conditions = g_steal_pointer(&conditions);
+    filter->sampling = sampling;
+    filter->stays = g_hash_table_new_full(stay_hash, is_same_stay, NULL, remembered_free);
+    g_mutex_init(&filter->lock);
+    return filter;
+}
+
+void filter_free(Filter *filter)
+{
+    g_hash_table_unref(filter->stays);
+    conditions_free(filter->conditions);
+    sampling_free(filter->sampling);
+    g_mutex_clear(&filter->lock);
+    g_free(filter);
+}
+
+static GQueue *queue_of(Filter *filter, const Remembered *stay)
+{
+    return stay->sieve->ended ? &filter->ended : &filter->live;
+}
+
+/* Takes it out of its queue. Each sieve counts from zero, so each has a run of its own. */
+static Remembered *recall(Filter *filter, const Record *record)
+{
+    Remembered *stay = g_hash_table_lookup(filter->stays, record);
+    if (stay) {
+        g_queue_unlink(queue_of(filter, stay), &stay->link);
+        return stay;
+    }
+    filter->last_run = MAX(filter->last_run + 1, g_get_real_time());
+    stay = g_new(Remembered, 1);
+    *stay = (Remembered){sieve_new(filter->conditions, filter->sampling, record, filter->last_run), {stay}};
+    g_hash_table_insert(filter->stays, stay->sieve->head, stay);
+    return stay;
+}
+
+static void forget_beyond(Filter *filter, GQueue *queue, guint most)
+{
+    while (queue->length > most) {
+        const Remembered *stay = g_queue_pop_head_link(queue)->data;
+        g_hash_table_remove(filter->stays, stay->sieve->head);
+    }
+}
+
+static void apply_to_stay(Filter *filter, const GPtrArray *records, RecordBatch *kept, RecordBatch *added)
+{
+    g_mutex_lock(&filter->lock);
+    Remembered *stay = recall(filter, records->pdata[0]);
+    sieve_apply(stay->sieve, records, kept, added);
+    omissions_report(&stay->sieve->omissions, stay->sieve->head, added);
+    g_queue_push_tail_link(queue_of(filter, stay), &stay->link);
+    forget_beyond(filter, &filter->live, FILTER_MOST_STAYS);
+    forget_beyond(filter, &filter->ended, FILTER_MOST_ENDED_STAYS);
+    g_mutex_unlock(&filter->lock);
+}
+
+/* The gap's run is the submission's time, so that a repeat gives the same gap. */
+static void *pass_submission(const Filter *filter, const Record *submission, RecordBatch *added)
+{
+    Omissions omissions = {.run = submission->time_us};
+    void *passed = variables_filter(filter->conditions, (Subject){.uid = UNKNOWN}, submission,
+                                    offsetof(SubmissionRecord, environment), &omissions);
+    omissions_report(&omissions, submission, added);
+    omissions_clear(&omissions);
+    return passed;
+}
+
+/* A link outside any job has nowhere to show a gap. */
+static void apply_to_stayless(const Filter *filter, const GPtrArray *records, RecordBatch *kept,
+                              RecordBatch *added)
+{
+    Sieve *sieve = sieve_new(filter->conditions, filter->sampling, records->pdata[0], UNKNOWN);
+    sieve_apply(sieve, records, kept, added);
+    sieve_free(sieve);
+}
+
+/* Returns an array of arrays, which borrow the records. */
+static GPtrArray *split_by_stay(const RecordBatch *batch)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_stay = g_hash_table_new(stay_hash, is_same_stay);
+    for (guint i = 0; i < batch->len; i++) {
+        Record *record = batch->pdata[i];
+        GPtrArray *group = record->first_seen_us != UNKNOWN ? g_hash_table_lookup(by_stay, record) : NULL;
+        if (!group) {
+            group = g_ptr_array_new();
+            g_ptr_array_add(groups, group);
+            g_hash_table_insert(by_stay, record, group);
+        }
+        g_ptr_array_add(group, record);
+    }
+    return groups;
+}
+
+void filter_apply(Filter *filter, const RecordBatch *batch, RecordBatch *kept, RecordBatch *added)
+{
+    g_autoptr(GPtrArray) groups = split_by_stay(batch);
+    for (guint i = 0; i < groups->len; i++) {
+        const GPtrArray *records = groups->pdata[i];
+        const Record *first = records->pdata[0];
+        if (first->first_seen_us != UNKNOWN)
+            apply_to_stay(filter, records, kept, added);
+        else if (first->kind == RECORD_SUBMISSION)
+            g_ptr_array_add(kept, pass_submission(filter, first, added));
+        else
+            apply_to_stayless(filter, records, kept, added);
+    }
+}
+
+/* The filter makes each addition once, so they must not go with an append that can fail. */
+static gboolean append(void *context, RecordBatch *batch, GError **error)
+{
+    Filter *filter = context;
+    g_autoptr(RecordBatch) kept = record_batch_new();
+    g_autoptr(RecordBatch) added = record_batch_new();
+    filter_apply(filter, batch, kept, added);
+    filter->next.offer(filter->next.context, added);
+    return filter->next.append(filter->next.context, kept, error);
+}
+
+/* The additions go first, so that a job has its gaps by the time that it has its last totals. */
+static void offer(void *context, RecordBatch *batch)
+{
+    Filter *filter = context;
+    g_autoptr(RecordBatch) kept = record_batch_new();
+    g_autoptr(RecordBatch) all = record_batch_new();
+    filter_apply(filter, batch, kept, all);
+    for (guint i = 0; i < kept->len; i++)
+        g_ptr_array_add(all, record_ref(kept->pdata[i]));
+    filter->next.offer(filter->next.context, all);
+}
+
+RecordOutput filter_output(Filter *filter, RecordOutput next)
+{
+    filter->next = next;
+    if (conditions_are_empty(filter->conditions) && sampling_is_empty(filter->sampling))
+        return next;
+    return (RecordOutput){append, offer, filter};
+}
+
+guint filter_stay_count(Filter *filter)
+{
+    g_mutex_lock(&filter->lock);
+    guint count = g_hash_table_size(filter->stays);
+    g_mutex_unlock(&filter->lock);
+    return count;
+}
