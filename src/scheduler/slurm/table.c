@@ -4,10 +4,10 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "scheduler/child.h"
 
 #define TIMEOUT_US (2 * MINUTE_US)
 #define MAX_OUTPUT_BYTES (4 * GIB)

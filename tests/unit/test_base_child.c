@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/units.h"
-#include "scheduler/child.h"
 
 static const ChildCommand patient = {.timeout_us = MINUTE_US, .max_output_bytes = MIB, .cancel = -1};
 

@@ -1,4 +1,4 @@
-/* Runs one of a scheduler's commands, which may hang or print without end. */
+/* Runs another program, which may hang or print without end. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,4 @@
-#include "scheduler/child.h"
+#include "base/child.h"
 
 #include <errno.h>
 #include <poll.h>
