@@ -23,6 +23,7 @@ typedef struct {
 } Entry;
 
 struct Config {
+    char *path;      /* may be NULL */
     GPtrArray *keys; /* const ConfigKey * */
     GPtrArray *entries;
 };
@@ -243,6 +244,7 @@ static gboolean parse_file(Config *config, const char *path, GError **error)
 Config *config_load(const char *path, const ConfigKey *const *tables, GError **error)
 {
     g_autoptr(Config) config = g_new(Config, 1);
+    config->path = g_strdup(path);
     config->keys = g_ptr_array_new();
     config->entries = g_ptr_array_new_with_free_func(entry_free);
     for (; *tables; tables++) {
@@ -256,6 +258,7 @@ void config_free(Config *config)
 {
     g_ptr_array_unref(config->keys);
     g_ptr_array_unref(config->entries);
+    g_free(config->path);
     g_free(config);
 }
 
@@ -304,4 +307,18 @@ const char **config_sections(const Config *config, const char *prefix)
             sections[count++] = entry->section;
     }
     return sections;
+}
+
+char *config_place(const Config *config, const char *section, const char *name)
+{
+    const Entry *entry = find_entry(config, section, declared_key(config, section, name));
+    return entry ? g_strdup_printf("%s:%u", config->path, entry->line) : NULL;
+}
+
+char *config_resolve_path(const Config *config, const char *path)
+{
+    if (!config->path || g_path_is_absolute(path))
+        return g_strdup(path);
+    g_autofree char *directory = g_path_get_dirname(config->path);
+    return g_build_filename(directory, path, NULL);
 }

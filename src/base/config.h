@@ -41,3 +41,9 @@ const char **config_values(const Config *config, const char *section, const char
 
 /* The sections that start with `prefix`, in the file's order. Free the array alone, with g_free. */
 const char **config_sections(const Config *config, const char *prefix);
+
+/* "FILE:LINE" of the key's first value; NULL if the file does not set it. */
+char *config_place(const Config *config, const char *section, const char *name);
+
+/* A path that was written in the file, from the file's own directory if it is relative. */
+char *config_resolve_path(const Config *config, const char *path);
