@@ -22,3 +22,5 @@ jobtrail_module(cli api import program)
 
 jobtrail_program(jobtrail-agent agent)
 jobtrail_program(jobtrail cli)
+
+add_subdirectory(wrapper)

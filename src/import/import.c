@@ -17,6 +17,7 @@
 
 static const ImportFormat *const formats[] = {
     &xalt_format,
+    &links_format,
 };
 
 struct Import {

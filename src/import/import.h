@@ -29,6 +29,7 @@ typedef struct {
 } ImportFormat;
 
 extern const ImportFormat xalt_format;
+extern const ImportFormat links_format;
 
 /* Fails with ERROR_USAGE, listing the formats that there are. */
 const ImportFormat *import_format_find(const char *name, GError **error);
