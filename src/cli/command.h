@@ -37,6 +37,7 @@ typedef struct {
     each(env) \
     each(procs) \
     each(metrics) \
+    each(inspect) \
     each(import) \
     each(help)
 /* clang-format on */

@@ -12,7 +12,7 @@ import pytest
 import building
 import harness
 from building import SYSTEM_PATH, WRAPPER
-from conftest import need_programs
+from conftest import need, need_programs
 
 ELF_HEADER_BYTES = 64
 
@@ -150,8 +150,7 @@ def test_a_link_does_not_wait_for_a_hung_drop_directory(root, site):
         trap - EXIT
         fsfreeze --unfreeze drop
         timeout 60 sh -c 'until [ -e drop/*.jsonl ]; do sleep 0.05; done'""", check=False)
-    if result.returncode == 77:
-        pytest.skip("this machine has no loop devices")
+    need(result.returncode != 77, "a loop device")
     assert outcome(result) == (0, "linked [] drop/link*\n", "")
     assert is_marked(site)
 
