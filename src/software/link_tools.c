@@ -68,6 +68,11 @@ gboolean link_is_compiler(const char *executable)
            is_named(executable, fortran_compilers) || is_named(executable, other_compilers);
 }
 
+gboolean link_is_in_tool_chain(const char *executable)
+{
+    return is_named(executable, go_betweens) || link_is_compiler(executable) || link_is_linker(executable);
+}
+
 /* Open MPI's wrappers are all links to one program, and the compiler that it ran tells which was called. */
 static char *name_open_mpi_wrapper(const char *wrapper, const char *compiler)
 {
@@ -85,7 +90,7 @@ char *link_find_compiler(GBytes *ancestors)
         if (link_is_compiler(ancestor)) {
             inner = inner ? inner : ancestor;
             outer = ancestor;
-        } else if (!is_named(ancestor, go_betweens) && !link_is_linker(ancestor)) {
+        } else if (!link_is_in_tool_chain(ancestor)) {
             break;
         }
     }

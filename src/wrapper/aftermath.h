@@ -2,5 +2,5 @@
  * reaches the caller, and the wait for it is limited. */
 #pragma once
 
-/* `arguments` are the linker's, and the first is overwritten. */
+/* `arguments` are the linker's, and the first is overwritten. Closes every descriptor. */
 void aftermath_run(char *linker, char **arguments);

@@ -85,7 +85,8 @@ def test_the_linkers_own_directories_are_searched(site, project):
 
 def test_an_mpi_wrapper_is_the_compiler(site, project):
     need_programs("mpicc.openmpi")
-    assert site.record("mpicc.openmpi", project / "empty.o")["compiler"] == "/usr/bin/mpicc"
+    without_mpi = {"OMPI_LIBS": "-lm"}
+    assert site.record("mpicc.openmpi", project / "empty.o", env=without_mpi)["compiler"] == "/usr/bin/mpicc"
 
 
 def test_the_record_is_private_and_redacted(site, project):

@@ -12,7 +12,7 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "base/text.h"
-#include "software/link.h"
+#include "software/link_tools.h"
 #include "wrapper/helper/drop.h"
 #include "wrapper/helper/mark.h"
 
@@ -30,7 +30,7 @@ static gint64 parent_of(gint64 pid)
     return text_find_number(status, "PPid:", 0);
 }
 
-/* Those of the wrapper, which is the parent. */
+/* Those of the wrapper, which is the parent, as far as they may belong to a compiler. */
 static GBytes *list_ancestors(void)
 {
     GString *list = g_string_new(NULL);
@@ -38,7 +38,7 @@ static GBytes *list_ancestors(void)
     for (int i = 0; i < MOST_ANCESTORS && (pid = parent_of(pid)) > 0; i++) {
         g_autofree char *link = g_strdup_printf("/proc/%" G_GINT64_FORMAT "/exe", pid);
         g_autofree char *executable = g_file_read_link(link, NULL);
-        if (!executable)
+        if (!executable || !link_is_in_tool_chain(executable))
             break;
         list_append(list, executable);
     }
@@ -114,6 +114,7 @@ static void record(const json_t *question, const char *node, const char *drop_di
 
 int main(G_GNUC_UNUSED int count, char **words)
 {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGXFSZ, SIG_IGN);
     alarm(LIFETIME_SECONDS);
     g_autofree char *directory = getcwd(NULL, 0);
