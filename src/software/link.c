@@ -38,6 +38,10 @@ json_t *link_question(const LinkRun *run)
     json_put_text(question, "directory", run->directory);
     json_put_text(question, "compiler", compiler);
     json_put_list(question, "modules", run->environment ? modules : NULL);
+    if (!line->complete && run->compiler_arguments) {
+        json_put_list(question, "compiler_arguments", run->compiler_arguments);
+        json_put_text(question, "library_path", list_lookup(run->environment, "LIBRARY_PATH"));
+    }
     return question;
 }
 
@@ -87,12 +91,23 @@ static void describe_output(LinkRecord *link, int output)
     }
 }
 
+/* Given any response file, GCC puts the whole link line in one of its own, and deletes that at once. */
+static LinkLine *read_line(const json_t *question, const char *directory)
+{
+    g_autoptr(GBytes) arguments = json_dup_list(question, "arguments");
+    g_autoptr(GBytes) compiler_arguments = json_dup_list(question, "compiler_arguments");
+    g_autofree char *library_path = json_dup_text(question, "library_path");
+    g_autoptr(LinkLine) line = link_line_parse(arguments, directory);
+    if (line->output || !compiler_arguments)
+        return g_steal_pointer(&line);
+    return link_line_parse_compilers(compiler_arguments, library_path, directory);
+}
+
 void link_inspect(const json_t *question, RecordBatch *answer)
 {
     auto_record LinkRecord *link = record_new(RECORD_LINK);
     link->directory = json_dup_text(question, "directory");
-    g_autoptr(GBytes) arguments = json_dup_list(question, "arguments");
-    g_autoptr(LinkLine) line = link_line_parse(arguments, link->directory);
+    g_autoptr(LinkLine) line = read_line(question, link->directory);
     if (link->directory && line->links && line->output)
         link->output = link_real_path(link->directory, line->output);
     auto_descriptor output = link->output ? user_file_open(link->output) : -1;

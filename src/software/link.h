@@ -11,8 +11,9 @@ typedef struct {
     const char *linker;
     GBytes *arguments; /* with the program's own name first */
     const char *directory;
-    GBytes *ancestors;   /* list of their executables, the parent's first */
-    GBytes *environment; /* may be NULL */
+    GBytes *ancestors;          /* list of their executables, the parent's first */
+    GBytes *environment;        /* may be NULL */
+    GBytes *compiler_arguments; /* of the nearest ancestor that link_tools.h calls a compiler; may be NULL */
 } LinkRun;
 
 /* For a run that has succeeded. Reads no file. NULL if it made no program or shared library. */

@@ -192,6 +192,31 @@ LinkLine *link_line_parse(GBytes *arguments, const char *directory)
     return line;
 }
 
+static void append_parts(GString *list, const char *text, const char *separator, const char *prefix)
+{
+    g_auto(GStrv) parts = g_strsplit(text, separator, MOST_WORDS);
+    for (char **part = parts; *part; part++) {
+        if (**part)
+            list_append(g_string_append(list, prefix), *part);
+    }
+}
+
+LinkLine *link_line_parse_compilers(GBytes *arguments, const char *library_path, const char *directory)
+{
+    g_autoptr(LinkLine) call = link_line_parse(arguments, directory);
+    GString *list = g_string_new(NULL);
+    for (guint i = 0; i < call->words->len; i++) {
+        const char *word = call->words->pdata[i];
+        if (g_str_has_prefix(word, "-Wl,"))
+            append_parts(list, word + strlen("-Wl,"), ",", "");
+        else if (!g_str_equal(word, "-Xlinker"))
+            list_append(list, word);
+    }
+    append_parts(list, library_path ? library_path : "", ":", "-L");
+    g_autoptr(GBytes) translated = g_string_free_to_bytes(list);
+    return link_line_parse(translated, directory);
+}
+
 void link_line_free(LinkLine *line)
 {
     g_array_unref(line->inputs);

@@ -22,6 +22,11 @@ typedef struct {
 /* `arguments` is a list with the program's name first. Response files are looked for in `directory`; with
  * NULL, no file is read. */
 LinkLine *link_line_parse(GBytes *arguments, const char *directory);
+
+/* The same for the compiler's call that led to the link, which lacks the libraries that the compiler adds.
+ * `library_path` is the value of LIBRARY_PATH, or NULL. */
+LinkLine *link_line_parse_compilers(GBytes *arguments, const char *library_path, const char *directory);
+
 void link_line_free(LinkLine *line);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LinkLine, link_line_free)
 

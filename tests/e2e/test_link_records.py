@@ -64,7 +64,8 @@ def test_libraries_are_those_that_the_linker_read(site, project, options):
     command = ["gcc", project / "main.o", f"-L{project}/lib", *options.format(lib=project / "lib").split()]
     link = site.record(*command)
     assert [set(link["static_libraries"]), set(link["shared_libraries"])] == traced(site, *command)
-    assert link["functions"] == ["mesh", "solve"]
+    same_member = ["solve_unused"] if f"{project}/lib/libsolve.a" in link["static_libraries"] else []
+    assert link["functions"] == ["mesh", "solve", *same_member]
 
 
 def test_another_machines_library_is_passed_over_and_a_thin_archive_is_read(site, project):
@@ -85,8 +86,9 @@ def test_the_linkers_own_directories_are_searched(site, project):
 
 def test_an_mpi_wrapper_is_the_compiler(site, project):
     need_programs("mpicc.openmpi")
-    without_mpi = {"OMPI_LIBS": "-lm"}
-    assert site.record("mpicc.openmpi", project / "empty.o", env=without_mpi)["compiler"] == "/usr/bin/mpicc"
+    for name in site.bare("mpicc.openmpi", "--showme:libs").stdout.split():
+        (site.directory / f"lib{name}.a").write_text("!<arch>\n")
+    assert site.record("mpicc.openmpi", project / "empty.o", "-L.")["compiler"] == "/usr/bin/mpicc"
 
 
 def test_the_record_is_private_and_redacted(site, project):

@@ -67,8 +67,13 @@ TEST(the_compiler_is_the_one_that_the_builder_called)
 
 TEST(runs_that_make_no_program_ask_nothing)
 {
-    const char *const lines[] = {"ld -r a.o -o b.o", "ld --relocatable a.o", "ld --version a.o", "ld -v",
-                                 "ld --verbose -m elf_x86_64", "ld", "ld -o"};
+    const char *const lines[] = {"ld -r a.o -o b.o",
+                                 "ld --relocatable a.o",
+                                 "ld --version a.o",
+                                 "ld -v",
+                                 "ld --verbose -m elf_x86_64",
+                                 "ld",
+                                 "ld -o"};
     for (gsize i = 0; i < G_N_ELEMENTS(lines); i++) {
         g_autoptr(GBytes) words = words_of(lines[i]);
         if (link_question(&(LinkRun){"/bin/ld", words, "/"}))
@@ -89,8 +94,8 @@ TEST(a_link_below_the_wrapper_is_left_to_the_wrapper)
 TEST(options_are_read_in_each_spelling)
 {
     const char *const outputs[][2] = {
-        {"ld a.o", "a.out"},          {"ld -o x a.o -o y", "y"},  {"ld -ox a.o", "x"},
-        {"ld --output=x a.o", "x"},   {"ld a.o --output x", "x"}, {"ld a.o --output-def d", "a.out"},
+        {"ld a.o", "a.out"},           {"ld -o x a.o -o y", "y"},  {"ld -ox a.o", "x"},
+        {"ld --output=x a.o", "x"},    {"ld a.o --output x", "x"}, {"ld a.o --output-def d", "a.out"},
         {"ld -rpath -r a.o", "a.out"}, {"ld @gone -o x", "x"},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(outputs); i++) {
@@ -98,9 +103,10 @@ TEST(options_are_read_in_each_spelling)
         assert_true(line->links);
         assert_string_equal(line->output, outputs[i][1]);
     }
-    g_autoptr(LinkLine) line = parse("ld -plugin p.so -soname s.so -L a -Lb --library-path=c x.o -l m -Bstatic -lz "
-                                     "--push-state -Bdynamic --library=y --pop-state -l:q.a -dy -lc",
-                                     NULL);
+    g_autoptr(LinkLine) line =
+        parse("ld -plugin p.so -soname s.so -L a -Lb --library-path=c x.o -l m -Bstatic -lz "
+              "--push-state -Bdynamic --library=y --pop-state -l:q.a -dy -lc",
+              NULL);
     assert_inputs(line, "x.o -lm -lz(static) -ly -l:q.a(static) -lc");
     assert_int_equal(line->search_path->len, 3);
 }
@@ -133,6 +139,17 @@ TEST(the_output_is_not_guessed_when_a_response_file_cannot_be_read)
     }
 }
 
+TEST(a_compilers_call_is_read_as_a_link_line)
+{
+    g_autoptr(GBytes) words =
+        words_of("gcc @gone -o x -Wl,-Bstatic,-la -Xlinker -Bdynamic -lb -Wl,-rpath,r -Lfirst");
+    g_autoptr(LinkLine) line = link_line_parse_compilers(words, "/second::/third", "/nonexistent");
+    assert_string_equal(line->output, "x");
+    assert_inputs(line, "-la(static) -lb");
+    assert_int_equal(line->search_path->len, 3);
+    assert_string_equal(line->search_path->pdata[1], "/second");
+}
+
 TEST(scripts_are_followed_within_the_sysroot_and_loops_end)
 {
     auto_scratch char *directory = scratch_new();
@@ -140,7 +157,8 @@ TEST(scripts_are_followed_within_the_sysroot_and_loops_end)
                          "/* INPUT(/lib/no.a) */ OUTPUT_FORMAT(no.a)\nSEARCH_DIR(\"=/more\")\n"
                          "GROUP ( /lib/one.a, AS_NEEDED ( \"t wo.a\" ) -lthree libs.so libs.so ) /* open",
                          -1));
-    const char *const names[] = {"root/lib/one.a", "root/lib/t wo.a", "root/more/libthree.a", "root/lib/no.a"};
+    const char *const names[] = {"root/lib/one.a", "root/lib/t wo.a", "root/more/libthree.a",
+                                 "root/lib/no.a"};
     for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
         g_free(scratch_write(directory, names[i], "!<arch>\n", -1));
     g_autoptr(LinkLine) line = parse("ld --sysroot=root -L=/lib -ls -lmissing", directory);
@@ -153,8 +171,8 @@ TEST(scripts_are_followed_within_the_sysroot_and_loops_end)
 static void build_in(const char *directory, const char *commands)
 {
     int status = -1;
-    g_spawn_sync(directory, (char *[]){"/bin/sh", "-ec", (char *)commands, NULL}, NULL, 0, NULL, NULL, NULL, NULL,
-                 &status, NULL);
+    g_spawn_sync(directory, (char *[]){"/bin/sh", "-ec", (char *)commands, NULL}, NULL, 0, NULL, NULL, NULL,
+                 NULL, &status, NULL);
     assert_int_equal(status, 0);
 }
 
@@ -219,6 +237,7 @@ int main(void)
         cmocka_unit_test(options_are_read_in_each_spelling),
         cmocka_unit_test(response_files_are_read_with_their_quoting),
         cmocka_unit_test(the_output_is_not_guessed_when_a_response_file_cannot_be_read),
+        cmocka_unit_test(a_compilers_call_is_read_as_a_link_line),
         cmocka_unit_test(scripts_are_followed_within_the_sysroot_and_loops_end),
         cmocka_unit_test(damaged_and_huge_files_are_harmless),
     };
