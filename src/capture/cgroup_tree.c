@@ -58,9 +58,14 @@ GroupId cgroup_tree_root(const CgroupTree *tree, CgroupHierarchy hierarchy)
     return tree->roots[hierarchy];
 }
 
+static gint by_hierarchy(gconstpointer a, gconstpointer b)
+{
+    return (int)((const WatchedCgroup *)a)->hierarchy - (int)((const WatchedCgroup *)b)->hierarchy;
+}
+
 GList *cgroup_tree_list(const CgroupTree *tree)
 {
-    return g_hash_table_get_values(tree->known);
+    return g_list_sort(g_hash_table_get_values(tree->known), by_hierarchy);
 }
 
 GPtrArray *cgroup_children(const char *directory)

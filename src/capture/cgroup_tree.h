@@ -32,7 +32,8 @@ void cgroup_tree_refresh(CgroupTree *tree);
 void cgroup_tree_add(CgroupTree *tree, GroupId group, const char *path, gint64 time_us);
 void cgroup_tree_remove(CgroupTree *tree, GroupId group);
 
-/* Each WatchedCgroup. Free the list alone. */
+/* Each WatchedCgroup, by hierarchy: a process that is in several belongs to the first. Free the list alone.
+ */
 GList *cgroup_tree_list(const CgroupTree *tree);
 
 /* The names of the cgroups directly below `directory`. */

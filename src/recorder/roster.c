@@ -1,5 +1,7 @@
 #include "recorder/roster.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "recorder/checkpoint.h"
 #include "recorder/report.h"
@@ -84,8 +86,9 @@ static gboolean on_cgroup_added(void *context, const CgroupEvent *event)
     const Scheduler *scheduler = roster->schedulers;
     while (scheduler->type && !scheduler->type->locate(scheduler->self, event->path, &place))
         scheduler++;
+    /* Below systemd's manager for a user, that user makes the cgroups, and could make any number. */
     if (!scheduler->type)
-        return TRUE;
+        return !strstr(event->path, "/user@");
     Stay *stay = find_stay(roster, place.job_path);
     if (!stay)
         stay = begin_stay(roster, scheduler, &place, event);
@@ -159,10 +162,22 @@ static void send_last(Roster *roster, Stay *stay)
     stay_free(stay);
 }
 
+static const Scheduler *scheduler_of(const Roster *roster, const char *cluster)
+{
+    for (const Scheduler *scheduler = roster->schedulers; scheduler && scheduler->type; scheduler++) {
+        if (g_str_equal(scheduler->type->cluster(scheduler->self), cluster))
+            return scheduler;
+    }
+    return NULL;
+}
+
 void roster_end_catching_up(Roster *roster)
 {
-    for (guint i = 0; i < roster->checkpoints->len; i++)
-        send_last(roster, checkpoint_to_ended_stay(roster->checkpoints->pdata[i], &roster->host));
+    for (guint i = 0; i < roster->checkpoints->len; i++) {
+        Stay *stay = checkpoint_to_ended_stay(roster->checkpoints->pdata[i], &roster->host);
+        stay->scheduler = scheduler_of(roster, stay->head->cluster);
+        send_last(roster, stay);
+    }
     g_clear_pointer(&roster->checkpoints, g_ptr_array_unref);
     for (guint i = 0; i < roster->stays->len; i++) {
         const Stay *stay = roster->stays->pdata[i];

@@ -60,6 +60,7 @@ Stay *stay_new(Host *host, const char *cluster, const JobPlace *place, gint64 st
     stay->started_us = started_us;
     stay->next_early_sample_us = started_us + SECOND_US;
     stay->uid = place->uid;
+    stay->owner_is_certain = place->job_path && place->uid != UNKNOWN;
     meter_init(&stay->meter, place->job_path);
     peak_init(&stay->peak);
     stay->steps = g_ptr_array_new_with_free_func(step_free);
@@ -118,7 +119,7 @@ Executable *stay_executable(Stay *stay, const char *path)
 /* Root's helpers can run in a job before any of its owner's programs do. */
 void stay_note_owner(Stay *stay, gint64 uid)
 {
-    if (stay->uid <= 0)
+    if (stay->uid <= 0 && !stay->owner_is_certain)
         stay->uid = known_max(stay->uid, uid);
 }
 
@@ -156,6 +157,8 @@ void stay_send(Stay *stay, gint64 now_us)
         record->first_seen_us = stay->head->first_seen_us;
         if (record->time_us == UNKNOWN)
             record->time_us = stay->stamped_us = MAX(stay->stamped_us + 1, stay_real_us(stay, now_us));
+        if (record->kind == RECORD_NODE_TOTALS && stay->scheduler && stay->scheduler->type->note_totals)
+            stay->scheduler->type->note_totals(stay->scheduler->self, (const void *)record);
     }
     stay->host->output.offer(stay->host->output.context, stay->outbox);
     g_ptr_array_unref(stay->outbox);

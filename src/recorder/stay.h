@@ -67,6 +67,7 @@ typedef struct {
     gint64 started_us;
     gint64 ended_us; /* 0 while it has a cgroup */
     gint64 uid;
+    gboolean owner_is_certain; /* its cgroup names the owner, who may be root */
 
     Meter meter;
     Peak peak;

@@ -29,10 +29,11 @@ typedef struct {
 void job_place_clear(JobPlace *place);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobPlace, job_place_clear)
 
-/* The functions from `cluster` to `owns_process` are called by the recorder's thread and must not wait. */
+/* The functions from `cluster` to `note_totals` are called by the recorder's thread and must not wait. */
 typedef struct {
     const char *name;
     const ConfigKey *keys;
+    gboolean auxiliary; /* it runs no batch jobs, so the agent goes on looking for one that does */
 
     /* Returns NULL, with no error, if this scheduler is not on the machine. */
     void *(*open)(const SchedulerSettings *settings, GError **error);
@@ -45,7 +46,7 @@ typedef struct {
     /* The cgroups below which jobs run here, ending with a zeroed entry. */
     const CgroupAnchor *(*anchors)(void *scheduler);
 
-    /* Reads a cgroup's path and nothing else. Returns FALSE if it is in no job that this agent records. */
+    /* Goes by a cgroup's path. Returns FALSE if it is in no job that this agent records. */
     gboolean (*locate)(void *scheduler, const char *path, JobPlace *place);
 
     /* The raw id for a provisional place, or NULL if it cannot be told yet. `directory` is where the job's
@@ -55,6 +56,9 @@ typedef struct {
     /* Whether a process in a step, not started by one of the job's, is the scheduler's own. */
     gboolean (*owns_process)(void *scheduler, const char *step, gint64 uid, const char *executable,
                              GBytes *arguments);
+
+    /* Optional: gets each report of a stay's totals, where only the node can tell a job's state. */
+    void (*note_totals)(void *scheduler, const NodeTotalsRecord *totals);
 
     /* Hands over what it still holds, and stops its threads. */
     void (*close)(void *scheduler);
