@@ -22,6 +22,7 @@ typedef struct {
     char *data_directory;
     Pipeline pipeline;
     GArray *schedulers; /* Scheduler */
+    gboolean has_batch_scheduler;
     Recorder *recorder;
     GMainLoop *loop;
     GError *error;
@@ -42,7 +43,10 @@ static gboolean open_scheduler(Agent *agent, const SchedulerType *type)
     Scheduler scheduler = {type, type->open(&settings, &agent->error)};
     if (!scheduler.self)
         return !agent->error;
+    /* A recorder's schedulers are fixed. The next one goes on from its checkpoints. */
+    g_clear_pointer(&agent->recorder, recorder_free);
     g_array_append_val(agent->schedulers, scheduler);
+    agent->has_batch_scheduler |= !type->auxiliary;
     return type->start(scheduler.self, &agent->error);
 }
 
@@ -61,14 +65,23 @@ static gboolean open_recorder(Agent *agent)
     return TRUE;
 }
 
+static gboolean is_open(const Agent *agent, const SchedulerType *type)
+{
+    for (guint i = 0; i < agent->schedulers->len; i++) {
+        if (g_array_index(agent->schedulers, Scheduler, i).type == type)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* Succeeds without a recorder while there is no scheduler. */
 static gboolean begin_recording(Agent *agent)
 {
     for (const SchedulerType *const *type = scheduler_types; *type; type++) {
-        if (!open_scheduler(agent, *type))
+        if (!is_open(agent, *type) && !open_scheduler(agent, *type))
             return FALSE;
     }
-    return agent->schedulers->len == 0 || open_recorder(agent);
+    return agent->schedulers->len == 0 || agent->recorder || open_recorder(agent);
 }
 
 /* A node can get its scheduler's configuration after it has started the agent. */
@@ -77,7 +90,7 @@ static gboolean search_again(void *data)
     Agent *agent = data;
     if (!begin_recording(agent))
         g_main_loop_quit(agent->loop);
-    return !agent->recorder && !agent->error;
+    return !agent->has_batch_scheduler && !agent->error;
 }
 
 static gboolean start(Agent *agent)
@@ -89,11 +102,11 @@ static gboolean start(Agent *agent)
     PipelineSettings settings = {agent->config, agent->data_directory, journal};
     if (!pipeline_open(&agent->pipeline, &settings, &agent->error) || !begin_recording(agent))
         return FALSE;
-    if (!agent->recorder) {
+    if (!agent->recorder)
         log_line("no scheduler is configured on this machine, so nothing is recorded until one is "
                  "(to record one command, use jobtrail run)");
+    if (!agent->has_batch_scheduler)
         g_timeout_add_seconds(SEARCH_INTERVAL_SECONDS, search_again, agent);
-    }
     log_line("keeping records in %s; ready", agent->data_directory);
     return TRUE;
 }
