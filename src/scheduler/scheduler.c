@@ -1,8 +1,9 @@
 #include "scheduler/scheduler.h"
 
+#include "scheduler/login.h"
 #include "scheduler/slurm/slurm.h"
 
-const SchedulerType *const scheduler_types[] = {&slurm_scheduler, NULL};
+const SchedulerType *const scheduler_types[] = {&slurm_scheduler, &login_scheduler, NULL};
 
 void job_place_clear(JobPlace *place)
 {
