@@ -80,6 +80,9 @@ typedef enum {
  * first_seen_us as submitted_us. The rest of the name is the owner, so that no two owners share a stay. */
 #define IMPORTED_NODE_PREFIX "imported:"
 
+/* The `scheduler` of a login session, which is kept as a job. */
+#define LOGIN_SCHEDULER "login"
+
 /* One attempt, as the scheduler described it at time_us.
  * Key: cluster, job, submitted_us, attempt and source. A record with ended_us outranks one without. */
 typedef struct {

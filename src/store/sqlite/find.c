@@ -160,10 +160,19 @@ GArray *find_jobs(Database *database, const Viewer *viewer, const JobFilter *fil
     return jobs;
 }
 
+/* The session that a user asks from is not what they mean by their last job, unless they name its cluster. */
 static gint64 find_first(Database *database, const Viewer *viewer, const JobFilter *filter)
 {
-    g_autoptr(GArray) jobs = find_jobs(database, viewer, filter);
-    return jobs->len > 0 ? g_array_index(jobs, gint64, 0) : UNKNOWN;
+    Search search = {database, viewer, filter};
+    g_autofree char *sql =
+        g_strdup_printf("SELECT id FROM jobs %s AND %s AND attempt + 1 = attempts"
+                        " AND coalesce(cluster = " CLUSTER ", scheduler IS NOT '" LOGIN_SCHEDULER "')"
+                        " ORDER BY queued_us DESC, " LATEST_ID_FIRST " LIMIT " LIMIT,
+                        choose_source(&search), visible_to(viewer));
+    sqlite3_stmt *query = start(&search, sql);
+    gint64 job = database_next(database, query) ? column_number(query, 0) : UNKNOWN;
+    sqlite3_reset(query);
+    return job;
 }
 
 static gint64 find_last(Database *database, const Viewer *viewer, const char *cluster)
