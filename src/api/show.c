@@ -112,7 +112,9 @@ static void put_gaps(json_t *array, const Job *job, gint64 processes)
         count = known_sum(count, gap->count);
         if (i + 1 < job->gaps->len && is_same_gap(gap, job->gaps->pdata[i + 1]))
             continue;
-        add_gap(array, gap->cause, gap->detail, count, gap->head.node);
+        /* A filter takes a gap back when it keeps after all what it had left out. */
+        if (count != 0)
+            add_gap(array, gap->cause, gap->detail, count, gap->head.node);
         count = UNKNOWN;
     }
     if (job->kept_processes != UNKNOWN && processes > job->kept_processes)
