@@ -122,7 +122,7 @@ static void note_totals(void *scheduler, const NodeTotalsRecord *totals)
 }
 
 const SchedulerType login_scheduler = {
-    .name = "login",
+    .name = LOGIN_SCHEDULER,
     .keys = keys,
     .auxiliary = TRUE,
     .open = open_login,

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/list.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "scheduler/child.h"
 
 static const gint64 lookup_us = 2 * SECOND_US;
 
@@ -100,7 +100,7 @@ static JobStateRecord *describe(const NodeTotalsRecord *totals)
     JobStateRecord *state = record_new(RECORD_JOB_STATE);
     state->head.cluster = g_strdup(totals->head.cluster);
     state->head.job = g_strdup(totals->head.job);
-    state->scheduler = g_strdup("login");
+    state->scheduler = g_strdup(LOGIN_SCHEDULER);
     state->source = STATE_FROM_QUEUE;
     state->attempt = 0;
     state->name = g_strdup("login");
