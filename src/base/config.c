@@ -89,8 +89,9 @@ static gboolean parse_number(ConfigType type, const char *text, gint64 *value)
         return units_parse_duration(text, value);
     if (type == CONFIG_INTEGER)
         return text_to_integer(text, value);
-    *value = is_among(text, "yes true on 1");
-    return *value || is_among(text, "no false off 0");
+    gboolean flag, parsed = text_to_boolean(text, &flag);
+    *value = flag;
+    return parsed;
 }
 
 static gboolean check_number(const ConfigKey *key, const char *value, GError **error)

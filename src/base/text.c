@@ -69,6 +69,13 @@ gboolean text_to_integer(const char *text, gint64 *value)
     return text && g_ascii_string_to_signed(text, 10, G_MININT64 + 1, G_MAXINT64, value, NULL);
 }
 
+gboolean text_to_boolean(const char *text, gboolean *value)
+{
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    *value = g_strv_contains((const char *const[]){"yes", "true", "on", "1", NULL}, lower);
+    return *value || g_strv_contains((const char *const[]){"no", "false", "off", "0", NULL}, lower);
+}
+
 gint64 text_find_number(const char *lines, const char *name, gint64 fallback)
 {
     gsize length = strlen(name);
