@@ -38,6 +38,7 @@ typedef struct {
     each(procs) \
     each(metrics) \
     each(inspect) \
+    each(identify) \
     each(import) \
     each(help)
 /* clang-format on */

@@ -7,13 +7,14 @@
 #include "journal/journal.h"
 #include "program/paths.h"
 #include "recorder/recorder.h"
+#include "software/rules.h"
 
 static const ConfigKey *const *all_tables(void)
 {
     static GPtrArray *tables;
     if (!tables) {
-        const ConfigKey *const modules[] = {capture_keys, recorder_keys, redact_keys,
-                                            journal_keys, sink_keys,     filter_keys};
+        const ConfigKey *const modules[] = {capture_keys, recorder_keys, redact_keys, journal_keys,
+                                            sink_keys,    filter_keys,   rules_keys};
         tables = g_ptr_array_new();
         for (gsize i = 0; i < G_N_ELEMENTS(modules); i++)
             g_ptr_array_add(tables, (void *)modules[i]);

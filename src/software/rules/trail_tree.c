@@ -1,0 +1,125 @@
+/* Sites put compilers, MPI libraries, architectures and subjects before, between and behind NAME/VERSION. */
+#include "software/rules/trail.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *name; /* NULL if there is none */
+    gsize size;
+    const Code *code;
+    const char *build;
+} Candidate;
+
+typedef struct {
+    Candidate application;
+    Candidate tool;      /* the compiler or runtime of the highest rank */
+    Candidate *awaiting; /* whose version a following directory would be */
+    const char *spare;   /* a version that a tool took while the application had none */
+    Candidate lesser;    /* a tool that lost to `tool`, and may still take a version */
+} Walk;
+
+/* What may follow a code's name, as in vasp-gpu and openmpi4-gnu12, without making it other software. */
+static gboolean is_variant(const Trail *trail, const Code *code, const char *directory, const char *version)
+{
+    gsize size = version ? (gsize)(version - directory) : strlen(directory);
+    if (code == trail->code || code_named(directory, size) == code)
+        return TRUE;
+    const char *last = strrchr(directory, '-'), *unused;
+    const Code *tool = last ? code_of_directory(last + 1, &unused) : NULL;
+    return last && (word_kind(last + 1) == WORD_LEVEL || (tool && tool->rank != RANK_APPLICATION));
+}
+
+static Candidate read_directory(const Trail *trail, int level)
+{
+    const char *directory = trail->directories[level], *version;
+    gboolean version_follows = word_is_version(trail_at(trail, level + 1));
+    const Code *code = code_of_directory(directory, &version);
+    if (code && is_variant(trail, code, directory, version)) {
+        gboolean superseded =
+            version_follows && (code->rank == RANK_APPLICATION || !version || !strchr(version, '.'));
+        return (Candidate){code->name, strlen(code->name), code, superseded ? NULL : version};
+    }
+    version = version_follows ? NULL : word_find_version(directory);
+    return (Candidate){directory, version ? (gsize)(version - 1 - directory) : strlen(directory), NULL,
+                       version};
+}
+
+static void meet_version(Walk *walk, const char *version)
+{
+    Candidate *owner = walk->awaiting;
+    if (!owner && walk->application.name)
+        owner = &walk->application;
+    if (owner && owner != &walk->application && walk->application.name && !walk->spare)
+        walk->spare = version;
+    if (owner)
+        owner->build = version;
+    walk->awaiting = NULL;
+}
+
+static gboolean outranks(const Code *code, const Code *earlier)
+{
+    return !earlier || code->rank > earlier->rank || (code->rank == earlier->rank && code != earlier);
+}
+
+static void meet_name(Walk *walk, Candidate found)
+{
+    Candidate *slot = &walk->application;
+    if (found.code && found.code->rank != RANK_APPLICATION)
+        slot = outranks(found.code, walk->tool.code) ? &walk->tool : &walk->lesser;
+    /* In vasp/vtst/6.4 and lammps/stable_2Aug2023, the name is the first. */
+    if (slot == &walk->application && slot->code && !found.code)
+        slot->build = found.build;
+    else
+        *slot = found;
+    walk->awaiting = slot->build ? NULL : slot;
+}
+
+static void walk_down(Walk *walk, const Trail *trail, int level)
+{
+    for (; level < trail->depth && !walk->application.build; level++) {
+        const char *directory = trail->directories[level];
+        WordKind kind = trail->kinds[level];
+        if (kind == WORD_INSIDE)
+            break;
+        if (kind == WORD_SYSTEM && word_is_version(trail_at(trail, level + 1)))
+            level++;
+        else if (word_is_version(directory))
+            meet_version(walk, directory);
+        else if (kind == WORD_OTHER || (kind == WORD_USER && code_named(directory, strlen(directory))))
+            meet_name(walk, read_directory(trail, level));
+    }
+}
+
+static gboolean is_named_like_file(const Candidate *candidate, const Trail *trail)
+{
+    return g_ascii_strncasecmp(candidate->name, trail->file, candidate->size) == 0;
+}
+
+/* An application with no version of its own may be a subject above the tool, or a directory within it. */
+static const Candidate *choose(Walk *walk, const Trail *trail)
+{
+    Candidate *application = &walk->application;
+    if (!application->name)
+        return &walk->tool;
+    if (application->build || !walk->tool.name)
+        return application;
+    gboolean file_is_tool = trail->code && trail->code->rank != RANK_APPLICATION;
+    if (!application->code && (file_is_tool || (!walk->spare && !is_named_like_file(application, trail))))
+        return &walk->tool;
+    application->build = walk->spare;
+    return application;
+}
+
+gboolean trail_name_by_tree(Trail *trail, int level)
+{
+    Walk walk = {0};
+    walk_down(&walk, trail, level);
+    const Candidate *chosen = choose(&walk, trail);
+    if (!chosen->name)
+        return FALSE;
+    /* An executable such as vasp_std says more than a compiler's directory, or one with no version. */
+    gboolean known_file = trail->code && trail->code->rank == RANK_APPLICATION;
+    if (known_file && (chosen == &walk.tool || (!chosen->code && !chosen->build)))
+        return trail_name_by_code(trail);
+    return trail_name(trail, chosen->name, chosen->size, chosen->build);
+}

@@ -1,0 +1,27 @@
+#include "software/system_package.h"
+
+#include "software/system_package_sources.h"
+
+#define DPKG_DIRECTORY "/var/lib/dpkg"
+#define RPM_PROGRAM "/usr/bin/rpm"
+
+/* Packages install nowhere else, and most executables of a job are elsewhere: no database is read for them.
+ */
+static gboolean may_be_packaged(const char *path)
+{
+    static const char *const roots[] = {"/usr/", "/opt/", "/bin/", "/sbin/", "/lib/", "/lib32/", "/lib64/"};
+    for (gsize i = 0; i < G_N_ELEMENTS(roots); i++) {
+        if (g_str_has_prefix(path, roots[i]))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean system_package_of(const char *path, char **name, char **version)
+{
+    if (!may_be_packaged(path))
+        return FALSE;
+    if (dpkg_is_used(DPKG_DIRECTORY))
+        return dpkg_package_of(DPKG_DIRECTORY, path, name, version);
+    return rpm_package_of(RPM_PROGRAM, NULL, path, name, version);
+}
