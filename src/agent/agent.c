@@ -20,6 +20,7 @@ typedef struct {
     const AgentOptions *options;
     Config *config;
     char *data_directory;
+    Inspector inspector;
     Pipeline pipeline;
     GArray *schedulers; /* Scheduler */
     gboolean has_batch_scheduler;
@@ -53,8 +54,12 @@ static gboolean open_scheduler(Agent *agent, const SchedulerType *type)
 static gboolean open_recorder(Agent *agent)
 {
     g_autofree char *directory = make_state_directory(agent, "jobs");
-    RecorderSettings settings = {agent->config, agent->pipeline.output, agent->options->node, directory,
-                                 (const void *)agent->schedulers->data};
+    RecorderSettings settings = {agent->config,
+                                 agent->pipeline.output,
+                                 agent->options->node,
+                                 directory,
+                                 (const void *)agent->schedulers->data,
+                                 &agent->inspector};
     if (!directory || !(agent->recorder = recorder_new(&settings, &agent->error)))
         return FALSE;
     const Capture *capture = &recorder_roster(agent->recorder)->host.capture;
@@ -114,6 +119,7 @@ static gboolean start(Agent *agent)
 static void stop(Agent *agent)
 {
     g_clear_pointer(&agent->recorder, recorder_free);
+    inspector_stop(&agent->inspector);
     for (guint i = 0; i < agent->schedulers->len; i++) {
         const Scheduler *scheduler = &g_array_index(agent->schedulers, Scheduler, i);
         scheduler->type->close(scheduler->self);
@@ -139,9 +145,10 @@ gboolean agent_run(const AgentOptions *options, GError **error)
         .schedulers = g_array_new(TRUE, TRUE, sizeof(Scheduler)),
         .loop = g_main_loop_new(NULL, FALSE),
     };
+    gboolean forked = inspector_start(&agent.inspector, &agent.error);
     g_unix_signal_add(SIGTERM, on_stop_signal, agent.loop);
     g_unix_signal_add(SIGINT, on_stop_signal, agent.loop);
-    if (start(&agent))
+    if (forked && start(&agent))
         g_main_loop_run(agent.loop);
     stop(&agent);
     if (!agent.error)

@@ -2,6 +2,7 @@
 
 const ConfigKey capture_keys[] = {
     {"capture", "source", CONFIG_CHOICE, "auto", "auto bpf procfs"},
+    {"capture", "software", CONFIG_BOOLEAN, "yes"},
     {0},
 };
 

@@ -5,7 +5,7 @@
 #include "base/config.h"
 #include "capture/event.h"
 
-/* `source` in [capture]. */
+/* `source` and `software` in [capture]. */
 extern const ConfigKey capture_keys[];
 
 typedef struct {
@@ -32,6 +32,9 @@ typedef struct {
     gboolean (*sweep)(void *source);
 
     void (*close)(void *source);
+
+    /* Where events about files cost the whole node, they come only while this is on. May be NULL. */
+    void (*watch_files)(void *source, gboolean on);
 } CaptureType;
 
 extern const CaptureType bpf_capture;

@@ -95,6 +95,7 @@ typedef struct {
     ProcessMemory memory;
 
     Program program;          /* EVENT_EXEC */
+    gboolean files_unwatched; /* EVENT_EXEC: it began before the file hooks did */
     GBytes *environment;      /* EVENT_ENVIRONMENT */
     gboolean environment_cut; /* EVENT_ENVIRONMENT */
     const Identity *identity; /* EVENT_ENVIRONMENT; may be NULL */

@@ -1,5 +1,6 @@
 #include "capture/proc_reader.h"
 
+#include <signal.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -38,6 +39,7 @@ struct Request {
     gboolean found;
     ProcessEvent event;
     Description *description;
+    GBytes *libraries;
 };
 
 static GMutex lock;
@@ -129,6 +131,37 @@ static GBytes *read_list(int directory, const char *name, gsize limit)
     return bytes ? list_new(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
 }
 
+static gboolean read_identity(int directory, Identity *identity)
+{
+    g_autoptr(GBytes) status = file_read(directory, "status", MIB);
+    const char *text = status ? g_bytes_get_data(status, NULL) : "";
+    char *at = strstr(text, "\nGroups:\t");
+    struct stat mounts;
+    if (!at || fstatat(directory, "ns/mnt", &mounts, 0) != 0)
+        return FALSE;
+    *identity =
+        (Identity){text_find_number(text, "Uid:", -1), text_find_number(text, "Gid:", -1), mounts.st_ino};
+    for (at += strlen("\nGroups:\t"); g_ascii_isdigit(*at) && identity->group_count < MOST_GROUPS;
+         at += *at == ' ')
+        identity->groups[identity->group_count++] = g_ascii_strtoull(at, &at, 10);
+    return TRUE;
+}
+
+/* A line is "START-END rwxp OFFSET DEVICE INODE PATH". */
+static void read_libraries(Request *request, int directory)
+{
+    g_autoptr(GBytes) maps = file_read(directory, "maps", 16 * MIB);
+    GString *libraries = g_string_new(NULL);
+    char *rest = maps ? (char *)g_bytes_get_data(maps, NULL) : NULL;
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        const char *rights = strchr(line, ' '), *path = strchr(line, '/');
+        if (rights && path > rights + 3 && rights[3] == 'x' && !g_str_has_suffix(path, " (deleted)"))
+            list_append(libraries, path);
+    }
+    request->libraries = g_string_free_to_bytes(libraries);
+    request->found = maps && read_stat(directory, &request->event, request->pid);
+}
+
 static void read_description(Request *request, int directory)
 {
     Description *description = request->description = g_new0(Description, 1);
@@ -138,7 +171,8 @@ static void read_description(Request *request, int directory)
     program->arguments = read_list(directory, "cmdline", MOST_ARGUMENT_BYTES);
     program->cut = program->arguments && g_bytes_get_size(program->arguments) >= MOST_ARGUMENT_BYTES;
     description->environment = read_list(directory, "environ", MOST_ENVIRONMENT_BYTES);
-    request->found = program->executable && read_stat(directory, &request->event, request->pid);
+    request->found = program->executable && read_identity(directory, &description->identity) &&
+                     read_stat(directory, &request->event, request->pid);
 }
 
 void description_free(Description *description)
@@ -155,6 +189,7 @@ void description_free(Description *description)
 static void request_free(Request *request)
 {
     description_free(request->description);
+    g_bytes_unref(request->libraries);
     g_free(request);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
@@ -162,6 +197,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
 static void serve(void *data, G_GNUC_UNUSED void *unused)
 {
     Request *request = data;
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
     char path[32];
     g_snprintf(path, sizeof path, "/proc/%d", request->pid);
     auto_descriptor directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -217,4 +255,12 @@ Description *proc_describe(ProcessId process)
     if (!request || !request->found || request->event.process != process)
         return NULL;
     return g_steal_pointer(&request->description);
+}
+
+GBytes *proc_read_libraries(ProcessId process)
+{
+    g_autoptr(Request) request = ask(process_id_pid(process), read_libraries);
+    if (!request || !request->found || request->event.process != process)
+        return NULL;
+    return g_steal_pointer(&request->libraries);
 }

@@ -16,12 +16,16 @@ ProcResult proc_read_usage(int pid, ProcessEvent *event);
 typedef struct {
     Program program;
     GBytes *environment; /* may be NULL */
+    Identity identity;
 } Description;
 
 /* What the process runs now. NULL if it has ended or cannot be read. */
 Description *proc_describe(ProcessId process);
 void description_free(Description *description);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Description, description_free)
+
+/* The files that it has mapped as code, its executable among them, as a list. NULL if it cannot be read. */
+GBytes *proc_read_libraries(ProcessId process);
 
 /* Reads the text of /proc/PID/io into the usage, adding to what is known. */
 void proc_add_io(Usage *usage, const char *text);

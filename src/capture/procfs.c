@@ -18,12 +18,14 @@ typedef struct {
     int inotify;
     GHashTable *outer_watches; /* those on cgroups in which an anchor may appear */
     gboolean must_search;
+    GArray *strangers; /* a ProcessEvent for each of the children that this process had before the launch */
 } Procfs;
 
 typedef struct {
     GArray *events;       /* ProcessEvent */
     GHashTable *position; /* pid to index in `events`, plus one */
     gboolean whole;
+    const GArray *strangers; /* may be NULL */
 } Sweep;
 
 static void watch_cgroup(void *data, const WatchedCgroup *cgroup)
@@ -36,6 +38,8 @@ static void watch_cgroup(void *data, const WatchedCgroup *cgroup)
         g_hash_table_add(procfs->outer_watches, GINT_TO_POINTER(watch));
 }
 
+static GArray *find_strangers(void);
+
 static void *procfs_open(const CaptureSettings *settings, GError **error)
 {
     int inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
@@ -45,8 +49,9 @@ static void *procfs_open(const CaptureSettings *settings, GError **error)
         return NULL;
     }
     Procfs *procfs = g_new(Procfs, 1);
-    *procfs = (Procfs){*settings, cgroup_tree_new(settings, watch_cgroup, procfs), inotify,
-                       g_hash_table_new(NULL, NULL), TRUE};
+    *procfs = (Procfs){*settings, cgroup_tree_new(settings, watch_cgroup, procfs),
+                       inotify,   g_hash_table_new(NULL, NULL),
+                       TRUE,      settings->launched ? find_strangers() : NULL};
     return procfs;
 }
 
@@ -80,6 +85,15 @@ static void procfs_drain(void *source)
     }
 }
 
+static gboolean is_stranger(const Sweep *sweep, ProcessId process)
+{
+    for (guint i = 0; sweep->strangers && i < sweep->strangers->len; i++) {
+        if (g_array_index(sweep->strangers, ProcessEvent, i).process == process)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* Adds each process in a file of pids that the sweep does not have yet. */
 static void sweep_pids(Sweep *sweep, GroupId group, const char *path)
 {
@@ -94,7 +108,7 @@ static void sweep_pids(Sweep *sweep, GroupId group, const char *path)
         ProcessEvent event;
         ProcResult result = proc_read_usage(pid, &event);
         sweep->whole &= result != PROC_STUCK;
-        if (result != PROC_READ)
+        if (result != PROC_READ || is_stranger(sweep, event.process))
             continue;
         event.group = group;
         g_array_append_val(sweep->events, event);
@@ -125,6 +139,14 @@ static void sweep_children(Sweep *sweep, int pid)
     }
 }
 
+static GArray *find_strangers(void)
+{
+    g_autoptr(GHashTable) position = g_hash_table_new(NULL, NULL);
+    Sweep sweep = {g_array_new(FALSE, FALSE, sizeof(ProcessEvent)), position};
+    sweep_children(&sweep, getpid());
+    return sweep.events;
+}
+
 static void sweep_descendants(Sweep *sweep)
 {
     guint first = sweep->events->len;
@@ -150,7 +172,7 @@ static gboolean procfs_sweep(void *source)
     procfs_drain(procfs);
     g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(ProcessEvent));
     g_autoptr(GHashTable) position = g_hash_table_new(NULL, NULL);
-    Sweep sweep = {events, position, TRUE};
+    Sweep sweep = {events, position, TRUE, procfs->strangers};
     if (procfs->settings.launched)
         sweep_descendants(&sweep);
     g_autoptr(GList) cgroups = cgroup_tree_list(procfs->tree);
@@ -169,6 +191,7 @@ static void procfs_close(void *source)
     cgroup_tree_free(procfs->tree);
     descriptor_clear(&procfs->inotify);
     g_hash_table_unref(procfs->outer_watches);
+    g_clear_pointer(&procfs->strangers, g_array_unref);
     g_free(procfs);
 }
 

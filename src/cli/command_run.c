@@ -15,12 +15,11 @@ static void do_nothing(G_GNUC_UNUSED int number)
 {
 }
 
-/* A message that nobody reads must not end the recording. The command would inherit SIG_IGN, but not a
- * handler. */
-static void survive_broken_pipes(void)
+/* A write that fails must not end the recording. The command would inherit SIG_IGN, but not a handler. */
+static void survive(int number)
 {
-    if (signal(SIGPIPE, do_nothing) == SIG_IGN)
-        signal(SIGPIPE, SIG_IGN);
+    if (signal(number, do_nothing) == SIG_IGN)
+        signal(number, SIG_IGN);
 }
 
 static gboolean report(Call *call, const char *job, GError **error)
@@ -35,7 +34,8 @@ static gboolean report(Call *call, const char *job, GError **error)
 
 static gboolean perform(Call *call, GError **error)
 {
-    survive_broken_pipes();
+    survive(SIGPIPE);
+    survive(SIGXFSZ);
     g_autofree char *directory = paths_data_directory(call->data);
     RunRequest request = {directory, call_get(call, "config"), call_get(call, "name"), call->operands};
     RunResult result = {0};

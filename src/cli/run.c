@@ -81,26 +81,28 @@ static char *find_executable(const char *name)
 }
 
 static gboolean record_command(const RunRequest *request, const Config *config, const RunSlot *slot,
-                               Child *child, RunResult *result, GError **error)
+                               const Inspector *inspector, RunResult *result, GError **error)
 {
-    g_autoptr(Recorder) recorder = recorder_new(&(RecorderSettings){config, slot->pipeline.output}, error);
-    if (!recorder)
+    RecorderSettings settings = {config, slot->pipeline.output, .inspector = inspector};
+    g_autoptr(Recorder) recorder = recorder_new(&settings, error);
+    Child child;
+    if (!recorder || !child_prepare(&child, error))
         return FALSE;
+    auto_descriptor signal_file = child.signal_file;
     g_autofree char *executable = find_executable(request->command[0]);
     g_autoptr(GBytes) environment = list_from_strv((const char *const *)environ);
     Launch launch;
     launch_prepare(&launch, recorder, RUN_CLUSTER, slot->job);
-    if (!child_start(child, request->command, error)) {
+    if (!child_start(&child, request->command, error)) {
         launch_abandon(&launch);
         result->unstartable = TRUE;
         return FALSE;
     }
     auto_record JobStateRecord *state = describe_job(request, launch.stay);
-    launch_started(&launch, child->pid, &(Program){executable, state->directory, state->command},
-                   environment);
+    launch_started(&launch, child.pid, &(Program){executable, state->directory, state->command}, environment);
     record_start(slot, state, environment);
 
-    child_wait(child);
+    child_wait(&child);
     LaunchEnd end = launch_finish(&launch);
     record_end(slot, state, &end);
     *result = (RunResult){g_strdup(slot->job), end.wait_status};
@@ -111,15 +113,14 @@ gboolean run_command(const RunRequest *request, RunResult *result, GError **erro
 {
     *result = (RunResult){0};
     g_autoptr(Config) config = settings_load(request->config_path, error);
-    Child child;
+    Inspector inspector;
     RunSlot slot;
-    if (!config || !child_prepare(&child, error))
+    if (!config || !inspector_start(&inspector, error))
         return FALSE;
-    auto_descriptor signal_file = child.signal_file;
-    if (!run_slot_open(&slot, config, request->data_directory, error))
-        return FALSE;
-    gboolean recorded = record_command(request, config, &slot, &child, result, error);
-    return run_slot_close(&slot, recorded ? error : NULL) && recorded;
+    gboolean opened = run_slot_open(&slot, config, request->data_directory, error);
+    gboolean recorded = opened && record_command(request, config, &slot, &inspector, result, error);
+    inspector_stop(&inspector);
+    return opened && run_slot_close(&slot, recorded ? error : NULL) && recorded;
 }
 
 int run_exit_like(int wait_status)

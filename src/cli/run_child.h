@@ -12,7 +12,8 @@ typedef struct {
     gboolean ended;
 } Child;
 
-/* Before any thread starts: takes over the signals that are passed on, and adopts orphans. */
+/* Right before the start, with no other thread that takes signals: takes over the signals that are passed on,
+ * and adopts orphans. */
 gboolean child_prepare(Child *child, GError **error);
 
 /* Returns once it has exec'd. A command that does not exist is an ERROR_NOT_FOUND. */

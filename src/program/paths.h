@@ -5,5 +5,6 @@
 #define SYSTEM_DATA_DIRECTORY "/var/lib/jobtrail"
 
 /* `given` if it is not NULL, else $JOBTRAIL_DATA, else /var/lib/jobtrail for root and
- * ~/.local/share/jobtrail for anyone else with a home. */
+ * ~/.local/share/jobtrail for anyone else with a home. Hosts cannot share a store, so on a network file
+ * system that has a folder for each. */
 char *paths_data_directory(const char *given);

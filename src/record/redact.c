@@ -164,6 +164,22 @@ static GBytes *redact_list(const Redactor *redactor, GBytes *list, gboolean argu
     return hidden ? without_hidden(&scan) : NULL;
 }
 
+/* A scheduler joins arguments with blanks, so the words after a secret may be more of it, up to the next
+ * option. */
+static void drop_rest_of_secrets(JobStateRecord *state)
+{
+    GString *kept = g_string_new(NULL);
+    gboolean dropping = FALSE;
+    for (const char *word = NULL; (word = list_next(state->command, word));) {
+        if (dropping && *word != '-')
+            continue;
+        list_append(kept, word);
+        dropping = g_str_has_suffix(word, REDACTED);
+    }
+    g_bytes_unref(state->command);
+    state->command = g_string_free_to_bytes(kept);
+}
+
 void redactor_apply(Redactor *redactor, void *record)
 {
     for (const Field *field = record_schema(((Record *)record)->kind)->fields; field->name; field++) {
@@ -178,4 +194,7 @@ void redactor_apply(Redactor *redactor, void *record)
             FIELD_DATA(record, field) = redacted;
         }
     }
+    JobStateRecord *state = record;
+    if (state->head.kind == RECORD_JOB_STATE && state->scheduler && state->command)
+        drop_rest_of_secrets(state);
 }

@@ -5,12 +5,16 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/units.h"
+#include "record/schema.h"
+#include "record/wire.h"
 #include "recorder/report.h"
 
 enum {
     CHECKPOINT_VERSION = 1
 };
 
+#define ENDED ".ended"
 #define USAGE_FORMAT "[IIIII]"
 #define USAGE_VALUES(take, usage)                                                                            \
     take(usage).cpu_us, take(usage).read_bytes, take(usage).write_bytes, take(usage).block_read_bytes,       \
@@ -29,12 +33,14 @@ static void put_meter(json_t *object, const Meter *meter)
 {
     Usage usage = meter_lifetime(meter);
     json_put_text(object, "path", meter->path);
+    json_put_number(object, "foreign_cpu_us", meter->foreign_cpu_us);
     json_object_set_new(object, "usage", json_pack(USAGE_FORMAT, USAGE_VALUES(, usage)));
 }
 
 static void get_meter(const json_t *object, Meter *meter)
 {
     json_unpack(json_object_get(object, "usage"), USAGE_FORMAT, USAGE_VALUES(&, meter->earlier));
+    meter->foreign_cpu_us = MAX(json_get_number(object, "foreign_cpu_us"), 0);
     meter->sampled = TRUE;
 }
 
@@ -81,7 +87,7 @@ static void resume_step(const json_t *saved, Tracker *tracker, Stay *stay)
     g_autofree char *name = json_dup_text(saved, "name");
     g_autofree char *path = json_dup_text(saved, "path");
     Step *step = stay_step(stay, name, path, stay->started_us);
-    step->has_run = json_is_true(json_object_get(saved, "has_run"));
+    step->has_run = step->has_begun = json_is_true(json_object_get(saved, "has_run"));
     get_meter(saved, &step->meter);
     const json_t *processes = json_object_get(saved, "processes");
     for (gsize i = 0; i < json_array_size(processes); i++)
@@ -112,10 +118,39 @@ gboolean checkpoint_write(const char *directory, const Stay *stay, GError **erro
     return file_replace(path, text, strlen(text), FILE_ATOMIC, error);
 }
 
-void checkpoint_remove(const char *directory, const Stay *stay)
+void checkpoint_close(const char *directory, const Stay *stay, const RecordBatch *last_report)
 {
     g_autofree char *path = path_of(directory, stay);
-    unlink(path);
+    g_autofree char *ended = g_strconcat(path, ENDED, NULL);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (guint i = 0; i < last_report->len; i++) {
+        const Record *record = last_report->pdata[i];
+        if (record_schema(record->kind)->worth == WORTH_ESSENTIAL)
+            wire_encode(record, lines);
+    }
+    if (file_replace(ended, lines->str, lines->len, FILE_ATOMIC, NULL))
+        unlink(path);
+}
+
+void checkpoints_expire(const char *directory, gint64 age_us)
+{
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(directory, name, NULL);
+        struct stat status;
+        if (g_str_has_suffix(name, ENDED) && stat(path, &status) == 0 &&
+            ABS(g_get_real_time() - status.st_mtime * SECOND_US) >= age_us)
+            unlink(path);
+    }
+}
+
+static void offer_again(const char *path, RecordOutput output)
+{
+    g_autoptr(GBytes) lines = file_read(AT_FDCWD, path, 64 * MIB);
+    g_autoptr(RecordBatch) batch = record_batch_new();
+    if (lines)
+        wire_decode_lines(g_bytes_get_data(lines, NULL), g_bytes_get_size(lines), batch, NULL);
+    output.offer(output.context, batch);
 }
 
 static gboolean is_whole(json_t *saved)
@@ -129,19 +164,24 @@ static gboolean is_whole(json_t *saved)
                        "oom_kills", &number) == 0;
 }
 
-GPtrArray *checkpoints_load(const char *directory)
+GPtrArray *checkpoints_load(const char *directory, RecordOutput output)
 {
     GPtrArray *checkpoints = g_ptr_array_new_with_free_func((GDestroyNotify)json_decref);
     g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(directory, name, NULL);
-        gboolean is_draft = !g_str_has_suffix(name, ".json");
-        g_autoptr(json_t) saved = is_draft ? NULL : json_load_file(path, 0, NULL);
+        if (g_str_has_suffix(name, ENDED)) {
+            offer_again(path, output);
+            continue;
+        }
+        g_autofree char *ended = g_strconcat(path, ENDED, NULL);
+        gboolean obsolete = !g_str_has_suffix(name, ".json") || g_file_test(ended, G_FILE_TEST_EXISTS);
+        g_autoptr(json_t) saved = obsolete ? NULL : json_load_file(path, 0, NULL);
         if (saved && is_whole(saved)) {
             g_ptr_array_add(checkpoints, g_steal_pointer(&saved));
             continue;
         }
-        if (!is_draft)
+        if (!obsolete)
             log_line("removing the damaged checkpoint %s; its job's end on this node will be missing", path);
         unlink(path);
     }

@@ -7,10 +7,16 @@
 #include "recorder/tracker.h"
 
 gboolean checkpoint_write(const char *directory, const Stay *stay, GError **error);
-void checkpoint_remove(const char *directory, const Stay *stay);
 
-/* Reads them all. One that cannot be read is logged and removed. */
-GPtrArray *checkpoints_load(const char *directory);
+/* Replaces the checkpoint with the totals in the stay's last report, which may not be in the journal yet.
+ * If it cannot, the checkpoint stays, and a restart gives the job a gap. */
+void checkpoint_close(const char *directory, const Stay *stay, const RecordBatch *last_report);
+
+/* Removes the last reports that are older than that. */
+void checkpoints_expire(const char *directory, gint64 age_us);
+
+/* Reads them all, and offers the last reports again. One that cannot be read is logged and removed. */
+GPtrArray *checkpoints_load(const char *directory, RecordOutput output);
 
 /* If one of them is of this new stay's cgroup, takes it out of the array and into the stay. */
 gboolean checkpoints_resume(GPtrArray *checkpoints, Tracker *tracker, Stay *stay);

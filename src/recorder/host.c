@@ -47,6 +47,7 @@ void host_init(Host *host, RecordOutput output, const char *node)
 void host_clear(Host *host)
 {
     capture_close(&host->capture);
+    g_clear_pointer(&host->desk, desk_free);
     g_free(host->node);
     g_free(host->kernel);
     g_free(host->processor);

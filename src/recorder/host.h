@@ -3,10 +3,12 @@
 
 #include "capture/capture.h"
 #include "record/output.h"
+#include "software/inquiry.h"
 
 typedef struct {
     RecordOutput output;
     Capture capture;
+    Desk *desk; /* NULL where software is not recorded */
     gint64 run; /* when it began */
     char *node;
     char *kernel;
@@ -14,7 +16,7 @@ typedef struct {
     char *boot_id;
 } Host;
 
-/* Fills in all but `capture`. A NULL `node` means the host's short name. */
+/* Fills in all but `capture` and `desk`. A NULL `node` means the host's short name. */
 void host_init(Host *host, RecordOutput output, const char *node);
 void host_clear(Host *host);
 

@@ -71,6 +71,7 @@ void launch_started(Launch *launch, int pid, const Program *program, GBytes *env
     tracker_take(tracker_of(launch), &event);
     event.type = EVENT_ENVIRONMENT;
     event.environment = environment;
+    event.identity = description ? &description->identity : NULL;
     tracker_take(tracker_of(launch), &event);
 }
 
@@ -138,6 +139,8 @@ LaunchEnd launch_finish(Launch *launch)
     stay->gaps[GAP_PROCESSES_LEFT_RUNNING] = stay->meter.processes;
     stay->meter.total.cpu_us =
         known_max(stay->meter.total.cpu_us, children_cpu_us() - launch->earlier_cpu_us);
+    recorder_halt(launch->recorder);
+    recorder_await_survey(stay);
     stay->ended_us = ended_us;
     LaunchEnd end = {wait_status, stay_real_us(stay, ended_us), stay->oom_kills > 0};
     roster_close_stay(roster, stay);

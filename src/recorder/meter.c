@@ -34,7 +34,8 @@ gboolean meter_read(Meter *meter, const CgroupMounts *mounts)
 static gint64 read_cpu_us(const Meter *meter)
 {
     gint64 cpu_us = meter->reading.cpu_us;
-    return cpu_us == UNKNOWN ? UNKNOWN : MAX(cpu_us - MAX(meter->earlier.cpu_us, 0), 0);
+    return cpu_us == UNKNOWN ? UNKNOWN
+                             : MAX(cpu_us - meter->foreign_cpu_us - MAX(meter->earlier.cpu_us, 0), 0);
 }
 
 void meter_reconcile(Meter *meter)

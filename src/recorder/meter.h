@@ -11,8 +11,9 @@ typedef struct {
     Usage earlier; /* reported by earlier runs of the agent; the rest is this run's */
     Usage seen;    /* the sum over processes */
     gint64 unseen_cpu_us;
-    Usage total;      /* never falls */
-    gint64 processes; /* alive */
+    gint64 foreign_cpu_us; /* what its cgroup had counted for an earlier stay */
+    Usage total;           /* never falls */
+    gint64 processes;      /* alive */
 
     CgroupCounters reading; /* the latest; its memory is UNKNOWN again once sampled */
     gboolean has_memory_cgroup;

@@ -7,7 +7,7 @@ enum {
 
 void peak_init(Peak *peak)
 {
-    *peak = (Peak){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, G_QUEUE_INIT};
+    *peak = (Peak){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, G_QUEUE_INIT};
 }
 
 void peak_note_bytes(Peak *peak, gint64 bytes)
@@ -15,14 +15,28 @@ void peak_note_bytes(Peak *peak, gint64 bytes)
     peak->certain_bytes = known_max(peak->certain_bytes, bytes);
 }
 
-void peak_note_reading(Peak *peak, const CgroupCounters *reading)
+/* A resident set can hold mapped files that were never this job's memory. */
+void peak_note_process(Peak *peak, gint64 bytes, gint64 time_us)
 {
+    if (time_us <= peak->watermark_us)
+        peak_note_bytes(peak, MIN(bytes, peak->watermark_bytes));
+    else
+        peak->unchecked_bytes = known_max(peak->unchecked_bytes, bytes);
+}
+
+void peak_note_reading(Peak *peak, const CgroupCounters *reading, gint64 time_us)
+{
+    peak->limit_bytes = reading->limit_bytes;
     peak_note_bytes(peak, known_sum(reading->anonymous_bytes, reading->shared_bytes));
-    if (reading->watermark_bytes <= peak->watermark_bytes || reading->cache_bytes == UNKNOWN)
+    if (reading->watermark_bytes == UNKNOWN || reading->cache_bytes == UNKNOWN)
         return;
-    peak->watermark_bytes = reading->watermark_bytes;
-    peak->uncached_watermark_bytes =
-        MAX(peak->uncached_watermark_bytes, reading->watermark_bytes - reading->cache_bytes);
+    if (reading->watermark_bytes > peak->watermark_bytes)
+        peak->uncached_watermark_bytes =
+            MAX(peak->uncached_watermark_bytes, reading->watermark_bytes - reading->cache_bytes);
+    peak->watermark_bytes = MAX(peak->watermark_bytes, reading->watermark_bytes);
+    peak->watermark_us = time_us;
+    peak_note_process(peak, peak->unchecked_bytes, time_us);
+    peak->unchecked_bytes = UNKNOWN;
 }
 
 void peak_open_span(Peak *peak, PeakSpan *span, gint64 started_us)
@@ -33,9 +47,9 @@ void peak_open_span(Peak *peak, PeakSpan *span, gint64 started_us)
 
 void peak_close_span(Peak *peak, PeakSpan *span, gint64 ended_us, gint64 bytes)
 {
-    peak_note_bytes(peak, bytes);
-    GList *item = &span->link;
-    for (int raised = 0; bytes > 0 && item && raised < MOST_SPANS_RAISED; raised++, item = item->next) {
+    int raised = 0;
+    peak_note_process(peak, bytes, ended_us);
+    for (GList *item = &span->link; item && bytes > 0 && raised++ < MOST_SPANS_RAISED; item = item->next) {
         PeakSpan *other = item->data;
         if (other->started_us > ended_us)
             break;
@@ -48,7 +62,11 @@ void peak_close_span(Peak *peak, PeakSpan *span, gint64 ended_us, gint64 bytes)
     g_queue_unlink(&peak->spans, &span->link);
 }
 
-gint64 peak_bytes(const Peak *peak)
+gint64 peak_bytes(const Peak *peak, gboolean has_memory_cgroup)
 {
-    return known_max(peak->certain_bytes, MIN(peak->uncached_watermark_bytes, peak->together_bytes));
+    gint64 unchecked =
+        peak->limit_bytes == UNKNOWN ? peak->unchecked_bytes : MIN(peak->unchecked_bytes, peak->limit_bytes);
+    gint64 together =
+        has_memory_cgroup ? MIN(peak->uncached_watermark_bytes, peak->together_bytes) : peak->together_bytes;
+    return known_max(peak->certain_bytes, known_max(unchecked, together));
 }

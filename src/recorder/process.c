@@ -12,6 +12,7 @@ static void run_clear(Run *run)
 {
     g_clear_pointer(&run->paths, g_bytes_unref);
     g_clear_pointer(&run->arguments, g_bytes_unref);
+    g_clear_pointer(&run->ancestors, g_bytes_unref);
 }
 
 static void count_as_alive(const Process *process, int change)
@@ -60,7 +61,7 @@ void process_set_step(Process *process, Step *step)
     count_as_alive(process, 1);
 }
 
-static void count_memory(Process *process, const ProcessMemory *memory)
+static void count_memory(Process *process, const ProcessMemory *memory, gint64 time_us)
 {
     Run *run = &process->run;
     run->peak_bytes = known_max(run->peak_bytes, memory->peak_bytes);
@@ -69,7 +70,7 @@ static void count_memory(Process *process, const ProcessMemory *memory)
     process->file_bytes = known_max(process->file_bytes, memory->file_bytes);
     if (run->peak_bytes > process->file_bytes)
         process->own_peak_bytes = MAX(process->own_peak_bytes, run->peak_bytes - process->file_bytes);
-    peak_note_bytes(&process->stay->peak, process->own_peak_bytes);
+    peak_note_process(&process->stay->peak, process->own_peak_bytes, time_us);
 }
 
 void process_count(Process *process, const ProcessEvent *event)
@@ -83,7 +84,7 @@ void process_count(Process *process, const ProcessEvent *event)
     usage_add(&run->usage, &more);
     usage_add(&process->step->meter.seen, &more);
     usage_add(&stay->meter.seen, &more);
-    count_memory(process, &event->memory);
+    count_memory(process, &event->memory, event->time_us);
     if (!run->executable) {
         stay->nameless_cpu_us += MAX(more.cpu_us, 0);
         return;
@@ -122,7 +123,8 @@ void process_inherit(Process *process, const Process *parent)
 static void count_run(Process *process)
 {
     Run *run = &process->run;
-    run->starts_step = !process->step->has_run;
+    run->starts_step = !process->step->has_begun && !process->parent;
+    process->step->has_begun |= run->starts_step;
     run->wants_environment = run->starts_step || run->executable->totals->runs == 0;
     run->executable->totals->runs++;
     run->executable->changed = TRUE;
@@ -149,6 +151,8 @@ void process_begin(Process *process, const Program *program, gboolean forked, gi
         count_run(process);
     if (!resumed && program->cut)
         stay->gaps[GAP_ARGUMENTS_CUT]++;
+    if (process_surveyed(process))
+        survey_note_run(process_surveyed(process), &program->stamp, program->directory, program->arguments);
     process->step->has_run = TRUE;
     stay_note_owner(stay, process->uid);
 }
@@ -158,10 +162,18 @@ const char *process_executable(const Process *process)
     return list_next(process->run.paths, NULL);
 }
 
-void process_keep_environment(Process *process, GBytes *environment, gboolean cut)
+Surveyed *process_surveyed(const Process *process)
+{
+    return process->run.executable ? process->run.executable->surveyed : NULL;
+}
+
+void process_keep_environment(Process *process, GBytes *environment, gboolean cut, const Identity *identity)
 {
     Stay *stay = process->stay;
     Run *run = &process->run;
+    if (process_surveyed(process))
+        survey_note_environment(process_surveyed(process), process_id_pid(process->id), process->uid,
+                                identity, environment);
     if (!run->wants_environment || !environment || stay->environments >= KEEP_ENVIRONMENTS)
         return;
     run->wants_environment = FALSE;
@@ -210,6 +222,17 @@ static ProcessRecord *make_record(const Process *process, const RunEnd *end)
     return record;
 }
 
+static void note_link(const Process *process, const RunEnd *end)
+{
+    const Run *run = &process->run;
+    const char *linker = process_executable(process);
+    if (!run->ancestors || end->exit_code != 0)
+        return;
+    survey_note_link(process_surveyed(process), run->outermost_pid,
+                     &(LinkRun){linker, run->arguments, list_next(run->paths, linker), run->ancestors},
+                     stay_real_us(process->stay, end->time_us));
+}
+
 static void keep_ended(Process *process, const RunEnd *end)
 {
     Stay *stay = process->stay;
@@ -233,6 +256,7 @@ void process_end_run(Process *process, const RunEnd *end)
     Run *run = &process->run;
     if (run->executable) {
         keep_ended(process, end);
+        note_link(process, end);
         guint slot = stay->recent_end_count++ % RECENT_ENDS;
         stay->recent_ends[slot].process = process->id;
         stay->recent_ends[slot].executable = run->executable->totals->path;

@@ -18,11 +18,15 @@ typedef struct {
     gboolean changed;
     gint64 refresh_us;
     gboolean wants_environment, starts_step;
+    gint64 maps_due_us; /* when to look up its libraries, which no event has brought; 0 for never */
+    GBytes *ancestors;  /* only for a linker: list of their executables */
+    int outermost_pid;  /* likewise */
 } Run;
 
 typedef struct {
     ProcessId id;
     int parent_pid;
+    ProcessId parent; /* 0 unless that is in the same job */
     gint64 uid;
     Stay *stay;
     Step *step;
@@ -58,8 +62,11 @@ void process_inherit(Process *process, const Process *parent);
 /* Gives it a run of that program. A run that has its number already keeps it. */
 void process_begin(Process *process, const Program *program, gboolean forked, gint64 started_us);
 
-/* Queues the environment if the run wants it. */
-void process_keep_environment(Process *process, GBytes *environment, gboolean cut);
+/* Queues the environment if the run wants it. Both it and the identity may be NULL. */
+void process_keep_environment(Process *process, GBytes *environment, gboolean cut, const Identity *identity);
+
+/* Its executable's part of the survey, or NULL. */
+Surveyed *process_surveyed(const Process *process);
 
 const char *process_executable(const Process *process);
 

@@ -17,6 +17,12 @@ static const gint64 slack_us = 100 * MILLISECOND_US;
 /* A job's last exits come after its cgroup has gone: how often to look for them, and for how long. */
 static const gint64 ending_poll_us = 20 * MILLISECOND_US, ending_us = 3 * SECOND_US;
 
+/* How long a job's last report waits for its software to be looked up. */
+static const gint64 surveying_us = INSPECTION_DEADLINE_US + 5 * SECOND_US;
+
+/* How long the file hooks outlast the last job. Attaching them is a race with a job's first process. */
+static const gint64 idling_us = MINUTE_US;
+
 static const gsize fullest_outbox_bytes = MIB;
 
 struct Recorder {
@@ -25,6 +31,7 @@ struct Recorder {
     gint64 interval_us;
     gint64 next_tick_us; /* 0 while no job runs */
     gint64 next_sample_us;
+    gint64 busy_us; /* when it last had a job, or a sign of one */
     GSource *source;
 };
 
@@ -42,10 +49,22 @@ static gboolean sample_is_due(const Recorder *recorder, const Stay *stay, gint64
     return !stay->ended_us && (early || stay->incomplete || recorder->next_sample_us <= now_us + slack_us);
 }
 
+static void sample(Roster *roster, Stay *stay, gboolean swept, gint64 now_us)
+{
+    report_settle(stay, swept);
+    if (stay->ended_us)
+        return;
+    report_queue_samples(stay, now_us);
+    roster_report(roster, stay);
+    while (stay->next_early_sample_us <= now_us + slack_us)
+        stay->next_early_sample_us += stay->next_early_sample_us - stay->started_us;
+}
+
 static void tick(Recorder *recorder, gint64 now_us)
 {
     Roster *roster = &recorder->roster;
     gboolean exact = roster->host.capture.type->exact;
+    gboolean must_sweep = !exact;
     g_autoptr(GPtrArray) due = g_ptr_array_new();
     for (guint i = 0; i < roster->stays->len; i++) {
         Stay *stay = roster->stays->pdata[i];
@@ -54,17 +73,15 @@ static void tick(Recorder *recorder, gint64 now_us)
             g_ptr_array_add(due, stay);
         if (is_due || !exact)
             report_read_cgroups(stay);
+        must_sweep |= is_due || (!stay->ended_us && stay->processes.length == 0);
     }
-    gboolean swept = (due->len || !exact) && roster_sweep(roster);
-    for (guint i = 0; i < due->len; i++) {
-        Stay *stay = due->pdata[i];
-        report_settle(stay, swept);
-        if (!stay->ended_us)
-            report_queue_samples(stay, now_us);
-        roster_report(roster, stay);
-        while (stay->next_early_sample_us <= now_us + slack_us)
-            stay->next_early_sample_us += stay->next_early_sample_us - stay->started_us;
-    }
+    gboolean swept = must_sweep && roster_sweep(roster);
+    for (guint i = 0; swept && i < roster->stays->len; i++)
+        roster_end_if_empty(roster->stays->pdata[i], now_us);
+    for (guint i = 0; i < due->len; i++)
+        sample(roster, due->pdata[i], swept, now_us);
+    if (recorder->next_sample_us <= now_us + slack_us)
+        roster_tidy(roster);
     tracker_prune_groups(&roster->tracker, now_us - ending_us);
     while (recorder->next_sample_us <= now_us + slack_us)
         recorder->next_sample_us += recorder->interval_us;
@@ -72,7 +89,24 @@ static void tick(Recorder *recorder, gint64 now_us)
         recorder->next_tick_us += tick_us;
 }
 
-/* Returns whether a stay is waiting for its last exits. */
+static gboolean awaits_survey(Stay *stay, gint64 waited_us)
+{
+    return stay->survey && survey_hurry(stay->survey) && waited_us < surveying_us;
+}
+
+static gboolean awaits_exits(const Stay *stay, gint64 waited_us)
+{
+    return stay->host->capture.type->exact && stay->processes.length > 0 && waited_us < ending_us;
+}
+
+/* A survey that is open always has a timer, so this wakes. */
+void recorder_await_survey(Stay *stay)
+{
+    for (gint64 began_us = clock_boot_us(); awaits_survey(stay, clock_boot_us() - began_us);)
+        g_main_context_iteration(NULL, TRUE);
+}
+
+/* Returns whether a stay that has ended is still waiting for something. */
 static gboolean attend_stays(Roster *roster, gint64 now_us)
 {
     gboolean waiting = FALSE;
@@ -80,8 +114,8 @@ static gboolean attend_stays(Roster *roster, gint64 now_us)
         Stay *stay = roster->stays->pdata[i];
         if (stay->must_read)
             report_read_cgroups(stay);
-        gboolean expects_exits = roster->host.capture.type->exact && stay->processes.length > 0;
-        if (stay->ended_us && (!expects_exits || now_us - stay->ended_us > ending_us))
+        gint64 waited_us = now_us - stay->ended_us;
+        if (stay->ended_us && !awaits_survey(stay, waited_us) && !awaits_exits(stay, waited_us))
             roster_close_stay(roster, stay);
         else if (stay->ended_us)
             waiting = TRUE;
@@ -89,6 +123,21 @@ static gboolean attend_stays(Roster *roster, gint64 now_us)
             roster_report(roster, stay);
     }
     return waiting;
+}
+
+static void rest(Recorder *recorder, gint64 now_us)
+{
+    Roster *roster = &recorder->roster;
+    if (!recorder->busy_us)
+        recorder->busy_us = now_us;
+    gint64 left_us = recorder->busy_us + idling_us - now_us;
+    recorder->next_tick_us = 0;
+    g_source_set_ready_time(recorder->source, left_us > 0 ? g_get_monotonic_time() + left_us : -1);
+    if (left_us > 0)
+        return;
+    recorder->busy_us = 0;
+    roster_watch_files(roster, FALSE);
+    roster_tidy(roster);
 }
 
 static void work(Recorder *recorder)
@@ -101,10 +150,10 @@ static void work(Recorder *recorder)
     gboolean waiting = attend_stays(roster, now_us);
 
     if (roster->stays->len == 0) {
-        recorder->next_tick_us = 0;
-        g_source_set_ready_time(recorder->source, -1);
+        rest(recorder, now_us);
         return;
     }
+    recorder->busy_us = now_us;
     if (!recorder->next_tick_us) {
         recorder->next_tick_us = now_us + tick_us;
         recorder->next_sample_us = now_us + recorder->interval_us;
@@ -164,11 +213,14 @@ Recorder *recorder_new(const RecorderSettings *settings, GError **error)
     Roster *roster = &recorder->roster;
     recorder->interval_us = config_number(settings->config, "sample", "interval");
     recorder->anchors = gather_anchors(settings->schedulers);
-    roster_init(roster, settings->schedulers, settings->state_directory);
     host_init(&roster->host, settings->output, settings->node);
+    roster_init(roster, settings->schedulers, settings->state_directory);
+    if (settings->inspector && config_number(settings->config, "capture", "software"))
+        roster->host.desk = desk_new(settings->inspector);
     CaptureSettings capture = {
         .anchors = recorder->anchors->len ? (const void *)recorder->anchors->data : NULL,
         .launched = !settings->schedulers,
+        .endings = roster->host.desk ? survey_endings() : NULL,
         .listener = roster_listener(roster),
     };
     if (!capture_open(&roster->host.capture, settings->config, &capture, error))
@@ -182,18 +234,28 @@ Recorder *recorder_new(const RecorderSettings *settings, GError **error)
 static void finish(Roster *roster)
 {
     roster_sweep(roster);
+    for (guint i = 0; i < roster->stays->len; i++)
+        awaits_survey(roster->stays->pdata[i], 0);
+    for (guint i = 0; i < roster->stays->len; i++)
+        recorder_await_survey(roster->stays->pdata[i]);
     while (attend_stays(roster, clock_boot_us())) {
-        g_usleep(ending_poll_us);
+        if (!g_main_context_iteration(NULL, FALSE))
+            g_usleep(ending_poll_us);
         roster->host.capture.type->drain(roster->host.capture.source);
     }
+}
+
+void recorder_halt(Recorder *recorder)
+{
+    g_source_destroy(recorder->source);
 }
 
 void recorder_free(Recorder *recorder)
 {
     if (recorder->source) {
-        finish(&recorder->roster);
-        g_source_destroy(recorder->source);
+        recorder_halt(recorder);
         g_source_unref(recorder->source);
+        finish(&recorder->roster);
     }
     roster_clear(&recorder->roster);
     g_array_unref(recorder->anchors);

@@ -13,6 +13,7 @@ typedef struct {
     const char *node;            /* for jobs whose cgroup does not name one; NULL for the host's name */
     const char *state_directory; /* private and existing, for checkpoints; NULL for none */
     const Scheduler *schedulers; /* ends with a zeroed entry; NULL to record a launched command instead */
+    const Inspector *inspector;  /* NULL to record no software */
 } RecorderSettings;
 
 typedef struct Recorder Recorder;
@@ -25,6 +26,12 @@ void recorder_free(Recorder *recorder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 
 Roster *recorder_roster(Recorder *recorder);
+
+/* Stops its work in the main context, for good. */
+void recorder_halt(Recorder *recorder);
+
+/* Runs the main context until the stay's software has been looked up, or that has taken too long. */
+void recorder_await_survey(Stay *stay);
 
 /* Makes it look at its roster, after a change that no capture event announced. */
 void recorder_wake(Recorder *recorder);

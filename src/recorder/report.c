@@ -1,5 +1,6 @@
 #include "recorder/report.h"
 
+#include "base/clock.h"
 #include "recorder/process.h"
 
 static gboolean is_exact(const Stay *stay)
@@ -16,8 +17,9 @@ static gboolean step_counts(const Stay *stay, const Step *step)
 void report_read_cgroups(Stay *stay)
 {
     stay->must_read = FALSE;
+    gint64 now_us = clock_boot_us();
     if (meter_read(&stay->meter, &stay->mounts))
-        peak_note_reading(&stay->peak, &stay->meter.reading);
+        peak_note_reading(&stay->peak, &stay->meter.reading, now_us);
     for (guint i = 0; i < stay->steps->len; i++) {
         Step *step = stay->steps->pdata[i];
         if (step->cgroups && step_counts(stay, step))
@@ -101,14 +103,13 @@ void report_settle(Stay *stay, gboolean swept)
         return;
     stay->incomplete = FALSE;
     gint64 summed_bytes = known_sum(stay->meter.swept_anonymous_bytes, stay->meter.swept_shared_bytes);
-    if (!stay->meter.has_memory_cgroup && summed_bytes != UNKNOWN) {
+    if (!stay->meter.has_memory_cgroup)
         peak_note_bytes(&stay->peak, summed_bytes);
-        stay->gaps[GAP_MEMORY_ESTIMATED] |= stay->meter.processes > 1;
-    }
 }
 
 void report_queue_samples(Stay *stay, gint64 time_us)
 {
+    stay->sampled_us = time_us;
     sample_meter(stay, &stay->meter, NULL, stay->started_us, time_us);
     for (guint i = 0; i < stay->steps->len; i++) {
         Step *step = stay->steps->pdata[i];
@@ -145,19 +146,32 @@ static NodeTotalsRecord *make_node_totals(const Stay *stay)
     totals->usage = meter->total;
     totals->unattributed_cpu_us =
         MAX(meter->total.cpu_us, 0) - MAX(meter->seen.cpu_us, 0) + stay->nameless_cpu_us;
+    if (!is_exact(stay) && meter->path && meter->reading.cpu_us == UNKNOWN)
+        totals->unattributed_cpu_us = UNKNOWN;
     totals->processes = stay->process_count;
     totals->oom_kills = report_oom_kills(stay);
-    totals->peak_memory_bytes = peak_bytes(&stay->peak);
+    totals->peak_memory_bytes = peak_bytes(&stay->peak, meter->has_memory_cgroup);
     totals->memory_limit_bytes = meter->reading.limit_bytes;
     return totals;
 }
 
+static void queue_software(Stay *stay, gboolean final)
+{
+    SurveyGaps gaps = survey_gaps(stay->survey, final);
+    stay->gaps[GAP_SOFTWARE_UNREAD] = gaps.unread;
+    stay->gaps[GAP_SOFTWARE_CUT] = gaps.cut;
+    survey_take_records(stay->survey, stay->host->run, stay->outbox);
+}
+
 void report_queue_totals(Stay *stay, gboolean final)
 {
+    if (stay->survey)
+        queue_software(stay, final);
+    stay->gaps[GAP_MEMORY_ESTIMATED] |= !stay->meter.has_memory_cgroup && stay->process_count > 1;
     GHashTableIter executables;
     g_hash_table_iter_init(&executables, stay->executables);
     for (Executable *executable; g_hash_table_iter_next(&executables, NULL, (void **)&executable);) {
-        if (executable->changed)
+        if (executable->changed || final)
             stay_queue(stay, record_copy(executable->totals));
         executable->changed = FALSE;
     }

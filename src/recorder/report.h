@@ -21,5 +21,5 @@ void report_queue_processes(Stay *stay, gint64 now_us);
 /* Those of this run of the agent. */
 gint64 report_oom_kills(const Stay *stay);
 
-/* The node's totals, and those of the executables that have changed. */
+/* The node's totals, and the executables and software that have changed. */
 void report_queue_totals(Stay *stay, gboolean final);

@@ -9,15 +9,48 @@
 /* How long a stay's records wait for the scheduler's id. */
 static const gint64 naming_us = 30 * SECOND_US;
 
+/* How long a last report is kept on disk, and how long a new job's cgroups may stay empty. */
+static const gint64 keeping_us = 30 * SECOND_US, filling_us = 10 * SECOND_US;
+
+typedef struct {
+    GroupId group;
+    CgroupHierarchy hierarchy;
+    const Scheduler *scheduler;
+    JobPlace place;
+} JobCgroup;
+
+static void job_cgroup_free(void *data)
+{
+    job_place_clear(&((JobCgroup *)data)->place);
+    g_free(data);
+}
+
 void roster_init(Roster *roster, const Scheduler *schedulers, const char *state_directory)
 {
     *roster = (Roster){
+        .host = roster->host,
         .schedulers = schedulers,
         .state_directory = g_strdup(state_directory),
         .stays = g_ptr_array_new(),
-        .checkpoints = state_directory ? checkpoints_load(state_directory) : g_ptr_array_new(),
+        .cgroups = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, job_cgroup_free),
+        .checkpoints =
+            state_directory ? checkpoints_load(state_directory, roster->host.output) : g_ptr_array_new(),
     };
     tracker_init(&roster->tracker);
+}
+
+void roster_tidy(Roster *roster)
+{
+    if (roster->state_directory)
+        checkpoints_expire(roster->state_directory, keeping_us);
+}
+
+void roster_watch_files(Roster *roster, gboolean on)
+{
+    const Capture *capture = &roster->host.capture;
+    if (on != roster->watching_files && capture->type->watch_files)
+        capture->type->watch_files(capture->source, on);
+    roster->watching_files = on;
 }
 
 void roster_clear(Roster *roster)
@@ -29,6 +62,7 @@ void roster_clear(Roster *roster)
         stay_free(stay);
     }
     g_ptr_array_unref(roster->stays);
+    g_hash_table_unref(roster->cgroups);
     g_clear_pointer(&roster->checkpoints, g_ptr_array_unref);
     tracker_clear(&roster->tracker);
     host_clear(&roster->host);
@@ -40,6 +74,7 @@ Stay *roster_add_stay(Roster *roster, const char *cluster, const JobPlace *place
     Stay *stay = stay_new(&roster->host, cluster, place, now_us);
     stay->gaps[GAP_SHORT_PROCESSES_MISSED] = !roster->host.capture.type->exact;
     g_ptr_array_add(roster->stays, stay);
+    roster_watch_files(roster, TRUE);
     return stay;
 }
 
@@ -54,58 +89,94 @@ static void try_naming(Stay *stay)
     stay->provisional = FALSE;
 }
 
-static Stay *begin_stay(Roster *roster, const Scheduler *scheduler, const JobPlace *place,
-                        const CgroupEvent *event)
+static Step *join(Roster *roster, Stay *stay, const JobCgroup *cgroup, gint64 time_us)
 {
-    Stay *stay = roster_add_stay(roster, scheduler->type->cluster(scheduler->self), place, event->time_us);
-    stay->scheduler = scheduler;
-    stay->group = event->group;
-    stay->mounts = cgroup_mounts_for(event->hierarchy);
-    stay->directory = g_strconcat(cgroup_mount(event->hierarchy), place->job_path, NULL);
-    if (roster->checkpoints) {
-        stay->incomplete = stay->meter.sampled = TRUE;
-        stay->gaps[GAP_AGENT_LATE] = !checkpoints_resume(roster->checkpoints, &roster->tracker, stay);
-    }
-    return stay;
-}
-
-static Stay *find_stay(const Roster *roster, const char *job_path)
-{
-    for (guint i = 0; i < roster->stays->len; i++) {
-        Stay *stay = roster->stays->pdata[i];
-        if (stay->cgroups && g_strcmp0(stay->meter.path, job_path) == 0)
-            return stay;
-    }
-    return NULL;
-}
-
-static gboolean on_cgroup_added(void *context, const CgroupEvent *event)
-{
-    Roster *roster = context;
-    g_auto(JobPlace) place = {0};
-    const Scheduler *scheduler = roster->schedulers;
-    while (scheduler->type && !scheduler->type->locate(scheduler->self, event->path, &place))
-        scheduler++;
-    /* Below systemd's manager for a user, that user makes the cgroups, and could make any number. */
-    if (!scheduler->type)
-        return !strstr(event->path, "/user@");
-    Stay *stay = find_stay(roster, place.job_path);
-    if (!stay)
-        stay = begin_stay(roster, scheduler, &place, event);
-    Step *step = place.step ? stay_step(stay, place.step, place.step_path, event->time_us) : NULL;
+    const JobPlace *place = &cgroup->place;
+    Step *step = place->step ? stay_step(stay, place->step, place->step_path, time_us) : NULL;
     stay->cgroups++;
     if (step) {
         step->cgroups++;
         step->meter.sampled |= roster->checkpoints != NULL;
     }
-    tracker_add_group(&roster->tracker, event->group, stay, step);
+    tracker_add_group(&roster->tracker, cgroup->group, stay, step);
+    return step;
+}
+
+static void discount_earlier_stay(Stay *stay, Meter *meter)
+{
+    meter->foreign_cpu_us = MAX(cgroup_counters_read(&stay->mounts, meter->path).cpu_us, 0);
+}
+
+/* A scheduler can leave a job's cgroups behind, and use them again for its next attempt. */
+static void join_left_behind(Roster *roster, Stay *stay, const JobCgroup *first, gint64 time_us)
+{
+    g_autoptr(GList) cgroups = g_hash_table_get_values(roster->cgroups);
+    for (GList *item = cgroups; item; item = item->next) {
+        const JobCgroup *cgroup = item->data;
+        if (cgroup == first || !g_str_equal(cgroup->place.job_path, stay->meter.path))
+            continue;
+        Step *step = join(roster, stay, cgroup, time_us);
+        stay->group = MIN(stay->group, cgroup->group);
+        discount_earlier_stay(stay, &stay->meter);
+        if (step)
+            discount_earlier_stay(stay, &step->meter);
+    }
+}
+
+static Stay *begin_stay(Roster *roster, const JobCgroup *cgroup, gint64 time_us)
+{
+    const Scheduler *scheduler = cgroup->scheduler;
+    Stay *stay = roster_add_stay(roster, scheduler->type->cluster(scheduler->self), &cgroup->place, time_us);
+    stay->scheduler = scheduler;
+    stay->group = cgroup->group;
+    stay->mounts = cgroup_mounts_for(cgroup->hierarchy);
+    stay->directory = g_strconcat(cgroup_mount(cgroup->hierarchy), cgroup->place.job_path, NULL);
+    if (roster->checkpoints) {
+        stay->incomplete = stay->meter.sampled = TRUE;
+        stay->gaps[GAP_AGENT_LATE] = !checkpoints_resume(roster->checkpoints, &roster->tracker, stay);
+    }
+    join_left_behind(roster, stay, cgroup, time_us);
+    return stay;
+}
+
+static void admit(Roster *roster, const JobCgroup *cgroup, gint64 time_us)
+{
+    Stay *stay = NULL;
+    for (guint i = 0; !stay && i < roster->stays->len; i++) {
+        Stay *other = roster->stays->pdata[i];
+        if (!other->ended_us && g_strcmp0(other->meter.path, cgroup->place.job_path) == 0)
+            stay = other;
+    }
+    if (!stay)
+        stay = begin_stay(roster, cgroup, time_us);
+    join(roster, stay, cgroup, time_us);
     try_naming(stay);
-    return step == NULL;
+}
+
+/* The first sign of a job is the time to attach the file hooks, which its first process will need. */
+static gboolean on_cgroup_added(void *context, const CgroupEvent *event)
+{
+    Roster *roster = context;
+    g_autofree JobCgroup *cgroup = g_new(JobCgroup, 1);
+    *cgroup = (JobCgroup){event->group, event->hierarchy, roster->schedulers};
+    if (!roster->checkpoints)
+        roster_watch_files(roster, TRUE);
+    while (cgroup->scheduler->type &&
+           !cgroup->scheduler->type->locate(cgroup->scheduler->self, event->path, &cgroup->place))
+        cgroup->scheduler++;
+    /* Below systemd's manager for a user, that user makes the cgroups, and could make any number. */
+    if (!cgroup->scheduler->type)
+        return !strstr(event->path, "/user@");
+    JobCgroup *kept = g_steal_pointer(&cgroup);
+    g_hash_table_replace(roster->cgroups, &kept->group, kept);
+    admit(roster, kept, event->time_us);
+    return kept->place.step == NULL;
 }
 
 static void on_cgroup_removed(void *context, GroupId group)
 {
     Roster *roster = context;
+    g_hash_table_remove(roster->cgroups, &group);
     Membership *membership = tracker_find_group(&roster->tracker, group);
     if (!membership || membership->removed_us)
         return;
@@ -116,7 +187,7 @@ static void on_cgroup_removed(void *context, GroupId group)
         step->ended_us = membership->removed_us;
         stay->must_read = TRUE;
     }
-    if (--stay->cgroups == 0)
+    if (--stay->cgroups == 0 && !stay->ended_us)
         stay->ended_us = membership->removed_us;
 }
 
@@ -129,13 +200,14 @@ static void on_group_ending(void *context, GroupId group)
     try_naming(membership->stay);
 }
 
+/* A group that is unknown may be a step that came and went while the ring was full. */
 static void on_events_lost(void *context, GroupId group, gint64 count)
 {
     Roster *roster = context;
     const Membership *membership = tracker_find_group(&roster->tracker, group);
     for (guint i = 0; i < roster->stays->len; i++) {
         Stay *stay = roster->stays->pdata[i];
-        if (group && (!membership || membership->stay != stay))
+        if (membership && membership->stay != stay)
             continue;
         stay->gaps[GAP_EVENTS_LOST] += count;
         stay->incomplete = stay->must_read = TRUE;
@@ -144,7 +216,17 @@ static void on_events_lost(void *context, GroupId group, gint64 count)
 
 static void on_process(void *context, const ProcessEvent *event)
 {
-    tracker_take(&((Roster *)context)->tracker, event);
+    Roster *roster = context;
+    const Membership *membership = tracker_find_group(&roster->tracker, event->group);
+    if ((!membership || membership->stay->ended_us) && tracker_introduces(event)) {
+        const JobCgroup *cgroup = g_hash_table_lookup(roster->cgroups, &event->group);
+        if (cgroup)
+            admit(roster, cgroup, event->time_us);
+        membership = tracker_find_group(&roster->tracker, event->group);
+    }
+    if (membership)
+        membership->stay->active_us = MAX(membership->stay->active_us, event->time_us);
+    tracker_take(&roster->tracker, event);
 }
 
 CaptureListener roster_listener(Roster *roster)
@@ -156,9 +238,9 @@ CaptureListener roster_listener(Roster *roster)
 static void send_last(Roster *roster, Stay *stay)
 {
     report_queue_totals(stay, TRUE);
-    stay_send(stay, clock_boot_us());
+    g_autoptr(RecordBatch) sent = stay_send(stay, clock_boot_us());
     if (roster->state_directory)
-        checkpoint_remove(roster->state_directory, stay);
+        checkpoint_close(roster->state_directory, stay, sent);
     stay_free(stay);
 }
 
@@ -204,6 +286,14 @@ gboolean roster_sweep(Roster *roster)
     return whole;
 }
 
+void roster_end_if_empty(Stay *stay, gint64 swept_us)
+{
+    gboolean may_fill = !stay->active_us && !stay->incomplete && swept_us - stay->started_us < filling_us;
+    if (stay->scheduler && !stay->ended_us && !stay->processes.length && stay->active_us < swept_us &&
+        !may_fill)
+        stay->ended_us = stay->active_us ? stay->active_us : swept_us;
+}
+
 static void give_up_naming(Stay *stay)
 {
     stay->gaps[GAP_JOB_UNNAMED] |= stay->provisional;
@@ -233,13 +323,23 @@ void roster_report(Roster *roster, Stay *stay)
     report_queue_processes(stay, now_us);
     if (write_checkpoint(roster, stay))
         report_queue_totals(stay, FALSE);
-    stay_send(stay, now_us);
+    g_ptr_array_unref(stay_send(stay, now_us));
 }
 
 void roster_close_stay(Roster *roster, Stay *stay)
 {
     g_ptr_array_remove(roster->stays, stay);
     tracker_drop(&roster->tracker, stay, TRUE);
+    /* Empty cgroups from before the agent's time are no job. */
+    if (stay->gaps[GAP_AGENT_LATE] && !stay->active_us) {
+        stay_free(stay);
+        return;
+    }
+    stay->ended_us = MAX(stay->ended_us, stay->sampled_us + 1);
+    for (guint i = 0; i < stay->steps->len; i++) {
+        Step *step = stay->steps->pdata[i];
+        step->ended_us = step->ended_us ? step->ended_us : stay->ended_us;
+    }
     give_up_naming(stay);
     report_prepare_sweep(stay);
     report_settle(stay, FALSE);

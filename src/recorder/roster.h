@@ -11,10 +11,13 @@ typedef struct {
     const Scheduler *schedulers;
     char *state_directory;
     GPtrArray *stays;
+    GHashTable *cgroups; /* GroupId to each cgroup of a job, also of one that has no stay now */
+    gboolean watching_files;
     GPtrArray *checkpoints; /* not resumed yet; NULL once the jobs that were running have been found */
     LogFault checkpoint_fault;
 } Roster;
 
+/* `host` must be filled in already. */
 void roster_init(Roster *roster, const Scheduler *schedulers, const char *state_directory);
 
 /* Reports on the stays that are left, and keeps their checkpoints. */
@@ -29,6 +32,15 @@ Stay *roster_add_stay(Roster *roster, const char *cluster, const JobPlace *place
 
 /* Returns FALSE if some processes may have been left out. */
 gboolean roster_sweep(Roster *roster);
+
+/* Right after a whole sweep: ends the stay if its cgroups are still there, but empty. A process that enters
+ * them later begins another. */
+void roster_end_if_empty(Stay *stay, gint64 swept_us);
+
+void roster_watch_files(Roster *roster, gboolean on);
+
+/* Removes the last reports that have had their time to reach the journal. */
+void roster_tidy(Roster *roster);
 
 /* Sends what is queued, with the totals and the processes that are due. */
 void roster_report(Roster *roster, Stay *stay);

@@ -30,6 +30,14 @@ static const struct {
                          "the scheduler's id could not be found, so the job has its cgroup's name"},
     [GAP_PROCESSES_LEFT_RUNNING] = {"processes-left-running",
                                     "processes outlived the command and were not followed further"},
+    [GAP_LIBRARIES_MISSED] =
+        {"libraries-missed",
+         "programs ran while files were not watched, so libraries and packages may be missing"},
+    [GAP_SOFTWARE_UNREAD] =
+        {"software-unread",
+         "files were gone, unreadable or slow, so some build ids, packages or links are missing"},
+    [GAP_SOFTWARE_CUT] = {"software-cut",
+                          "too many libraries, modules, scripts, packages or links to keep them all"},
 };
 
 static void step_free(void *data)
@@ -65,6 +73,7 @@ Stay *stay_new(Host *host, const char *cluster, const JobPlace *place, gint64 st
     peak_init(&stay->peak);
     stay->steps = g_ptr_array_new_with_free_func(step_free);
     stay->executables = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, executable_free);
+    stay->survey = host->desk ? survey_new(host->desk) : NULL;
     stay->outbox = record_batch_new();
     return stay;
 }
@@ -77,6 +86,7 @@ void stay_free(Stay *stay)
     g_ptr_array_unref(stay->steps);
     g_hash_table_unref(stay->executables);
     shortlist_clear(&stay->shortlist);
+    g_clear_pointer(&stay->survey, survey_free);
     g_ptr_array_unref(stay->outbox);
     g_free(stay);
 }
@@ -112,6 +122,10 @@ Executable *stay_executable(Stay *stay, const char *path)
     totals->failures = stay->host->capture.type->exact ? 0 : UNKNOWN;
     executable = g_new(Executable, 1);
     *executable = (Executable){totals, TRUE};
+    if (stay->survey && !g_str_equal(path, OTHER_EXECUTABLES)) {
+        executable->surveyed = survey_add(stay->survey, path);
+        executable->is_linker = link_is_linker(path);
+    }
     g_hash_table_insert(stay->executables, totals->path, executable);
     return executable;
 }
@@ -146,7 +160,7 @@ static void queue_gaps(Stay *stay)
 }
 
 /* Each record gets a later time than the one before, since a process can be in the outbox twice. */
-void stay_send(Stay *stay, gint64 now_us)
+RecordBatch *stay_send(Stay *stay, gint64 now_us)
 {
     queue_gaps(stay);
     for (guint i = 0; i < stay->outbox->len; i++) {
@@ -161,7 +175,8 @@ void stay_send(Stay *stay, gint64 now_us)
             stay->scheduler->type->note_totals(stay->scheduler->self, (const void *)record);
     }
     stay->host->output.offer(stay->host->output.context, stay->outbox);
-    g_ptr_array_unref(stay->outbox);
+    RecordBatch *sent = stay->outbox;
     stay->outbox = record_batch_new();
     stay->outbox_bytes = 0;
+    return sent;
 }

@@ -7,6 +7,7 @@
 #include "recorder/peak.h"
 #include "recorder/shortlist.h"
 #include "scheduler/scheduler.h"
+#include "software/survey.h"
 
 enum {
     MOST_EXECUTABLES = 4096,
@@ -29,6 +30,9 @@ typedef enum {
     GAP_STEPS_NOT_SAMPLED,
     GAP_JOB_UNNAMED,
     GAP_PROCESSES_LEFT_RUNNING,
+    GAP_LIBRARIES_MISSED,
+    GAP_SOFTWARE_UNREAD,
+    GAP_SOFTWARE_CUT,
     GAP_CAUSE_COUNT,
 } GapCause;
 
@@ -39,7 +43,8 @@ typedef struct {
     int members; /* tracked processes, the scheduler's included */
     gint64 started_us;
     gint64 ended_us;
-    gboolean has_run; /* any of the user's programs */
+    gboolean has_run;   /* any of the user's programs */
+    gboolean has_begun; /* with one that the scheduler started itself, unlike a task's prolog */
     enum {
         SAMPLING_UNDECIDED,
         SAMPLING_ON,
@@ -50,6 +55,8 @@ typedef struct {
 typedef struct {
     ExecutableRecord *totals; /* without its head */
     gboolean changed;
+    Surveyed *surveyed; /* may be NULL */
+    gboolean is_linker;
 } Executable;
 
 typedef struct {
@@ -65,7 +72,8 @@ typedef struct {
     gboolean provisional; /* the head's job is not yet the scheduler's id */
     int cgroups;
     gint64 started_us;
-    gint64 ended_us; /* 0 while it has a cgroup */
+    gint64 active_us; /* when any process was last seen in its cgroups; 0 if none has been */
+    gint64 ended_us;  /* 0 until its cgroups are gone or empty */
     gint64 uid;
     gboolean owner_is_certain; /* its cgroup names the owner, who may be root */
 
@@ -76,6 +84,7 @@ typedef struct {
     int sampled_steps;
     gboolean incomplete; /* processes have gone unseen since the last sample */
     gboolean must_read;  /* its cgroups may be about to go */
+    gint64 sampled_us;
     gint64 next_early_sample_us;
 
     GQueue processes;
@@ -87,6 +96,7 @@ typedef struct {
     gint64 environments;
     GHashTable *executables; /* path to Executable */
     Shortlist shortlist;
+    Survey *survey; /* may be NULL */
 
     /* A signal's sender has often ended by the time that its victim does. */
     struct {
@@ -120,5 +130,5 @@ static inline gint64 stay_real_us(const Stay *stay, gint64 boot_us)
 /* Takes over a record whose head is empty but for its time. Without one, it gets the time of the report. */
 void stay_queue(Stay *stay, void *record);
 
-/* Queues the gaps that have grown, completes each record's head, and offers them all. */
-void stay_send(Stay *stay, gint64 now_us);
+/* Queues the gaps that have grown, completes each record's head, offers them all, and returns them. */
+RecordBatch *stay_send(Stay *stay, gint64 now_us);

@@ -79,6 +79,9 @@ static Process *meet(Tracker *tracker, const Membership *membership, const Proce
     process->parent_pid = process_id_pid(event->parent);
     process->uid = event->uid;
     process->earlier_peak_bytes = MAX(event->memory.lifetime_peak_bytes, 0);
+    const Process *tracked = find(tracker, event->parent);
+    if (tracked && tracked->stay == membership->stay && !tracked->schedulers_own && event->type != EVENT_MOVE)
+        process->parent = event->parent;
     if (parent)
         process->run.parent_number = parent->run.number;
     if (event->type == EVENT_MOVE)
@@ -119,7 +122,21 @@ static gboolean was_prelude(const Process *process, const ProcessEvent *event)
            event->time_us - run->started_us < prelude_us;
 }
 
-static void take_exec(Process *process, const ProcessEvent *event)
+static void note_ancestors(const Tracker *tracker, Process *process)
+{
+    const int most_ancestors = 16;
+    GString *ancestors = g_string_new(NULL);
+    const Process *ancestor = process;
+    for (int i = 0; i < most_ancestors && (ancestor = find(tracker, ancestor->parent)) &&
+                    ancestor->stay == process->stay && ancestor->run.executable;
+         i++) {
+        list_append(ancestors, process_executable(ancestor));
+        process->run.outermost_pid = process_id_pid(ancestor->id);
+    }
+    process->run.ancestors = g_string_free_to_bytes(ancestors);
+}
+
+static void take_exec(const Tracker *tracker, Process *process, const ProcessEvent *event)
 {
     /* A sweep has found this program already. */
     if (event->time_us < process->known_us && event->image == process->image)
@@ -128,6 +145,7 @@ static void take_exec(Process *process, const ProcessEvent *event)
         process->run.peak_bytes = UNKNOWN;
     } else if (process->run.number) {
         ProcessEvent last_word = process_event_new(EVENT_ALIVE);
+        last_word.time_us = event->time_us;
         last_word.usage = event->usage;
         last_word.memory.lifetime_peak_bytes = event->memory.lifetime_peak_bytes;
         process_count(process, &last_word);
@@ -136,6 +154,13 @@ static void take_exec(Process *process, const ProcessEvent *event)
     process->uid = event->uid;
     process->known_us = event->time_us;
     begin_program(process, &event->program, event, event->time_us);
+    const Executable *executable = process->run.executable;
+    if (executable && executable->is_linker)
+        note_ancestors(tracker, process);
+    if (executable && event->files_unwatched && executable->totals->runs == 1) {
+        process->stay->gaps[GAP_LIBRARIES_MISSED]++;
+        process->run.maps_due_us = event->time_us;
+    }
 }
 
 /* For a process whose exec was not seen. */
@@ -153,7 +178,27 @@ static void look_up_program(Process *process, const ProcessEvent *event)
                   replaced ? event->time_us : process->span.started_us);
     GBytes *environment = description->environment;
     process_keep_environment(process, environment,
-                             environment && g_bytes_get_size(environment) >= MOST_ENVIRONMENT_BYTES);
+                             environment && g_bytes_get_size(environment) >= MOST_ENVIRONMENT_BYTES,
+                             &description->identity);
+    process->run.maps_due_us = event->time_us;
+}
+
+static void note_file(const Process *process, const char *path, const FileStamp *stamp, gboolean mapped)
+{
+    if (process_surveyed(process))
+        survey_note_file(process_surveyed(process), process_id_pid(process->id), path, stamp, mapped);
+}
+
+/* A program loads most of its libraries early, so each look comes twice as late as the one before. */
+static void look_up_libraries(Process *process, gint64 now_us)
+{
+    Run *run = &process->run;
+    if (!run->maps_due_us || now_us < run->maps_due_us || !process_surveyed(process))
+        return;
+    g_autoptr(GBytes) libraries = proc_read_libraries(process->id);
+    for (const char *path = NULL; (path = list_next(libraries, path));)
+        note_file(process, path, &(FileStamp){0}, TRUE);
+    run->maps_due_us = now_us + MIN(now_us - run->started_us, 10 * MINUTE_US);
 }
 
 static void add_swept_memory(Meter *meter, const ProcessMemory *memory)
@@ -174,6 +219,8 @@ static void take_alive(Process *process, const ProcessEvent *event)
     }
     if (process->schedulers_own || (!process->run.executable && event->image))
         return;
+    if (event->image == process->image)
+        look_up_libraries(process, event->time_us);
     process_count(process, event);
     add_swept_memory(&process->stay->meter, &event->memory);
     add_swept_memory(&process->step->meter, &event->memory);
@@ -254,7 +301,7 @@ static Process *change_job(Tracker *tracker, Process *process, const Membership 
 }
 
 /* A zombie has no image, and its exit has been taken already. */
-static gboolean introduces(const ProcessEvent *event)
+gboolean tracker_introduces(const ProcessEvent *event)
 {
     if (event->type == EVENT_ALIVE)
         return event->image != 0;
@@ -271,7 +318,7 @@ void tracker_take(Tracker *tracker, const ProcessEvent *event)
         if (event->time_us < process->known_us)
             return;
     }
-    if (!process && (!in_step || !introduces(event)))
+    if (!process && (!in_step || !tracker_introduces(event)))
         return;
     if (!process)
         process = meet(tracker, membership, event);
@@ -281,9 +328,11 @@ void tracker_take(Tracker *tracker, const ProcessEvent *event)
         process_set_step(process, membership->step);
 
     if (event->type == EVENT_EXEC)
-        take_exec(process, event);
+        take_exec(tracker, process, event);
     else if (event->type == EVENT_ENVIRONMENT)
-        process_keep_environment(process, event->environment, event->environment_cut);
+        process_keep_environment(process, event->environment, event->environment_cut, event->identity);
+    else if (event->type == EVENT_LIBRARY || event->type == EVENT_OPEN)
+        note_file(process, event->path, &event->stamp, event->type == EVENT_LIBRARY);
     else if (event->type == EVENT_ALIVE)
         take_alive(process, event);
     else if (event->type == EVENT_EXIT)

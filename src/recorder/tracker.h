@@ -27,6 +27,9 @@ void tracker_prune_groups(Tracker *tracker, gint64 removed_before_us);
 /* Starts to follow a process whose program is not known yet. */
 Process *tracker_add(Tracker *tracker, ProcessId id, Stay *stay, Step *step, gint64 started_us);
 
+/* Whether the event can be the first of a process. */
+gboolean tracker_introduces(const ProcessEvent *event);
+
 void tracker_take(Tracker *tracker, const ProcessEvent *event);
 
 /* After a whole sweep, the processes that it missed are gone. */

@@ -63,3 +63,21 @@ char *elf_build_id(int file)
         g_string_append_printf(text, "%02x", bytes[i]);
     return g_string_free(text, FALSE);
 }
+
+char *elf_loader(int file)
+{
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    char *loader = NULL;
+    GElf_Phdr segment;
+    for (int i = 0; !loader && i < MOST_HEADERS && gelf_getphdr(elf, i, &segment); i++) {
+        Elf_Data *data =
+            segment.p_type == PT_INTERP && segment.p_filesz <= PATH_MAX
+                ? elf_getdata_rawchunk(elf, (gint64)segment.p_offset, segment.p_filesz, ELF_T_BYTE)
+                : NULL;
+        if (data)
+            loader = g_strndup(data->d_buf, data->d_size);
+    }
+    elf_end(elf);
+    return loader;
+}

@@ -9,3 +9,6 @@ GBytes *elf_note(int file, const char *owner, guint32 type);
 
 /* The GNU build id in hexadecimal, or NULL. */
 char *elf_build_id(int file);
+
+/* The path of the program's dynamic loader as the file gives it, or NULL. */
+char *elf_loader(int file);

@@ -105,7 +105,7 @@ def test_a_job_that_ended_while_the_agent_was_down_is_closed(slurm):
     assert gaps(shown) == {"agent-down": 1}
     assert shown["used"]["cpu_seconds"] == pytest.approx(before["used"]["cpu_seconds"], abs=0.05)
     assert {process["outcome"] for process in store.ask("procs", job)} == {"gone"}
-    harness.wait_for(lambda: not os.listdir(store.path / "state" / "jobs"), "the checkpoint to go")
+    assert not list((store.path / "state" / "jobs").glob("*.json"))
 
 
 def test_events_lost_to_a_full_ring_are_a_gap_and_their_cpu_time_is_recovered(slurm):

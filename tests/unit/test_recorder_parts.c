@@ -13,7 +13,7 @@ TEST(only_processes_that_overlap_add_to_the_peak)
     Peak peak;
     PeakSpan shell, first, second, third;
     peak_init(&peak);
-    assert_int_equal(peak_bytes(&peak), UNKNOWN);
+    assert_int_equal(peak_bytes(&peak, TRUE), UNKNOWN);
     peak_open_span(&peak, &shell, 0);
     peak_open_span(&peak, &first, 10);
     peak_open_span(&peak, &second, 20);
@@ -23,13 +23,14 @@ TEST(only_processes_that_overlap_add_to_the_peak)
     peak_close_span(&peak, &second, 50, 50);
     peak_close_span(&peak, &third, 60, 90);
     peak_close_span(&peak, &shell, 70, 1);
-    assert_int_equal(peak_bytes(&peak), 100);
+    assert_int_equal(peak_bytes(&peak, TRUE), 100);
+    assert_int_equal(peak_bytes(&peak, FALSE), 151);
 
     CgroupCounters low = reading(0, 500, 620), high = reading(0, 500, 900);
-    peak_note_reading(&peak, &low);
-    assert_int_equal(peak_bytes(&peak), 120);
-    peak_note_reading(&peak, &high);
-    assert_int_equal(peak_bytes(&peak), 151);
+    peak_note_reading(&peak, &low, 100);
+    assert_int_equal(peak_bytes(&peak, TRUE), 120);
+    peak_note_reading(&peak, &high, 100);
+    assert_int_equal(peak_bytes(&peak, TRUE), 151);
 }
 
 TEST(cache_that_goes_after_the_watermark_is_not_taken_for_memory)
@@ -42,9 +43,23 @@ TEST(cache_that_goes_after_the_watermark_is_not_taken_for_memory)
     peak_close_span(&peak, &first, 1, 30);
     peak_close_span(&peak, &second, 1, 30);
     CgroupCounters before = reading(20, 960, 1000), after = reading(20, 0, 1000);
-    peak_note_reading(&peak, &before);
-    peak_note_reading(&peak, &after);
-    assert_int_equal(peak_bytes(&peak), 40);
+    peak_note_reading(&peak, &before, 100);
+    peak_note_reading(&peak, &after, 100);
+    assert_int_equal(peak_bytes(&peak, TRUE), 40);
+}
+
+TEST(a_process_counts_for_no_more_than_the_cgroup_has_held_or_may_hold)
+{
+    Peak peak;
+    CgroupCounters limited = reading(5, 0, 10);
+    limited.limit_bytes = 100;
+    peak_init(&peak);
+    peak_note_reading(&peak, &limited, 1);
+    peak_note_process(&peak, 400, 2);
+    assert_int_equal(peak_bytes(&peak, TRUE), 100);
+    peak_note_reading(&peak, &limited, 4);
+    peak_note_process(&peak, 400, 3);
+    assert_int_equal(peak_bytes(&peak, TRUE), 10);
 }
 
 TEST(the_shortlist_keeps_the_latest_failures_and_the_heaviest)
@@ -145,6 +160,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_processes_that_overlap_add_to_the_peak),
         cmocka_unit_test(cache_that_goes_after_the_watermark_is_not_taken_for_memory),
+        cmocka_unit_test(a_process_counts_for_no_more_than_the_cgroup_has_held_or_may_hold),
         cmocka_unit_test(the_shortlist_keeps_the_latest_failures_and_the_heaviest),
         cmocka_unit_test(cpu_time_that_no_process_showed_stays_once_the_cgroup_has_gone),
         cmocka_unit_test(v2_counters_keep_shared_memory_out_of_the_cache),

@@ -61,8 +61,8 @@ static void open_roster(void)
                                        .owns_process = owns_process};
     static const Scheduler schedulers[] = {{&type}, {0}};
     static const CaptureType exact = {"made-up", TRUE};
-    roster_init(&rig.roster, schedulers, rig.directory);
     host_init(&rig.roster.host, (RecordOutput){.offer = keep}, "node1");
+    roster_init(&rig.roster, schedulers, rig.directory);
     rig.roster.host.capture.type = &exact;
     rig.listener = roster_listener(&rig.roster);
     roster_end_catching_up(&rig.roster);
@@ -268,6 +268,45 @@ TEST(a_checkpoint_holds_no_arguments_and_a_damaged_one_harms_no_other)
     assert_false(g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(damaged, G_FILE_TEST_EXISTS));
 }
 
+TEST(a_last_report_is_offered_again_after_a_restart)
+{
+    Stay *stay = add_cgroup(1, "/1/0");
+    start(1, 100, "/bin/sh", 7);
+    roster_report(&rig.roster, stay);
+    end(1, 100, 20, (SignalSender){0});
+    close_stay(stay);
+    auto_record NodeTotalsRecord *last = record_ref(last_sent(RECORD_NODE_TOTALS));
+    roster_clear(&rig.roster);
+    g_ptr_array_set_size(rig.sent, 0);
+
+    open_roster();
+    assert_true(record_equal(last_sent(RECORD_NODE_TOTALS), last));
+    assert_int_equal(((const ExecutableRecord *)last_sent(RECORD_EXECUTABLE))->usage.cpu_us, 20);
+    assert_int_equal(count_sent(RECORD_PROCESS) + gap_count("agent-down"), 0);
+}
+
+TEST(cgroups_that_are_left_behind_end_their_stay_and_can_begin_another)
+{
+    Stay *first = add_cgroup(1, "/1");
+    add_cgroup(2, "/1/0");
+    roster_end_if_empty(first, clock_boot_us());
+    start(2, 100, "/bin/sh", 7);
+    roster_end_if_empty(first, clock_boot_us() + 1);
+    assert_int_equal(first->ended_us, 0);
+    end(2, 100, 20, (SignalSender){0});
+    roster_end_if_empty(first, clock_boot_us() + 1);
+    assert_int_not_equal(first->ended_us, 0);
+    roster_close_stay(&rig.roster, first);
+
+    start(2, 101, "/bin/sh", 7);
+    Stay *second = tracker_find_group(&rig.roster.tracker, 1)->stay;
+    assert_int_equal(second->process_count, 1);
+    rig.listener.cgroup_removed(&rig.roster, 2);
+    assert_int_equal(second->ended_us, 0);
+    rig.listener.cgroup_removed(&rig.roster, 1);
+    assert_int_not_equal(second->ended_us, 0);
+}
+
 #define RIGGED(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -279,6 +318,8 @@ int main(void)
         RIGGED(of_a_killer_in_another_job_only_the_uid_is_kept),
         RIGGED(a_reused_pid_is_another_process_even_before_the_first_ones_exit),
         RIGGED(executables_and_steps_are_bounded_and_totals_stay_exact),
+        RIGGED(a_last_report_is_offered_again_after_a_restart),
+        RIGGED(cgroups_that_are_left_behind_end_their_stay_and_can_begin_another),
         RIGGED(totals_wait_for_a_checkpoint_but_not_at_the_end),
         RIGGED(a_checkpoint_holds_no_arguments_and_a_damaged_one_harms_no_other),
     };

@@ -159,6 +159,17 @@ TEST(a_site_adds_names_and_shapes)
     CHECK(config, RECORD_PROCESS, "run^--pin^«1»^--site_b=«2»^«LIC-3»", "sh^-c^PIN=«1» run");
 }
 
+TEST(a_secret_that_a_scheduler_split_at_its_blanks_goes_whole)
+{
+    g_autoptr(Redactor) redactor = redactor_with("");
+    g_autoptr(GBytes) expected = LIST("job.sh", "in", "--password", REDACTED, "-n", "4");
+    auto_record JobStateRecord *job = record_new(RECORD_JOB_STATE);
+    job->scheduler = g_strdup("slurm");
+    job->command = LIST("job.sh", "in", "--password", "correct", "horse", "-n", "4");
+    redactor_apply(redactor, job);
+    assert_true(g_bytes_equal(job->command, expected));
+}
+
 TEST(scripts_stay_exact_and_every_list_is_covered)
 {
     g_autoptr(Redactor) redactor = redactor_with("");
@@ -210,6 +221,7 @@ int main(void)
         cmocka_unit_test(arguments_lose_only_the_secret),
         cmocka_unit_test(shell_text_keeps_all_but_the_secret),
         cmocka_unit_test(a_site_adds_names_and_shapes),
+        cmocka_unit_test(a_secret_that_a_scheduler_split_at_its_blanks_goes_whole),
         cmocka_unit_test(scripts_stay_exact_and_every_list_is_covered),
         cmocka_unit_test(random_text_keeps_its_items_and_settles),
     };

@@ -9,6 +9,7 @@
 
 G_STATIC_ASSERT((int)ARGUMENT_BYTES == (int)MOST_ARGUMENT_BYTES);
 G_STATIC_ASSERT((int)ENVIRONMENT_BYTES == (int)MOST_ENVIRONMENT_BYTES);
+G_STATIC_ASSERT((int)GROUP_IDS == (int)MOST_GROUPS);
 G_STATIC_ASSERT(LAUNCHED_KEY == LAUNCHED_GROUP);
 
 /* A process of which some or all threads have ended. */
@@ -125,6 +126,19 @@ static const char *assemble_path(GString *path, const char *names, gsize size)
     return path->len ? path->str : "/";
 }
 
+static FileStamp read_stamp(const struct stamp *stamp)
+{
+    return (FileStamp){stamp->inode, stamp->size, stamp->modified_ns};
+}
+
+static void take_file(Decoder *decoder, EventType type, const struct file_message *message)
+{
+    ProcessEvent event = identity_event(type, &message->identity);
+    event.path = assemble_path(decoder->executable, message->path, message->path_size);
+    event.stamp = read_stamp(&message->stamp);
+    report(decoder, &event);
+}
+
 static void take_exec(Decoder *decoder, const struct exec_message *message)
 {
     const char *directory = message->data + message->executable_size;
@@ -135,7 +149,9 @@ static void take_exec(Decoder *decoder, const struct exec_message *message)
         .directory = assemble_path(decoder->directory, directory, message->directory_size),
         .arguments = arguments,
         .cut = (message->thread.identity.head.flags & FLAG_CUT) != 0,
+        .stamp = read_stamp(&message->stamp),
     };
+    event.files_unwatched = (message->thread.identity.head.flags & FLAG_FILES_UNWATCHED) != 0;
     report(decoder, &event);
 }
 
@@ -143,6 +159,9 @@ static void take_environment(Decoder *decoder, const struct environment_message 
 {
     g_autoptr(GBytes) environment = list_new(message->data, message->size);
     ProcessEvent event = identity_event(EVENT_ENVIRONMENT, &message->identity);
+    Identity identity = {message->identity.uid, message->gid, message->mount_namespace, message->group_count};
+    memcpy(identity.groups, message->groups, message->group_count * sizeof *message->groups);
+    event.identity = &identity;
     event.environment = environment;
     event.environment_cut = (message->identity.head.flags & FLAG_CUT) != 0;
     report(decoder, &event);
@@ -227,6 +246,10 @@ void decoder_take(Decoder *decoder, const struct head *message)
         break;
     case MESSAGE_ENVIRONMENT:
         take_environment(decoder, (const void *)message);
+        break;
+    case MESSAGE_LIBRARY:
+    case MESSAGE_OPEN:
+        take_file(decoder, message->type == MESSAGE_OPEN ? EVENT_OPEN : EVENT_LIBRARY, (const void *)message);
         break;
     case MESSAGE_THREAD_EXIT:
         take_thread_exit(decoder, (const void *)message);

@@ -1,5 +1,5 @@
 /* The kernel side of capture. It only reads, and never makes a task wait. */
-#include "task.bpf.h"
+#include "software.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -8,14 +8,6 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 #define SIGXFSZ 25
 #define SIGNALS_THAT_KILL_NOBODY                                                                             \
     (1 << 17 | 1 << 18 | 1 << 19 | 1 << 20 | 1 << 21 | 1 << 22 | 1 << 23 | 1 << 28)
-
-__u64 lost_in_groups; /* tells the reader when to look in the map of groups */
-__u64 lost_elsewhere;
-
-struct {
-    __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, RING_BYTES);
-} ring SEC(".maps");
 
 struct signal_key {
     __u64 process;
@@ -28,21 +20,6 @@ struct {
     __type(key, struct signal_key);
     __type(value, struct sender);
 } senders SEC(".maps");
-
-/* The entry tells hard links apart, and the inode tells when an entry's memory is used again. */
-struct file_key {
-    __u64 group;
-    __u64 entry;
-    __u64 inode;
-};
-
-/* The executables whose environment has been sent. */
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 4096);
-    __type(key, struct file_key);
-    __type(value, __u8);
-} seen SEC(".maps");
 
 /* Messages too large for the stack. The kernel never runs a hook twice at once on one CPU. */
 struct scratch {
@@ -62,27 +39,6 @@ static __always_inline struct scratch *get_scratch(void)
 {
     __u32 zero = 0;
     return bpf_map_lookup_elem(&scratches, &zero);
-}
-
-static __noinline int count_loss(__u64 key)
-{
-    struct group *group = bpf_map_lookup_elem(&groups, &key);
-    if (group)
-        __sync_fetch_and_add(&group->lost, 1);
-    __sync_fetch_and_add(group ? &lost_in_groups : &lost_elsewhere, 1);
-    return 0;
-}
-
-/* Waking the reader costs more than ten times what the hooks do, so it sleeps until the ring fills. */
-static __always_inline __u64 wakeup(int urgent)
-{
-    return urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > RING_BYTES / 4 ? BPF_RB_FORCE_WAKEUP
-                                                                                  : BPF_RB_NO_WAKEUP;
-}
-
-static __always_inline int send(struct head *message, __u64 size, int urgent)
-{
-    return bpf_ringbuf_output(&ring, message, size, wakeup(urgent)) ? count_loss(message->group) : 0;
 }
 
 /* Only root's cgroups count, so a user can neither pass as a job nor fill the map. */
@@ -162,48 +118,6 @@ int on_fork(__u64 *arguments)
     return send(&message.head, sizeof message, 0);
 }
 
-/* The size of a reservation must be a constant. */
-static __always_inline int send_environment_within(__u64 room, const struct identity *identity, void *start,
-                                                   __u64 size)
-{
-    struct environment_message *message = bpf_ringbuf_reserve(&ring, sizeof *message + room, 0);
-    if (!message)
-        return 0;
-    message->identity = *identity;
-    message->identity.head.type = MESSAGE_ENVIRONMENT;
-    message->identity.head.flags = size > room ? FLAG_CUT : 0;
-    barrier_var(size);
-    if (size > room)
-        size = room;
-    message->size = size;
-    if (bpf_probe_read_user(message->data, size, start))
-        bpf_ringbuf_discard(message, BPF_RB_NO_WAKEUP);
-    else
-        bpf_ringbuf_submit(message, wakeup(0));
-    return 0;
-}
-
-/* Environments are large, so they leave half of the ring to the other messages. */
-static __always_inline int send_first_environment(const struct identity *identity, struct mm_struct *mm)
-{
-    struct file *file = BPF_CORE_READ(mm, exe_file);
-    struct file_key key = {identity->head.group, (__u64)BPF_CORE_READ(file, f_path.dentry),
-                           BPF_CORE_READ(file, f_inode, i_ino)};
-    __u8 yes = 1;
-    if (bpf_map_lookup_elem(&seen, &key) || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > RING_BYTES / 2)
-        return 0;
-    bpf_map_update_elem(&seen, &key, &yes, BPF_ANY);
-    void *start = (void *)BPF_CORE_READ(mm, env_start);
-    __u64 size = BPF_CORE_READ(mm, env_end) - (__u64)start;
-    if (size <= ENVIRONMENT_BYTES / 64)
-        return send_environment_within(ENVIRONMENT_BYTES / 64, identity, start, size);
-    if (size <= ENVIRONMENT_BYTES / 16)
-        return send_environment_within(ENVIRONMENT_BYTES / 16, identity, start, size);
-    if (size <= ENVIRONMENT_BYTES / 4)
-        return send_environment_within(ENVIRONMENT_BYTES / 4, identity, start, size);
-    return send_environment_within(ENVIRONMENT_BYTES, identity, start, size);
-}
-
 static __always_inline __u64 append_path(struct scratch *scratch, __u64 offset, const struct path *path)
 {
     struct exec_message *message = (void *)scratch->exec;
@@ -232,6 +146,9 @@ int on_exec(__u64 *arguments)
     struct mm_struct *mm = BPF_CORE_READ(task, mm);
     struct file *file = BPF_CORE_READ(mm, exe_file);
     struct fs_struct *fs = BPF_CORE_READ(task, fs);
+    fill_stamp(&message->stamp, BPF_CORE_READ(file, f_inode));
+    if (endings[0].mask && !watching_files)
+        identity->head.flags |= FLAG_FILES_UNWATCHED;
     __u64 executable = append_path(scratch, 0, __builtin_preserve_access_index(&file->f_path));
     __u64 directory = append_path(scratch, executable, __builtin_preserve_access_index(&fs->pwd));
     void *start = (void *)BPF_CORE_READ(mm, arg_start);
@@ -249,7 +166,7 @@ int on_exec(__u64 *arguments)
     message->directory_size = directory;
     message->arguments_size = size;
     send(&identity->head, sizeof *message + executable + directory + size, 0);
-    return send_first_environment(identity, mm);
+    return send_new_environment(identity, &message->stamp, task);
 }
 
 /* A null `info` stands for the current task, which the kernel also names for the signals of a failed write.
@@ -354,4 +271,38 @@ int on_sweep(struct bpf_iter__task *context)
     fill_thread(&message, task);
     bpf_seq_write(context->meta->seq, &message, sizeof message);
     return 0;
+}
+
+/* The two ways to see files. fentry costs nothing on other calls, but some kernels refuse it. */
+SEC("fentry/security_file_open")
+int on_open(__u64 *arguments)
+{
+    struct task_struct *task = (void *)bpf_get_current_task();
+    __u64 group = group_of(task);
+    return group ? note_open(task, group, (void *)arguments[0]) : 0;
+}
+
+/* The kernel's own mappings come before the exec is reported, while the process has no code yet. */
+SEC("fentry/security_mmap_file")
+int on_mmap(__u64 *arguments)
+{
+    struct task_struct *task = (void *)bpf_get_current_task();
+    __u64 group = arguments[0] && arguments[1] & PROT_EXEC ? group_of(task) : 0;
+    return group && BPF_CORE_READ(task, mm, end_code) ? note_library(task, group, (void *)arguments[0]) : 0;
+}
+
+/* This runs at the end of every system call on the node. */
+SEC("tp_btf/sys_exit")
+int on_call(__u64 *arguments)
+{
+    long result = arguments[1];
+    struct file_call call = read_file_call((void *)arguments[0], result);
+    if (call.descriptor < 0 || result < 0)
+        return 0;
+    struct task_struct *task = (void *)bpf_get_current_task();
+    __u64 group = group_of(task);
+    struct file *file = group ? file_of(task, call.descriptor) : 0;
+    if (!file)
+        return 0;
+    return call.maps_code ? note_library(task, group, file) : note_open(task, group, file);
 }

@@ -11,6 +11,10 @@
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
 #define SIGNAL_GROUP_EXIT 0x4
+#define FMODE_WRITE 0x2
+#define PROT_EXEC 0x4
+#define S_IFMT 0170000
+#define S_IFREG 0100000
 
 enum {
     MM_FILEPAGES = 0,
@@ -34,6 +38,10 @@ typedef struct {
 typedef struct {
     __u32 val;
 } kuid_t;
+
+typedef struct {
+    __u32 val;
+} kgid_t;
 
 struct kernfs_node {
     const char *name;
@@ -61,6 +69,7 @@ struct css_set {
 };
 
 struct qstr {
+    __u32 len;
     const unsigned char *name;
 };
 
@@ -85,12 +94,40 @@ struct path {
 };
 
 struct inode {
+    unsigned short i_mode;
+    unsigned int i_nlink;
     unsigned long i_ino;
+    long long i_size;
+    __s64 i_mtime_sec;
+    __u32 i_mtime_nsec;
+};
+
+struct timespec64 {
+    __s64 tv_sec;
+    long tv_nsec;
+};
+
+struct inode___before_6_11 {
+    struct timespec64 __i_mtime;
+};
+
+struct inode___before_6_7 {
+    struct timespec64 i_mtime;
 };
 
 struct file {
     struct path f_path;
     struct inode *f_inode;
+    unsigned int f_mode;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
 };
 
 struct fs_struct {
@@ -133,8 +170,23 @@ struct pid {
     struct upid numbers[1];
 };
 
+struct mnt_namespace {
+    struct ns_common ns;
+};
+
+struct nsproxy {
+    struct mnt_namespace *mnt_ns;
+};
+
+struct group_info {
+    int ngroups;
+    kgid_t gid[1];
+};
+
 struct cred {
     kuid_t uid;
+    kgid_t gid;
+    struct group_info *group_info;
 };
 
 struct signal_struct {
@@ -165,12 +217,23 @@ struct task_struct {
     const struct cred *real_cred;
     struct mm_struct *mm;
     struct fs_struct *fs;
+    struct files_struct *files;
+    struct nsproxy *nsproxy;
     struct signal_struct *signal;
     struct css_set *cgroups;
 };
 
 struct task_struct___before_5_5 {
     __u64 real_start_time;
+};
+
+struct pt_regs___x86 {
+    unsigned long orig_ax, dx, r8;
+};
+
+struct pt_regs___arm64 {
+    __u64 regs[31];
+    __s32 syscallno;
 };
 
 struct bpf_iter_meta {

@@ -12,6 +12,8 @@ enum {
     ENVIRONMENT_BYTES = 512 << 10,
     MOST_ANCHORS = 8,
     ANCHOR_BYTES = 64,
+    MOST_ENDINGS = 20,
+    GROUP_IDS = 256,
     HIERARCHIES = 5, /* in the order of CgroupHierarchy */
 };
 
@@ -28,6 +30,13 @@ struct anchor {
     __u32 at_end;
 };
 
+/* The last 8 bytes of a name as a little-endian number, and which of them count. A mask of 0 ends the table.
+ */
+struct ending {
+    __u64 bytes;
+    __u64 mask;
+};
+
 /* The value in the map of groups. A cgroup's key is its hierarchy's number above its inode's. */
 struct group {
     __u64 lost;       /* messages that found no room */
@@ -41,6 +50,8 @@ enum message_type {
     MESSAGE_FORK,
     MESSAGE_EXEC,
     MESSAGE_ENVIRONMENT,
+    MESSAGE_LIBRARY,
+    MESSAGE_OPEN,
     MESSAGE_MOVE,
     MESSAGE_THREAD, /* from the iterator */
     MESSAGE_THREAD_EXIT,
@@ -58,6 +69,7 @@ enum message_flag {
     FLAG_GROUP_ENDING = 1 << 7,
     FLAG_SENT_BY_KERNEL = 1 << 8,
     FLAG_SENT_BY_PROCESS = 1 << 9,
+    FLAG_FILES_UNWATCHED = 1 << 10,
 };
 
 struct head {
@@ -114,16 +126,32 @@ struct free_message {
     __u64 cpu_ns;
 };
 
+struct stamp {
+    __u64 inode;
+    __s64 size;
+    __s64 modified_ns;
+};
+
 /* `data` holds the executable's path, the directory's and the arguments. A path is its names from the last
  * to the first, each with a NUL. */
 struct exec_message {
     struct thread_message thread;
+    struct stamp stamp;
     __u32 executable_size, directory_size, arguments_size;
     char data[];
 };
 
 struct environment_message {
     struct identity identity;
-    __u64 size;
+    __u32 gid, mount_namespace, group_count, size;
+    __u32 groups[GROUP_IDS];
     char data[];
+};
+
+/* A MESSAGE_LIBRARY or MESSAGE_OPEN. `path` is as in an exec_message. */
+struct file_message {
+    struct identity identity;
+    struct stamp stamp;
+    __u64 path_size;
+    char path[];
 };

@@ -1,18 +1,14 @@
-/* The source that sees every process: loads the hooks, and reads their ring and maps. */
+/* The source that sees every process: reads the hooks' ring and maps. */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/log.h"
 #include "capture/bpf/decoder.h"
-#include "capture/cgroup_tree.h"
-#include "hooks.skel.h"
+#include "capture/bpf/loader.h"
 
 G_STATIC_ASSERT((int)HIERARCHIES == (int)CGROUP_HIERARCHY_COUNT);
 
@@ -38,18 +34,6 @@ typedef struct {
     GHashTable *lost_by_group;                       /* GroupId to count, likewise */
     gint64 tidy_us; /* when to clear removed groups away; 0 if there are none */
 } BpfSource;
-
-static int G_GNUC_PRINTF(2, 0)
-    print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-    if (level == LIBBPF_DEBUG)
-        return 0;
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
-    for (char **line = lines; *line; line++)
-        log_debug("%s", *line);
-    return 0;
-}
 
 static void watch_cgroup(void *data, const WatchedCgroup *cgroup)
 {
@@ -125,8 +109,10 @@ static void visit_groups(BpfSource *source, gint64 now_us)
 /* The kernel skips a hook that is already running on that CPU. */
 static guint64 count_skipped(const BpfSource *source)
 {
-    const struct bpf_program *const programs[] = {source->hooks->progs.on_fork, source->hooks->progs.on_exec,
-                                                  source->hooks->progs.on_exit};
+    const struct hooks *hooks = source->hooks;
+    const struct bpf_program *const programs[] = {hooks->progs.on_fork, hooks->progs.on_exec,
+                                                  hooks->progs.on_exit, hooks->progs.on_cgroup_mkdir,
+                                                  hooks->progs.on_cgroup_rmdir};
     guint64 skipped = 0;
     for (gsize i = 0; i < G_N_ELEMENTS(programs); i++) {
         struct bpf_prog_info info = {0};
@@ -149,7 +135,11 @@ static void bpf_drain(void *data)
     BpfSource *source = data;
     gint64 now_us = clock_boot_us();
     guint64 in_groups = source->hooks->bss->lost_in_groups, elsewhere = source->hooks->bss->lost_elsewhere;
-    gboolean lost = in_groups != source->lost_in_groups || elsewhere != source->lost_elsewhere;
+    guint64 skipped = count_skipped(source);
+    gboolean lost = in_groups != source->lost_in_groups || elsewhere != source->lost_elsewhere ||
+                    skipped != source->skipped;
+    /* Before the ring is read, since an idle node's skips are no concern of the job that wakes it. */
+    report_loss(source, &source->skipped, skipped);
     if (!source->searched)
         cgroup_tree_search(source->tree);
     source->searched = TRUE;
@@ -158,13 +148,13 @@ static void bpf_drain(void *data)
     if (ring_buffer__consume(source->ring) != ENOUGH)
         decoder_expire(source->decoder, now_us - hold_us);
 
+    /* The search comes first, so that a job whose very start was lost is there to get its gap. */
+    if (lost)
+        cgroup_tree_search(source->tree);
     if (lost || (source->tidy_us && now_us >= source->tidy_us))
         visit_groups(source, now_us);
-    if (lost) {
-        cgroup_tree_search(source->tree);
-        source->lost_in_groups = in_groups;
-        report_loss(source, &source->lost_elsewhere, elsewhere);
-    }
+    source->lost_in_groups = in_groups;
+    report_loss(source, &source->lost_elsewhere, elsewhere);
 }
 
 static gboolean read_threads(const BpfSource *source, GByteArray *threads)
@@ -195,8 +185,12 @@ static gboolean bpf_sweep(void *data)
     bpf_drain(source);
     decoder_end_sweep(source->decoder, events);
     capture_report_sweep(&source->listener, events);
-    report_loss(source, &source->skipped, count_skipped(source));
     return whole && source->messages_left > 0;
+}
+
+static void bpf_watch_files(void *data, gboolean on)
+{
+    loader_watch_files(((BpfSource *)data)->hooks, on);
 }
 
 static int bpf_descriptor(void *data)
@@ -215,58 +209,10 @@ static void bpf_close(void *data)
     g_free(source);
 }
 
-static gboolean set_anchors(BpfSource *source, const CgroupAnchor *anchors, GError **error)
-{
-    struct hooks__rodata *constants = source->hooks->rodata;
-    for (CgroupHierarchy hierarchy = 0; hierarchy < CGROUP_HIERARCHY_COUNT; hierarchy++)
-        constants->hierarchy_roots[hierarchy] = cgroup_tree_root(source->tree, hierarchy);
-    for (int i = 0; anchors && anchors[i].text; i++) {
-        if (i == MOST_ANCHORS || strlen(anchors[i].text) >= ANCHOR_BYTES)
-            return fail(error, ERROR_FAILED, "BPF cannot watch for a cgroup named %s", anchors[i].text);
-        struct anchor *anchor = &constants->anchors[i];
-        anchor->length = g_strlcpy(anchor->text, anchors[i].text, ANCHOR_BYTES);
-        anchor->hierarchy_number = cgroup_hierarchy_number(anchors[i].hierarchy);
-        anchor->at_start = anchors[i].match != ANCHOR_SUFFIX;
-        anchor->at_end = anchors[i].match != ANCHOR_PREFIX;
-    }
-    return TRUE;
-}
-
-static gboolean set_constants(BpfSource *source, const CaptureSettings *settings, GError **error)
-{
-    struct stat pid_namespace;
-    if (stat("/proc/self/ns/pid", &pid_namespace) != 0)
-        return fail_errno(error, "cannot read /proc/self/ns/pid");
-    source->hooks->rodata->pid_namespace = pid_namespace.st_ino;
-    source->hooks->rodata->launcher_pid = settings->launched ? getpid() : 0;
-    if (!settings->launched)
-        bpf_map__set_max_entries(source->hooks->maps.launched, 1);
-    return set_anchors(source, settings->anchors, error);
-}
-
-/* Before Linux 5.11, maps count as locked memory. A launched command must not inherit the raised limit. */
-static gboolean load_hooks(struct hooks *hooks)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_MEMLOCK, &limit);
-    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY});
-    gboolean loaded = hooks__load(hooks) == 0;
-    int cause = errno;
-    setrlimit(RLIMIT_MEMLOCK, &limit);
-    errno = cause;
-    return loaded;
-}
-
 static gboolean start(BpfSource *source, const CaptureSettings *settings, GError **error)
 {
-    if (!(source->hooks = hooks__open()))
-        return fail_errno(error, "cannot open the BPF hooks");
-    if (!set_constants(source, settings, error))
+    if (!(source->hooks = loader_start(settings, source->tree, error)))
         return FALSE;
-    if (!load_hooks(source->hooks) || hooks__attach(source->hooks) != 0) {
-        fail_errno(error, "the kernel refuses the BPF hooks");
-        return error_advise(error, "set JOBTRAIL_DEBUG=1 for its reasons");
-    }
     source->ring = ring_buffer__new(bpf_map__fd(source->hooks->maps.ring), take_message, source, NULL);
     if (!source->ring)
         return fail_errno(error, "cannot map the BPF ring");
@@ -281,7 +227,6 @@ static void *bpf_open(const CaptureSettings *settings, GError **error)
         fail(error, ERROR_FAILED, "BPF needs %s", geteuid() != 0 ? "root" : "a kernel with BTF");
         return NULL;
     }
-    libbpf_set_print(print_libbpf);
     BpfSource *source = g_new0(BpfSource, 1);
     source->listener = settings->listener;
     source->decoder = decoder_new(&settings->listener);
@@ -293,4 +238,5 @@ static void *bpf_open(const CaptureSettings *settings, GError **error)
     return NULL;
 }
 
-const CaptureType bpf_capture = {"bpf", TRUE, bpf_open, bpf_descriptor, bpf_drain, bpf_sweep, bpf_close};
+const CaptureType bpf_capture = {"bpf",     TRUE,      bpf_open,  bpf_descriptor,
+                                 bpf_drain, bpf_sweep, bpf_close, bpf_watch_files};

@@ -1,0 +1,342 @@
+#include "software/inquiry.h"
+
+#include <errno.h>
+#include <glib-unix.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "record/wire.h"
+
+enum {
+    MOST_WAITING = 4096,
+    MOST_CACHED = 2048,
+    MOST_FAILED_READERS = 3, /* after which the job's storage is left alone */
+    LARGEST_REPLY = 8 << 20,
+    BURST = 200,
+};
+static const gint64 spread_us = 3 * SECOND_US, pace_us = 10 * MILLISECOND_US, cache_us = 5 * MINUTE_US;
+static const gint64 linger_us = 2 * SECOND_US;
+
+struct Desk {
+    const Inspector *inspector;
+    guint32 mount_namespace;
+    GHashTable *cache; /* a uid and a question to a RecordBatch */
+    gint64 cache_ends_us;
+    gint64 paced_us; /* when the questions so far would have been asked, at the steady rate */
+};
+
+/* A user in a mount namespace. Holding the namespace keeps its mounts busy, so this lasts only while in use.
+ */
+typedef struct {
+    int references;
+    Identity identity;
+    int mounts; /* -1 for the agent's own */
+    int reader;
+} Seat;
+
+typedef struct {
+    Query query;
+    Seat *seat;
+    char *line;
+    char *cache_key; /* NULL if the answer is not to be cached */
+} Pending;
+
+struct Inquiry {
+    Desk *desk;
+    InquiryListener listener;
+    void *context;
+    GQueue waiting; /* Pending; the first has been asked if `watch` is set */
+    GPtrArray *seats;
+    gint64 begins_us;
+    int failed_readers;
+    guint timer, watch;
+    gsize written;
+    GString *reply;
+};
+
+Desk *desk_new(const Inspector *inspector)
+{
+    struct stat mounts = {0};
+    stat("/proc/self/ns/mnt", &mounts);
+    Desk *desk = g_new(Desk, 1);
+    *desk = (Desk){inspector, mounts.st_ino,
+                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref)};
+    return desk;
+}
+
+void desk_free(Desk *desk)
+{
+    g_hash_table_unref(desk->cache);
+    g_free(desk);
+}
+
+gboolean desk_shares_mounts(const Desk *desk, const Identity *identity)
+{
+    return !identity->mount_namespace || identity->mount_namespace == desk->mount_namespace;
+}
+
+static const RecordBatch *find_cached(Desk *desk, const char *key)
+{
+    gint64 now_us = g_get_monotonic_time();
+    if (now_us > desk->cache_ends_us || g_hash_table_size(desk->cache) > MOST_CACHED) {
+        g_hash_table_remove_all(desk->cache);
+        desk->cache_ends_us = now_us + cache_us;
+    }
+    return key ? g_hash_table_lookup(desk->cache, key) : NULL;
+}
+
+static int open_mounts(int pid, guint32 wanted)
+{
+    char path[48];
+    struct stat status;
+    g_snprintf(path, sizeof path, "/proc/%d/ns/mnt", pid);
+    int mounts = open(path, O_RDONLY | O_CLOEXEC);
+    if (mounts >= 0 && (fstat(mounts, &status) != 0 || status.st_ino != wanted))
+        descriptor_clear(&mounts);
+    return mounts;
+}
+
+static Seat *find_seat(const Inquiry *inquiry, const Identity *identity)
+{
+    for (guint i = 0; i < inquiry->seats->len; i++) {
+        Seat *seat = inquiry->seats->pdata[i];
+        if (memcmp(&seat->identity, identity, sizeof *identity) == 0)
+            return seat;
+    }
+    return NULL;
+}
+
+/* Where the namespace has gone, the same path may lead to the same file outside it. */
+static Seat *take_seat(Inquiry *inquiry, const Query *query)
+{
+    Identity identity = *query->identity;
+    gboolean enters =
+        query->inspection != INSPECT_SYSTEM_PACKAGE && !desk_shares_mounts(inquiry->desk, &identity);
+    Seat *seat = enters ? find_seat(inquiry, &identity) : NULL;
+    int mounts = enters && !seat ? open_mounts(query->pid, identity.mount_namespace) : -1;
+    if (!seat && mounts < 0) {
+        identity.mount_namespace = 0;
+        seat = find_seat(inquiry, &identity);
+    }
+    if (!seat) {
+        seat = g_new(Seat, 1);
+        *seat = (Seat){0, identity, mounts, -1};
+        g_ptr_array_add(inquiry->seats, seat);
+    }
+    seat->references++;
+    return seat;
+}
+
+static void seat_free(void *data)
+{
+    Seat *seat = data;
+    descriptor_clear(&seat->mounts);
+    descriptor_clear(&seat->reader);
+    g_free(seat);
+}
+
+static void pending_free(void *data)
+{
+    Pending *pending = data;
+    pending->seat->references--;
+    g_free(pending->line);
+    g_free(pending->cache_key);
+    g_free(pending);
+}
+
+Inquiry *inquiry_new(Desk *desk, InquiryListener listener, void *context)
+{
+    Inquiry *inquiry = g_new(Inquiry, 1);
+    *inquiry = (Inquiry){desk,
+                         listener,
+                         context,
+                         G_QUEUE_INIT,
+                         g_ptr_array_new_with_free_func(seat_free),
+                         g_get_monotonic_time() + g_random_int_range(0, (gint32)spread_us),
+                         .reply = g_string_new(NULL)};
+    return inquiry;
+}
+
+static void cancel_sources(Inquiry *inquiry)
+{
+    g_clear_handle_id(&inquiry->timer, g_source_remove);
+    g_clear_handle_id(&inquiry->watch, g_source_remove);
+}
+
+void inquiry_free(Inquiry *inquiry)
+{
+    cancel_sources(inquiry);
+    while (inquiry->waiting.length)
+        pending_free(g_queue_pop_head(&inquiry->waiting));
+    g_ptr_array_unref(inquiry->seats);
+    g_string_free(inquiry->reply, TRUE);
+    g_free(inquiry);
+}
+
+static void set_timer(Inquiry *inquiry, gint64 wait_us, GSourceFunc function)
+{
+    g_clear_handle_id(&inquiry->timer, g_source_remove);
+    inquiry->timer = g_timeout_add((guint)(MAX(wait_us, 0) / MILLISECOND_US), function, inquiry);
+}
+
+static gboolean on_turn(void *data);
+
+static void plan_turn(Inquiry *inquiry)
+{
+    gint64 turn_us = MAX(inquiry->begins_us, inquiry->desk->paced_us - BURST * pace_us);
+    if (!inquiry->watch)
+        set_timer(inquiry, inquiry->waiting.length ? turn_us - g_get_monotonic_time() : linger_us, on_turn);
+}
+
+static void conclude(Inquiry *inquiry, const RecordBatch *answer)
+{
+    Pending *pending = g_queue_pop_head(&inquiry->waiting);
+    cancel_sources(inquiry);
+    g_string_truncate(inquiry->reply, 0);
+    inquiry->listener(inquiry->context, &pending->query, answer);
+    pending_free(pending);
+    plan_turn(inquiry);
+}
+
+static gboolean on_reader_failed(void *data)
+{
+    Inquiry *inquiry = data;
+    const Pending *pending = g_queue_peek_head(&inquiry->waiting);
+    cancel_sources(inquiry);
+    descriptor_clear(&pending->seat->reader);
+    inquiry->failed_readers++;
+    conclude(inquiry, NULL);
+    return G_SOURCE_REMOVE;
+}
+
+static void take_reply(Inquiry *inquiry, Pending *pending)
+{
+    const GString *reply = inquiry->reply;
+    g_autoptr(RecordBatch) answer = record_batch_new();
+    gboolean answered = g_str_has_prefix(reply->str, "1\n") &&
+                        wire_decode_lines(reply->str + 2, reply->len - 3, answer, NULL);
+    if (answered && pending->cache_key)
+        g_hash_table_insert(inquiry->desk->cache, g_steal_pointer(&pending->cache_key),
+                            g_ptr_array_ref(answer));
+    conclude(inquiry, answered ? answer : NULL);
+}
+
+static gboolean on_readable(int reader, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+    Inquiry *inquiry = data;
+    GString *reply = inquiry->reply;
+    char buffer[16384];
+    ssize_t length = recv(reader, buffer, sizeof buffer, MSG_DONTWAIT);
+    if (length < 0 && errno == EAGAIN)
+        return G_SOURCE_CONTINUE;
+    if (length <= 0 || reply->len > LARGEST_REPLY)
+        return on_reader_failed(inquiry);
+    g_string_append_len(reply, buffer, length);
+    if (reply->len < 3 || memcmp(reply->str + reply->len - 2, "\n\n", 2) != 0)
+        return G_SOURCE_CONTINUE;
+    take_reply(inquiry, g_queue_peek_head(&inquiry->waiting));
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean on_writable(int reader, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+    Inquiry *inquiry = data;
+    const char *rest = ((const Pending *)g_queue_peek_head(&inquiry->waiting))->line + inquiry->written;
+    ssize_t length = send(reader, rest, strlen(rest), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (length < 0 && errno != EAGAIN)
+        return on_reader_failed(inquiry);
+    inquiry->written += MAX(length, 0);
+    if (length < 0 || rest[length])
+        return G_SOURCE_CONTINUE;
+    inquiry->watch = g_unix_fd_add(reader, G_IO_IN, on_readable, inquiry);
+    return G_SOURCE_REMOVE;
+}
+
+static void leave_idle_seats(Inquiry *inquiry)
+{
+    for (guint i = inquiry->seats->len; i-- > 0;) {
+        if (((const Seat *)inquiry->seats->pdata[i])->references == 0)
+            g_ptr_array_remove_index_fast(inquiry->seats, i);
+    }
+}
+
+/* A reader that cannot be killed gives no end of file, so the wait has a deadline of its own. */
+static void put_question(Inquiry *inquiry, Seat *seat)
+{
+    Desk *desk = inquiry->desk;
+    if (seat->reader < 0)
+        seat->reader = inspector_open_reader(desk->inspector, &seat->identity, seat->mounts);
+    if (seat->reader < 0) {
+        on_reader_failed(inquiry);
+        return;
+    }
+    desk->paced_us = MAX(desk->paced_us, g_get_monotonic_time()) + pace_us;
+    inquiry->written = 0;
+    inquiry->watch = g_unix_fd_add(seat->reader, G_IO_OUT, on_writable, inquiry);
+    set_timer(inquiry, INSPECTION_DEADLINE_US + SECOND_US, on_reader_failed);
+}
+
+static gboolean on_turn(void *data)
+{
+    Inquiry *inquiry = data;
+    const Pending *pending = g_queue_peek_head(&inquiry->waiting);
+    const RecordBatch *cached = pending ? find_cached(inquiry->desk, pending->cache_key) : NULL;
+    inquiry->timer = 0;
+    if (!pending || inquiry->seats->len > 8)
+        leave_idle_seats(inquiry);
+    if (pending && (cached || inquiry->failed_readers >= MOST_FAILED_READERS))
+        conclude(inquiry, cached);
+    else if (pending)
+        put_question(inquiry, pending->seat);
+    return G_SOURCE_REMOVE;
+}
+
+static char *question_line(const Query *query, gboolean with_stamp)
+{
+    g_autoptr(json_t) question =
+        inspections_ask(query->inspection, query->path, with_stamp ? &query->stamp : NULL, query->details);
+    g_autofree char *text = json_dumps(question, JSON_COMPACT);
+    return g_strconcat(text, "\n", NULL);
+}
+
+/* A container and a linker's output may be gone in a moment, so they do not wait. */
+void inquiry_ask(Inquiry *inquiry, const Query *query)
+{
+    g_autofree char *line = question_line(query, TRUE);
+    g_autofree char *cache_key =
+        query->stamp.inode ? g_strdup_printf("%u %s", query->identity->uid, line) : NULL;
+    const RecordBatch *cached = find_cached(inquiry->desk, cache_key);
+    if (cached || inquiry->waiting.length >= MOST_WAITING) {
+        inquiry->listener(inquiry->context, query, cached);
+        return;
+    }
+    Seat *seat = take_seat(inquiry, query);
+    gboolean displaced = seat->mounts < 0 && !desk_shares_mounts(inquiry->desk, query->identity);
+    if (displaced && !query->stamp.inode && query->inspection != INSPECT_LINK) {
+        seat->references--;
+        inquiry->listener(inquiry->context, query, NULL);
+        return;
+    }
+    /* An interpreter may rewrite the file that gave its package away. */
+    gboolean checks_stamp = displaced || query->inspection != INSPECT_PACKAGES;
+    Pending *pending = g_new(Pending, 1);
+    *pending = (Pending){{query->inspection, .identity = &seat->identity, .subject = query->subject,
+                          .time_us = query->time_us},
+                         seat,
+                         question_line(query, checks_stamp),
+                         g_steal_pointer(&cache_key)};
+    g_queue_push_tail(&inquiry->waiting, pending);
+    if (seat->mounts >= 0 || query->inspection == INSPECT_LINK)
+        inquiry->begins_us = 0;
+    plan_turn(inquiry);
+}
+
+guint inquiry_hurry(Inquiry *inquiry)
+{
+    if (inquiry->begins_us) {
+        inquiry->begins_us = 0;
+        plan_turn(inquiry);
+    }
+    return inquiry->waiting.length;
+}

@@ -1,0 +1,45 @@
+/* The software that one job uses on this node, for each of its executables. It reads no file itself. */
+#pragma once
+
+#include "software/inquiry.h"
+#include "software/link.h"
+
+/* The endings of the names whose opening says something, and then NULL. */
+const char *const *survey_endings(void);
+
+typedef struct Survey Survey;
+
+/* All runs of one executable. It lives as long as its survey. */
+typedef struct Surveyed Surveyed;
+
+Survey *survey_new(Desk *desk);
+void survey_free(Survey *survey);
+
+Surveyed *survey_add(Survey *survey, const char *executable);
+
+/* `directory` and `arguments` may be NULL. */
+void survey_note_run(Surveyed *surveyed, const FileStamp *stamp, const char *directory, GBytes *arguments);
+
+/* Of a run. Without an identity, that of the uid's last run stands in. */
+void survey_note_environment(Surveyed *surveyed, int pid, gint64 uid, const Identity *identity,
+                             GBytes *environment);
+
+void survey_note_file(Surveyed *surveyed, int pid, const char *path, const FileStamp *stamp, gboolean mapped);
+
+/* A run of this linker has succeeded. `run` needs no environment, and `pid` is of a process that may still
+ * live. */
+void survey_note_link(Surveyed *surveyed, int pid, const LinkRun *run, gint64 time_us);
+
+/* Asks what is left without further delay. Returns whether answers are still to come. */
+gboolean survey_hurry(Survey *survey);
+
+/* Adds what has changed. The records have no heads but for a link's time. */
+void survey_take_records(Survey *survey, gint64 run, RecordBatch *batch);
+
+typedef struct {
+    gint64 unread; /* questions that have no answer */
+    gint64 cut;    /* things that found no room */
+} SurveyGaps;
+
+/* At the end, the questions that are still open count as unread. */
+SurveyGaps survey_gaps(Survey *survey, gboolean at_end);
