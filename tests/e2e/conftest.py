@@ -52,3 +52,11 @@ def start_slurm(root):
 @pytest.fixture
 def slurm(start_slurm):
     return start_slurm()
+
+
+@pytest.fixture
+def apptainer():
+    """The path of the program: the machine's own, or the one from scripts/install-apptainer."""
+    path = shutil.which("apptainer", path=harness.CLEAN_ENV["PATH"] + ":/opt/jobtrail-tests/apptainer/bin")
+    need(path, "the program apptainer")
+    return Path(path)

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -109,6 +110,17 @@ class Agent:
     @property
     def log(self):
         return self.log_path.read_text(errors="replace")
+
+    @contextmanager
+    def paused(self):
+        """nsenter stops when its child does, so it needs waking too."""
+        os.kill(self.pid, signal.SIGSTOP)
+        wait_for(lambda: ") T " in Path(f"/proc/{self.process.pid}/stat").read_text(), "the agent to stop")
+        try:
+            yield
+        finally:
+            for pid in (self.pid, self.process.pid):
+                os.kill(pid, signal.SIGCONT)
 
     def stop(self, how=signal.SIGTERM):
         """Returns the exit status."""

@@ -1,6 +1,5 @@
 """Jobs that run while the agent starts, stops, dies or falls behind."""
 
-import os
 import signal
 
 import pytest
@@ -116,17 +115,18 @@ def test_events_lost_to_a_full_ring_are_a_gap_and_their_cpu_time_is_recovered(sl
         f"act touch=started await=go; spawn 1000 /bin/true {filler} >/dev/null; act touch=done await=end",
     )
     await_file(slurm, "started")
-    os.kill(agent.pid, signal.SIGSTOP)
-    slurm.user("touch", "go")
-    await_file(slurm, "done")
-    for pid in (agent.pid, agent.process.pid):
-        os.kill(pid, signal.SIGCONT)
+    with agent.paused():
+        slurm.user("touch", "go")
+        await_file(slurm, "done")
+        neighbour = submit(slurm, "spawn 50 /bin/true; act touch=neighbour await=end")
+        await_file(slurm, "neighbour")
     agent.store.wait(
         job, lambda shown: runs(shown).get("act") == 2, "to find the process whose start was lost"
     )
     slurm.user("touch", "end")
     shown = agent.store.wait_recorded(job)
 
+    assert gaps(agent.store.wait_recorded(neighbour))["events-lost"] >= 50
     assert 0 < runs(shown)["true"] < 1000
     assert gaps(shown)["events-lost"] >= 1000 - runs(shown)["true"]
     assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(job_output(slurm, job)), rel=0.02)

@@ -1,5 +1,6 @@
 """`jobtrail run`: one command, no daemon, with and without root."""
 
+import fcntl
 import json
 import os
 import pty
@@ -133,6 +134,24 @@ def test_the_terminals_interrupt_arrives_once(user):
     os.write(master, b"\x03")
     process.communicate()
     assert process.returncode == 1
+
+
+def test_an_interrupt_before_the_start_keeps_the_command_from_running(user):
+    user.run("true")
+    with open(user.store.path / "runs" / "last") as counter:
+        fcntl.flock(counter, fcntl.LOCK_EX)
+        process = subprocess.Popen([*user.words, "act", "touch=started"], **user.options)
+        harness.wait_for(lambda: harness.children_of(process.pid), "the run to begin")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=60) == -signal.SIGINT
+    assert not (user.directory / "started").exists()
+
+
+def test_children_that_the_run_inherits_are_not_the_jobs(user):
+    user.words[:0] = ["sh", "-c", 'act await=go >&- 2>&- & exec "$@"', "sh"]
+    _, shown = user.record("true")
+    (user.directory / "go").touch()
+    assert runs(shown) == {"true": 1}
 
 
 def test_a_daemon_does_not_hold_up_the_run(anyone):

@@ -1,4 +1,5 @@
 /* act VERB[=VALUE]...: does each thing in turn, in exactly known amounts. */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -137,6 +138,16 @@ static void become(const char *path)
     require(0, path);
 }
 
+static void load(const char *path)
+{
+    require(dlopen(path, RTLD_NOW) != NULL, path);
+}
+
+static void leave(const char *status)
+{
+    _exit((int)number(status));
+}
+
 static void crash(__attribute__((unused)) const char *unused)
 {
     *(volatile char *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
@@ -156,10 +167,11 @@ static const struct {
     const char *name;
     void (*perform)(const char *value);
 } verbs[] = {
-    {"burn", burn},          {"hold", hold},        {"share", share},    {"write", write_null},
-    {"touch", touch},        {"await", await},      {"nap", nap},        {"threads", threads},
-    {"children", children},  {"daemon", daemonise}, {"exec", become},    {"crash", crash},
-    {"raise", raise_signal}, {"exit", exit_with},   {"use", use_memory},
+    {"burn", burn},          {"hold", hold},        {"share", share}, {"write", write_null},
+    {"touch", touch},        {"await", await},      {"nap", nap},     {"threads", threads},
+    {"children", children},  {"daemon", daemonise}, {"exec", become}, {"crash", crash},
+    {"raise", raise_signal}, {"exit", exit_with},   {"load", load},   {"_exit", leave},
+    {"use", use_memory},
 };
 
 static void act(void)
