@@ -118,13 +118,20 @@ static GBytes *find_submitted(const Request *request, const Job *job, GError **e
     return NULL;
 }
 
+/* A task's prolog runs before the process that starts its step. */
 static GBytes *find_running(const Request *request, const Job *job, GError **error)
 {
+    GBytes *first = NULL;
     for (guint i = 0; i < job->environments->len; i++) {
         const EnvironmentRecord *record = job->environments->pdata[i];
-        if (record->environment && is_wanted(request, record))
+        if (!record->environment || !is_wanted(request, record))
+            continue;
+        if (record->starts_step == TRUE || request_text(request, "executable"))
             return record->environment;
+        first = first ? first : record->environment;
     }
+    if (first)
+        return first;
     const char *name = request_text(request, "job");
     fail(error, ERROR_NOT_FOUND,
          "job %s has no such run-time environment (jobtrail env %s --list shows those that were kept)", name,

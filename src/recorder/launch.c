@@ -75,22 +75,24 @@ void launch_started(Launch *launch, int pid, const Program *program, GBytes *env
     tracker_take(tracker_of(launch), &event);
 }
 
-static gboolean is_tracked(const Launch *launch)
+static gboolean exits_are_due(const Launch *launch)
 {
     for (GList *item = launch->stay->processes.head; item; item = item->next) {
-        if (process_id_pid(((const Process *)item->data)->id) == launch->pid)
+        if (((const Process *)item->data)->ending)
             return TRUE;
     }
     return FALSE;
 }
 
+/* Exits come some milliseconds late, and not in order. A sweep tells them from processes that live on. */
 static int collect_with_events(Launch *launch)
 {
     const Capture *capture = capture_of(launch);
     int wait_status = 0;
     TEMP_FAILURE_RETRY(waitpid(launch->pid, &wait_status, 0));
-    capture->type->drain(capture->source);
-    for (gint64 until_us = clock_boot_us() + patience_us; is_tracked(launch) && clock_boot_us() < until_us;) {
+    roster_sweep(recorder_roster(launch->recorder));
+    for (gint64 until_us = clock_boot_us() + patience_us;
+         exits_are_due(launch) && clock_boot_us() < until_us;) {
         g_usleep(poll_us);
         capture->type->drain(capture->source);
     }

@@ -36,6 +36,7 @@ typedef struct {
     guint64 image;
     gint64 known_us;   /* older news of it is stale */
     gboolean doubtful; /* the next sweep that finds another image is believed */
+    gboolean ending;   /* the last sweep found it without memory */
     guint sweep;       /* the last that saw it */
 
     Usage counted;

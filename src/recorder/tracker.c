@@ -315,6 +315,7 @@ void tracker_take(Tracker *tracker, const ProcessEvent *event)
     gboolean in_step = membership && membership->step;
     if (process && event->type == EVENT_ALIVE) {
         process->sweep = tracker->sweep;
+        process->ending = event->memory.peak_bytes == UNKNOWN;
         if (event->time_us < process->known_us)
             return;
     }
