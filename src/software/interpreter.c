@@ -147,6 +147,11 @@ static char *find_script(const Interpreter *interpreter, GBytes *arguments)
     return NULL;
 }
 
+gboolean is_interpreter(const char *executable)
+{
+    return find_interpreter(executable) != NULL;
+}
+
 char *interpreter_script(const char *executable, GBytes *arguments)
 {
     const Interpreter *interpreter = executable ? find_interpreter(executable) : NULL;

@@ -22,6 +22,9 @@ json_t *package_watch_note(PackageWatch *watch, const char *path, gboolean mappe
  * name, a path and, where it is known, a version, for each package found. */
 void packages_inspect(const json_t *question, RecordBatch *answer);
 
+/* By its name alone. */
+gboolean is_interpreter(const char *executable);
+
 /* The script in an interpreter's arguments, as it was written there. NULL if the executable is no interpreter
  * or was given none. It reads no file. */
 char *interpreter_script(const char *executable, GBytes *arguments);

@@ -37,6 +37,7 @@ struct Surveyed {
     GTree *sets[SET_COUNT]; /* of the survey's texts */
     char *system_package, *system_version;
     gboolean changed;
+    gboolean runs_scripts;
 
     FileStamp stamp, asked_stamp; /* of its latest run, and of the file that was last inspected */
     gboolean asked;
@@ -210,6 +211,7 @@ Surveyed *survey_add(Survey *survey, const char *executable)
     Surveyed *surveyed = g_new0(Surveyed, 1);
     surveyed->survey = survey;
     surveyed->path = g_strdup(executable);
+    surveyed->runs_scripts = is_interpreter(executable);
     surveyed->watch = package_watch_new(executable);
     g_ptr_array_add(survey->executables, surveyed);
     return surveyed;
@@ -229,7 +231,9 @@ static void ask(Surveyed *surveyed, Query query)
 void survey_note_run(Surveyed *surveyed, const FileStamp *stamp, const char *directory, GBytes *arguments)
 {
     surveyed->stamp = *stamp;
-    g_autofree char *script = arguments ? interpreter_script(surveyed->path, arguments) : NULL;
+    if (!surveyed->runs_scripts || !arguments)
+        return;
+    g_autofree char *script = interpreter_script(surveyed->path, arguments);
     const char *relative = script && g_str_has_prefix(script, "./") ? script + 2 : script;
     g_autofree char *joined =
         script && *script != '/' && directory ? g_build_filename(directory, relative, NULL) : NULL;
