@@ -5,8 +5,8 @@
 #include "base/text.h"
 
 static const Question *const questions[] = {
-    &question_env,    &question_jobs, &question_metrics,  &question_procs,
-    &question_script, &question_show, &question_timeline,
+    &question_env,  &question_jobs,     &question_metrics, &question_procs,    &question_script,
+    &question_show, &question_timeline, &question_links,   &question_software,
 };
 
 static const Question *find_question(const char *name, GError **error)
@@ -33,11 +33,20 @@ static gboolean check_parameters(const Question *question, GHashTable *parameter
     return TRUE;
 }
 
-json_t *api_answer(Store *store, const Viewer *viewer, const char *question, GHashTable *parameters,
-                   GError **error)
+gboolean api_needs_rules(const char *question, GHashTable *parameters)
+{
+    const Question *found = find_question(question, NULL);
+    if (!found || found->rules == RULES_NEVER)
+        return FALSE;
+    return found->rules == RULES_ALWAYS || g_hash_table_contains(parameters, "software") ||
+           g_hash_table_contains(parameters, "module");
+}
+
+json_t *api_answer(Store *store, const Rules *rules, const Viewer *viewer, const char *question,
+                   GHashTable *parameters, GError **error)
 {
     const Question *found = find_question(question, error);
     if (!found || !check_parameters(found, parameters, error))
         return NULL;
-    return found->answer(&(Request){store, viewer, parameters}, error);
+    return found->answer(&(Request){store, viewer, parameters, rules}, error);
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "api/ondemand.h"
+
 json_t *document_put_object(json_t *object, const char *name)
 {
     json_object_set_new(object, name, json_object());
@@ -75,7 +77,7 @@ static gint64 elapsed_us(const JobStateRecord *state)
     return until_us > state->started_us ? until_us - state->started_us : 0;
 }
 
-static void put_identity(json_t *document, const Job *job)
+void document_put_identity(json_t *document, const Job *job)
 {
     const JobStateRecord *state = job->state;
     json_put_text(document, "cluster", state->head.cluster);
@@ -90,6 +92,8 @@ static void put_identity(json_t *document, const Job *job)
     json_put_text(document, "partition", state->partition);
     json_put_text(document, "qos", state->qos);
     json_put_text(document, "scheduler", state->scheduler);
+    g_autofree char *app = ondemand_app(state);
+    json_put_text(document, "app", app);
 }
 
 static void put_course(json_t *document, const JobStateRecord *state)
@@ -126,12 +130,35 @@ static void put_request(json_t *document, const JobStateRecord *state)
 json_t *document_job(const Job *job)
 {
     json_t *document = json_object();
-    put_identity(document, job);
+    document_put_identity(document, job);
     put_course(document, job->state);
     put_request(document, job->state);
 
     json_t *used = document_put_object(document, "used");
     document_put_seconds(used, "seconds", elapsed_us(job->state));
     document_put_usage(used, &job->usage, job->peak_memory_bytes);
+    return document;
+}
+
+json_t *document_link(const LinkRecord *link)
+{
+    json_t *document = json_object();
+    json_put_text(document, "output", link->output);
+    json_put_text(document, "build_id", link->build_id);
+    json_put_text(document, "watermark", link->watermark);
+    document_put_time(document, "time", link->head.time_us, CLOCK_SECONDS);
+    json_put_text(document, "user", link->user);
+    json_put_number(document, "uid", link->uid);
+    json_put_text(document, "cluster", link->head.cluster);
+    json_put_text(document, "job", link->head.job);
+    json_put_text(document, "node", link->head.node);
+    json_put_text(document, "directory", link->directory);
+    json_put_text(document, "compiler", link->compiler);
+    json_put_text(document, "linker", link->linker);
+    json_put_list(document, "arguments", link->arguments);
+    json_put_list(document, "static_libraries", link->static_libraries);
+    json_put_list(document, "shared_libraries", link->shared_libraries);
+    json_put_list(document, "functions", link->functions);
+    json_put_list(document, "modules", link->modules);
     return document;
 }

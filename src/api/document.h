@@ -22,5 +22,10 @@ void document_put_usage(json_t *object, const Usage *usage, gint64 peak_memory_b
 /* Rounded to three decimals. NAN is unknown. */
 json_t *document_figure(double figure);
 
+/* Which job it is, and whose. */
+void document_put_identity(json_t *document, const Job *job);
+
 /* What is known of a job without its parts. */
 json_t *document_job(const Job *job);
+
+json_t *document_link(const LinkRecord *link);

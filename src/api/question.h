@@ -7,12 +7,20 @@ typedef struct {
     Store *store;
     const Viewer *viewer;
     GHashTable *parameters;
+    const Rules *rules;
 } Request;
+
+typedef enum {
+    RULES_NEVER,
+    RULES_TO_FILTER, /* by software or by module */
+    RULES_ALWAYS,
+} RulesNeed;
 
 typedef struct {
     const char *name;
     const char *const *parameters;
     json_t *(*answer)(const Request *request, GError **error);
+    RulesNeed rules;
 } Question;
 
 /* Starts the parameters of a question that calls request_load_job. */
@@ -20,10 +28,12 @@ typedef struct {
 
 extern const Question question_env;
 extern const Question question_jobs;
+extern const Question question_links;
 extern const Question question_metrics;
 extern const Question question_procs;
 extern const Question question_script;
 extern const Question question_show;
+extern const Question question_software;
 extern const Question question_timeline;
 
 /* NULL if it was not given. */

@@ -1,6 +1,6 @@
-/* One job, with its totals by node and by executable, and its gaps. */
+/* One job, with its totals by node and by executable, its software and its gaps. */
 #include "api/document.h"
-#include "api/question.h"
+#include "api/software.h"
 
 static void totals_add(NodeTotalsRecord *total, const NodeTotalsRecord *part)
 {
@@ -48,48 +48,6 @@ static void put_hosts(json_t *hosts, const RecordBatch *nodes)
         i += put_host(document_add_object(hosts), parts + i, nodes->len - i);
 }
 
-static int compare_heaviest_first(const void *first, const void *second)
-{
-    const ExecutableRecord *a = *(ExecutableRecord *const *)first;
-    const ExecutableRecord *b = *(ExecutableRecord *const *)second;
-    if (a->usage.cpu_us != b->usage.cpu_us)
-        return a->usage.cpu_us > b->usage.cpu_us ? -1 : 1;
-    return g_strcmp0(a->path, b->path);
-}
-
-static RecordBatch *sum_by_path(const RecordBatch *executables)
-{
-    RecordBatch *totals = record_batch_new();
-    ExecutableRecord *total = NULL;
-    for (guint i = 0; i < executables->len; i++) {
-        const ExecutableRecord *part = executables->pdata[i];
-        if (!total || g_strcmp0(total->path, part->path) != 0) {
-            total = record_copy(part);
-            g_ptr_array_add(totals, total);
-            continue;
-        }
-        total->runs = known_sum(total->runs, part->runs);
-        total->failures = known_sum(total->failures, part->failures);
-        usage_add(&total->usage, &part->usage);
-        total->peak_memory_bytes = known_max(total->peak_memory_bytes, part->peak_memory_bytes);
-    }
-    return totals;
-}
-
-static void put_executables(json_t *array, const RecordBatch *executables)
-{
-    g_autoptr(RecordBatch) totals = sum_by_path(executables);
-    g_ptr_array_sort(totals, compare_heaviest_first);
-    for (guint i = 0; i < totals->len; i++) {
-        const ExecutableRecord *total = totals->pdata[i];
-        json_t *executable = document_add_object(array);
-        json_put_text(executable, "path", total->path);
-        json_put_number(executable, "runs", total->runs);
-        json_put_number(executable, "failures", total->failures);
-        document_put_usage(executable, &total->usage, total->peak_memory_bytes);
-    }
-}
-
 static void add_gap(json_t *array, const char *cause, const char *detail, gint64 count, const char *node)
 {
     json_t *gap = document_add_object(array);
@@ -125,7 +83,7 @@ static void put_gaps(json_t *array, const Job *job, gint64 processes)
 
 static json_t *answer(const Request *request, GError **error)
 {
-    g_autoptr(Job) job = request_load_job(request, JOB_PART_TOTALS, error);
+    g_autoptr(Job) job = request_load_job(request, JOB_PART_TOTALS | JOB_PART_SOFTWARE, error);
     if (!job)
         return NULL;
     auto_record NodeTotalsRecord *total = record_new(RECORD_NODE_TOTALS);
@@ -135,11 +93,11 @@ static json_t *answer(const Request *request, GError **error)
     json_t *document = document_job(job);
     put_counts(json_object_get(document, "used"), total);
     put_hosts(document_put_array(document, "hosts"), job->nodes);
-    put_executables(document_put_array(document, "executables"), job->executables);
+    software_put(document, request->rules, job);
     put_gaps(document_put_array(document, "gaps"), job, total->processes);
     return document;
 }
 
 static const char *const parameters[] = {JOB_PARAMETERS, NULL};
 
-const Question question_show = {"show", parameters, answer};
+const Question question_show = {"show", parameters, answer, RULES_ALWAYS};

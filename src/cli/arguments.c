@@ -56,6 +56,8 @@ static gboolean apply_option(Parser *parser, const char *name, const char *value
         return set_format(call, g_str_equal(name, "json") ? OUTPUT_JSON : OUTPUT_CSV, error);
     if (g_str_equal(name, "data"))
         call->data = value;
+    else if (g_str_equal(name, "config"))
+        call->config = value;
     else if (g_str_equal(name, "help"))
         parser->help = TRUE;
     else if (g_str_equal(name, "version"))

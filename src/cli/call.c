@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "cli/csv.h"
 #include "program/paths.h"
+#include "program/settings.h"
 
 Call *call_new(void)
 {
@@ -22,6 +23,8 @@ Call *call_new(void)
 void call_free(Call *call)
 {
     g_clear_pointer(&call->store, store_close);
+    g_clear_pointer(&call->rules, rules_free);
+    g_clear_pointer(&call->settings, config_free);
     page_free(call->page);
     g_strfreev(call->operands);
     g_hash_table_unref(call->parameters);
@@ -41,6 +44,26 @@ void call_set(Call *call, const char *name, const char *value)
         g_hash_table_remove(call->parameters, name);
 }
 
+const char *call_config_path(const Call *call)
+{
+    const char *inherited = g_getenv("JOBTRAIL_CONFIG");
+    return call->config || !inherited || !*inherited ? call->config : inherited;
+}
+
+const Config *call_settings(Call *call, GError **error)
+{
+    if (!call->settings)
+        call->settings = settings_load(call_config_path(call), error);
+    return call->settings;
+}
+
+const Rules *call_rules(Call *call, GError **error)
+{
+    if (!call->rules && call_settings(call, error))
+        call->rules = rules_load(call->settings, error);
+    return call->rules;
+}
+
 static gboolean lacks_own_store(const Call *call, const char *directory)
 {
     const char *inherited = g_getenv("JOBTRAIL_DATA");
@@ -48,8 +71,10 @@ static gboolean lacks_own_store(const Call *call, const char *directory)
     return !chosen && geteuid() != 0 && access(directory, F_OK) != 0;
 }
 
-static gboolean open_store(Call *call, GError **error)
+gboolean call_open_store(Call *call, GError **error)
 {
+    if (call->store)
+        return TRUE;
     g_autofree char *directory = paths_data_directory(call->data);
     if (lacks_own_store(call, directory))
         return fail(
@@ -68,9 +93,9 @@ static gboolean open_store(Call *call, GError **error)
 
 static json_t *ask(Call *call, const char *question, GHashTable *parameters, GError **error)
 {
-    if (!call->store && !open_store(call, error))
+    if (!call_open_store(call, error) || (api_needs_rules(question, parameters) && !call_rules(call, error)))
         return NULL;
-    return api_answer(call->store, &call->viewer, question, parameters, error);
+    return api_answer(call->store, call->rules, &call->viewer, question, parameters, error);
 }
 
 json_t *call_ask(Call *call, const char *question, GError **error)

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/page.h"
 #include "record/json.h"
+#include "software/rules.h"
 #include "store/store.h"
 
 typedef enum {
@@ -17,6 +18,7 @@ struct Call {
     GHashTable *parameters; /* the command's options by name; a flag's value is "true" */
     char **operands;        /* NULL-terminated */
     const char *data;       /* --data, or NULL */
+    const char *config;     /* --config, or NULL */
     OutputFormat format;
     gboolean version;
 
@@ -26,6 +28,8 @@ struct Call {
 
     Store *store;
     Viewer viewer;
+    Config *settings;
+    Rules *rules;
 };
 
 /* Writes to standard output. */
@@ -37,6 +41,17 @@ const char *call_get(const Call *call, const char *name);
 
 /* NULL takes the parameter away. */
 void call_set(Call *call, const char *name, const char *value);
+
+/* --config, else $JOBTRAIL_CONFIG, else NULL for the site's file. */
+const char *call_config_path(const Call *call);
+
+/* Each is loaded when it is first needed, and lasts as long as the call. */
+const Config *call_settings(Call *call, GError **error);
+const Rules *call_rules(Call *call, GError **error);
+
+/* Fills in `store`, for reading, and `viewer`, unless that is done. Fails with ERROR_NOT_FOUND if there is no
+ * store. */
+gboolean call_open_store(Call *call, GError **error);
 
 /* Asks with the call's parameters. The store is opened for the first question. */
 json_t *call_ask(Call *call, const char *question, GError **error);

@@ -2,12 +2,14 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "program/paths.h"
 
 #define COMMAND_ADDRESS(name) &command_##name,
 const Command *const commands[] = {COMMANDS(COMMAND_ADDRESS) NULL};
 
 static const Option global_options[] = {
     {"data", "DIR", "use the store in DIR (default: $JOBTRAIL_DATA, else your own)"},
+    {"config", "FILE", "read this configuration (default: $JOBTRAIL_CONFIG, else " DEFAULT_CONFIG_PATH ")"},
     {"json", NULL, "print JSON"},
     {"csv", NULL, "print CSV"},
     {"help", NULL, "print this help"},

@@ -37,7 +37,7 @@ static gboolean perform(Call *call, GError **error)
     survive(SIGPIPE);
     survive(SIGXFSZ);
     g_autofree char *directory = paths_data_directory(call->data);
-    RunRequest request = {directory, call_get(call, "config"), call_get(call, "name"), call->operands};
+    RunRequest request = {directory, call_config_path(call), call_get(call, "name"), call->operands};
     RunResult result = {0};
     g_autoptr(GError) failure = NULL;
     gboolean recorded = run_command(&request, &result, &failure);
@@ -60,7 +60,6 @@ static gboolean perform(Call *call, GError **error)
 
 static const Option options[] = {
     {"name", "NAME", "the job's name (default: the command's)"},
-    {"config", "FILE", "read this configuration (default: " DEFAULT_CONFIG_PATH ")"},
     {0},
 };
 

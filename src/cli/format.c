@@ -201,6 +201,14 @@ const char *format_labelled(Page *page, const char *label, const char *text)
     return text ? page_join(page, label, " ", text) : NULL;
 }
 
+const char *format_software(Page *page, const json_t *object)
+{
+    const char *name =
+        page_join(page, format_text(page, object, "software"), " ", format_text(page, object, "version"));
+    gboolean own = json_is_true(json_object_get(object, "user_compiled"));
+    return page_join(page, name, " ", own ? "(user compiled)" : NULL);
+}
+
 const char *format_job_id(Page *page, const json_t *job)
 {
     const char *alias = format_text(page, job, "alias");

@@ -44,6 +44,9 @@ const char *format_count(Page *page, gint64 count, const char *one, const char *
 /* `text` behind the label and a space, or NULL without it. */
 const char *format_labelled(Page *page, const char *label, const char *text);
 
+/* "GROMACS 2024.1", "VASP (user compiled)" */
+const char *format_software(Page *page, const json_t *object);
+
 /* For a job's document: the name that its user knows it by, how long it ran, and the style of its state. */
 const char *format_job_id(Page *page, const json_t *job);
 const char *format_job_time(Page *page, const json_t *job);

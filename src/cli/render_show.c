@@ -10,6 +10,7 @@ enum {
     INDENT = 2,
     FACT_COLUMN = 13,
     MOST_EXECUTABLES = 10,
+    MOST_SOFTWARE = 3,
     MOST_FAILURES = 6,
     MOST_COMMAND_LINES = 3,
 };
@@ -106,6 +107,20 @@ static void put_paths(Page *page, const json_t *job)
     const char *errors = format_text(page, job, "stderr_path");
     put_fact(page, "Output", output);
     put_fact(page, "Errors", g_strcmp0(output, errors) != 0 ? errors : NULL);
+}
+
+/* The heaviest, and those behind it that had a notable share of the CPU time. */
+static void put_main_software(Page *page, const json_t *job)
+{
+    const json_t *software = json_object_get(job, "software");
+    double least = NOTABLE_SHARE * field_figure(json_array_get(software, 0), "cpu_seconds");
+    const char *names = NULL;
+    for (gsize i = 0; i < MIN(json_array_size(software), MOST_SOFTWARE); i++) {
+        if (i == 0 || field_figure(json_array_get(software, i), "cpu_seconds") > least)
+            names = page_join(page, names, ", ", format_software(page, json_array_get(software, i)));
+    }
+    put_fact(page, "OnDemand", format_text(page, job, "app"));
+    put_fact(page, "Software", names);
 }
 
 static void put_note(Page *page, Style style, const char *text)
@@ -218,6 +233,7 @@ void render_show(Page *page, const json_t *job, const json_t *timeline, const js
     put_people_and_places(page, job);
     put_times(page, job);
     put_paths(page, job);
+    put_main_software(page, job);
     render_resources(page, job, timeline);
     put_executables(page, job);
     put_failures(page, job, failed);

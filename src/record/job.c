@@ -13,6 +13,9 @@ Job *job_new(void)
         .processes = record_batch_new(),
         .environments = record_batch_new(),
         .samples = record_batch_new(),
+        .uses = record_batch_new(),
+        .packages = record_batch_new(),
+        .links = record_batch_new(),
     };
     return job;
 }
@@ -27,5 +30,8 @@ void job_free(Job *job)
     g_ptr_array_unref(job->processes);
     g_ptr_array_unref(job->environments);
     g_ptr_array_unref(job->samples);
+    g_ptr_array_unref(job->uses);
+    g_ptr_array_unref(job->packages);
+    g_ptr_array_unref(job->links);
     g_free(job);
 }

@@ -9,6 +9,7 @@ typedef enum {
     JOB_PART_PROCESSES = 1 << 2,
     JOB_PART_ENVIRONMENTS = 1 << 3,
     JOB_PART_SAMPLES = 1 << 4,
+    JOB_PART_SOFTWARE = 1 << 5, /* uses, packages and links */
 } JobParts;
 
 typedef struct {
@@ -29,6 +30,12 @@ typedef struct {
     RecordBatch *processes;    /* by node, stay and number */
     RecordBatch *environments; /* whole, by time, node and process */
     RecordBatch *samples;      /* by node, stay, step and time */
+    RecordBatch *uses;         /* by path, node, stay and run */
+    RecordBatch *packages;     /* by language, name, path, executable, node and stay */
+
+    /* Those that the job made, then those with the build id of one of its executables. Of each, the latest
+     * first, and only what the viewer may see. */
+    RecordBatch *links;
 } Job;
 
 Job *job_new(void);

@@ -275,7 +275,7 @@ typedef struct {
 } PackageRecord;
 
 /* One run of a linker, at time_us. It has a stay if a job ran it, and else only a node, if that. Runs are
- * tied to it by build id. Key: build_id, node, uid and output. */
+ * tied to it by build id. Key: build_id, watermark, node, uid and output. */
 typedef struct {
     Record head;
     char *build_id;

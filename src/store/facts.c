@@ -8,6 +8,11 @@ gboolean fact_has_stay(const void *record)
     return head->cluster && head->job && head->node && head->first_seen_us != UNKNOWN;
 }
 
+static gboolean link_is_named(const LinkRecord *link)
+{
+    return link->build_id || link->watermark || link->output;
+}
+
 gboolean fact_has_key(const void *record)
 {
     const Record *head = record;
@@ -20,6 +25,8 @@ gboolean fact_has_key(const void *record)
         return head->cluster && head->job;
     case RECORD_SUBMISSION:
         return head->cluster && head->job && head->time_us != UNKNOWN;
+    case RECORD_LINK:
+        return link_is_named(record);
     case RECORD_SAMPLE:
         return fact_has_stay(record) && head->time_us != UNKNOWN;
     default:

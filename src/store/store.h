@@ -59,3 +59,8 @@ typedef struct {
 /* Of jobs that had the same id, takes the latest that the viewer may see. Fails with ERROR_NOT_FOUND. */
 Job *store_load_job(Store *store, const Viewer *viewer, const JobSelector *selector, JobParts parts,
                     GError **error);
+
+/* The LinkRecords with that build id or that watermark, either of which may be NULL. The latest first. Only
+ * its builder and administrators see one. */
+RecordBatch *store_find_links(Store *store, const Viewer *viewer, const char *build_id, const char *watermark,
+                              GError **error);

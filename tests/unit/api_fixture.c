@@ -22,6 +22,11 @@ int fixture_set_up(void **state)
     fixture->directory = scratch_new();
     fixture->store = store_open(fixture->directory, STORE_WRITE, &error);
     assert_no_error(error);
+    static const ConfigKey *const tables[] = {rules_keys, NULL};
+    fixture->config = config_load(NULL, tables, &error);
+    assert_no_error(error);
+    fixture->rules = rules_load(fixture->config, &error);
+    assert_no_error(error);
     fixture->viewer = (Viewer){0, TRUE};
     fixture->pending = record_batch_new();
     fixture->answers = g_ptr_array_new_with_free_func((GDestroyNotify)json_decref);
@@ -35,6 +40,8 @@ int fixture_tear_down(void **state)
     Fixture *fixture = *state;
     g_ptr_array_unref(fixture->answers);
     g_ptr_array_unref(fixture->pending);
+    rules_free(fixture->rules);
+    config_free(fixture->config);
     store_close(fixture->store);
     scratch_clear(&fixture->directory);
     g_free(fixture);
@@ -101,7 +108,7 @@ static json_t *answer(Fixture *fixture, const char *question, const char *parame
         *equals = '\0';
         g_hash_table_insert(table, *word, equals + 1);
     }
-    return api_answer(fixture->store, &fixture->viewer, question, table, error);
+    return api_answer(fixture->store, fixture->rules, &fixture->viewer, question, table, error);
 }
 
 const json_t *fixture_ask(Fixture *fixture, const char *question, const char *parameters)

@@ -13,6 +13,8 @@ enum {
 typedef struct {
     char *directory;
     Store *store;
+    Config *config;
+    Rules *rules;         /* the built-in ones, to begin with */
     Viewer viewer;        /* an administrator, to begin with */
     RecordBatch *pending; /* applied before the next question */
     JobStateRecord *job;

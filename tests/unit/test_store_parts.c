@@ -39,9 +39,9 @@ TEST(every_field_of_every_kind_survives)
 {
     g_auto(StoreFixture) fixture = store_fixture_new();
     g_autoptr(RecordBatch) batch = record_batch_new();
-    const char *const *texts =
-        TEXTS(JOB, "submission job=7 time=0", "node_totals uid=1 " STAY, "executable " STAY, "gap " STAY,
-              "process " STAY, "environment " STAY, "sample " STAY);
+    const char *const *texts = TEXTS(JOB, "submission job=7 time=0", "node_totals uid=1 " STAY,
+                                     "executable " STAY, "gap " STAY, "process " STAY, "environment " STAY,
+                                     "sample " STAY, "uses " STAY, "package " STAY, "link uid=1 " STAY);
     for (; *texts; texts++)
         g_ptr_array_add(batch, filled(record_from_text("%s", *texts)));
     must_apply(fixture.store, batch);
@@ -50,7 +50,8 @@ TEST(every_field_of_every_kind_survives)
     assert_true(record_equal(job->state, batch->pdata[0]));
     assert_true(record_equal(job->submission, batch->pdata[1]));
     const RecordBatch *parts[] = {job->nodes,     job->executables,  job->gaps,
-                                  job->processes, job->environments, job->samples};
+                                  job->processes, job->environments, job->samples,
+                                  job->uses,      job->packages,     job->links};
     for (gsize i = 0; i < G_N_ELEMENTS(parts); i++) {
         assert_int_equal(parts[i]->len, 1);
         assert_true(record_equal(parts[i]->pdata[0], batch->pdata[2 + i]));

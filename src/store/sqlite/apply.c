@@ -114,6 +114,15 @@ static void put_fact(Application *work, const void *record, gint64 stay)
     case RECORD_EXECUTABLE:
         table_put(work->database, TABLE_EXECUTABLES, record, VALUES(NUMBER(stay)));
         break;
+    case RECORD_USES:
+        table_put(work->database, TABLE_USES, record, VALUES(NUMBER(stay)));
+        break;
+    case RECORD_PACKAGE:
+        table_put(work->database, TABLE_PACKAGES, record, VALUES(NUMBER(stay)));
+        break;
+    case RECORD_LINK:
+        table_put(work->database, TABLE_LINKS, record, NO_VALUES);
+        break;
     case RECORD_GAP:
         gaps_put(work->database, record);
         break;

@@ -49,8 +49,7 @@ static GBytes *unpack(GBytes *packed)
     return decompress_bytes(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), BLOB_LIMIT, NULL);
 }
 
-/* The base is hashed too, so that no content can pass for a difference, nor one difference for another. */
-static GBytes *digest_of(gint64 base, GBytes *data)
+GBytes *blobs_digest(gint64 base, GBytes *data)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     gint64 prefix = GINT64_TO_LE(base);
@@ -69,7 +68,7 @@ static gint64 put(Blobs *blobs, gint64 base, const char *family, GBytes *data)
         database_fail(blobs->database, ERROR_INVALID, "cannot keep a script or environment of over 1 GiB");
         return UNKNOWN;
     }
-    g_autoptr(GBytes) digest = digest_of(base, data);
+    g_autoptr(GBytes) digest = blobs_digest(base, data);
     gint64 id = database_run(blobs->database, "SELECT id FROM blobs WHERE digest = ?", VALUES(BYTES(digest)));
     if (id != UNKNOWN)
         return id;

@@ -10,6 +10,9 @@ Blobs *blobs_new(Database *database);
 void blobs_free(Blobs *blobs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Blobs, blobs_free)
 
+/* The base is hashed too, so that no content can pass for a difference, nor one difference for another. */
+GBytes *blobs_digest(gint64 base, GBytes *data);
+
 gint64 blobs_put(Blobs *blobs, GBytes *content);
 
 /* One user's environments are nearly alike, so this keeps most as their difference from an earlier one. */

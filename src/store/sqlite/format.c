@@ -44,6 +44,24 @@ static const char version_1[] =
     " peak_memory_bytes INT);"
     "CREATE INDEX executables_by_key ON executables (stay, run, path);"
 
+    /* In uses and links, the column of a list holds the id of one of these. */
+    "CREATE TABLE lists (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, data BLOB NOT NULL);"
+
+    "CREATE TABLE uses (" OF_STAY ", run INT, path TEXT, system_package TEXT, system_version TEXT,"
+    " build_ids INT, libraries INT, modules INT, environments INT, scripts INT, containers INT);"
+    "CREATE INDEX uses_by_key ON uses (stay, run, path);"
+
+    "CREATE TABLE packages (" OF_STAY ", executable TEXT, language TEXT, name TEXT, version TEXT, path TEXT);"
+    "CREATE INDEX packages_by_key ON packages (stay, name);"
+
+    "CREATE TABLE links (id INTEGER PRIMARY KEY, " HEAD ", build_id TEXT, watermark TEXT, output TEXT,"
+    " directory TEXT, uid INT, user TEXT, compiler TEXT, linker TEXT, arguments INT, static_libraries INT,"
+    " shared_libraries INT, functions INT, modules INT);"
+    "CREATE INDEX links_by_key ON links (build_id, output, watermark);"
+    "CREATE INDEX links_by_watermark ON links (watermark) WHERE watermark IS NOT NULL;"
+    "CREATE INDEX links_by_job ON links (job, cluster) WHERE job IS NOT NULL;"
+    "CREATE INDEX links_by_time ON links (time_us);"
+
     "CREATE TABLE processes (" OF_STAY ", number INT, parent_number INT, pid INT, parent_pid INT, uid INT,"
     " step TEXT, executable TEXT, arguments BLOB, directory TEXT, forked INT, started_us INT, ended_us INT, "
     USAGE ", peak_memory_bytes INT, outcome INT, exit_code INT, signal INT, killer INT, killer_uid INT,"

@@ -42,6 +42,17 @@ static void load_totals(Database *database, const Viewer *viewer, gint64 id, Job
     job->kept_processes = processes_count(database, id);
 }
 
+static void load_uses(Database *database, gint64 id, Job *job)
+{
+    table_read_all(database, TABLE_USES,
+                   "WHERE s.bound_to = ? ORDER BY t.path, s.node, s.first_seen_us, t.run", VALUES(NUMBER(id)),
+                   job->uses);
+    table_read_all(database, TABLE_PACKAGES,
+                   "WHERE s.bound_to = ?"
+                   " ORDER BY t.language, t.name, t.path, t.executable, s.node, s.first_seen_us",
+                   VALUES(NUMBER(id)), job->packages);
+}
+
 Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts parts)
 {
     Job *job = load_summary(database, id);
@@ -61,6 +72,10 @@ Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts part
         environments_load(database, blobs, id, job->environments);
     if (parts & JOB_PART_SAMPLES)
         samples_load(database, id, job->samples);
+    if (parts & JOB_PART_SOFTWARE) {
+        load_uses(database, id, job);
+        links_load(database, viewer, id, job);
+    }
     return job;
 }
 

@@ -116,6 +116,7 @@ Store *store_open(const char *data_directory, StoreAccess access, GError **error
         return NULL;
     allow_checkpoint(store->database, !has_log || access == STORE_WRITE);
     find_prepare(store->database);
+    lists_prepare(store->database);
     return g_steal_pointer(&store);
 }
 

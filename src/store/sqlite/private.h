@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "store/sqlite/blobs.h"
+#include "store/sqlite/lists.h"
 #include "store/sqlite/table.h"
 #include "store/store.h"
 
@@ -41,6 +42,13 @@ void samples_load(Database *database, gint64 job, RecordBatch *batch);
 /* gaps.c */
 void gaps_put(Database *database, const GapRecord *gap);
 void gaps_load(Database *database, const Viewer *viewer, gint64 job, RecordBatch *batch);
+
+/* links.c. The one rule of who sees a link record, for a query whose first value is from links_viewer. */
+#define LINK_VISIBLE(table) "(?1 = 'all' OR " table ".uid = ?1)"
+Value links_viewer(const Viewer *viewer);
+
+/* For a job that has its uses. */
+void links_load(Database *database, const Viewer *viewer, gint64 id, Job *job);
 
 /* find.c. They alone decide who sees which job. */
 void find_prepare(Database *database);

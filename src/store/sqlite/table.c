@@ -2,6 +2,7 @@
 
 #include "record/schema.h"
 #include "store/facts.h"
+#include "store/sqlite/lists.h"
 
 enum {
     STAY_FIELDS = 4, /* the head's first fields, which are columns of stays */
@@ -14,6 +15,7 @@ typedef struct {
     gboolean of_stay;
     const char *keys[7];
     const char *extras[JOB_COLUMN_COUNT + 1];
+    gboolean shares_lists; /* the column of a list holds its id */
 } Layout;
 
 static const Layout layouts[TABLE_COUNT] = {
@@ -27,6 +29,14 @@ static const Layout layouts[TABLE_COUNT] = {
     [TABLE_PROCESSES] = {"processes", RECORD_PROCESS, TRUE, {"stay", "number"}, {"stay"}},
     [TABLE_ENVIRONMENTS] =
         {"environments", RECORD_ENVIRONMENT, TRUE, {"stay", "process_number"}, {"stay", "base"}},
+    [TABLE_USES] = {"uses", RECORD_USES, TRUE, {"stay", "run", "path"}, {"stay"}, .shares_lists = TRUE},
+    [TABLE_PACKAGES] =
+        {"packages", RECORD_PACKAGE, TRUE, {"stay", "executable", "language", "name", "path"}, {"stay"}},
+    [TABLE_LINKS] = {"links",
+                     RECORD_LINK,
+                     FALSE,
+                     {"build_id", "watermark", "node", "uid", "output"},
+                     .shares_lists = TRUE},
     [TABLE_JOBS] = {"jobs",
                     RECORD_JOB_STATE,
                     FALSE,
@@ -54,14 +64,23 @@ static const char *column_name(const Layout *layout, const Statements *made, int
     return index == made->field_count ? "id" : layout->extras[index - made->field_count - 1];
 }
 
+static gboolean is_shared_list(const Layout *layout, const Statements *made, int index)
+{
+    return layout->shares_lists && index < made->field_count && made->fields[index].type >= FIELD_LIST;
+}
+
 static void make_reads(const Layout *layout, Statements *made)
 {
     g_autoptr(GString) where = g_string_new(NULL);
     made->select = g_string_new("SELECT ");
     const char *name;
     for (int i = 0; (name = column_name(layout, made, i)); i++) {
-        g_string_append_printf(made->select, "%s%s.\"%s\"", i ? ", " : "",
-                               layout->of_stay && i < STAY_FIELDS ? "s" : "t", name);
+        g_string_append(made->select, i ? ", " : "");
+        if (is_shared_list(layout, made, i))
+            g_string_append_printf(made->select, LIST_CONTENT("t.\"%s\""), name);
+        else
+            g_string_append_printf(made->select, "%s.\"%s\"", layout->of_stay && i < STAY_FIELDS ? "s" : "t",
+                                   name);
         if (g_strv_contains(layout->keys, name)) {
             g_string_append_printf(where, " %s t.\"%s\" IS ?", where->len ? "AND" : "WHERE", name);
             made->keys[made->key_count++] = i;
@@ -177,8 +196,11 @@ gint64 table_write(Database *database, Table table, gint64 row, const void *reco
     const Statements *made = statements_of(table);
     Value items[MAX_COLUMNS];
     Values values = {items, made->field_count + 1 + extras.count};
-    for (gsize i = 0; i < values.count; i++)
+    for (gsize i = 0; i < values.count; i++) {
         items[i] = value_at(made, i, record, row, extras);
+        if (is_shared_list(&layouts[table], made, i))
+            items[i] = NUMBER(lists_put(database, items[i].bytes));
+    }
     if (row == UNKNOWN)
         return database_insert(database, made->insert->str, values);
     database_run(database, made->update->str, values);

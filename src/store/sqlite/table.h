@@ -12,7 +12,10 @@ typedef enum {
     TABLE_EXECUTABLES,  /* stay */
     TABLE_PROCESSES,    /* stay */
     TABLE_ENVIRONMENTS, /* stay, base */
-    TABLE_JOBS,         /* JobColumn */
+    TABLE_USES,         /* stay */
+    TABLE_PACKAGES,     /* stay */
+    TABLE_LINKS,
+    TABLE_JOBS, /* JobColumn */
     TABLE_COUNT,
 } Table;
 
