@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "cli/call.h"
-#include "program/settings.h"
 #include "software/rules.h"
 #include "software/system_package.h"
 
@@ -84,8 +83,7 @@ static void put_entry(Page *page, const json_t *entry)
 
 static gboolean perform(Call *call, GError **error)
 {
-    g_autoptr(Config) config = settings_load(call_get(call, "config"), error);
-    g_autoptr(Rules) rules = config ? rules_load(config, error) : NULL;
+    const Rules *rules = call_rules(call, error);
     if (!rules)
         return FALSE;
     g_autoptr(json_t) document = json_array();

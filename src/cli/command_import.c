@@ -10,7 +10,6 @@
 #include "import/import.h"
 #include "program/paths.h"
 #include "program/pipeline.h"
-#include "program/settings.h"
 
 #define BATCH_BYTES (4 * MIB)
 #define PATIENCE_US (2 * MINUTE_US)
@@ -50,7 +49,7 @@ static int lock_directory(const char *path, GError **error)
 
 static gboolean import_files(Call *call, const ImportFormat *format, ImportSummary *summary, GError **error)
 {
-    g_autoptr(Config) config = settings_load(call_get(call, "config"), error);
+    const Config *config = call_settings(call, error);
     g_autofree char *data = paths_data_directory(call->data);
     g_autofree char *scratch = g_build_filename(data, "import", NULL);
     g_autofree char *journal = g_build_filename(scratch, "journal", NULL);
