@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/job.h"
+#include "store/report.h"
 
 typedef struct Store Store;
 
@@ -40,6 +41,7 @@ typedef struct {
     guint states;          /* 1 << JobState for each one wanted */
     gboolean all_attempts; /* else only each job's latest */
     gint64 limit;
+    const Labeller *used[TOPIC_COUNT]; /* each of these must give one of the job's programs a label */
 } JobFilter;
 
 #define JOB_FILTER_INIT                                                                                      \
@@ -64,3 +66,21 @@ Job *store_load_job(Store *store, const Viewer *viewer, const JobSelector *selec
  * its builder and administrators see one. */
 RecordBatch *store_find_links(Store *store, const Viewer *viewer, const char *build_id, const char *watermark,
                               GError **error);
+
+/* Over the jobs and links that the viewer may see. */
+Report *store_report(Store *store, const Viewer *viewer, const ReportQuestion *question, GError **error);
+
+typedef struct {
+    gint64 number; /* from 1 */
+    GBytes *text;  /* without its end */
+} ScriptLine;
+
+typedef struct {
+    Job *job;      /* without parts */
+    GArray *lines; /* ScriptLine */
+} ScriptMatch;
+
+/* A ScriptMatch for each job whose script holds `text`, whatever the case of its ASCII letters. The latest
+ * comes first, and stands for all that share its submission. The filter's limit counts matches. */
+GPtrArray *store_search_scripts(Store *store, const Viewer *viewer, const JobFilter *filter, const char *text,
+                                GError **error);

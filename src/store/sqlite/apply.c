@@ -1,8 +1,9 @@
-/* Applies a batch: first the facts that decide what the jobs are, then the jobs, then their details. */
+/* Applies a batch: first the facts that decide what the jobs are, then the jobs, then their details
+ * and the roll-ups. */
 #include "base/log.h"
 #include "record/wire.h"
 #include "store/facts.h"
-#include "store/sqlite/private.h"
+#include "store/sqlite/rollups.h"
 
 /* A raw id whose jobs must be worked out again. */
 typedef struct {
@@ -15,10 +16,12 @@ typedef struct {
     Database *database;
     Blobs *blobs;
     const RecordBatch *batch;
-    gint64 *stays;    /* of each record, or UNKNOWN */
-    GHashTable *seen; /* the set of StaleId */
-    GQueue stale;     /* the same, in order of arrival, which keeps related rows together */
-    GArray *grown;    /* jobs that may have too many details */
+    gint64 *stays;         /* of each record, or UNKNOWN */
+    GHashTable *seen;      /* the set of StaleId */
+    GQueue stale;          /* the same, in order of arrival, which keeps related rows together */
+    GArray *grown;         /* jobs that may have too many details */
+    GArray *changed;       /* jobs whose part in the reports may have changed */
+    GArray *changed_stays; /* whose jobs are among those, once they are bound */
 } Application;
 
 static guint stale_id_hash(const void *id)
@@ -96,6 +99,12 @@ static void put_unplaced(Application *work, const Record *record)
     database_run(work->database, "INSERT OR IGNORE INTO unplaced VALUES (?)", VALUES(NUMBER(blob)));
 }
 
+static void put_program_fact(Application *work, Table table, const void *record, gint64 stay)
+{
+    if (table_put(work->database, table, record, VALUES(NUMBER(stay))))
+        g_array_append_val(work->changed_stays, stay);
+}
+
 static void put_fact(Application *work, const void *record, gint64 stay)
 {
     const Record *head = record;
@@ -112,13 +121,13 @@ static void put_fact(Application *work, const void *record, gint64 stay)
         put_node_totals(work, record, stay);
         break;
     case RECORD_EXECUTABLE:
-        table_put(work->database, TABLE_EXECUTABLES, record, VALUES(NUMBER(stay)));
+        put_program_fact(work, TABLE_EXECUTABLES, record, stay);
         break;
     case RECORD_USES:
-        table_put(work->database, TABLE_USES, record, VALUES(NUMBER(stay)));
+        put_program_fact(work, TABLE_USES, record, stay);
         break;
     case RECORD_PACKAGE:
-        table_put(work->database, TABLE_PACKAGES, record, VALUES(NUMBER(stay)));
+        put_program_fact(work, TABLE_PACKAGES, record, stay);
         break;
     case RECORD_LINK:
         table_put(work->database, TABLE_LINKS, record, NO_VALUES);
@@ -170,7 +179,7 @@ static void rebind_stale(Application *work)
     while (!g_queue_is_empty(&work->stale)) {
         g_autoptr(StaleId) id = g_queue_pop_head(&work->stale);
         g_hash_table_remove(work->seen, id);
-        if (jobs_rebind(work->database, id->cluster, id->job, work->grown) || id->spooled)
+        if (jobs_rebind(work->database, id->cluster, id->job, work->grown, work->changed) || id->spooled)
             mark_borrowers_stale(work, id);
     }
 }
@@ -181,6 +190,11 @@ static gboolean put_detail(Application *work, const void *record, gint64 stay)
     if (kind == RECORD_PROCESS)
         return table_put(work->database, TABLE_PROCESSES, record, VALUES(NUMBER(stay)));
     return kind == RECORD_ENVIRONMENT && environments_put(work->database, work->blobs, stay, record);
+}
+
+static gint64 job_of_stay(Application *work, gint64 stay)
+{
+    return database_run(work->database, "SELECT bound_to FROM stays WHERE id = ?", VALUES(NUMBER(stay)));
 }
 
 static void put_details(Application *work)
@@ -195,8 +209,7 @@ static void put_details(Application *work)
         if (record->kind == RECORD_SAMPLE) {
             g_array_append_vals(samples, &(StaySample){stay, (const SampleRecord *)record}, 1);
         } else if (put_detail(work, record, stay) && stay != last_grown) {
-            gint64 job =
-                database_run(work->database, "SELECT bound_to FROM stays WHERE id = ?", VALUES(NUMBER(stay)));
+            gint64 job = job_of_stay(work, stay);
             g_array_append_val(work->grown, job);
             last_grown = stay;
         }
@@ -204,19 +217,22 @@ static void put_details(Application *work)
     samples_put(work->database, samples);
 }
 
-static int by_id(const void *a, const void *b)
-{
-    return compare_numbers(*(const gint64 *)a, *(const gint64 *)b);
-}
-
 static void trim_grown(Application *work)
 {
-    g_array_sort(work->grown, by_id);
-    for (guint i = 0; i < work->grown->len; i++) {
-        const gint64 *job = &g_array_index(work->grown, gint64, i);
-        if (i == 0 || job[0] != job[-1])
-            details_trim(work->database, *job);
+    ids_make_unique(work->grown);
+    for (guint i = 0; i < work->grown->len; i++)
+        details_trim(work->database, g_array_index(work->grown, gint64, i));
+}
+
+static void roll_up_changed(Application *work)
+{
+    ids_make_unique(work->changed_stays);
+    for (guint i = 0; i < work->changed_stays->len; i++) {
+        gint64 job = job_of_stay(work, g_array_index(work->changed_stays, gint64, i));
+        g_array_append_val(work->changed, job);
     }
+    ids_make_unique(work->changed);
+    rollups_update(work->database, work->changed);
 }
 
 gboolean store_apply(Store *store, const RecordBatch *batch, GError **error)
@@ -225,13 +241,17 @@ gboolean store_apply(Store *store, const RecordBatch *batch, GError **error)
     g_autofree gint64 *stays = g_new(gint64, batch->len);
     g_autoptr(GHashTable) seen = g_hash_table_new(stale_id_hash, stale_id_equal);
     g_autoptr(GArray) grown = g_array_new(FALSE, FALSE, sizeof(gint64));
-    Application work = {store->database, blobs, batch, stays, seen, G_QUEUE_INIT, grown};
+    g_autoptr(GArray) changed = g_array_new(FALSE, FALSE, sizeof(gint64));
+    g_autoptr(GArray) changed_stays = g_array_new(FALSE, FALSE, sizeof(gint64));
+    Application work = {store->database, blobs, batch,   stays,        seen,
+                        G_QUEUE_INIT,    grown, changed, changed_stays};
 
     store_begin(store, STORE_WRITE);
     guint keyless = put_facts(&work);
     rebind_stale(&work);
     put_details(&work);
     trim_grown(&work);
+    roll_up_changed(&work);
     if (!database_end(store->database, error))
         return FALSE;
     if (keyless > 0)

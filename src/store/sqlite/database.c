@@ -1,5 +1,7 @@
 #include "store/sqlite/database.h"
 
+#include "store/facts.h"
+
 enum {
     BUSY_TIMEOUT_MS = 30000,
     STATEMENT_LIMIT = 200, /* each mix of filters makes one */
@@ -167,6 +169,24 @@ GBytes *column_bytes(sqlite3_stmt *query, int column)
         return NULL;
     const void *data = sqlite3_column_blob(query, column);
     return g_bytes_new(data, sqlite3_column_bytes(query, column));
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return compare_numbers(*(const gint64 *)a, *(const gint64 *)b);
+}
+
+void ids_make_unique(GArray *ids)
+{
+    g_array_sort(ids, by_id);
+    guint kept = 0;
+    gint64 last = UNKNOWN;
+    for (guint i = 0; i < ids->len; i++) {
+        gint64 id = g_array_index(ids, gint64, i);
+        if (id != last)
+            g_array_index(ids, gint64, kept++) = last = id;
+    }
+    g_array_set_size(ids, kept);
 }
 
 /* A statement that was left between rows would hold its snapshot, and the log could never be emptied. */

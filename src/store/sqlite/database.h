@@ -58,6 +58,9 @@ gint64 column_number(sqlite3_stmt *query, int column);
 const char *column_text(sqlite3_stmt *query, int column); /* valid until the next row */
 GBytes *column_bytes(sqlite3_stmt *query, int column);
 
+/* Sorts an array of rows' ids, and drops repeats and UNKNOWN. */
+void ids_make_unique(GArray *ids);
+
 /* Does nothing if it has failed already. */
 void database_fail(Database *database, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

@@ -22,7 +22,6 @@
 #define STATES "?10"
 #define SINCE "?11"
 #define UNTIL "?12"
-#define LIMIT "?13"
 
 /* The ways of naming a job. "`", "," and "\" follow "_", "+" and "[", so each pair spans a prefix. */
 #define BY_ID "SELECT id FROM jobs WHERE job = " JOB " UNION ALL SELECT id FROM jobs WHERE alias = " JOB
@@ -52,7 +51,7 @@ typedef struct {
 } Search;
 
 /* The one rule of who sees what. A job with no owner has a uid of NULL, which equals nothing. */
-static const char *visible_to(const Viewer *viewer)
+const char *find_visible(const Viewer *viewer)
 {
     return viewer->administrator ? "1" : "uid = " VIEWER;
 }
@@ -88,8 +87,7 @@ static sqlite3_stmt *start(const Search *search, const char *sql)
                                  TEXT(filter->user), NUMBER(filter->uid), TEXT(filter->account),
                                  TEXT(filter->partition), TEXT(name), TEXT(filter->node),
                                  NUMBER(filter->states ? filter->states : G_MAXUINT),
-                                 NUMBER(MAX(filter->since_us, UNKNOWN + 1)), NUMBER(filter->until_us),
-                                 NUMBER(MAX(filter->limit, -1))));
+                                 NUMBER(MAX(filter->since_us, UNKNOWN + 1)), NUMBER(filter->until_us)));
 }
 
 static gboolean selects_few(const Search *search, const char *subquery)
@@ -143,20 +141,46 @@ static void append_conditions(GString *sql, const JobFilter *filter)
     }
 }
 
-GArray *find_jobs(Database *database, const Viewer *viewer, const JobFilter *filter)
+static gboolean passes_all(GPtrArray *tests, gint64 job)
+{
+    for (guint i = 0; i < tests->len; i++) {
+        if (!use_test_passes(tests->pdata[i], job))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+void find_each(Database *database, const Viewer *viewer, const JobFilter *filter,
+               gboolean (*take)(void *context, gint64 job), void *context)
 {
     Search search = {database, viewer, filter};
     g_autoptr(GString) sql = g_string_new(NULL);
-    g_string_printf(sql, "SELECT id FROM jobs %s AND %s", choose_source(&search), visible_to(viewer));
+    g_string_printf(sql, "SELECT id FROM jobs %s AND %s", choose_source(&search), find_visible(viewer));
     append_conditions(sql, filter);
-    g_string_append(sql, " ORDER BY queued_us DESC, " LATEST_ID_FIRST " LIMIT " LIMIT);
+    g_string_append(sql, " ORDER BY queued_us DESC, " LATEST_ID_FIRST);
 
-    GArray *jobs = g_array_new(FALSE, FALSE, sizeof(gint64));
-    sqlite3_stmt *query = start(&search, sql->str);
-    while (database_next(database, query)) {
-        gint64 job = column_number(query, 0);
-        g_array_append_val(jobs, job);
+    g_autoptr(GPtrArray) tests = g_ptr_array_new_with_free_func((GDestroyNotify)use_test_free);
+    for (gsize i = 0; i < G_N_ELEMENTS(filter->used); i++) {
+        if (filter->used[i])
+            g_ptr_array_add(tests, use_test_new(database, viewer, filter->used[i]));
     }
+    sqlite3_stmt *query = start(&search, sql->str);
+    for (gint64 taken = 0; taken != filter->limit && database_next(database, query);) {
+        gint64 job = column_number(query, 0);
+        taken += passes_all(tests, job) && take(context, job);
+    }
+}
+
+static gboolean append_job(void *jobs, gint64 job)
+{
+    g_array_append_val(jobs, job);
+    return TRUE;
+}
+
+GArray *find_jobs(Database *database, const Viewer *viewer, const JobFilter *filter)
+{
+    GArray *jobs = g_array_new(FALSE, FALSE, sizeof(gint64));
+    find_each(database, viewer, filter, append_job, jobs);
     return jobs;
 }
 
@@ -167,8 +191,8 @@ static gint64 find_first(Database *database, const Viewer *viewer, const JobFilt
     g_autofree char *sql =
         g_strdup_printf("SELECT id FROM jobs %s AND %s AND attempt + 1 = attempts"
                         " AND coalesce(cluster = " CLUSTER ", scheduler IS NOT '" LOGIN_SCHEDULER "')"
-                        " ORDER BY queued_us DESC, " LATEST_ID_FIRST " LIMIT " LIMIT,
-                        choose_source(&search), visible_to(viewer));
+                        " ORDER BY queued_us DESC, " LATEST_ID_FIRST " LIMIT 1",
+                        choose_source(&search), find_visible(viewer));
     sqlite3_stmt *query = start(&search, sql);
     gint64 job = database_next(database, query) ? column_number(query, 0) : UNKNOWN;
     sqlite3_reset(query);
@@ -190,7 +214,7 @@ static gint64 find_among(const Search *search, const char *source)
     g_autofree char *sql =
         g_strdup_printf("SELECT id, cluster FROM jobs %s AND %s AND cluster = coalesce(" CLUSTER ", cluster)"
                         " ORDER BY began_us DESC, (job = " JOB " OR alias IS " JOB ") DESC, " LATEST_ID_FIRST,
-                        source, visible_to(search->viewer));
+                        source, find_visible(search->viewer));
     sqlite3_stmt *query = start(search, sql);
     if (!database_next(search->database, query))
         return UNKNOWN;

@@ -96,7 +96,18 @@ static const char version_1[] =
     "CREATE INDEX jobs_by_uid ON jobs (uid, queued_us) WHERE uid IS NOT NULL;"
     "CREATE INDEX jobs_by_user ON jobs (user, queued_us) WHERE user IS NOT NULL;"
     "CREATE INDEX jobs_by_account ON jobs (account, queued_us) WHERE account IS NOT NULL;"
-    "CREATE TABLE job_nodes (node TEXT NOT NULL, job INT NOT NULL, PRIMARY KEY (node, job)) WITHOUT ROWID;";
+    "CREATE TABLE job_nodes (node TEXT NOT NULL, job INT NOT NULL, PRIMARY KEY (node, job)) WITHOUT ROWID;"
+
+    /* See rollups.h. In job_shares, a job that is still running has nothing but its id. */
+    "CREATE TABLE programs (id INTEGER PRIMARY KEY, path TEXT, system_package TEXT, system_version TEXT);"
+    "CREATE INDEX programs_by_path ON programs (path);"
+    "CREATE TABLE job_shares (job INTEGER PRIMARY KEY, rollup INT, time_us INT, shares BLOB);"
+    "CREATE INDEX job_shares_by_rollup ON job_shares (rollup);"
+    "CREATE TABLE rollups (id INTEGER PRIMARY KEY, day INT NOT NULL, cluster TEXT NOT NULL, uid INT,"
+    " user TEXT, account TEXT, \"partition\" TEXT, size INT, hash INT NOT NULL, jobs INT NOT NULL,"
+    " last_us INT, members BLOB NOT NULL, shares BLOB);"
+    "CREATE INDEX rollups_by_day ON rollups (day);"
+    "CREATE INDEX rollups_by_uid ON rollups (uid, day, hash);";
 /* clang-format on */
 
 const char *const format_steps[] = {version_1, NULL};

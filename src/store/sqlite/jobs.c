@@ -191,7 +191,7 @@ static gboolean write_submission_owners(Rebinding *work)
     return changed;
 }
 
-gboolean jobs_rebind(Database *database, const char *cluster, const char *job, GArray *grown)
+gboolean jobs_rebind(Database *database, const char *cluster, const char *job, GArray *grown, GArray *changed)
 {
     g_autoptr(Binding) binding = binding_new(cluster, job);
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(JobRow));
@@ -205,5 +205,7 @@ gboolean jobs_rebind(Database *database, const char *cluster, const char *job, G
     binding_solve(binding);
     write_jobs(&work);
     write_stays(&work, grown);
+    for (guint i = 0; binding->stays->len > 0 && i < rows->len; i++)
+        g_array_append_val(changed, g_array_index(rows, JobRow, i).id);
     return write_submission_owners(&work);
 }

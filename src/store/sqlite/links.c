@@ -38,6 +38,19 @@ void links_load(Database *database, const Viewer *viewer, gint64 id, Job *job)
                     VALUES(links_viewer(viewer), TEXT(build_id)), seen, job->links);
 }
 
+GBytes *links_compilers(Database *database, const Viewer *viewer, GBytes *build_ids)
+{
+    GString *compilers = g_string_new(NULL);
+    for (const char *build_id = NULL; (build_id = list_next(build_ids, build_id));) {
+        sqlite3_stmt *query = database_query(
+            database, "SELECT DISTINCT coalesce(compiler, '') FROM links WHERE id IN (" WITH_BUILD_ID ")",
+            VALUES(links_viewer(viewer), TEXT(build_id)));
+        while (database_next(database, query))
+            list_append(compilers, column_text(query, 0));
+    }
+    return g_string_free_to_bytes(compilers);
+}
+
 RecordBatch *store_find_links(Store *store, const Viewer *viewer, const char *build_id, const char *watermark,
                               GError **error)
 {

@@ -16,7 +16,7 @@ static void load_usage(Database *database, gint64 id, Job *job)
     }
 }
 
-static Job *load_summary(Database *database, gint64 id)
+static Job *load_state(Database *database, gint64 id)
 {
     Job *job = job_new();
     sqlite3_stmt *query = table_select(database, TABLE_JOBS, "WHERE id = ?", VALUES(NUMBER(id)));
@@ -26,8 +26,21 @@ static Job *load_summary(Database *database, gint64 id)
     } else {
         database_damaged(database, "an index names a job that is missing");
     }
+    return job;
+}
+
+Job *load_summary(Database *database, gint64 id)
+{
+    Job *job = load_state(database, id);
     load_usage(database, id, job);
     return job;
+}
+
+static void load_executables(Database *database, gint64 id, Job *job)
+{
+    table_read_all(database, TABLE_EXECUTABLES,
+                   "WHERE s.bound_to = ? ORDER BY t.path, s.node, s.first_seen_us, t.run", VALUES(NUMBER(id)),
+                   job->executables);
 }
 
 static void load_totals(Database *database, const Viewer *viewer, gint64 id, Job *job)
@@ -35,9 +48,7 @@ static void load_totals(Database *database, const Viewer *viewer, gint64 id, Job
     table_read_all(database, TABLE_NODE_TOTALS,
                    "WHERE s.bound_to = ? ORDER BY s.node, s.first_seen_us, t.run", VALUES(NUMBER(id)),
                    job->nodes);
-    table_read_all(database, TABLE_EXECUTABLES,
-                   "WHERE s.bound_to = ? ORDER BY t.path, s.node, s.first_seen_us, t.run", VALUES(NUMBER(id)),
-                   job->executables);
+    load_executables(database, id, job);
     gaps_load(database, viewer, id, job->gaps);
     job->kept_processes = processes_count(database, id);
 }
@@ -51,6 +62,14 @@ static void load_uses(Database *database, gint64 id, Job *job)
                    "WHERE s.bound_to = ?"
                    " ORDER BY t.language, t.name, t.path, t.executable, s.node, s.first_seen_us",
                    VALUES(NUMBER(id)), job->packages);
+}
+
+Job *load_programs(Database *database, gint64 id)
+{
+    Job *job = load_state(database, id);
+    load_executables(database, id, job);
+    load_uses(database, id, job);
+    return job;
 }
 
 Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts parts)

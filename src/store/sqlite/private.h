@@ -20,9 +20,11 @@ void store_begin(Store *store, StoreAccess access);
 gboolean submissions_put(Database *database, Blobs *blobs, const SubmissionRecord *submission);
 SubmissionRecord *submissions_get(Database *database, Blobs *blobs, gint64 id);
 
-/* jobs.c. Works out the jobs of one raw id again. Adds each job that gained a stay to `grown`. Returns
- * whether one of the id's submissions has another owner now. */
-gboolean jobs_rebind(Database *database, const char *cluster, const char *job, GArray *grown);
+/* jobs.c. Works out the jobs of one raw id again. Adds each job that gained a stay to `grown`, and each
+ * whose part in the reports may have changed to `changed`. Returns whether one of the id's submissions has
+ * another owner now. */
+gboolean jobs_rebind(Database *database, const char *cluster, const char *job, GArray *grown,
+                     GArray *changed);
 
 /* details.c */
 gboolean environments_put(Database *database, Blobs *blobs, gint64 stay, const EnvironmentRecord *record);
@@ -50,12 +52,32 @@ Value links_viewer(const Viewer *viewer);
 /* For a job that has its uses. */
 void links_load(Database *database, const Viewer *viewer, gint64 id, Job *job);
 
+/* The list of the compilers that made those build ids, as store/report.h has it. */
+GBytes *links_compilers(Database *database, const Viewer *viewer, GBytes *build_ids);
+
+/* use_test.c. A job passes if the labeller gives one of its programs a label. */
+typedef struct UseTest UseTest;
+UseTest *use_test_new(Database *database, const Viewer *viewer, const Labeller *labeller);
+void use_test_free(UseTest *test);
+gboolean use_test_passes(UseTest *test, gint64 job);
+
 /* find.c. They alone decide who sees which job. */
 void find_prepare(Database *database);
 GArray *find_jobs(Database *database, const Viewer *viewer, const JobFilter *filter);
+
+/* Offers the jobs to `take`, the latest first, until it has returned TRUE as often as the limit allows. */
+void find_each(Database *database, const Viewer *viewer, const JobFilter *filter,
+               gboolean (*take)(void *context, gint64 job), void *context);
+
+/* The condition on a column `uid`, for a query whose first value is the viewer's uid. */
+const char *find_visible(const Viewer *viewer);
 
 /* UNKNOWN, and the database has failed, if there is none. */
 gint64 find_job(Database *database, const Viewer *viewer, const JobSelector *selector);
 
 /* load.c. For a job that find.c has chosen. */
 Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts parts);
+Job *load_summary(Database *database, gint64 id);
+
+/* With its state, executables, uses and packages alone. */
+Job *load_programs(Database *database, gint64 id);

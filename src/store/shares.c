@@ -1,0 +1,142 @@
+#include "store/shares.h"
+
+#include <math.h>
+
+#include "store/binding.h"
+#include "store/varint.h"
+
+gint64 size_class(gint64 cpus)
+{
+    if (cpus < 1)
+        return UNKNOWN;
+    gint64 size = 1;
+    while (size < cpus && size <= G_MAXINT64 / 4)
+        size *= 4;
+    return size;
+}
+
+gint64 day_of(gint64 time_us)
+{
+    return time_us / DAY_US - (time_us % DAY_US < 0);
+}
+
+static gint64 latest_time(const RecordBatch *records, gint64 time_us)
+{
+    for (guint i = 0; i < records->len; i++)
+        time_us = MAX(time_us, ((const Record *)records->pdata[i])->time_us);
+    return time_us;
+}
+
+static gint64 counted_time(const Job *job)
+{
+    const JobStateRecord *state = job->state;
+    if (state->ended_us != UNKNOWN)
+        return time_bounded(state->ended_us);
+    return time_bounded(latest_time(job->executables, MAX(state->started_us, state->head.time_us)));
+}
+
+static double allocated_ms(const JobStateRecord *state, gint64 until_us)
+{
+    if (state->cpus < 1 || state->started_us == UNKNOWN)
+        return NAN;
+    return (double)state->cpus * (double)MAX(until_us - time_bounded(state->started_us), 0) / MILLISECOND_US;
+}
+
+static gint64 whole(double figure)
+{
+    return isnan(figure) ? UNKNOWN : llround(fmin(figure, 0x1p62));
+}
+
+static double cpu_us_of(const Program *program)
+{
+    return (double)MAX(program->totals->usage.cpu_us, 0);
+}
+
+/* By CPU time, or evenly if none was measured. */
+static GArray *divide(const GPtrArray *programs, double core_ms)
+{
+    double total_us = 0;
+    for (guint i = 0; i < programs->len; i++)
+        total_us += cpu_us_of(programs->pdata[i]);
+    GArray *shares = g_array_new(FALSE, FALSE, sizeof(Share));
+    for (guint i = 0; i < programs->len; i++) {
+        const Program *program = programs->pdata[i];
+        double cpu_us = cpu_us_of(program);
+        Share share = {program->totals->usage.cpu_us == UNKNOWN ? UNKNOWN : whole(cpu_us / MILLISECOND_US),
+                       whole(total_us > 0 ? core_ms * cpu_us / total_us : core_ms / programs->len)};
+        g_array_append_val(shares, share);
+    }
+    return shares;
+}
+
+static int by_path(const void *a, const void *b)
+{
+    return g_strcmp0((*(Program *const *)a)->totals->path, (*(Program *const *)b)->totals->path);
+}
+
+JobShares job_shares(const Job *job)
+{
+    const JobStateRecord *state = job->state;
+    JobShares shares = {
+        .cohort = {state->head.cluster, state->uid, state->user, state->account, state->partition,
+                   size_class(state->cpus)},
+        .time_us = counted_time(job),
+        .programs = job_programs(job),
+    };
+    g_ptr_array_sort(shares.programs, by_path);
+    shares.shares = divide(shares.programs, allocated_ms(state, shares.time_us));
+    return shares;
+}
+
+void job_shares_clear(JobShares *shares)
+{
+    g_clear_pointer(&shares->programs, g_ptr_array_unref);
+    g_clear_pointer(&shares->shares, g_array_unref);
+}
+
+GBytes *program_items(const Program *program, Topic topic)
+{
+    GBytes *const lists[TOPIC_COUNT] = {
+        [TOPIC_LIBRARIES] = program->uses->libraries,
+        [TOPIC_MODULES] = program->uses->modules,
+        [TOPIC_PACKAGES] = program->packages,
+        [TOPIC_COMPILERS] = program->uses->build_ids,
+    };
+    return lists[topic];
+}
+
+/* Each figure is a varint: 0 if it is unknown, and else one more than it is. */
+GBytes *shares_pack(const GArray *shares)
+{
+    GString *packed = g_string_new(NULL);
+    for (guint i = 0; i < shares->len; i++) {
+        const Share *share = &g_array_index(shares, Share, i);
+        varint_append(packed, share->cpu_ms == UNKNOWN ? 0 : (guint64)share->cpu_ms + 1);
+        varint_append(packed, share->core_ms == UNKNOWN ? 0 : (guint64)share->core_ms + 1);
+    }
+    return g_string_free_to_bytes(packed);
+}
+
+static gint64 read_figure(ByteReader *reader)
+{
+    guint64 value = byte_reader_varint(reader);
+    return value == 0 ? UNKNOWN : (gint64)MIN(value - 1, (guint64)G_MAXINT64);
+}
+
+gboolean shares_add(GArray *sums, const void *packed, gsize size)
+{
+    ByteReader reader = {packed, size};
+    for (guint i = 0; i < sums->len; i++) {
+        Share *sum = &g_array_index(sums, Share, i);
+        sum->cpu_ms = known_sum(sum->cpu_ms, read_figure(&reader));
+        sum->core_ms = known_sum(sum->core_ms, read_figure(&reader));
+    }
+    return !reader.failed && reader.left == 0;
+}
+
+void shares_reset(GArray *shares, guint count)
+{
+    g_array_set_size(shares, count);
+    for (guint i = 0; i < count; i++)
+        g_array_index(shares, Share, i) = (Share){UNKNOWN, UNKNOWN};
+}

@@ -1,0 +1,108 @@
+#include "store/sqlite/counter.h"
+
+/* All that a member's labels depend on. The texts are the counter's own. */
+typedef struct {
+    gint64 program;
+    gint64 list;
+    const char *user;
+    const char *account;
+} Key;
+
+struct Counter {
+    Database *database;
+    const Viewer *viewer;
+    const Labeller *labeller;
+    Tally *tally;
+    GHashTable *labels; /* by Key */
+    GStringChunk *texts;
+};
+
+static guint key_hash(const void *pointer)
+{
+    const Key *key = pointer;
+    return (guint)key->program + 1000003 * (guint)key->list + 31 * g_direct_hash(key->user) +
+           g_direct_hash(key->account);
+}
+
+static gboolean key_equal(const void *first, const void *second)
+{
+    const Key *a = first, *b = second;
+    return a->program == b->program && a->list == b->list && a->user == b->user && a->account == b->account;
+}
+
+Counter *counter_new(Database *database, const Viewer *viewer, const Labeller *labeller, Tally *tally)
+{
+    Counter *counter = g_new(Counter, 1);
+    *counter = (Counter){database, viewer, labeller, tally};
+    counter->labels = g_hash_table_new_full(key_hash, key_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    counter->texts = g_string_chunk_new(4096);
+    return counter;
+}
+
+void counter_free(Counter *counter)
+{
+    g_hash_table_unref(counter->labels);
+    g_string_chunk_free(counter->texts);
+    g_free(counter);
+}
+
+Cohort cohort_read(sqlite3_stmt *query)
+{
+    return (Cohort){column_text(query, 0), column_number(query, 1), column_text(query, 2),
+                    column_text(query, 3), column_text(query, 4),   column_number(query, 5)};
+}
+
+static GPtrArray *label(Counter *counter, const Cohort *cohort, Use use)
+{
+    g_autoptr(GBytes) compilers = NULL;
+    if (counter->labeller->topic == TOPIC_COMPILERS)
+        use.items = compilers = links_compilers(counter->database, counter->viewer, use.items);
+    if (counter->labeller->by_owner) {
+        use.user = cohort->user;
+        use.account = cohort->account;
+    }
+    return tally_label(counter->tally, &use);
+}
+
+static GPtrArray *label_stored(Counter *counter, const Cohort *cohort, const Key *key)
+{
+    Database *database = counter->database;
+    g_autoptr(GBytes) items = key->list ? lists_get(database, key->list) : NULL;
+    sqlite3_stmt *query =
+        database_query(database, "SELECT path, system_package, system_version FROM programs WHERE id = ?",
+                       VALUES(NUMBER(key->program)));
+    if (database_next(database, query) && (items || !key->list))
+        return label(
+            counter, cohort,
+            (Use){column_text(query, 0), column_text(query, 1), column_text(query, 2), .items = items});
+    database_damaged(database, "a roll-up names a program or a list that is missing");
+    return g_ptr_array_new();
+}
+
+static const char *owner_text(Counter *counter, const char *text)
+{
+    return counter->labeller->by_owner && text ? g_string_chunk_insert_const(counter->texts, text) : NULL;
+}
+
+const GPtrArray *counter_label_member(Counter *counter, const Cohort *cohort, const Member *member)
+{
+    Topic topic = counter->labeller->topic;
+    Key key = {member->ids[TOPIC_PROGRAMS], topic == TOPIC_PROGRAMS ? 0 : member->ids[topic],
+               owner_text(counter, cohort->user), owner_text(counter, cohort->account)};
+    GPtrArray *labels = g_hash_table_lookup(counter->labels, &key);
+    if (!labels) {
+        Key *kept = g_new(Key, 1);
+        *kept = key;
+        labels = label_stored(counter, cohort, kept);
+        g_hash_table_insert(counter->labels, kept, labels);
+    }
+    return labels;
+}
+
+GPtrArray *counter_label_program(Counter *counter, const Cohort *cohort, const Program *program)
+{
+    const UsesRecord *uses = program->uses;
+    return label(counter, cohort,
+                 (Use){uses->path, uses->system_package, uses->system_version,
+                       .items = program_items(program, counter->labeller->topic)});
+}
