@@ -323,3 +323,10 @@ char *config_resolve_path(const Config *config, const char *path)
     g_autofree char *directory = g_path_get_dirname(config->path);
     return g_build_filename(directory, path, NULL);
 }
+
+gboolean config_blame(const Config *config, const char *section, const char *name, GError **error)
+{
+    g_autofree char *place = config_place(config, section, name);
+    g_prefix_error(error, "%s%s[%s]: ", place ? place : "", place ? ": " : "", section);
+    return FALSE;
+}

@@ -47,3 +47,6 @@ char *config_place(const Config *config, const char *section, const char *name);
 
 /* A path that was written in the file, from the file's own directory if it is relative. */
 char *config_resolve_path(const Config *config, const char *path);
+
+/* Puts the section before an error that is already set, and the key's place if it has one. Returns FALSE. */
+gboolean config_blame(const Config *config, const char *section, const char *name, GError **error);
