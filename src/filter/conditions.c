@@ -102,8 +102,10 @@ static gboolean read_section(Section *section, const Config *config, const char 
     for (Trait trait = 0; trait < TRAIT_COUNT; trait++)
         section->patterns[trait] = read_patterns(config, name, traits[trait].key);
     if (!action)
-        return fail(error, ERROR_INVALID, "it has no action (add action = skip or action = keep)");
-    return choose_topic(section, error) && (!users || read_users(users, section->users, error));
+        fail(error, ERROR_INVALID, "it has no action (add action = skip or action = keep)");
+    if (!action || !choose_topic(section, error))
+        return config_blame(config, name, "action", error);
+    return !users || read_users(users, section->users, error) || config_blame(config, name, "user", error);
 }
 
 Conditions *conditions_new(const Config *config, GError **error)
@@ -112,10 +114,8 @@ Conditions *conditions_new(const Config *config, GError **error)
     g_autoptr(Conditions) conditions = g_new0(Conditions, 1);
     conditions->sections = g_new0(Section, g_strv_length((char **)names));
     for (const char **name = names; *name; name++) {
-        if (!read_section(&conditions->sections[conditions->count++], config, *name, error)) {
-            g_prefix_error(error, "[%s]: ", *name);
+        if (!read_section(&conditions->sections[conditions->count++], config, *name, error))
             return NULL;
-        }
     }
     return g_steal_pointer(&conditions);
 }

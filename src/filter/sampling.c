@@ -62,7 +62,7 @@ Sampling *sampling_new(const Config *config, GError **error)
     sampling->ranges = g_array_new(FALSE, FALSE, sizeof(Range));
     for (const char **section = sections; *section; section++) {
         if (!add_range(sampling->ranges, config, *section, error)) {
-            g_prefix_error(error, "[%s]: ", *section);
+            config_blame(config, *section, "probability", error);
             return NULL;
         }
     }

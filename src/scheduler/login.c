@@ -45,7 +45,7 @@ static void *open_login(const SchedulerSettings *settings, GError **error)
     const char *cgroups = config_text(settings->config, "login", "cgroups"), *host = g_get_host_name();
     char **listed = cgroups ? login_cgroups_parse(cgroups, error) : NULL;
     if (!listed) {
-        g_prefix_error(error, "cgroups in [login]: ");
+        config_blame(settings->config, "login", "cgroups", error);
         return NULL;
     }
     Login *login = g_new(Login, 1);

@@ -50,7 +50,8 @@ static gboolean add_path(GPtrArray *paths, const char *word, GError **error)
             return fail(error, ERROR_INVALID, "%s and %s overlap (keep one of them)", other, path);
     }
     g_ptr_array_add(paths, g_steal_pointer(&path));
-    return paths->len <= MOST_LISTED || fail(error, ERROR_INVALID, "too many (list at most %d)", MOST_LISTED);
+    return paths->len <= MOST_LISTED ||
+           fail(error, ERROR_INVALID, "too many cgroups (list at most %d)", MOST_LISTED);
 }
 
 char **login_cgroups_parse(const char *text, GError **error)
@@ -62,7 +63,7 @@ char **login_cgroups_parse(const char *text, GError **error)
             return NULL;
     }
     if (paths->len == 0) {
-        fail(error, ERROR_INVALID, "there are none (name one, such as user.slice)");
+        fail(error, ERROR_INVALID, "cgroups names none (name one, such as user.slice)");
         return NULL;
     }
     g_ptr_array_add(paths, NULL);

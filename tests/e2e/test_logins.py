@@ -103,6 +103,7 @@ def test_a_session_outlasts_the_agent_without_slurm(bpf, slurm, source):
     ended = await_session(slurm.agent(**options).store, "c3", is_whole)
     assert (ended["id"], ended["started"], ended["user"]) == (first["id"], first["started"], "alice")
     assert len(sessions(agent.store)) == 1
+    assert slurm.agents[-1].stop() == 0
 
 
 @pytest.mark.slow
@@ -114,7 +115,8 @@ def test_slurm_is_found_after_logins(slurm):
         await_session(agent.store, "1", is_running_cat)
         late.symlink_to(slurm.directory / "etc" / "slurm.conf")
         harness.wait_for(lambda: "Slurm cluster test" in agent.log, "the agent to find Slurm")
-        agent.store.wait(submit(slurm, "exec sleep 100"), lambda shown: "sleep" in runs(shown), "to run sleep")
+        job = submit(slurm, "exec sleep 100")
+        agent.store.wait(job, lambda shown: "sleep" in runs(shown), "to run sleep")
     remove(slurm, f"{ALICES}/session-1.scope")
     await_session(agent.store, "1", is_whole)
 

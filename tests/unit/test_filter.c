@@ -242,7 +242,7 @@ TEST(mistakes_name_the_section_and_the_cure)
 {
     const char *const cases[][2] = {
         {"[filter.a]\npath = x\n", "[filter.a]: it has no action (add"},
-        {SKIP "user = no-such-user\n", "no user \"no-such-user\""},
+        {SKIP "user = no-such-user\n", "conf:3: [filter.skip]: there is no user \"no-such-user\""},
         {SKIP "user = 9-5\n", "as 0-999"},
         {SKIP "user = 5-\n", "as 0-999"},
         {SKIP "user = ,\n", "names nobody"},

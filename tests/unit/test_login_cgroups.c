@@ -58,7 +58,7 @@ TEST(the_list_is_cleaned_or_refused)
         {"/", "below the top"},    {"/sys/fs/cgroup/user.slice", "as in user.slice"},
         {"a/../b", "leading dot"}, {"a/b/c/d/e", "4 levels"},
         {"a/b a", "overlap"},      {"a b c d e", "at most 4"},
-        {",", "there are none"},
+        {",", "names none"},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
