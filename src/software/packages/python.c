@@ -15,8 +15,9 @@ static const char *const start_up_hooks[] = {"sitecustomize", "usercustomize", "
                                              "abrt_exception_handler3", NULL};
 
 /* Namespaces that several distributions share, and that some give an __init__.py. */
-static const char *const namespaces[] = {"/azure", "/backports", "/google", "/google/cloud", "/jaraco", "/lazr",
-"/mpl_toolkits", "/nvidia", "/paste", "/repoze", "/ruamel", "/sphinxcontrib", "/zc", "/zope"};
+static const char *const namespaces[] = {"/azure",  "/backports",     "/google", "/google/cloud", "/jaraco",
+                                         "/lazr",   "/mpl_toolkits",  "/nvidia", "/paste",        "/repoze",
+                                         "/ruamel", "/sphinxcontrib", "/zc",     "/zope"};
 
 gsize python_namespace_length(const char *directory)
 {
@@ -72,11 +73,11 @@ static void note_path_file(Trail *trail, const char *path, gsize site_length)
 }
 
 /* A package's __init__ is opened before all else in it, and so speaks for all of it. */
-static gboolean is_in_known_package(const Trail *trail, const char *module, gsize site_length)
+static gboolean is_in_known_package(const Trail *trail, const char *mark, gsize site_length)
 {
     g_autoptr(GString) init = g_string_new(NULL);
-    for (const char *slash = strchr(module + site_length + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        g_string_append(g_string_append_len(g_string_truncate(init, 0), module, slash - module), PYTHON_INIT);
+    for (const char *slash = strchr(mark + site_length + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        g_string_append(g_string_append_len(g_string_truncate(init, 0), mark, slash - mark), PYTHON_INIT);
         if (trail_has(trail, init->str))
             return TRUE;
     }
@@ -112,6 +113,19 @@ static json_t *ask_outside(Trail *trail, const char *module, gboolean source)
     return question;
 }
 
+/* An installer reads sources to compile them. The mark is another, so that a later import is still asked
+ * about. */
+static json_t *ask_in_doubt(Trail *trail, const char *module, gsize site_length)
+{
+    g_autofree char *mark = g_strconcat("?", module, NULL);
+    if (is_in_known_package(trail, mark, site_length + 1) || trail_has(trail, module) ||
+        !trail_mark(trail, mark))
+        return NULL;
+    json_t *question = json_pack("{sb}", "compiling", TRUE);
+    json_put_text(question, "path", module);
+    return question;
+}
+
 static json_t *note(Trail *trail, const char *path, gboolean mapped)
 {
     gsize site_length = python_site_length(path);
@@ -132,10 +146,9 @@ static json_t *note(Trail *trail, const char *path, gboolean mapped)
         return NULL;
     if (site_length == 0)
         return ask_outside(trail, module, source);
-    /* An installer reads sources to compile them. An import then opens what it made. */
-    if ((source && trail->compiles) || !names_a_distribution(module + site_length + 1, extension))
+    if (!names_a_distribution(module + site_length + 1, extension))
         return NULL;
-    return trail_ask(trail, module);
+    return source && trail->compiles ? ask_in_doubt(trail, module, site_length) : trail_ask(trail, module);
 }
 
 const Language python_language = {

@@ -1,7 +1,8 @@
 /* Python: from an imported module to the distribution that installed it.
  *
  * A module is named by its path without an ending: DIRECTORY/numpy/__init__, DIRECTORY/six. A question has
- * that "path", and for a module outside the site directories the "path_files" that may lead to it. */
+ * that "path", and for a module outside the site directories the "path_files" that may lead to it. It has
+ * "compiling" if the evidence is a source file that an installer may have read. */
 #pragma once
 
 #include "software/packages/language.h"
@@ -33,6 +34,9 @@ const Distribution *distributions_find(const GPtrArray *distributions, const cha
 
 /* The one that installed `module`, which is relative to their directory. NULL if none did. */
 const Distribution *distributions_owner(const GPtrArray *distributions, const char *module);
+
+/* Whether its installer has finished, and made no bytecode. */
+gboolean distribution_is_uncompiled(const Distribution *distribution);
 
 /* Whether top_level.txt lists the name. */
 gboolean distribution_exports(const Distribution *distribution, const char *name);

@@ -88,6 +88,12 @@ gboolean distribution_exports(const Distribution *distribution, const char *name
     return has_line(names, name, "\r\n");
 }
 
+gboolean distribution_is_uncompiled(const Distribution *distribution)
+{
+    g_autofree char *files = metadata_read(distribution->path, "RECORD", LONGEST_FILE_LIST);
+    return files && strstr(files, ".dist-info/INSTALLER,") && !strstr(files, ".pyc,");
+}
+
 typedef struct {
     const char *module;
     char *top;       /* the first part of its name */
@@ -153,13 +159,10 @@ const Distribution *distributions_owner(const GPtrArray *distributions, const ch
 static char *read_headers(const char *info)
 {
     gboolean wheel = g_str_has_suffix(info, ".dist-info");
-    char *text = metadata_read(info, wheel ? "METADATA" : "PKG-INFO", 8 * KIB);
+    g_autofree char *text = metadata_read(info, wheel ? "METADATA" : "PKG-INFO", 8 * KIB);
     if (!text && !wheel)
         text = metadata_read(info, NULL, 8 * KIB);
-    char *end = text ? strstr(text, "\n\n") : NULL;
-    if (end)
-        *end = '\0';
-    return text;
+    return metadata_match(text, "(?s)\\A(.*?)(?:\\n\\r?\\n|\\z)");
 }
 
 PackageRecord *distribution_describe(const char *info, const char *location)

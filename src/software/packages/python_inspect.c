@@ -25,6 +25,15 @@ static PackageRecord *from_directory(const char *module, gsize length)
     return owner ? distribution_describe(owner->path, directory) : NULL;
 }
 
+/* If the installer made bytecode, an import would have opened that and not the source. */
+static PackageRecord *from_uncompiled(const char *module, gsize length)
+{
+    g_autofree char *site = g_strndup(module, length);
+    g_autoptr(GPtrArray) distributions = distributions_list(site);
+    const Distribution *owner = distributions_owner(distributions, module + length + 1);
+    return owner && distribution_is_uncompiled(owner) ? distribution_describe(owner->path, site) : NULL;
+}
+
 /* conda keeps PREFIX/conda-meta/NAME-VERSION-BUILD.json, also for packages that have no metadata of their
  * own. */
 static PackageRecord *from_conda(const char *site, const char *name)
@@ -187,7 +196,8 @@ PackageRecord *python_inspect(const char *module, const json_t *question)
 {
     gsize site_length = python_site_length(module);
     if (site_length)
-        return from_site(module, site_length);
+        return json_object_get(question, "compiling") ? from_uncompiled(module, site_length)
+                                                      : from_site(module, site_length);
     g_autoptr(GBytes) path_files = json_dup_list(question, "path_files");
     PackageRecord *package = from_editable(module, path_files);
     return package ? package : from_neighbours(module);
