@@ -79,6 +79,8 @@ TEST(julia_uses_a_package_from_its_source_or_the_cache_that_it_takes)
     package_tree_write(tree, "Mine.jl/JuliaProject.toml", "name = \"Mine\"\n[extra]\nversion = \"3\"\n");
     write_cache(tree, CACHES "CSV/old.ji", "@depot/packages/CSV/old00/src/CSV.jl");
     write_cache(tree, CACHES "CSV/new.ji", "@depot/packages/CSV/aB3dE/src/CSV.jl");
+    write_cache(tree, CACHES "Far/a.ji", "@depot/packages/Far/12345/src/Far.jl");
+    package_tree_write(tree, "depot/packages/CSV/aB3dE/src/CSV.jl", "");
     package_tree_write(tree, CACHES "CSV/old.so", "");
     package_tree_write(tree, CACHES "CSV/new.so", "");
     g_autofree char *mine = g_build_filename(tree->root, "Mine.jl/src/Mine.jl", NULL);
@@ -94,6 +96,7 @@ TEST(julia_uses_a_package_from_its_source_or_the_cache_that_it_takes)
     assert_opened(tree, "depot/packages/CSV/old00/src/CSV.jl", "julia CSV 0.9.0 depot/packages/CSV/old00");
     assert_opened(tree, CACHES "Mine/a.ji", "julia Mine ? Mine.jl");
     assert_opened(tree, CACHES "Dates/a.ji", "");
+    assert_opened(tree, CACHES "Far/a.ji", "");
     assert_opened(tree, CACHES "Cut/a.ji", "");
     assert_opened(tree, CACHES "Empty/a.ji", "");
     assert_opened(tree, "loose/src/loose.jl", "");

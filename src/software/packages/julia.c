@@ -68,6 +68,15 @@ static char *find_path(GBytes *header, const char *ending)
     return NULL;
 }
 
+/* The tag may mean another depot than the cache's. A Julia that writes it also opens the source. */
+static char *resolve_depot(const char *path, const char *depot)
+{
+    if (!g_str_has_prefix(path, DEPOT_TAG))
+        return g_strdup(path);
+    g_autofree char *resolved = g_strconcat(depot, path + strlen(DEPOT_TAG), NULL);
+    return access(resolved, F_OK) == 0 ? g_steal_pointer(&resolved) : NULL;
+}
+
 /* Julia opens every cache of a package to find one that fits. Where caches have native code, only the mapping
  * of that code tells which it took. */
 static char *find_entry_point(const char *cache)
@@ -84,9 +93,7 @@ static char *find_entry_point(const char *cache)
     g_autoptr(GBytes) header = user_file_read(header_path, CACHE_HEADER_BYTES);
     g_autofree char *ending = g_strconcat("/src/", name, ".jl", NULL);
     g_autofree char *path = header ? find_path(header, ending) : NULL;
-    if (path && g_str_has_prefix(path, DEPOT_TAG))
-        return g_strconcat(depot, path + strlen(DEPOT_TAG), NULL);
-    return g_steal_pointer(&path);
+    return path ? resolve_depot(path, depot) : NULL;
 }
 
 static PackageRecord *inspect(const char *path, G_GNUC_UNUSED const json_t *question)
