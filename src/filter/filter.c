@@ -32,7 +32,6 @@ struct Filter {
     GMutex lock;        /* over the rest */
     GHashTable *stays;  /* a record that names one, to Remembered */
     GQueue live, ended; /* the longest silent first */
-    gint64 last_run;
 };
 
 static guint stay_hash(const void *record)
@@ -82,17 +81,31 @@ static GQueue *queue_of(Filter *filter, const Remembered *stay)
     return stay->sieve->ended ? &filter->ended : &filter->live;
 }
 
-/* Takes it out of its queue. Each sieve counts from zero, so each has a run of its own. */
-static Remembered *recall(Filter *filter, const Record *record)
+/* Each sieve counts from zero, so its gaps need a run of their own. Taking it from the records, and not from
+ * the clock, makes an import that is repeated give the same gaps again. */
+static gint64 run_for(const GPtrArray *records)
 {
+    gint64 run = 0;
+    for (guint i = 0; i < records->len; i++) {
+        const Record *record = records->pdata[i];
+        run = MAX(run, record->time_us);
+        if (record->kind == RECORD_GAP)
+            run = MAX(run, known_sum(((const GapRecord *)record)->run, 1));
+    }
+    return run;
+}
+
+/* Takes it out of its queue. */
+static Remembered *recall(Filter *filter, const GPtrArray *records)
+{
+    const Record *record = records->pdata[0];
     Remembered *stay = g_hash_table_lookup(filter->stays, record);
     if (stay) {
         g_queue_unlink(queue_of(filter, stay), &stay->link);
         return stay;
     }
-    filter->last_run = MAX(filter->last_run + 1, g_get_real_time());
     stay = g_new(Remembered, 1);
-    *stay = (Remembered){sieve_new(filter->conditions, filter->sampling, record, filter->last_run), {stay}};
+    *stay = (Remembered){sieve_new(filter->conditions, filter->sampling, record, run_for(records)), {stay}};
     g_hash_table_insert(filter->stays, stay->sieve->head, stay);
     return stay;
 }
@@ -108,7 +121,7 @@ static void forget_beyond(Filter *filter, GQueue *queue, guint most)
 static void apply_to_stay(Filter *filter, const GPtrArray *records, RecordBatch *kept, RecordBatch *added)
 {
     g_mutex_lock(&filter->lock);
-    Remembered *stay = recall(filter, records->pdata[0]);
+    Remembered *stay = recall(filter, records);
     sieve_apply(stay->sieve, records, kept, added);
     omissions_report(&stay->sieve->omissions, stay->sieve->head, added);
     g_queue_push_tail_link(queue_of(filter, stay), &stay->link);

@@ -75,6 +75,17 @@ TEST(repeats_count_once_and_each_run_of_the_agent_has_its_own_totals)
     assert_int_equal(((const NodeTotalsRecord *)passed->pdata[0])->unattributed_cpu_us, 21);
 }
 
+TEST(another_filter_gives_the_same_gap_for_the_same_records_alone)
+{
+    g_autoptr(Filter) first = sift_new(SKIP), again = sift_new(SKIP), restarted = sift_new(SKIP);
+    ProcessRecord *process = ended(1, "/a");
+    g_autoptr(RecordBatch) gaps = SIFT(first, record_copy(process));
+    g_autoptr(RecordBatch) same = SIFT(again, process);
+    g_autoptr(RecordBatch) later = SIFT(restarted, ended(2, "/a"));
+    assert_true(record_equal(gaps->pdata[0], same->pdata[0]));
+    assert_int_not_equal(((const GapRecord *)gaps->pdata[0])->run, ((const GapRecord *)later->pdata[0])->run);
+}
+
 TEST(all_conditions_must_hold_and_the_user_is_the_jobs_owner)
 {
     const struct {
@@ -269,6 +280,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_path_takes_every_record_of_its_executable_and_leaves_the_totals),
         cmocka_unit_test(repeats_count_once_and_each_run_of_the_agent_has_its_own_totals),
+        cmocka_unit_test(another_filter_gives_the_same_gap_for_the_same_records_alone),
         cmocka_unit_test(all_conditions_must_hold_and_the_user_is_the_jobs_owner),
         cmocka_unit_test(an_executable_returns_with_its_packages_once_a_run_is_kept),
         cmocka_unit_test(runs_without_a_record_keep_their_executable),
