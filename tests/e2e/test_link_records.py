@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import struct
 from pathlib import Path
 
 import pytest
@@ -86,7 +87,7 @@ def test_the_linkers_own_directories_are_searched(site, project):
 
 def test_an_mpi_wrapper_is_the_compiler(site, project):
     need_programs("mpicc.openmpi")
-    for name in site.bare("mpicc.openmpi", "--showme:libs").stdout.split():
+    for name in re.findall(r" -l(\S+)", site.bare("mpicc.openmpi", "--showme", "empty.o").stdout):
         (site.directory / f"lib{name}.a").write_text("!<arch>\n")
     assert site.record("mpicc.openmpi", project / "empty.o", "-L.")["compiler"] == "/usr/bin/mpicc"
 
@@ -174,3 +175,20 @@ def test_inspect_names_what_is_wrong(site, name, message):
     result = harness.Store(site.directory / "none").cli("inspect", site.directory / name, check=False)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("header_offset, header_value, section_offset", [(60, 0, 32), (56, 0xFFFF, 44)],
+                         ids=["sections", "segments"])
+def test_a_file_that_claims_millions_of_headers_takes_little_memory(site, project, header_offset, header_value,
+                                                                    section_offset):
+    """Where the ELF header's count has that value, the real one is in the first section's header."""
+    site.bare("gcc", project / "empty.o")
+    program = site.directory / "a.out"
+    data = bytearray(program.read_bytes())
+    struct.pack_into("<H", data, header_offset, header_value)
+    struct.pack_into("<I", data, struct.unpack_from("<Q", data, 40)[0] + section_offset, 5_000_000)
+    program.write_bytes(data)
+    os.truncate(program, 2**30)
+    command = [harness.BUILD / "bin" / "jobtrail", "inspect", program]
+    _, status, usage = os.wait4(os.posix_spawn(command[0], command, {"JOBTRAIL_DATA": "/nonexistent"}), 0)
+    assert status == 0 and usage.ru_maxrss < 200_000
