@@ -1,6 +1,6 @@
 #!/usr/bin/python3
-"""Links a tiny C program with gcc many times, with a 16 KB environment: in a Slurm job with and without a node's
-agent, and on this host with and without the `ld` wrapper.
+"""Links a tiny C program with gcc many times, with a 16 KB environment: in a Slurm job with and without a
+node's agent, and on this host with and without the `ld` wrapper.
 
 The two kinds of run alternate in shuffled pairs. Each link has an output and a build id of its own. The cost
 with the agent includes the agent's CPU time, and that of the processes which read the files for it.
@@ -22,6 +22,8 @@ import harness
 import recorded
 from exec_cost import ENVIRONMENT
 
+Measure = Callable[[], float]
+
 
 def prepare(directory: Path, options: argparse.Namespace) -> str:
     """Returns a command that does the links in a directory of its own, and prints their CPU time."""
@@ -33,7 +35,7 @@ def prepare(directory: Path, options: argparse.Namespace) -> str:
     return f"LOADEDMODULES={building.MODULES} {ENVIRONMENT} {spawn} 1 /bin/sh -e {project}/links"
 
 
-def report(what: str, bare: Callable[[], float], watched: Callable[[], float], options: argparse.Namespace) -> None:
+def report(what: str, bare: Measure, watched: Measure, options: argparse.Namespace) -> None:
     pairs = []
     for _ in range(options.pairs):
         seconds = {measure: measure() for measure in random.sample([bare, watched], 2)}
@@ -41,8 +43,8 @@ def report(what: str, bare: Callable[[], float], watched: Callable[[], float], o
     low, median, high = statistics.quantiles([second / first for first, second in pairs], n=4)
     each = 1e3 / options.count
     print(
-        f"{what}: ratio {median:.3f} (quartiles {low:.3f} to {high:.3f}) over {options.pairs} pairs; for each link "
-        f"{each * statistics.median(first for first, _ in pairs):.1f} ms bare, "
+        f"{what}: ratio {median:.3f} (quartiles {low:.3f} to {high:.3f}) over {options.pairs} pairs; "
+        f"for each link {each * statistics.median(first for first, _ in pairs):.1f} ms bare, "
         f"{each * statistics.median(second - first for first, second in pairs):.2f} ms more"
     )
 

@@ -177,16 +177,15 @@ def test_inspect_names_what_is_wrong(site, name, message):
     assert message in result.stderr
 
 
-@pytest.mark.parametrize("header_offset, header_value, section_offset", [(60, 0, 32), (56, 0xFFFF, 44)],
+@pytest.mark.parametrize("offset, value, count_offset", [(60, 0, 32), (56, 0xFFFF, 44)],
                          ids=["sections", "segments"])
-def test_a_file_that_claims_millions_of_headers_takes_little_memory(site, project, header_offset, header_value,
-                                                                    section_offset):
+def test_millions_of_headers_take_little_memory(site, project, offset, value, count_offset):
     """Where the ELF header's count has that value, the real one is in the first section's header."""
     site.bare("gcc", project / "empty.o")
     program = site.directory / "a.out"
     data = bytearray(program.read_bytes())
-    struct.pack_into("<H", data, header_offset, header_value)
-    struct.pack_into("<I", data, struct.unpack_from("<Q", data, 40)[0] + section_offset, 5_000_000)
+    struct.pack_into("<H", data, offset, value)
+    struct.pack_into("<I", data, struct.unpack_from("<Q", data, 40)[0] + count_offset, 5_000_000)
     program.write_bytes(data)
     os.truncate(program, 2**30)
     command = [harness.BUILD / "bin" / "jobtrail", "inspect", program]

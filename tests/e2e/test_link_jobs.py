@@ -1,0 +1,75 @@
+"""Links in recorded work, and the later runs that are tied to them."""
+
+import os
+
+import building
+import harness
+import recorded
+
+
+def link_command(project, output):
+    return f"gcc {project}/main.o -o {output} {' '.join(building.libraries_of(project))}"
+
+
+def links_of(store, job):
+    """By the name of the output."""
+    links = store.ask("software", job)["links"]
+    named = {os.path.basename(link["output"]): link for link in links}
+    assert len(named) == len(links)
+    return named
+
+
+def test_a_later_job_is_tied_to_the_link_of_a_moved_program(bpf, slurm):
+    project = building.make_project(slurm.directory / "project")
+    store, builder, _ = recorded.record(slurm, f"""
+        export LOADEDMODULES={building.MODULES}
+        {link_command(project, "app")}
+        echo -Wl,--defsym=other=1 >options
+        {link_command(project, "from_file")} @options
+        gcc -r {project}/main.o -o partial.o
+        gcc {project}/main.o -o failed || true""")
+    links = links_of(store, builder)
+    assert set(links) == {"app", "from_file"}
+    for name, link in links.items():
+        assert link["build_id"] == building.build_id(slurm.home / name)
+        assert (link["uid"], link["job"], link["directory"]) == (harness.ALICE_UID, builder, str(slurm.home))
+        assert link["compiler"] == os.path.realpath("/usr/bin/gcc")
+        assert link["linker"] == os.path.realpath("/usr/bin/ld")
+        assert link["modules"] == building.MODULES.split(":")
+        assert link["shared_libraries"][0] == f"{project}/lib/libsolve.so.2.1"
+        assert link["static_libraries"][0] == f"{project}/lib/libmesh.a"
+        assert link["functions"] == ["mesh", "solve"]
+
+    (slurm.home / "app").rename(slurm.home / "moved")
+    runner = recorded.submit(slurm, "./moved")
+    store.wait_recorded(runner)
+    assert links_of(store, runner) == {"app": links["app"]}
+    assert store.ask("inspect", slurm.home / "moved")["links"] == [links["app"]]
+
+
+def test_a_link_that_both_the_agent_and_the_wrapper_saw_is_one_record(bpf, slurm):
+    project = building.make_project(slurm.directory / "project")
+    site = building.Site(slurm.directory, building.copy_wrapper(slurm.directory / "wrapper"))
+    store, job, _ = recorded.record(slurm, f"""
+        export PATH={site.env["PATH"]} JOBTRAIL_LINKS={site.drop}
+        {link_command(project, "with_id")}
+        {link_command(project, "without_id")} -Wl,--build-id=none
+        SOURCE_DATE_EPOCH=1 {link_command(project, "reproducible")}""")
+    links = links_of(store, job)
+    assert set(links) == {"with_id", "without_id", "reproducible"}
+    assert links["without_id"]["linker"] == os.path.realpath("/usr/bin/ld")
+    building.dropped(site.drop, len(links))
+    assert store.ask("import", "links", site.drop)["imported"] == len(links)
+    for name, link in links.items():
+        assert store.ask("inspect", slurm.home / name)["links"] == [link]
+
+
+def test_jobtrail_run_ties_a_run_to_an_earlier_link(bpf, public_path):
+    project = building.make_project(public_path / "project")
+    store = harness.Store(public_path / "data")
+    store.cli("run", "--", *link_command(project, "app").split(), cwd=public_path)
+    [link] = links_of(store, "last").values()
+    assert link["functions"] == ["mesh", "solve"]
+    (public_path / "app").rename(public_path / "moved")
+    assert store.cli("run", "--", public_path / "moved").stdout == "3\n"
+    assert links_of(store, "last") == {"app": link}
