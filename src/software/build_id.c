@@ -2,12 +2,32 @@
 
 #include <gelf.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     MOST_HEADERS = 4096,
     LARGEST_NOTES = 1 << 20,
     LONGEST_BUILD_ID = 64
 };
+
+/* libelf sets memory aside for all headers at once, and an extended count can claim billions. */
+#define HAS_EXTENDED_COUNT(header)                                                                           \
+    ((header).e_phnum == PN_XNUM || ((header).e_shnum == 0 && (header).e_shoff))
+
+Elf *elf_open(int file)
+{
+    union {
+        Elf32_Ehdr narrow;
+        Elf64_Ehdr wide;
+    } header;
+    if (pread(file, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0 ||
+        (header.wide.e_ident[EI_CLASS] == ELFCLASS32 ? HAS_EXTENDED_COUNT(header.narrow)
+                                                     : HAS_EXTENDED_COUNT(header.wide)))
+        return NULL;
+    elf_version(EV_CURRENT);
+    return elf_begin(file, ELF_C_READ, NULL);
+}
 
 static GBytes *find_note(Elf *elf, guint64 offset, guint64 size, guint64 alignment, const char *owner,
                          guint32 type)
@@ -44,11 +64,8 @@ static GBytes *search(Elf *elf, const char *owner, guint32 type)
 
 GBytes *elf_note(int file, const char *owner, guint32 type)
 {
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
-    GBytes *found = elf_kind(elf) == ELF_K_ELF ? search(elf, owner, type) : NULL;
-    elf_end(elf);
-    return found;
+    g_autoptr(Elf) elf = elf_open(file);
+    return elf_kind(elf) == ELF_K_ELF ? search(elf, owner, type) : NULL;
 }
 
 char *elf_build_id(int file)
@@ -66,8 +83,7 @@ char *elf_build_id(int file)
 
 char *elf_loader(int file)
 {
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    g_autoptr(Elf) elf = elf_open(file);
     char *loader = NULL;
     GElf_Phdr segment;
     for (int i = 0; !loader && i < MOST_HEADERS && gelf_getphdr(elf, i, &segment); i++) {
@@ -78,6 +94,5 @@ char *elf_loader(int file)
         if (data)
             loader = g_strndup(data->d_buf, data->d_size);
     }
-    elf_end(elf);
     return loader;
 }

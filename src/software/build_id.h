@@ -2,6 +2,11 @@
 #pragma once
 
 #include <glib.h>
+#include <libelf.h>
+
+/* NULL unless it is an ELF file with an ordinary number of headers. */
+Elf *elf_open(int file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
 /* The contents of the first note with that owner and type, in any note segment or section; NULL if there is
  * none, or the file is no ELF file. */

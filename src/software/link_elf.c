@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "software/build_id.h"
 
 #define THIN_MAGIC "!<thin>\n"
 
@@ -102,21 +103,6 @@ static gboolean visit_index(int file, void (*visit)(const char *, void *), void 
     return TRUE;
 }
 
-Elf *link_elf_open(int file)
-{
-    /* libelf sets memory aside for each section at once. With a count of 0 here, the real one is elsewhere,
-     * and may be billions. */
-    union {
-        Elf32_Ehdr narrow;
-        Elf64_Ehdr wide;
-    } header;
-    if (!read_at(file, &header, sizeof header, 0) || memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0 ||
-        (header.wide.e_ident[EI_CLASS] == ELFCLASS32 ? header.narrow.e_shnum : header.wide.e_shnum) == 0)
-        return NULL;
-    elf_version(EV_CURRENT);
-    return elf_begin(file, ELF_C_READ, NULL);
-}
-
 static gboolean belongs(const GElf_Sym *symbol, SymbolSet set)
 {
     int type = GELF_ST_TYPE(symbol->st_info);
@@ -130,7 +116,7 @@ gboolean link_file_symbols(int file, SymbolSet set, void (*visit)(const char *na
 {
     if (set == SYMBOLS_INDEXED)
         return visit_index(file, visit, context);
-    g_autoptr(Elf) elf = link_elf_open(file);
+    g_autoptr(Elf) elf = elf_open(file);
     guint32 type = set == SYMBOLS_IMPORTED || set == SYMBOLS_EXPORTED ? SHT_DYNSYM : SHT_SYMTAB;
     GElf_Shdr table, strings;
     Elf_Scn *section = NULL;

@@ -3,11 +3,6 @@
 #pragma once
 
 #include <glib.h>
-#include <libelf.h>
-
-/* NULL unless it is an ELF file with a table of sections of an ordinary size. */
-Elf *link_elf_open(int file);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
 typedef enum {
     LINK_FILE_OTHER, /* such as a linker script */

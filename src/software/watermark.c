@@ -9,7 +9,6 @@
 #include "base/units.h"
 #include "record/record.h"
 #include "software/build_id.h"
-#include "software/link_elf.h"
 
 #define XALT_OWNER "XALT"
 #define XALT_TYPE 0x746c6158
@@ -116,7 +115,7 @@ static Watermark *decode_xalt(GBytes *fields)
 /* Before XALT had a note, it had only this. */
 static GBytes *read_xalt_section(int file)
 {
-    g_autoptr(Elf) elf = link_elf_open(file);
+    g_autoptr(Elf) elf = elf_open(file);
     size_t names;
     GElf_Shdr header;
     if (!elf || elf_getshdrstrndx(elf, &names) != 0 || !gelf_getshdr(elf_getscn(elf, names), &header) ||

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "software/link_elf.h"
+#include "software/build_id.h"
 
 enum {
     LARGEST_NAMES = 16 * MIB,
@@ -138,7 +138,7 @@ static gboolean write_tail(const Tail *tail, int file)
 
 gboolean notes_append(int file, const Note *notes, gsize count)
 {
-    g_autoptr(Elf) elf = link_elf_open(file);
+    g_autoptr(Elf) elf = elf_open(file);
     g_autoptr(GByteArray) bytes = g_byte_array_new();
     g_autoptr(GByteArray) names = g_byte_array_new();
     g_autoptr(GArray) sections = g_array_new(FALSE, FALSE, sizeof(GElf_Shdr));
@@ -146,8 +146,8 @@ gboolean notes_append(int file, const Note *notes, gsize count)
     if (!elf || fstat(file, &status) != 0)
         return FALSE;
     Tail tail = {.elf = elf, .start = status.st_size, .bytes = bytes, .sections = sections, .names = names};
-    if (!gelf_getehdr(elf, &tail.header) || tail.header.e_shnum + count >= SHN_LORESERVE ||
-        !read_sections(&tail) || !read_names(&tail, file))
+    if (!gelf_getehdr(elf, &tail.header) || tail.header.e_shnum == 0 ||
+        tail.header.e_shnum + count >= SHN_LORESERVE || !read_sections(&tail) || !read_names(&tail, file))
         return FALSE;
     for (gsize i = 0; i < count; i++)
         put_note(&tail, &notes[i]);
