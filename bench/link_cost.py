@@ -7,7 +7,6 @@ with the agent includes the agent's CPU time, and that of the processes which re
 """
 
 import argparse
-import os
 import random
 import statistics
 import sys
@@ -62,16 +61,6 @@ def measure_wrapper(options: argparse.Namespace) -> None:
         building.dropped(site.drop, options.count * options.pairs)
 
 
-def family_cpu_seconds(pid: int) -> float:
-    """Of the process, of the children that it has waited for, and of those that live."""
-    try:
-        waited = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
-        own = meters.cpu_seconds(pid) + sum(map(int, waited)) / os.sysconf("SC_CLK_TCK")
-    except OSError:
-        return 0
-    return own + sum(map(family_cpu_seconds, harness.children_of(pid)))
-
-
 def measure_agent(options: argparse.Namespace) -> None:
     with harness.Cluster() as cluster:
         command = f"exec env -i PATH={building.SYSTEM_PATH} {prepare(cluster.directory, options)}"
@@ -82,10 +71,10 @@ def measure_agent(options: argparse.Namespace) -> None:
 
         def with_agent() -> float:
             with cluster.agent("--node", "node1") as agent:
-                idle = family_cpu_seconds(agent.pid)
+                idle = meters.cpu_seconds(agent.pid)
                 job, cpu = run_job()
                 agent.store.wait(job, lambda shown: shown["hosts"][0]["ended"], "to end")
-                cpu += family_cpu_seconds(agent.pid) - idle
+                cpu += meters.cpu_seconds(agent.pid) - idle
             if (found := len(agent.store.ask("software", job)["links"])) != options.count:
                 sys.exit(f"the agent recorded {found} of {options.count} links")
             return cpu

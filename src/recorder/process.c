@@ -13,6 +13,7 @@ static void run_clear(Run *run)
     g_clear_pointer(&run->paths, g_bytes_unref);
     g_clear_pointer(&run->arguments, g_bytes_unref);
     g_clear_pointer(&run->ancestors, g_bytes_unref);
+    g_clear_pointer(&run->compiler_arguments, g_bytes_unref);
 }
 
 static void count_as_alive(const Process *process, int change)
@@ -149,6 +150,7 @@ void process_begin(Process *process, const Program *program, gboolean forked, gi
     count_as_alive(process, 1);
     if (!resumed && !forked)
         count_run(process);
+    run->arguments_cut = program->cut;
     if (!resumed && program->cut)
         stay->gaps[GAP_ARGUMENTS_CUT]++;
     if (process_surveyed(process))
@@ -229,7 +231,8 @@ static void note_link(const Process *process, const RunEnd *end)
     if (!run->ancestors || end->exit_code != 0)
         return;
     survey_note_link(process_surveyed(process), run->outermost_pid,
-                     &(LinkRun){linker, run->arguments, list_next(run->paths, linker), run->ancestors},
+                     &(LinkRun){linker, run->arguments, list_next(run->paths, linker), run->ancestors,
+                                .compiler_arguments = run->compiler_arguments, .cut = run->arguments_cut},
                      stay_real_us(process->stay, end->time_us));
 }
 

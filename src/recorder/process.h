@@ -10,6 +10,7 @@ typedef struct {
     Executable *executable; /* may be NULL with a number, after a restart of the agent */
     GBytes *paths;          /* list: the executable's and, if known, the directory's */
     GBytes *arguments;
+    gboolean arguments_cut;
     gboolean forked;
     gint64 started_us;
     Usage usage;
@@ -18,9 +19,10 @@ typedef struct {
     gboolean changed;
     gint64 refresh_us;
     gboolean wants_environment, starts_step;
-    gint64 maps_due_us; /* when to look up its libraries, which no event has brought; 0 for never */
-    GBytes *ancestors;  /* only for a linker: list of their executables */
-    int outermost_pid;  /* likewise */
+    gint64 maps_due_us;         /* when to look up its libraries, which no event has brought; 0 for never */
+    GBytes *ancestors;          /* only for a linker: list of their executables */
+    int outermost_pid;          /* likewise */
+    GBytes *compiler_arguments; /* likewise, of the nearest compiler among them */
 } Run;
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/list.h"
 #include "capture/proc_reader.h"
+#include "software/link_tools.h"
 
 /* A fork that execs within these is one process to its user, and gets one record. */
 static const gint64 prelude_cpu_us = 50 * MILLISECOND_US, prelude_us = SECOND_US;
@@ -131,6 +132,9 @@ static void note_ancestors(const Tracker *tracker, Process *process)
                     ancestor->stay == process->stay && ancestor->run.executable;
          i++) {
         list_append(ancestors, process_executable(ancestor));
+        if (!process->run.compiler_arguments && ancestor->run.arguments &&
+            link_is_compiler(process_executable(ancestor)))
+            process->run.compiler_arguments = g_bytes_ref(ancestor->run.arguments);
         process->run.outermost_pid = process_id_pid(ancestor->id);
     }
     process->run.ancestors = g_string_free_to_bytes(ancestors);

@@ -25,16 +25,27 @@ static gboolean runs_below_wrapper(const LinkRun *run)
     return FALSE;
 }
 
+/* The last word may be a part of one. */
+static GBytes *mark_cut(GBytes *arguments)
+{
+    GString *list = g_string_new(NULL);
+    for (const char *word = NULL; (word = list_next(arguments, word));)
+        list_append(list, list_next(arguments, word) ? word : LINK_LINE_REST);
+    return g_string_free_to_bytes(list);
+}
+
 json_t *link_question(const LinkRun *run)
 {
-    g_autoptr(LinkLine) line = link_line_parse(run->arguments, NULL);
+    g_autoptr(GBytes) marked = run->cut ? mark_cut(run->arguments) : NULL;
+    GBytes *arguments = marked ? marked : run->arguments;
+    g_autoptr(LinkLine) line = link_line_parse(arguments, NULL);
     if (!line->links || !run->directory || runs_below_wrapper(run))
         return NULL;
     g_autofree char *compiler = link_find_compiler(run->ancestors);
     g_autoptr(GBytes) modules = watermark_split_modules(list_lookup(run->environment, "LOADEDMODULES"));
     json_t *question = json_object();
     json_put_text(question, "linker", run->linker);
-    json_put_list(question, "arguments", run->arguments);
+    json_put_list(question, "arguments", arguments);
     json_put_text(question, "directory", run->directory);
     json_put_text(question, "compiler", compiler);
     json_put_list(question, "modules", run->environment ? modules : NULL);
@@ -45,13 +56,13 @@ json_t *link_question(const LinkRun *run)
     return question;
 }
 
-/* A line that is too long keeps its first words, and ends in "...". */
+/* A line that is too long keeps its first words. */
 static GBytes *list_words(const LinkLine *line)
 {
     GString *list = g_string_new(NULL);
     for (guint i = 0; i < line->words->len; i++) {
         gboolean fits = list->len + strlen(line->words->pdata[i]) < LONGEST_LINK_LINE;
-        list_append(list, fits ? line->words->pdata[i] : "...");
+        list_append(list, fits ? line->words->pdata[i] : LINK_LINE_REST);
         if (!fits)
             break;
     }

@@ -14,6 +14,7 @@ typedef struct {
     GBytes *ancestors;          /* list of their executables, the parent's first */
     GBytes *environment;        /* may be NULL */
     GBytes *compiler_arguments; /* of the nearest ancestor that link_tools.h calls a compiler; may be NULL */
+    gboolean cut;               /* `arguments` lacks its end */
 } LinkRun;
 
 /* For a run that has succeeded. Reads no file. NULL if it made no program or shared library. */

@@ -84,6 +84,11 @@ static GBytes *read_response_file(Expansion *expansion, const char *name)
     return g_steal_pointer(&text);
 }
 
+static gboolean stands_for_more(const char *word)
+{
+    return *word == '@' || g_str_equal(word, LINK_LINE_REST);
+}
+
 /* Takes the word. */
 static void add_word(Expansion *expansion, char *word)
 {
@@ -95,7 +100,7 @@ static void add_word(Expansion *expansion, char *word)
     }
     g_autoptr(GBytes) text = *word == '@' ? read_response_file(expansion, word + 1) : NULL;
     if (!text) {
-        line->complete = line->complete && *word != '@';
+        line->complete = line->complete && !stands_for_more(word);
         g_ptr_array_add(line->words, word);
         return;
     }
@@ -166,7 +171,7 @@ static void parse_words(LinkLine *line)
         const char *word = line->words->pdata[parser.at];
         if (*word == '-')
             parse_option(&parser, word + (word[1] == '-' ? 2 : 1));
-        else if (*word != '@')
+        else if (!stands_for_more(word))
             add_input(&parser, word, FALSE);
     }
     if (line->complete && line->inputs->len == 0)

@@ -3,6 +3,9 @@
 
 #include <glib.h>
 
+/* Stands for the rest of a line that was cut. */
+#define LINK_LINE_REST "..."
+
 typedef struct {
     const char *name;
     gboolean searched;    /* it came behind -l */
@@ -11,7 +14,7 @@ typedef struct {
 
 typedef struct {
     GPtrArray *words;   /* the arguments, with those of each response file in its place */
-    gboolean complete;  /* no response file was left unread */
+    gboolean complete;  /* nothing was cut, and no response file was left unread */
     gboolean links;     /* FALSE for -r, --version and the like */
     const char *output; /* this and the next two point into `words`, and are as written */
     const char *sysroot;

@@ -26,9 +26,12 @@ def test_a_later_job_is_tied_to_the_link_of_a_moved_program(bpf, slurm):
         {link_command(project, "app")}
         echo -Wl,--defsym=other=1 >options
         {link_command(project, "from_file")} @options
+        LOADEDMODULES=other/1 {link_command(project, "long")} $(seq -f -Wl,--defsym=n%g=1 2000)
         gcc -r {project}/main.o -o partial.o
         gcc {project}/main.o -o failed || true""")
     links = links_of(store, builder)
+    long = links.pop("long")
+    assert (long["arguments"][-1], long["modules"]) == ("...", ["other/1"])
     assert set(links) == {"app", "from_file"}
     for name, link in links.items():
         assert link["build_id"] == building.build_id(slurm.home / name)

@@ -131,7 +131,7 @@ TEST(the_output_is_not_guessed_when_a_response_file_cannot_be_read)
     g_autofree char *huge = scratch_write(directory, "huge", "-o x ", -1);
     assert_int_equal(mkfifo(fifo, 0600), 0);
     assert_int_equal(truncate(huge, (off_t)1 << 36), 0);
-    const char *const lines[] = {"ld @gone", "ld @loop", "ld @fifo", "ld @huge"};
+    const char *const lines[] = {"ld @gone", "ld @loop", "ld @fifo", "ld @huge", "ld a.o ..."};
     for (gsize i = 0; i < G_N_ELEMENTS(lines); i++) {
         g_autoptr(LinkLine) line = parse(lines[i], directory);
         assert_false(line->complete);
