@@ -16,7 +16,7 @@ add_library(jobtrail_modules INTERFACE)
 # a main.c, it is left for jobtrail_program.
 function(jobtrail_module folder)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
-    list(FILTER sources EXCLUDE REGEX "(\\.bpf|/main)\\.c$")
+    list(FILTER sources EXCLUDE REGEX "(\\.bpf|/main|/preload/library/[^/]*)\\.c$")
     add_library(${folder} STATIC ${sources})
     target_link_libraries(${folder} PUBLIC jobtrail_options ${ARGN})
     target_link_libraries(jobtrail_modules INTERFACE ${folder})

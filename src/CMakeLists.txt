@@ -22,5 +22,6 @@ jobtrail_module(cli api import program)
 
 jobtrail_program(jobtrail-agent agent)
 jobtrail_program(jobtrail cli)
+add_dependencies(jobtrail jobtrail-preload)
 
 add_subdirectory(wrapper)
