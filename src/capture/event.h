@@ -88,6 +88,10 @@ typedef struct {
     ProcessId process;
     ProcessId parent;
     gint64 uid;
+    gboolean claimed; /* it is the word of that user, whose group this is, and not the kernel's */
+
+    /* What it has in a pid namespace below the agent's, or 0. From the procfs source's sweeps alone. */
+    guint32 inner_pid, pid_namespace;
 
     guint64 image;   /* changes at each exec; 0 where it cannot be read */
     gboolean forked; /* it has not exec'd since its fork */
@@ -128,6 +132,9 @@ typedef struct {
 
     /* A group of 0 means that the events may have been any group's. */
     void (*events_lost)(void *context, GroupId group, gint64 count);
+
+    /* The uid of the group's job, or UNKNOWN. */
+    gint64 (*group_owner)(void *context, GroupId group);
 
     void *context;
 } CaptureListener;

@@ -94,6 +94,19 @@ static void read_thread_io(int pid, Usage *usage)
     }
 }
 
+/* The line has a pid for each level of namespaces, the innermost last. */
+static void read_inner_pid(int directory, const char *status, ProcessEvent *event)
+{
+    const char *line = strstr(status, "\nNSpid:\t");
+    const char *outer = line ? line + strlen("\nNSpid:\t") : "";
+    const char *inner = memrchr(outer, '\t', strcspn(outer, "\n"));
+    struct stat namespace;
+    if (!inner || fstatat(directory, "ns/pid", &namespace, 0) != 0)
+        return;
+    event->inner_pid = g_ascii_strtoull(inner, NULL, 10);
+    event->pid_namespace = namespace.st_ino;
+}
+
 static void read_usage(Request *request, int directory)
 {
     ProcessEvent *event = &request->event;
@@ -109,6 +122,7 @@ static void read_usage(Request *request, int directory)
         return;
     const char *text = g_bytes_get_data(status, NULL);
     event->uid = text_find_number(text, "Uid:", UNKNOWN);
+    read_inner_pid(directory, text, event);
     event->memory = (ProcessMemory){status_bytes(text, "RssAnon:"), status_bytes(text, "RssShmem:"),
                                     status_bytes(text, "RssFile:"), status_bytes(text, "VmHWM:"), UNKNOWN};
 }

@@ -12,6 +12,7 @@ typedef struct {
     GBytes *arguments;
     gboolean arguments_cut;
     gboolean forked;
+    gboolean claimed; /* by the preload library */
     gint64 started_us;
     Usage usage;
     gint64 peak_bytes;
@@ -34,6 +35,7 @@ typedef struct {
     Step *step;
     GList link; /* in the stay's `processes` */
     gboolean schedulers_own;
+    gboolean claimed; /* only its user has told of it so far */
 
     guint64 image;
     gint64 known_us;   /* older news of it is stale */

@@ -229,10 +229,21 @@ static void on_process(void *context, const ProcessEvent *event)
     tracker_take(&roster->tracker, event);
 }
 
+static gint64 owner_of_group(void *context, GroupId group)
+{
+    const Roster *roster = context;
+    const Membership *membership = tracker_find_group(&roster->tracker, group);
+    const JobCgroup *cgroup = g_hash_table_lookup(roster->cgroups, &group);
+    if (membership && membership->stay->uid > 0)
+        return membership->stay->uid;
+    return cgroup ? cgroup->place.uid : UNKNOWN;
+}
+
 CaptureListener roster_listener(Roster *roster)
 {
     return (CaptureListener){on_process,      on_cgroup_added, on_cgroup_removed,
-                             on_group_ending, on_events_lost,  roster};
+                             on_group_ending, on_events_lost,  owner_of_group,
+                             roster};
 }
 
 static void send_last(Roster *roster, Stay *stay)

@@ -40,6 +40,11 @@ static const struct {
                           "too many libraries, modules, scripts, packages or links to keep them all"},
 };
 
+static const char missed_with_preload[] =
+    "recorded from /proc and the preload library, which miss the short children of static programs and of "
+    "those "
+    "that lack LD_PRELOAD, who sent a signal, and what a killed process used in its last second";
+
 static void step_free(void *data)
 {
     Step *step = data;
@@ -152,8 +157,10 @@ static void queue_gaps(Stay *stay)
         GapRecord *gap = record_new(RECORD_GAP);
         gap->run = stay->host->run;
         gap->cause = g_strdup(gap_causes[cause].code);
-        gap->detail = g_strjoin("; ", gap_causes[cause].detail,
-                                cause == GAP_SHORT_PROCESSES_MISSED ? passed_over : NULL, NULL);
+        gboolean missed = cause == GAP_SHORT_PROCESSES_MISSED;
+        gap->detail =
+            g_strjoin("; ", missed && stay->preloaded ? missed_with_preload : gap_causes[cause].detail,
+                      missed ? passed_over : NULL, NULL);
         gap->count = stay->gaps_sent[cause] = stay->gaps[cause];
         stay_queue(stay, gap);
     }

@@ -83,6 +83,7 @@ typedef struct {
     gint64 ended_steps_cpu_us;
     int sampled_steps;
     gboolean incomplete; /* processes have gone unseen since the last sample */
+    gboolean preloaded;  /* the preload library has told of some of its processes */
     gboolean must_read;  /* its cgroups may be about to go */
     gint64 sampled_us;
     gint64 next_early_sample_us;

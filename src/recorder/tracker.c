@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/list.h"
+#include "capture/preload/note.h"
 #include "capture/proc_reader.h"
 #include "software/link_tools.h"
 
@@ -77,6 +78,7 @@ static Process *meet(Tracker *tracker, const Membership *membership, const Proce
     gint64 started_us = event->type == EVENT_ALIVE ? process_id_start_us(event->process) : event->time_us;
     Process *process = tracker_add(tracker, event->process, membership->stay, membership->step, started_us);
     const Process *parent = parent_in_job(tracker, membership->stay, event);
+    process->claimed = event->claimed;
     process->parent_pid = process_id_pid(event->parent);
     process->uid = event->uid;
     process->earlier_peak_bytes = MAX(event->memory.lifetime_peak_bytes, 0);
@@ -140,11 +142,28 @@ static void note_ancestors(const Tracker *tracker, Process *process)
     process->run.ancestors = g_string_free_to_bytes(ancestors);
 }
 
+static gboolean runs_program(const Process *process, const Program *program)
+{
+    return !process->run.forked && g_strcmp0(process_executable(process), program->executable) == 0;
+}
+
+/* A sweep, the launch, or a note from before the exec can come before a program's own word. */
+static gboolean is_known_program(const Process *process, const ProcessEvent *event)
+{
+    if (event->image == process->image && event->time_us < process->known_us)
+        return TRUE;
+    return event->claimed && event->image && runs_program(process, &event->program) &&
+           (!process->run.claimed || !process->image);
+}
+
 static void take_exec(const Tracker *tracker, Process *process, const ProcessEvent *event)
 {
-    /* A sweep has found this program already. */
-    if (event->time_us < process->known_us && event->image == process->image)
+    if (is_known_program(process, event)) {
+        process->image = event->image;
+        process->known_us = MAX(process->known_us, event->time_us);
+        process->run.claimed = event->claimed;
         return;
+    }
     if (was_prelude(process, event)) {
         process->run.peak_bytes = UNKNOWN;
     } else if (process->run.number) {
@@ -158,6 +177,9 @@ static void take_exec(const Tracker *tracker, Process *process, const ProcessEve
     process->uid = event->uid;
     process->known_us = event->time_us;
     begin_program(process, &event->program, event, event->time_us);
+    process->run.claimed = event->claimed;
+    if (!process->stay->host->capture.type->exact)
+        process->run.maps_due_us = event->time_us;
     const Executable *executable = process->run.executable;
     if (executable && executable->is_linker)
         note_ancestors(tracker, process);
@@ -173,6 +195,11 @@ static void look_up_program(Process *process, const ProcessEvent *event)
     g_autoptr(Description) description = proc_describe(process->id);
     if (!description)
         return;
+    /* It was announced before its exec. */
+    if (!process->image && runs_program(process, &description->program)) {
+        process->image = event->image;
+        return;
+    }
     gboolean replaced = process->run.number && process->image != event->image;
     if (replaced)
         end_as_replaced(process, event->time_us);
@@ -189,7 +216,7 @@ static void look_up_program(Process *process, const ProcessEvent *event)
 
 static void note_file(const Process *process, const char *path, const FileStamp *stamp, gboolean mapped)
 {
-    if (process_surveyed(process))
+    if (process_surveyed(process) && !g_str_has_suffix(path, "/" PRELOAD_LIBRARY_NAME))
         survey_note_file(process_surveyed(process), process_id_pid(process->id), path, stamp, mapped);
 }
 
@@ -223,7 +250,7 @@ static void take_alive(Process *process, const ProcessEvent *event)
     }
     if (process->schedulers_own || (!process->run.executable && event->image))
         return;
-    if (event->image == process->image)
+    if (event->image == process->image && !event->claimed)
         look_up_libraries(process, event->time_us);
     process_count(process, event);
     add_swept_memory(&process->stay->meter, &event->memory);
@@ -312,9 +339,37 @@ gboolean tracker_introduces(const ProcessEvent *event)
     return event->type == EVENT_FORK || event->type == EVENT_EXEC || event->type == EVENT_MOVE;
 }
 
+static void end_as_gone(Tracker *tracker, Process *process, gint64 now_us)
+{
+    RunEnd end = run_end_new(PROCESS_GONE, UNKNOWN);
+    process_end_run(process, &end);
+    forget(tracker, process, now_us);
+}
+
+/* A user can name any process. That must neither change another's, nor get it read for this user's job.
+ * Returns whether the event counts. */
+static gboolean settle_claims(Tracker *tracker, const Membership *membership, const ProcessEvent *event)
+{
+    Process *process = find(tracker, event->process);
+    gboolean agrees =
+        !process || (membership && membership->stay == process->stay && event->uid == process->uid);
+    if (event->claimed) {
+        if (agrees && membership)
+            membership->stay->preloaded = TRUE;
+        return agrees;
+    }
+    if (process && process->claimed && !agrees)
+        end_as_gone(tracker, process, event->time_us);
+    else if (process)
+        process->claimed = FALSE;
+    return TRUE;
+}
+
 void tracker_take(Tracker *tracker, const ProcessEvent *event)
 {
     const Membership *membership = tracker_find_group(tracker, event->group);
+    if (!settle_claims(tracker, membership, event))
+        return;
     Process *process = find(tracker, event->process);
     gboolean in_step = membership && membership->step;
     if (process && event->type == EVENT_ALIVE) {
@@ -344,13 +399,6 @@ void tracker_take(Tracker *tracker, const ProcessEvent *event)
         take_exit(tracker, process, event);
     else
         process->known_us = MAX(process->known_us, event->time_us);
-}
-
-static void end_as_gone(Tracker *tracker, Process *process, gint64 now_us)
-{
-    RunEnd end = run_end_new(PROCESS_GONE, UNKNOWN);
-    process_end_run(process, &end);
-    forget(tracker, process, now_us);
 }
 
 void tracker_begin_sweep(Tracker *tracker)
