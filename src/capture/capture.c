@@ -1,8 +1,11 @@
 #include "capture/capture.h"
 
+#include "capture/preload/drop_directory.h"
+
 const ConfigKey capture_keys[] = {
     {"capture", "source", CONFIG_CHOICE, "auto", "auto bpf procfs"},
     {"capture", "software", CONFIG_BOOLEAN, "yes"},
+    {"capture", "drop_directory", CONFIG_TEXT, DROP_DEFAULT_DIRECTORY},
     {0},
 };
 
@@ -36,6 +39,8 @@ void capture_report_sweep(const CaptureListener *listener, GArray *events)
 gboolean capture_open(Capture *capture, const Config *config, const CaptureSettings *settings, GError **error)
 {
     const char *wanted = config_text(config, "capture", "source");
+    CaptureSettings completed = *settings;
+    completed.drop_directory = config_text(config, "capture", "drop_directory");
     g_autoptr(GError) failure = NULL;
     for (gsize i = 0; i < G_N_ELEMENTS(capture_types); i++) {
         const CaptureType *type = capture_types[i];
@@ -43,7 +48,9 @@ gboolean capture_open(Capture *capture, const Config *config, const CaptureSetti
             continue;
         g_autofree char *passed_over = failure ? g_strdup(failure->message) : NULL;
         g_clear_error(&failure);
-        void *source = type->open(settings, &failure);
+        void *source = type->open(&completed, &failure);
+        if (source && type->exact && !settings->launched)
+            drop_directory_remove_stale(completed.drop_directory);
         if (source) {
             *capture = (Capture){type, source, g_steal_pointer(&passed_over)};
             return TRUE;

@@ -5,7 +5,7 @@
 #include "base/config.h"
 #include "capture/event.h"
 
-/* `source` and `software` in [capture]. */
+/* `source`, `software` and `drop_directory` in [capture]. */
 extern const ConfigKey capture_keys[];
 
 typedef struct {
@@ -13,6 +13,7 @@ typedef struct {
     gboolean launched;           /* also follow this process's descendants */
     const char *const *endings;  /* of the names that give an EVENT_OPEN; NULL for no events about files */
     CaptureListener listener;
+    const char *drop_directory; /* for the preload library's notes; capture_open fills it in */
 } CaptureSettings;
 
 typedef struct {
@@ -53,3 +54,13 @@ typedef struct {
 gboolean capture_open(Capture *capture, const Config *config, const CaptureSettings *settings,
                       GError **error);
 void capture_close(Capture *capture);
+
+/* Where the preload library should write its notes, or NULL if it is not needed or they cannot be collected.
+ */
+const char *capture_drop_directory(const Capture *capture);
+
+/* Whether the preload library has lately told of this user's process. */
+gboolean capture_has_note_of(const Capture *capture, int pid);
+
+/* Subtracts what the preload library itself has read and written, in all processes. */
+void capture_discount_notes(const Capture *capture, Usage *usage);

@@ -1,11 +1,15 @@
-/* The source that needs nothing: it sees the processes that are alive during a sweep. */
+/* The source that needs nothing: it sees the processes that are alive during a sweep, and those that the
+ * preload library tells of. */
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "base/units.h"
 #include "capture/cgroup_tree.h"
+#include "capture/preload/collector.h"
 #include "capture/proc_reader.h"
 
 enum {
@@ -19,6 +23,7 @@ typedef struct {
     GHashTable *outer_watches; /* those on cgroups in which an anchor may appear */
     gboolean must_search;
     GArray *strangers; /* a ProcessEvent for each of the children that this process had before the launch */
+    Collector *collector; /* may be NULL */
 } Procfs;
 
 typedef struct {
@@ -38,6 +43,32 @@ static void watch_cgroup(void *data, const WatchedCgroup *cgroup)
         g_hash_table_add(procfs->outer_watches, GINT_TO_POINTER(watch));
 }
 
+static gboolean pass_on_added(void *context, const CgroupEvent *event)
+{
+    const Procfs *procfs = context;
+    gboolean looks_below = procfs->settings.listener.cgroup_added(procfs->settings.listener.context, event);
+    if (procfs->collector && !looks_below)
+        collector_add_cgroup(procfs->collector, event);
+    return looks_below;
+}
+
+static void pass_on_removed(void *context, GroupId group)
+{
+    const Procfs *procfs = context;
+    if (procfs->collector)
+        collector_remove_cgroup(procfs->collector, group);
+    procfs->settings.listener.cgroup_removed(procfs->settings.listener.context, group);
+}
+
+static Collector *start_collector(const Procfs *procfs)
+{
+    g_autoptr(GError) error = NULL;
+    Collector *collector = collector_new(&procfs->settings, procfs->inotify, &error);
+    if (!collector && !procfs->settings.launched)
+        log_line("%s; going on without them (choose another drop_directory in [capture])", error->message);
+    return collector;
+}
+
 static GArray *find_strangers(void);
 
 static void *procfs_open(const CaptureSettings *settings, GError **error)
@@ -49,9 +80,13 @@ static void *procfs_open(const CaptureSettings *settings, GError **error)
         return NULL;
     }
     Procfs *procfs = g_new(Procfs, 1);
-    *procfs = (Procfs){*settings, cgroup_tree_new(settings, watch_cgroup, procfs),
+    CaptureSettings for_tree = *settings;
+    for_tree.listener = (CaptureListener){
+        .cgroup_added = pass_on_added, .cgroup_removed = pass_on_removed, .context = procfs};
+    *procfs = (Procfs){*settings, cgroup_tree_new(&for_tree, watch_cgroup, procfs),
                        inotify,   g_hash_table_new(NULL, NULL),
                        TRUE,      settings->launched ? find_strangers() : NULL};
+    procfs->collector = start_collector(procfs);
     return procfs;
 }
 
@@ -60,15 +95,14 @@ static int procfs_descriptor(void *source)
     return ((Procfs *)source)->inotify;
 }
 
-static void procfs_drain(void *source)
+static void follow_cgroups(Procfs *procfs)
 {
-    Procfs *procfs = source;
     char buffer[4096] __attribute__((aligned(__alignof__(struct inotify_event))));
     gboolean changed = FALSE;
     for (ssize_t length; (length = read(procfs->inotify, buffer, sizeof buffer)) > 0;) {
-        changed = TRUE;
         for (const char *at = buffer; at < buffer + length;) {
             const struct inotify_event *event = (const void *)at;
+            changed |= !(event->mask & IN_ATTRIB); /* which is the drop directory's */
             if (event->mask & IN_IGNORED)
                 g_hash_table_remove(procfs->outer_watches, GINT_TO_POINTER(event->wd));
             else if (event->wd < 0 ||
@@ -83,6 +117,14 @@ static void procfs_drain(void *source)
     } else if (changed) {
         cgroup_tree_refresh(procfs->tree);
     }
+}
+
+static void procfs_drain(void *source)
+{
+    Procfs *procfs = source;
+    follow_cgroups(procfs);
+    if (procfs->collector)
+        collector_drain(procfs->collector);
 }
 
 static gboolean is_stranger(const Sweep *sweep, ProcessId process)
@@ -169,7 +211,8 @@ static void complete_parents(Sweep *sweep)
 static gboolean procfs_sweep(void *source)
 {
     Procfs *procfs = source;
-    procfs_drain(procfs);
+    follow_cgroups(procfs);
+    gint64 began_us = clock_boot_us();
     g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(ProcessEvent));
     g_autoptr(GHashTable) position = g_hash_table_new(NULL, NULL);
     Sweep sweep = {events, position, TRUE, procfs->strangers};
@@ -181,6 +224,8 @@ static gboolean procfs_sweep(void *source)
         sweep_cgroup(&sweep, cgroup->group, cgroup->directory, cgroup->leaf ? MOST_LEVELS_BELOW_A_LEAF : 0);
     }
     complete_parents(&sweep);
+    if (procfs->collector)
+        collector_join_sweep(procfs->collector, events, began_us);
     capture_report_sweep(&procfs->settings.listener, events);
     return sweep.whole;
 }
@@ -188,6 +233,7 @@ static gboolean procfs_sweep(void *source)
 static void procfs_close(void *source)
 {
     Procfs *procfs = source;
+    g_clear_pointer(&procfs->collector, collector_free);
     cgroup_tree_free(procfs->tree);
     descriptor_clear(&procfs->inotify);
     g_hash_table_unref(procfs->outer_watches);
@@ -198,3 +244,24 @@ static void procfs_close(void *source)
 const CaptureType procfs_capture = {
     "procfs", FALSE, procfs_open, procfs_descriptor, procfs_drain, procfs_sweep, procfs_close,
 };
+
+static const Collector *collector_of(const Capture *capture)
+{
+    return capture->type == &procfs_capture ? ((const Procfs *)capture->source)->collector : NULL;
+}
+
+const char *capture_drop_directory(const Capture *capture)
+{
+    return collector_of(capture) ? collector_directory(collector_of(capture)) : NULL;
+}
+
+gboolean capture_has_note_of(const Capture *capture, int pid)
+{
+    return collector_of(capture) && collector_knows(collector_of(capture), pid);
+}
+
+void capture_discount_notes(const Capture *capture, Usage *usage)
+{
+    if (collector_of(capture))
+        collector_discount(collector_of(capture), usage);
+}
