@@ -62,6 +62,10 @@ void launch_started(Launch *launch, int pid, const Program *program, GBytes *env
     if (!read_after_exec(pid, &event))
         return;
     g_autoptr(Description) description = proc_describe(event.process);
+    /* The preload library's notes begin with the first program, which may have been replaced by now. */
+    capture_of(launch)->type->drain(capture_of(launch)->source);
+    if (capture_has_note_of(capture_of(launch), pid))
+        return;
     gboolean described =
         description && description->program.arguments && g_bytes_get_size(description->program.arguments);
     event.type = EVENT_EXEC;
@@ -104,10 +108,12 @@ static int collect_by_hand(Launch *launch)
 {
     ProcessEvent event;
     gboolean was_read = proc_read_usage(launch->pid, &event) == PROC_READ;
+    capture_of(launch)->type->drain(capture_of(launch)->source);
     Usage all = USAGE_UNKNOWN;
     char io[512] = "";
     if (pread(launch->io_file, io, sizeof io - 1, 0) > 0)
         proc_add_io(&all, io);
+    capture_discount_notes(capture_of(launch), &all);
     usage_advance(&launch->stay->meter.total, &all);
 
     struct rusage usage = {0};
