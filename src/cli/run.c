@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "cli/run_child.h"
+#include "cli/run_preload.h"
 #include "cli/run_slot.h"
 #include "program/settings.h"
 #include "recorder/launch.h"
@@ -93,13 +94,15 @@ static gboolean record_command(const RunRequest *request, const Config *config, 
     g_autoptr(GBytes) environment = list_from_strv((const char *const *)environ);
     Launch launch;
     launch_prepare(&launch, recorder, RUN_CLUSTER, slot->job);
-    if (!child_start(&child, request->command, error)) {
+    g_auto(GStrv) preloading = run_preload_environment(capture_drop_directory(&launch.stay->host->capture));
+    if (!child_start(&child, request->command, preloading, error)) {
         launch_abandon(&launch);
         result->unstartable = TRUE;
         return FALSE;
     }
     auto_record JobStateRecord *state = describe_job(request, launch.stay);
-    launch_started(&launch, child.pid, &(Program){executable, state->directory, state->command}, environment);
+    g_autoptr(GBytes) given = list_from_strv((const char *const *)preloading);
+    launch_started(&launch, child.pid, &(Program){executable, state->directory, state->command}, given);
     record_start(slot, state, environment);
 
     child_wait(&child);

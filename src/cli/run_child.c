@@ -29,17 +29,17 @@ gboolean child_prepare(Child *child, GError **error)
     return TRUE;
 }
 
-static void G_GNUC_NORETURN become(const Child *child, char **command, int report)
+static void G_GNUC_NORETURN become(const Child *child, char **command, char **environment, int report)
 {
     sigaction(SIGCHLD, &child->inherited_child_action, NULL);
     sigprocmask(SIG_SETMASK, &child->inherited_mask, NULL);
-    execvp(command[0], command);
+    execvpe(command[0], command, environment);
     int cause = errno;
     file_write_all(report, &cause, sizeof cause);
     _exit(127);
 }
 
-gboolean child_start(Child *child, char **command, GError **error)
+gboolean child_start(Child *child, char **command, char **environment, GError **error)
 {
     int ends[2], cause = 0;
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -47,7 +47,7 @@ gboolean child_start(Child *child, char **command, GError **error)
     auto_descriptor report = ends[0];
     child->pid = fork();
     if (child->pid == 0)
-        become(child, command, ends[1]);
+        become(child, command, environment, ends[1]);
     descriptor_clear(&ends[1]);
     if (child->pid < 0)
         return fail_errno(error, "cannot run %s", command[0]);

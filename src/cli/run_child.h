@@ -17,7 +17,7 @@ typedef struct {
 gboolean child_prepare(Child *child, GError **error);
 
 /* Returns once it has exec'd. A command that does not exist is an ERROR_NOT_FOUND. */
-gboolean child_start(Child *child, char **command, GError **error);
+gboolean child_start(Child *child, char **command, char **environment, GError **error);
 
 /* Runs the main context until the command has ended, and leaves it to be collected. */
 void child_wait(Child *child);
