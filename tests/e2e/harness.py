@@ -46,10 +46,12 @@ def as_uid(uid):
 
 
 def install(directory):
-    """Copies the programs and the test workloads to where any user can run them."""
+    """Copies the programs and the test workloads to where any user can run them, and ../lib with them."""
     directory.mkdir(mode=0o755)
     for program in [*(BUILD / "bin").iterdir(), *(BUILD / "tests" / "programs").glob("*")]:
         shutil.copy(program, directory)
+    for folder in ("lib/jobtrail", "share/jobtrail"):
+        shutil.copytree(BUILD / folder, directory.parent / folder, dirs_exist_ok=True)
     return directory
 
 
