@@ -126,8 +126,11 @@ static const char *find_name(Trail *trail, Owner owner, int below)
     const char *rule = name_by_layout(trail);
     if (rule)
         return rule;
-    if (owner == OWNER_SITE && trail_name_by_tree(trail, below))
-        return "application tree";
+    if (owner == OWNER_SITE && trail_name_by_tree(trail, below)) {
+        if (trail->name->version || !trail->clue->system_package)
+            return "application tree";
+        g_clear_pointer(&trail->name->software, g_free);
+    }
     if (name_by_package(trail))
         return "distribution package";
     if (trail_name_by_code(trail))
@@ -137,6 +140,12 @@ static const char *find_name(Trail *trail, Owner owner, int below)
     return owner == OWNER_USER ? "user directory" : NULL;
 }
 
+static void drop_if_empty(char **text)
+{
+    if (*text && !**text)
+        g_clear_pointer(text, g_free);
+}
+
 void builtin_identify(const SoftwareClue *clue, SoftwareName *name)
 {
     g_auto(Trail) trail;
@@ -144,6 +153,9 @@ void builtin_identify(const SoftwareClue *clue, SoftwareName *name)
     int below = 0;
     Owner owner = find_owner(&trail, &below);
     const char *rule = find_name(&trail, owner, below);
+    drop_if_empty(&name->software);
+    drop_if_empty(&name->version);
+    drop_if_empty(&name->local_version);
     name->rule = rule ? g_strconcat("built-in: ", rule, NULL) : NULL;
     name->user_compiled = owner == OWNER_USER && !name->module;
 }

@@ -18,7 +18,7 @@ const Code codes[] = {
     {"Intel MPI", "", "impi intel-oneapi-mpi", RANK_RUNTIME},
     {"CUDA", "nvcc ptxas cicc", "cudatoolkit nvidia-cuda-toolkit cudacore", RANK_RUNTIME},
     {"ROCm", "hipcc", "", RANK_RUNTIME},
-    {"Python", "python#", "python2 python3 cpython", RANK_RUNTIME},
+    {"Python", "python#", "python2 python3 cpython platform-python", RANK_RUNTIME},
     {"Perl", "perl#", "perl-base", RANK_RUNTIME},
     {"Java", "java", "openjdk jdk", RANK_RUNTIME},
 
@@ -43,7 +43,7 @@ const Code codes[] = {
      "l1110.exe",
      "g03 g09 g16", RANK_APPLICATION},
     {"GPAW", "gpaw gpaw-python", "py-gpaw", RANK_APPLICATION},
-    {"GROMACS", "gmx gmx_mpi* gmx_d gmx_gpu gmx_cuda mdrun mdrun_mpi* mdrun_d", "gmx", RANK_APPLICATION},
+    {"GROMACS", "gmx gmx_mpi* gmx_openmpi* gmx_mpich* gmx_d gmx_gpu gmx_cuda mdrun mdrun_mpi* mdrun_d", "gmx", RANK_APPLICATION},
     {"LAMMPS", "lmp* lammps", "", RANK_APPLICATION},
     {"Molpro", "molpro.exe", "", RANK_APPLICATION},
     {"NAMD", "namd*", "namd2 namd3", RANK_APPLICATION},

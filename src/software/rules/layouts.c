@@ -67,7 +67,7 @@ static gboolean name_by_toolchain(Trail *trail, int level)
     return FALSE;
 }
 
-/* Only below "software" can a directory such as gromacs-GCC-12 be told from a version that is a word. */
+/* A version that is a word, as in master-GCC-12, counts only in software/NAME/VERSION. */
 static gboolean name_by_any_toolchain(Trail *trail)
 {
     for (int level = 0; level < trail->depth && trail->kinds[level] != WORD_INSIDE; level++) {
@@ -82,9 +82,9 @@ gboolean layout_easybuild(Trail *trail)
 {
     int level = below_software(trail);
     gboolean marked = trail_find(trail, "easybuild") >= 0 || trail_find(trail, "eb") >= 0;
-    if (name_by_any_toolchain(trail))
-        return TRUE;
-    return marked && level >= 0 && trail_name_by_tree(trail, level);
+    if ((marked || level >= 0) && name_by_any_toolchain(trail))
+ return TRUE;
+ return marked && level >= 0 && trail_name_by_tree(trail, level);
 }
 
 gboolean layout_eessi(Trail *trail)

@@ -121,7 +121,8 @@ static gboolean read_flag(Reader *reader, const yaml_node_t *map, const char *ke
 static gboolean read_rule(Reader *reader, const yaml_node_t *entry, Rule *rule, GError **error)
 {
     gboolean user_provided;
-    if (!value_of(reader, entry, "match"))
+    const yaml_node_t *match = value_of(reader, entry, "match");
+    if (!match || g_strcmp0(text_of(match), "") == 0)
         return reject(reader, entry, "this rule", "matches nothing (add match: 'REGULAR-EXPRESSION')", error);
     if (!read_value(reader, entry, "match", rule_set_pattern, rule, FIELD_PATH, error) ||
         !read_name(reader, entry, rule_set_template, rule, error) ||

@@ -23,6 +23,9 @@ static const char *read_blank(const char *start, const char *closing, char **bla
 
 static const char *read_own_piece(const char *next, GString *text, char **blank)
 {
+    /* Other tools' ways to write a group would otherwise pass as fixed text. */
+    if (g_regex_match_simple("^(%\\(|\\$[{\\d]|\\\\[g\\d])", next, G_REGEX_RAW, 0))
+        return NULL;
     if (next[0] == '{' && next[1] != '{')
         return read_blank(next + 1, "}", blank);
     g_string_append_c(text, *next);

@@ -96,7 +96,8 @@ static const char *version_in_directories(const Trail *trail)
         if (code_of_directory(directory, &version) != trail->code)
             continue;
         gboolean like_amber22 = version && g_ascii_isalpha(version[-1]) && strlen(version) == 2;
-        if (version && (like_amber22 || is_convincing(version)))
+        gboolean like_openfoam_11 = version && g_str_has_prefix(directory, "OpenFOAM-");
+        if (version && (like_amber22 || like_openfoam_11 || is_convincing(version)))
             return version;
         if (is_convincing(trail_at(trail, level + 1)))
             return trail_at(trail, level + 1);

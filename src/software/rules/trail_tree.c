@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+#define OLDEST_GCC 7
+#define NEWEST_GCC 20
+
 typedef struct {
     const char *name; /* NULL if there is none */
     gsize size;
@@ -44,12 +47,21 @@ static Candidate read_directory(const Trail *trail, int level)
                        version};
 }
 
+/* Whether, in NAME/TOOL/VERSION, the version may be NAME's. GCC's own are easy to tell. */
+static gboolean may_lend(const Candidate *tool, const Candidate *application, const char *version)
+{
+    gint64 major = g_ascii_strtoll(version, NULL, 10);
+    if (g_str_equal(tool->name, "GCC") && major >= OLDEST_GCC && major <= NEWEST_GCC)
+        return FALSE;
+    return tool->code->rank == RANK_COMPILER || application->code;
+}
+
 static void meet_version(Walk *walk, const char *version)
 {
     Candidate *owner = walk->awaiting;
     if (!owner && walk->application.name)
         owner = &walk->application;
-    if (owner && owner != &walk->application && walk->application.name && !walk->spare)
+    if (owner && owner != &walk->application && walk->application.name && !walk->spare && may_lend(owner, &walk->application, version))
         walk->spare = version;
     if (owner)
         owner->build = version;
@@ -71,6 +83,8 @@ static void meet_name(Walk *walk, Candidate found)
         slot->build = found.build;
     else
         *slot = found;
+    if (slot == &walk->application && slot->name == found.name)
+        walk->spare = NULL;
     walk->awaiting = slot->build ? NULL : slot;
 }
 

@@ -25,7 +25,7 @@ static const char *const vocabulary[] = {
         "pe ohpc libs libraries utils utilities devel development dev lang languages chem "
         "chemistry bio biology bioinfo bioinformatics phys physics math maths cfd cae eng "
         "engineering geo vis viz ml ai md commercial licensed restricted manual eb serial parallel "
-        "accel src build",
+        "accel src build cray",
     [WORD_SYSTEM] = "rhel el centos rocky alma almalinux sles suse ubuntu debian redhat rh",
     [WORD_INSIDE] = "bin sbin lib libexec share exe exec binaries platforms installarea site-packages",
 };
@@ -104,7 +104,10 @@ char *word_release(const char *version)
         end += 1 + strcspn(end + 1, "-_+");
     char *release = g_strndup(start, end - start);
     /* ORCA's 5_0_4 and CMSSW's 13_0_5. */
-    return release[strspn(release, DIGITS "_")] ? release : g_strdelimit(release, "_", '.');
+    gsize size = strchr(release, '.') ? 0 : strspn(release, DIGITS "_");
+    for (gsize i = 1; i + 1 < size; i++)
+        release[i] = release[i] == '_' ? '.' : release[i];
+    return release;
 }
 
 const char *word_find_version(const char *word)
