@@ -5,14 +5,13 @@
 #define DPKG_DIRECTORY "/var/lib/dpkg"
 #define RPM_PROGRAM "/usr/bin/rpm"
 
-/* Packages install nowhere else, and most executables of a job are elsewhere: no database is read for them.
- */
+/* Most of a job's executables are a site's or a user's, and no database is read for them. */
 static gboolean may_be_packaged(const char *path)
 {
     static const char *const roots[] = {"/usr/", "/opt/", "/bin/", "/sbin/", "/lib/", "/lib32/", "/lib64/"};
     for (gsize i = 0; i < G_N_ELEMENTS(roots); i++) {
         if (g_str_has_prefix(path, roots[i]))
-            return TRUE;
+            return !g_str_has_prefix(path, "/usr/local/");
     }
     return FALSE;
 }

@@ -1,5 +1,5 @@
-/* dpkg keeps a list of files for each package, and no index. Reading every list takes a thousand times as
- * long as reading one, so the likeliest come first. */
+/* dpkg keeps a list of files for each package, and no index. The lists run to many megabytes, so the
+ * likeliest are read first. */
 #include "software/system_package_sources.h"
 
 #include <dirent.h>
@@ -146,7 +146,9 @@ static GPtrArray *list_packages(const char *database)
 static gboolean try_all_packages(Search *search)
 {
     g_autoptr(GPtrArray) packages = list_packages(search->database);
-    for (int alike = TRUE; alike >= FALSE; alike--) {
+    /* Little in /opt is packaged, and what is lies in a directory named like its package. */
+    gboolean only_alike = g_str_has_prefix(search->path, "/opt/");
+    for (int alike = TRUE; alike >= only_alike; alike--) {
         for (guint i = 0; i < packages->len; i++) {
             if (is_alike(packages->pdata[i], search->path) == alike &&
                 try_package(search, packages->pdata[i]))

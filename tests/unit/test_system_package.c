@@ -24,10 +24,10 @@ static char *make_dpkg_database(void)
         "Package: tool\nVersion: 5\n\nPackage: wrap\nArchitecture: amd64\nVersion: 6\n");
     put(database, "diversions", "/usr/bin/tool\n/usr/bin/tool.real\nwrap\n/bin/mine\n/bin/mine.orig\n:\n");
     put(database, "info/sed.list", "/.\n/bin/sed\n");
-    put(database, "info/purged.list", "/opt/left\n");
+    put(database, "info/purged.list", "/usr/bin/left\n");
     put(database, "info/libx:amd64.list", "/usr/lib/x86_64-linux-gnu/run\n");
     put(database, "info/libx:i386.list", "/usr/lib/i386-linux-gnu/run\n");
-    put(database, "info/tool.list", "/usr/bin/tool\n/bin/mine\n/opt/usr/bin/sedx\n");
+    put(database, "info/tool.list", "/usr/bin/tool\n/bin/mine\n/opt/usr/bin/sedx\n/opt/tool/run\n");
     put(database, "info/wrap:amd64.list", "/usr/bin/tool\n");
     return database;
 }
@@ -50,7 +50,8 @@ TEST(dpkg_minds_merged_usr_architectures_and_diversions)
     expect_dpkg(database, "/usr/bin/tool.real", "tool 5");
     expect_dpkg(database, "/usr/bin/mine", "none");
     expect_dpkg(database, "/usr/bin/mine.orig", "tool 5");
-    expect_dpkg(database, "/opt/left", "purged");
+    expect_dpkg(database, "/usr/bin/left", "purged");
+    expect_dpkg(database, "/opt/tool/run", "tool 5");
     expect_dpkg(database, "/usr/bin/se", "none");
     expect_dpkg(database, "/usr/bin/sedx", "none");
     expect_dpkg(database, "/.\n/bin/sed", "none");
