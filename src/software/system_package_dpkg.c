@@ -16,11 +16,25 @@
 #define WINDOW_BYTES (32 * KIB)
 #define MAX_STANZA_HEAD_BYTES (2 * KIB) /* from Package to Version */
 #define LIKENESS_BYTES 3
+#define TARGET_END "-linux-gnu-" /* x86_64-linux-gnu-gcc-12 is in gcc-12 */
 
 /* Where Debian keeps the programs that most jobs run, when their own names do not tell. */
 static const char *const usual_packages[] = {
-    "coreutils", "util-linux", "findutils",    "debianutils", "procps", "libc-bin",
-    "diffutils", "perl-base",  "slurm-client", "openmpi-bin", NULL,
+    "coreutils",
+    "util-linux",
+    "findutils",
+    "debianutils",
+    "procps",
+    "libc-bin",
+    "diffutils",
+    "perl-base",
+    "slurm-client",
+    "openmpi-bin",
+    "openssh-client",
+    "r-base-core",
+    "binutils-x86-64-linux-gnu",
+    "binutils-aarch64-linux-gnu",
+    NULL,
 };
 
 typedef struct {
@@ -104,7 +118,8 @@ static gboolean try_package(Search *search, const char *package)
 
 static gboolean try_usual_packages(Search *search)
 {
-    const char *file = strrchr(search->path, '/') + 1;
+    const char *file = strrchr(search->path, '/') + 1, *target = strstr(file, TARGET_END);
+    file = target ? target + strlen(TARGET_END) : file;
     g_autofree char *minimal = g_strconcat(file, "-minimal", NULL);
     if (try_package(search, minimal) || try_package(search, file))
         return TRUE;
@@ -119,6 +134,8 @@ static gboolean try_usual_packages(Search *search)
 static gboolean is_alike(const char *package, const char *path)
 {
     if (g_ascii_strncasecmp(package, strrchr(path, '/') + 1, LIKENESS_BYTES) == 0)
+        return TRUE;
+    if (g_str_has_prefix(path, "/usr/lib/gcc/") && g_str_has_prefix(package, "cpp-"))
         return TRUE;
     gsize size = strcspn(package, "-:");
     for (const char *word = path; (word = strpbrk(word, "/-"));) {

@@ -22,8 +22,8 @@ static char *describe(const Rules *rules, const SoftwareClue *clue, gboolean who
     g_auto(SoftwareName) name;
     rules_identify(rules, clue, &name);
     *rule = g_strdup_printf("[%s]", name.rule ? name.rule : "none");
-    return g_strjoin(" | ", or_dash(name.software), or_dash(name.version), name.user_compiled ? "user" : "site",
-                     whole ? or_dash(name.local_version) : NULL, NULL);
+    return g_strjoin(" | ", or_dash(name.software), or_dash(name.version),
+                     name.user_compiled ? "user" : "site", whole ? or_dash(name.local_version) : NULL, NULL);
 }
 
 /* `question` is a path, perhaps followed by a package and its version. */
@@ -90,10 +90,51 @@ TEST(a_replaced_file_and_foreign_bytes_keep_their_names)
 TEST(jumbled_paths_never_give_an_empty_name)
 {
     static const char *const pieces[] = {
-        "/", "/", "/", "/", "/", "/", "-", "-", "_", ".", "+", "1", "2.0", "v", "R", "g16", "\xff", "\n", "/apps/",
-        "/home/", "/cvmfs/", "/usr/", "bin", "gcc", "vasp", "python", "eessi", "compat", "software", "spack",
-        "conda", "pkgs", "envs", "store", "oneapi", "mpi", "views", "LCG_", "-foss-", "abcdefg", "easybuild",
-        "abcdefghijklmnopqrstuvwxyz234567", "compilers_and_libraries_", "hpc_sdk/Linux_", "rocky",
+        "/",
+        "/",
+        "/",
+        "/",
+        "/",
+        "/",
+        "-",
+        "-",
+        "_",
+        ".",
+        "+",
+        "1",
+        "2.0",
+        "v",
+        "R",
+        "g16",
+        "\xff",
+        "\n",
+        "/apps/",
+        "/home/",
+        "/cvmfs/",
+        "/usr/",
+        "bin",
+        "gcc",
+        "vasp",
+        "python",
+        "eessi",
+        "compat",
+        "software",
+        "spack",
+        "conda",
+        "pkgs",
+        "envs",
+        "store",
+        "oneapi",
+        "mpi",
+        "views",
+        "LCG_",
+        "-foss-",
+        "abcdefg",
+        "easybuild",
+        "abcdefghijklmnopqrstuvwxyz234567",
+        "compilers_and_libraries_",
+        "hpc_sdk/Linux_",
+        "rocky",
     };
     g_autoptr(Rules) rules = load_builtin();
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -103,7 +144,8 @@ TEST(jumbled_paths_never_give_an_empty_name)
             g_string_append(path, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
         g_auto(SoftwareName) name;
         rules_identify(rules, &(SoftwareClue){path->str}, &name);
-        if (g_strcmp0(name.software, "") == 0 || g_strcmp0(name.version, "") == 0 || (name.software && !name.rule))
+        if (g_strcmp0(name.software, "") == 0 || g_strcmp0(name.version, "") == 0 ||
+            (name.software && !name.rule))
             fail_msg("%s is \"%s\" \"%s\"", path->str, or_dash(name.software), or_dash(name.version));
     }
 }

@@ -42,10 +42,11 @@ static void expect(const Rules *rules, const char *path, const char *expected)
 
 TEST(the_first_rule_wins_over_later_and_built_in_ones)
 {
-    g_autoptr(Rules) rules = load("[rule.z]\npath = ^/apps/gromacs/\npath = /mdrun$\nsoftware = md\n"
-                                  "[rule.a]\npath = ^/apps/(?<software>\\w+)/(\\d+)\\.(\\d+)\n"
-                                  "version = {2}\nlocal_version = {{{2}_{3}}} for {job.user} of {job.account}\n",
-                                  NULL);
+    g_autoptr(Rules) rules =
+        load("[rule.z]\npath = ^/apps/gromacs/\npath = /mdrun$\nsoftware = md\n"
+             "[rule.a]\npath = ^/apps/(?<software>\\w+)/(\\d+)\\.(\\d+)\n"
+             "version = {2}\nlocal_version = {{{2}_{3}}} for {job.user} of {job.account}\n",
+             NULL);
     expect(rules, "/apps/gromacs/2024.1/bin/gmx", "md|-|-|-|conf:2");
     expect(rules, "/home/alice/mdrun", "md|-|-|-|conf:2");
     expect(rules, "/apps/vasp/6.4/vasp", "vasp|6|{6_4} for alice of chem|-|conf:6");
@@ -66,13 +67,24 @@ TEST(a_rule_with_no_name_keeps_the_built_in_one)
 
 TEST(every_rewrite_applies_in_order)
 {
-    g_autoptr(Rules) rules = load("[rewrite.short]\nmatch_software = ^VASP$\nmatch_version = ^(\\d+)\\.\n"
-                                  "version = {1}\nlocal_version = {software}-{version}\n"
-                                  "[rewrite.old]\nmatch_version = ^5$\nsoftware = old {software}\nignore = yes\n",
-                                  NULL);
+    g_autoptr(Rules) rules =
+        load("[rewrite.short]\nmatch_software = ^VASP$\nmatch_version = ^(\\d+)\\.\n"
+             "version = {1}\nlocal_version = {software}-{version}\n"
+             "[rewrite.old]\nmatch_version = ^5$\nsoftware = old {software}\nignore = yes\n",
+             NULL);
     expect(rules, "/apps/vasp/6.4.2/vasp", "VASP|6|VASP-6.4.2|-|built-in: application tree");
     expect(rules, "/apps/vasp/5.4.4/vasp", "old VASP|5|VASP-5.4.4|-|built-in: application tree|ignored");
     expect(rules, "/apps/cp2k/5.1/cp2k", "CP2K|5.1|5.1|-|built-in: application tree");
+}
+
+TEST(a_pattern_may_start_with_text_that_a_match_lacks)
+{
+    g_autoptr(Rules) rules = load("[rule.a]\npath = ^/apps?/one\npath = /first/|/second/\npath = (?i)/loud/\n"
+                                  "software = a\n",
+                                  NULL);
+    expect(rules, "/app/one", "a|-|-|-|conf:2");
+    expect(rules, "/x/second/run", "a|-|-|-|conf:2");
+    expect(rules, "/x/LOUD/run", "a|-|-|-|conf:2");
 }
 
 TEST(hostile_paths_are_harmless)
@@ -109,15 +121,18 @@ TEST(sams_rules_mean_what_they_mean_in_sams)
 TEST(the_reverse_map_gives_modules_and_names)
 {
     g_autoptr(Rules) rules = load(
-        MAP, "{\"reverseMapT\": {\"/x/a/bin\": {\"pkg\": \"lammps/stable\"}, \"/x/a/scripts/\": \"bio/kit/1.9(gcc/12)\","
-             "\"/usr/local/bin\": \"aaa/1\", \"/apps/bin\": \"aaa/1\", \"/home/admin/qe/lib64\": \"qe/7.2-gpu\","
-             "\"/sw/software/R/4.3.2-gfbf-2023a/bin\": \"R/4.3\", \"/x/plain/bin\": \"plain\"}}");
+        MAP,
+        "{\"reverseMapT\": {\"/x/a/bin\": {\"pkg\": \"lammps/stable\"}, \"/x/a/scripts/\": "
+        "\"bio/kit/1.9(gcc/12)\","
+        "\"/usr/local/bin\": \"aaa/1\", \"/apps/bin\": \"aaa/1\", \"/home/admin/qe/lib64\": \"qe/7.2-gpu\","
+        "\"/sw/software/R/4.3.2-gfbf-2023a/bin\": \"R/4.3\", \"/x/plain/bin\": \"plain\"}}");
     expect(rules, "/x/a/libexec/deep/run", "LAMMPS|stable|stable|lammps/stable|built-in: Lmod module");
     expect(rules, "/x/a/scripts/run", "kit|1.9|1.9|bio/kit/1.9|built-in: Lmod module");
     expect(rules, "/x/plain/bin/run", "plain|-|-|plain|built-in: Lmod module");
     expect(rules, "/x/ab/bin/run", "-|-|-|-|-");
     expect(rules, "/home/admin/qe/bin/pw.x", "Quantum ESPRESSO|7.2|7.2-gpu|qe/7.2-gpu|built-in: Lmod module");
-    expect(rules, "/sw/software/R/4.3.2-gfbf-2023a/bin/R", "R|4.3.2|4.3.2-gfbf-2023a|R/4.3|built-in: EasyBuild");
+    expect(rules, "/sw/software/R/4.3.2-gfbf-2023a/bin/R",
+           "R|4.3.2|4.3.2-gfbf-2023a|R/4.3|built-in: EasyBuild");
     expect(rules, "/usr/local/bin/run", "run|-|-|-|built-in: file name");
     expect(rules, "/apps/kit/2/run", "kit|2|2|-|built-in: application tree");
     g_autofree char *modules = g_strjoinv(" ", (char **)rules_modules(rules));
@@ -176,6 +191,7 @@ int main(void)
         cmocka_unit_test(the_first_rule_wins_over_later_and_built_in_ones),
         cmocka_unit_test(a_rule_with_no_name_keeps_the_built_in_one),
         cmocka_unit_test(every_rewrite_applies_in_order),
+        cmocka_unit_test(a_pattern_may_start_with_text_that_a_match_lacks),
         cmocka_unit_test(hostile_paths_are_harmless),
         cmocka_unit_test(sams_rules_mean_what_they_mean_in_sams),
         cmocka_unit_test(the_reverse_map_gives_modules_and_names),

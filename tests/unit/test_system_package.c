@@ -86,10 +86,11 @@ static void install_rpm(const char *directory, const char *name, const char *epo
     static const char script[] =
         "rpmbuild --quiet -bb --define \"_topdir $PWD\" --define \"_tmppath $PWD\" spec && " RPM
         " --dbpath \"$PWD/db\" --install --justdb --nodeps RPMS/noarch/\"$0\"-*.rpm";
-    g_autofree char *spec = g_strdup_printf(
-        "Name: %s\n%sVersion: 1.2\nRelease: 3.el8\nSummary: x\nLicense: MIT\nBuildArch: noarch\nAutoReqProv: no\n"
-        "%%description\n%%install\nmkdir -p %%buildroot/opt\ntouch %%buildroot/opt/%%name\n%%files\n/opt/%%name\n",
-        name, epoch);
+    g_autofree char *spec = g_strdup_printf("Name: %s\n%sVersion: 1.2\nRelease: 3.el8\nSummary: x\nLicense: "
+                                            "MIT\nBuildArch: noarch\nAutoReqProv: no\n"
+                                            "%%description\n%%install\nmkdir -p %%buildroot/opt\ntouch "
+                                            "%%buildroot/opt/%%name\n%%files\n/opt/%%name\n",
+                                            name, epoch);
     put(directory, "spec", spec);
     g_autofree char *home = g_strconcat("HOME=", directory, NULL), *errors = NULL;
     int status = -1;

@@ -83,8 +83,8 @@ gboolean layout_easybuild(Trail *trail)
     int level = below_software(trail);
     gboolean marked = trail_find(trail, "easybuild") >= 0 || trail_find(trail, "eb") >= 0;
     if ((marked || level >= 0) && name_by_any_toolchain(trail))
- return TRUE;
- return marked && level >= 0 && trail_name_by_tree(trail, level);
+        return TRUE;
+    return marked && level >= 0 && trail_name_by_tree(trail, level);
 }
 
 gboolean layout_eessi(Trail *trail)

@@ -1,5 +1,7 @@
 #include "software/rules/pattern.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -10,6 +12,7 @@
 struct Pattern {
     GRegex *characters; /* for UTF-8, so that a dot takes a whole character */
     GRegex *bytes;
+    char *needed; /* text that every match has: looking for it is much quicker than matching */
     char *place;
     gint overran;
 };
@@ -39,6 +42,17 @@ static char *bounded(const char *source, Dialect dialect)
     return g_strconcat(LIMITS "^(?s:.*?)(?:", source, ")", NULL);
 }
 
+static char *plain_start(const char *source)
+{
+    const char *start = source + (*source == '^');
+    gsize size = 0;
+    while (!strchr(source, '|') &&
+           (g_ascii_isalnum(start[size]) || (start[size] && strchr("/_-", start[size]))))
+        size++;
+    /* A repeat may follow, even behind a comment, and make the last character optional. */
+    return g_strndup(start, size > 0 ? size - 1 : 0);
+}
+
 Pattern *pattern_new(const char *text, Dialect dialect, const char *place, GError **error)
 {
     GRegexCompileFlags flags = G_REGEX_NEWLINE_LF | (dialect == DIALECT_SAMS ? G_REGEX_ANCHORED : 0);
@@ -53,7 +67,8 @@ Pattern *pattern_new(const char *text, Dialect dialect, const char *place, GErro
     }
     Pattern *pattern = g_new(Pattern, 1);
     GRegex *characters = g_utf8_validate(whole, -1, NULL) ? g_regex_new(whole, flags, 0, NULL) : NULL;
-    *pattern = (Pattern){characters ? characters : g_regex_ref(bytes), bytes, g_strdup(place)};
+    *pattern =
+        (Pattern){characters ? characters : g_regex_ref(bytes), bytes, plain_start(source), g_strdup(place)};
     return pattern;
 }
 
@@ -61,6 +76,7 @@ void pattern_free(Pattern *pattern)
 {
     g_regex_unref(pattern->characters);
     g_regex_unref(pattern->bytes);
+    g_free(pattern->needed);
     g_free(pattern->place);
     g_free(pattern);
 }
@@ -81,6 +97,8 @@ gboolean pattern_has_group(const Pattern *pattern, const char *group)
 
 GMatchInfo *pattern_match(Pattern *pattern, const char *subject)
 {
+    if (!strstr(subject, pattern->needed))
+        return NULL;
     gboolean wide = !g_str_is_ascii(subject) && g_utf8_validate(subject, -1, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_autoptr(GError) error = NULL;

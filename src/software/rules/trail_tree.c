@@ -61,7 +61,8 @@ static void meet_version(Walk *walk, const char *version)
     Candidate *owner = walk->awaiting;
     if (!owner && walk->application.name)
         owner = &walk->application;
-    if (owner && owner != &walk->application && walk->application.name && !walk->spare && may_lend(owner, &walk->application, version))
+    if (owner && owner != &walk->application && walk->application.name && !walk->spare &&
+        may_lend(owner, &walk->application, version))
         walk->spare = version;
     if (owner)
         owner->build = version;
