@@ -40,7 +40,7 @@ static gboolean read_span(const Request *request, JobFilter *filter, GError **er
     return TRUE;
 }
 
-static gboolean read_filter(const Request *request, JobFilter *filter, GError **error)
+gboolean request_read_filter(const Request *request, JobFilter *filter, GError **error)
 {
     filter->cluster = request_text(request, "cluster");
     filter->job = request_text(request, "job");
@@ -66,7 +66,7 @@ static gboolean read_filter(const Request *request, JobFilter *filter, GError **
 static json_t *answer(const Request *request, GError **error)
 {
     JobFilter filter = JOB_FILTER_INIT;
-    if (!read_filter(request, &filter, error))
+    if (!request_read_filter(request, &filter, error))
         return NULL;
     g_autoptr(GPtrArray) jobs = store_list_jobs(request->store, request->viewer, &filter, error);
     if (!jobs)

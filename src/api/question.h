@@ -45,6 +45,9 @@ gboolean request_flag(const Request *request, const char *name, gboolean *value,
 gboolean request_count(const Request *request, const char *name, gint64 *value, GError **error);
 gboolean request_time(const Request *request, const char *name, gint64 *value, GError **error);
 
+/* From the parameters of the question "jobs". The filter borrows their texts. */
+gboolean request_read_filter(const Request *request, JobFilter *filter, GError **error);
+
 Job *request_load_job(const Request *request, JobParts parts, GError **error);
 
 /* Whether `value` is the parameter's, or the parameter was not given. */

@@ -52,6 +52,12 @@ typedef struct {
 /* Returns Jobs without parts, the latest submitted first. */
 GPtrArray *store_list_jobs(Store *store, const Viewer *viewer, const JobFilter *filter, GError **error);
 
+/* Hands the same jobs, with their parts, to `visit` one at a time, until it fails. It must not use the store.
+ */
+typedef gboolean JobVisitor(void *context, const Job *job, GError **error);
+gboolean store_visit_jobs(Store *store, const Viewer *viewer, const JobFilter *filter, JobParts parts,
+                          JobVisitor *visit, void *context, GError **error);
+
 typedef struct {
     const char *cluster; /* NULL for any; an error if that leaves a choice */
     const char *job;     /* a raw id, an alias, or "last" for the viewer's own latest job */

@@ -116,3 +116,17 @@ GPtrArray *store_list_jobs(Store *store, const Viewer *viewer, const JobFilter *
         g_ptr_array_add(jobs, load_summary(store->database, g_array_index(ids, gint64, i)));
     return database_end(store->database, error) ? g_steal_pointer(&jobs) : NULL;
 }
+
+gboolean store_visit_jobs(Store *store, const Viewer *viewer, const JobFilter *filter, JobParts parts,
+                          JobVisitor *visit, void *context, GError **error)
+{
+    Database *database = store->database;
+    store_begin(store, STORE_READ);
+    g_autoptr(GArray) ids = find_jobs(database, viewer, filter);
+    gboolean going = TRUE;
+    for (guint i = 0; going && i < ids->len; i++) {
+        g_autoptr(Job) job = load_job(database, viewer, g_array_index(ids, gint64, i), parts);
+        going = !database->error && visit(context, job, &database->error);
+    }
+    return database_end(database, error);
+}
