@@ -16,6 +16,7 @@
 
 typedef struct {
     PipelineSettings settings;
+    const ImportFormat *format;
     Pipeline pipeline;
 } Destination;
 
@@ -25,9 +26,12 @@ static gboolean deliver(void *context, RecordBatch *batch, GError **error)
 {
     Destination *destination = context;
     Pipeline *pipeline = &destination->pipeline;
-    return pipeline_close(pipeline, PATIENCE_US, error) &&
-           pipeline_open(pipeline, &destination->settings, error) &&
-           pipeline->output.append(pipeline->output.context, batch, error);
+    if (!pipeline_close(pipeline, PATIENCE_US, error) ||
+        !pipeline_open(pipeline, &destination->settings, error))
+        return FALSE;
+    RecordOutput output =
+        destination->format->filtered ? journal_output(pipeline->journal) : pipeline->output;
+    return output.append(output.context, batch, error);
 }
 
 static int lock_directory(const char *path, GError **error)
@@ -54,7 +58,7 @@ static gboolean import_files(Call *call, const ImportFormat *format, ImportSumma
     g_autofree char *scratch = g_build_filename(data, "import", NULL);
     g_autofree char *journal = g_build_filename(scratch, "journal", NULL);
     auto_descriptor lock = config ? lock_directory(scratch, error) : -1;
-    Destination destination = {{config, data, journal, TRUE}};
+    Destination destination = {{config, data, journal, TRUE}, format};
     if (lock < 0 || !pipeline_open(&destination.pipeline, &destination.settings, error))
         return FALSE;
 

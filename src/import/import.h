@@ -26,6 +26,8 @@ typedef struct {
     void *(*open)(const char *scratch_directory);
     gboolean (*finish)(void *state, Import *import, GError **error);
     void (*close)(void *state);
+
+    gboolean filtered; /* by the program that wrote it, so the site's filters and sampling do not apply */
 } ImportFormat;
 
 extern const ImportFormat xalt_format;

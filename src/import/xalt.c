@@ -131,4 +131,5 @@ static void close_pairing(void *pairing)
     pairing_free(pairing);
 }
 
-const ImportFormat xalt_format = {"xalt", wants, read_file, open_pairing, finish, close_pairing};
+const ImportFormat xalt_format = {"xalt", wants,         read_file,       open_pairing,
+                                  finish, close_pairing, .filtered = TRUE};
