@@ -29,3 +29,7 @@ foreach(source ${programs})
         target_link_options(${name} PRIVATE -static)
     endif()
 endforeach()
+
+# Gives the end-to-end tests a journal with records of their choice.
+add_executable(journal_feed e2e/journal_feed.c)
+target_link_libraries(journal_feed PRIVATE journal)

@@ -40,6 +40,7 @@ typedef struct {
     each(inspect) \
     each(identify) \
     each(import) \
+    each(export) \
     each(help)
 /* clang-format on */
 

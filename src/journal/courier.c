@@ -7,6 +7,7 @@
 
 #define MOST_BACKOFF_US (30 * SECOND_US)
 #define HURRIED_BACKOFF_US (500 * MILLISECOND_US)
+#define IDLE_US SECOND_US
 
 /* What a delivery that is under way at the deadline gets beyond it. */
 #define GRACE_US SECOND_US
@@ -67,14 +68,21 @@ static gboolean is_abandoned(Courier *courier)
     return abandoned;
 }
 
-/* Sets the error unless the batch was delivered. */
+static SinkResult enter_sink(Courier *courier, const RecordBatch *batch, GError **error)
+{
+    if (batch)
+        return courier->type->deliver(courier->sink, batch, error);
+    return courier->type->idle(courier->sink, error) ? SINK_DELIVERED : SINK_RETRY;
+}
+
+/* Sets the error unless the batch was delivered. A NULL batch gives the sink its idle turn. */
 static SinkResult call_sink(Courier *courier, const RecordBatch *batch, GError **error)
 {
     g_mutex_lock(&courier->lock);
     gboolean allowed = courier->in_sink = !courier->stopping;
     g_mutex_unlock(&courier->lock);
 
-    SinkResult result = allowed ? courier->type->deliver(courier->sink, batch, error) : SINK_RETRY;
+    SinkResult result = allowed ? enter_sink(courier, batch, error) : SINK_RETRY;
 
     g_mutex_lock(&courier->lock);
     courier->in_sink = FALSE;
@@ -136,12 +144,20 @@ static gboolean deliver_gaps(Courier *courier, GError **error)
     return TRUE;
 }
 
+static gboolean give_idle_turn(Courier *courier, GError **error)
+{
+    g_mutex_lock(&courier->lock);
+    gboolean wanted = courier->type->idle && !courier->hurried;
+    g_mutex_unlock(&courier->lock);
+    return !wanted || call_sink(courier, NULL, error) == SINK_DELIVERED;
+}
+
 /* Gaps go ahead of each batch, so that a job does not look whole when it is not. */
 static gboolean catch_up(Courier *courier, GError **error)
 {
     while (deliver_gaps(courier, error)) {
         if (segment_reader_at_end(courier->reader))
-            return TRUE;
+            return give_idle_turn(courier, error);
         if (!deliver_records(courier, error))
             break;
     }
@@ -177,6 +193,12 @@ static gboolean await_turn(Courier *courier, guint failures)
         while (!courier->stopping && courier->hurried == hurried &&
                g_cond_wait_until(&courier->changed, &courier->lock, until_us))
             continue;
+    } else if (courier->type->idle) {
+        gint64 until_us = g_get_monotonic_time() + IDLE_US;
+        while (!courier->woken && !courier->hurried &&
+               g_cond_wait_until(&courier->changed, &courier->lock, until_us))
+            continue;
+        courier->woken |= !courier->hurried;
     } else {
         while (!courier->woken && !courier->hurried)
             g_cond_wait(&courier->changed, &courier->lock);

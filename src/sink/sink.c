@@ -4,11 +4,21 @@
 
 static const SinkType *const types[] = {
     &store_sink,
+    &sgas_sink,
 };
 
 const ConfigKey sink_keys[] = {
     {"sink.*", "type", CONFIG_TEXT},
     {"sink.*", "path", CONFIG_TEXT},
+    {"sink.*", "url", CONFIG_TEXT},
+    {"sink.*", "certificate_file", CONFIG_TEXT},
+    {"sink.*", "key_file", CONFIG_TEXT},
+    {"sink.*", "ca_file", CONFIG_TEXT},
+    {"sink.*", "timeout", CONFIG_DURATION, "60s", "100ms"},
+    {"sink.*", "interval", CONFIG_DURATION, "5 min"},
+    {"sink.*", "wait", CONFIG_DURATION, "30 min"},
+    {"sink.*", "cluster", CONFIG_TEXT},
+    {"sink.*", "machine", CONFIG_TEXT},
     {0},
 };
 
@@ -25,4 +35,11 @@ const SinkType *sink_type_find(const char *type, GError **error)
     else
         fail(error, ERROR_INVALID, "a sink needs a type (set type to one of:%s)", known->str);
     return NULL;
+}
+
+SinkResult sink_result_of(GError *failure, GError **error)
+{
+    SinkResult result = g_error_matches(failure, ERROR_DOMAIN, ERROR_INVALID) ? SINK_REJECTED : SINK_RETRY;
+    g_propagate_error(error, failure);
+    return result;
 }

@@ -21,6 +21,10 @@ typedef struct {
     void *(*open)(const SinkSettings *settings, GError **error);
     SinkResult (*deliver)(void *sink, const RecordBatch *batch, GError **error);
     void (*close)(void *sink);
+
+    /* May be NULL. Called whenever the sink has had all records, and then every second, until the program
+     * begins to stop. A failure is retried like a batch. */
+    gboolean (*idle)(void *sink, GError **error);
 } SinkType;
 
 /* The keys of [sink.NAME] sections. */
@@ -29,5 +33,11 @@ extern const ConfigKey sink_keys[];
 /* The error lists the types that there are. */
 const SinkType *sink_type_find(const char *type, GError **error);
 
+/* Takes over a failure, and passes it on. Only ERROR_INVALID rejects a batch. */
+SinkResult sink_result_of(GError *failure, GError **error);
+
 /* The SQLite store, in `path` or else in the data directory. */
 extern const SinkType store_sink;
+
+/* Software accounting records of finished jobs, written into `path` or posted to `url`. */
+extern const SinkType sgas_sink;

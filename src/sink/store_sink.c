@@ -1,7 +1,6 @@
 /* The local store as a sink. It is opened at once, so that a bad one stops the program at its start. */
 #include "sink/sink.h"
 
-#include "base/error.h"
 #include "store/store.h"
 
 static void *open_store(const SinkSettings *settings, GError **error)
@@ -13,11 +12,7 @@ static void *open_store(const SinkSettings *settings, GError **error)
 static SinkResult deliver(void *sink, const RecordBatch *batch, GError **error)
 {
     GError *failure = NULL;
-    if (store_apply(sink, batch, &failure))
-        return SINK_DELIVERED;
-    SinkResult result = g_error_matches(failure, ERROR_DOMAIN, ERROR_INVALID) ? SINK_REJECTED : SINK_RETRY;
-    g_propagate_error(error, failure);
-    return result;
+    return store_apply(sink, batch, &failure) ? SINK_DELIVERED : sink_result_of(failure, error);
 }
 
 static void close_store(void *sink)

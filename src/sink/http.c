@@ -1,0 +1,190 @@
+#include "sink/http.h"
+
+#include <curl/curl.h>
+#include <dlfcn.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/units.h"
+
+#define LIBRARY "libcurl.so.4"
+#define LARGEST_ANSWER MIB
+
+#define CURL_FUNCTIONS(each)                                                                                 \
+    each(global_init) each(easy_init) each(easy_setopt) each(easy_perform) each(easy_getinfo)                \
+        each(easy_strerror) each(easy_cleanup) each(slist_append) each(slist_free_all)
+
+#define DECLARE(name) __typeof__ (&curl_##name)(name);
+static struct {
+    CURL_FUNCTIONS(DECLARE)
+} curl;
+
+struct HttpClient {
+    CURL *handle;
+    char *url;
+    char *origin;
+    char fault[CURL_ERROR_SIZE];
+};
+
+static gboolean load_library(GError **error)
+{
+    static gboolean loaded;
+    if (loaded)
+        return TRUE;
+    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    gboolean whole = library != NULL;
+#define FIND(name) whole = whole && (*(void **)&curl.name = dlsym(library, "curl_" #name));
+    CURL_FUNCTIONS(FIND)
+    if (!whole)
+        return fail(error, ERROR_FAILED, "cannot load %s (install libcurl)", dlerror());
+    loaded = curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+    return loaded || fail(error, ERROR_FAILED, "libcurl does not start (check its TLS library)");
+}
+
+/* "SCHEME://HOST[:PORT]" in lower case and without the scheme's usual port, or NULL. */
+static char *split_url(const char *url, const char **path)
+{
+    g_autoptr(GRegex) form = g_regex_new("^(https?)://([\\w.-]+|\\[[0-9a-f:.]+\\])(:\\d+)?(?=/|\\z)",
+                                         G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int end = 0;
+    if (!g_regex_match(form, url, 0, &match) || !g_match_info_fetch_pos(match, 0, NULL, &end))
+        return NULL;
+    *path = url + end;
+    char *origin = g_ascii_strdown(url, end);
+    if (g_str_has_suffix(origin, g_str_has_prefix(origin, "https") ? ":443" : ":80"))
+        *strrchr(origin, ':') = '\0';
+    return origin;
+}
+
+static size_t gather(const char *data, size_t size, size_t count, void *context)
+{
+    GString *answer = context;
+    if (answer->len + size * count > LARGEST_ANSWER)
+        return 0;
+    g_string_append_len(answer, data, (gssize)(size * count));
+    return size * count;
+}
+
+static gboolean use_file(HttpClient *client, const Config *config, const char *section, const char *key,
+                         CURLoption option, GError **error)
+{
+    const char *path = config_text(config, section, key);
+    if (!path)
+        return TRUE;
+    if (!g_str_has_prefix(client->origin, "https"))
+        return fail(error, ERROR_INVALID, "%s has no effect without TLS (start the url with https://)", key);
+    if (access(path, R_OK) != 0) {
+        fail_errno(error, "cannot read the %s %s", key, path);
+        return error_advise(error, "correct its path or its permissions");
+    }
+    if (option == CURLOPT_CAINFO) {
+        gboolean directory = g_file_test(path, G_FILE_TEST_IS_DIR);
+        curl.easy_setopt(client->handle, directory ? CURLOPT_CAINFO : CURLOPT_CAPATH, NULL);
+        option = directory ? CURLOPT_CAPATH : CURLOPT_CAINFO;
+    }
+    CURLcode code = curl.easy_setopt(client->handle, option, path);
+    return code == CURLE_OK ||
+           fail(error, ERROR_INVALID, "libcurl cannot use the %s: %s", key, curl.easy_strerror(code));
+}
+
+static void set_constants(HttpClient *client, gint64 timeout_us)
+{
+    CURL *handle = client->handle;
+    curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl.easy_setopt(handle, CURLOPT_PROXY, "");
+    curl.easy_setopt(handle, CURLOPT_KEYPASSWD, ""); /* else a locked key asks the terminal */
+    curl.easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(MIN(timeout_us, DAY_US) / MILLISECOND_US));
+    curl.easy_setopt(handle, CURLOPT_USERAGENT, "jobtrail/" JOBTRAIL_VERSION);
+    curl.easy_setopt(handle, CURLOPT_ERRORBUFFER, client->fault);
+    curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, gather);
+}
+
+static gboolean configure(HttpClient *client, const Config *config, const char *section, GError **error)
+{
+    const char *path;
+    /* The message leaves the URL out, since it may hold a password. */
+    if (!client->url || !(client->origin = split_url(client->url, &path)))
+        return fail(error, ERROR_INVALID,
+                    "the url is malformed (write https://HOST[:PORT]/PATH, with no user or password)");
+    if (config_text(config, section, "key_file") && !config_text(config, section, "certificate_file"))
+        return fail(error, ERROR_INVALID, "a key_file needs its certificate (set certificate_file)");
+    if (!load_library(error))
+        return FALSE;
+    if (!(client->handle = curl.easy_init()))
+        return fail(error, ERROR_FAILED, "libcurl gives no handle");
+    set_constants(client, config_number(config, section, "timeout"));
+    return use_file(client, config, section, "certificate_file", CURLOPT_SSLCERT, error) &&
+           use_file(client, config, section, "key_file", CURLOPT_SSLKEY, error) &&
+           use_file(client, config, section, "ca_file", CURLOPT_CAINFO, error);
+}
+
+HttpClient *http_client_new(const Config *config, const char *section, GError **error)
+{
+    g_autoptr(HttpClient) client = g_new0(HttpClient, 1);
+    client->url = g_strdup(config_text(config, section, "url"));
+    return configure(client, config, section, error) ? g_steal_pointer(&client) : NULL;
+}
+
+void http_client_free(HttpClient *client)
+{
+    if (client->handle)
+        curl.easy_cleanup(client->handle);
+    g_free(client->url);
+    g_free(client->origin);
+    g_free(client);
+}
+
+/* Only the path of the wanted URL reaches libcurl, so no way of writing it can lead elsewhere. */
+static char *resolve(const HttpClient *client, const char *url, GError **error)
+{
+    const char *path = url;
+    g_autofree char *origin =
+        url[0] == '/' && url[1] != '/' ? g_strdup(client->origin) : split_url(url, &path);
+    if (g_strcmp0(origin, client->origin) == 0)
+        return g_strconcat(client->origin, path, NULL);
+    fail(error, ERROR_FAILED, "%s points to %s, which is not followed (if that is right, put it in url)",
+         client->origin, origin ? origin : "a malformed address");
+    return NULL;
+}
+
+static CURLcode perform(HttpClient *client, const char *url, const HttpRequest *request, GString *answer)
+{
+    CURL *handle = client->handle;
+    struct curl_slist *headers = NULL;
+    curl.easy_setopt(handle, CURLOPT_HTTPGET, 1L);
+    if (request->body) {
+        g_autofree char *type = g_strconcat("Content-Type: ", request->content_type, NULL);
+        headers = curl.slist_append(curl.slist_append(NULL, type), "Expect:");
+        curl.easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->len);
+        curl.easy_setopt(handle, CURLOPT_POSTFIELDS, request->body->str);
+    }
+    curl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
+    curl.easy_setopt(handle, CURLOPT_WRITEDATA, answer);
+    client->fault[0] = '\0';
+    CURLcode code = curl.easy_setopt(handle, CURLOPT_URL, url);
+    if (code == CURLE_OK)
+        code = curl.easy_perform(handle);
+    curl.easy_setopt(handle, CURLOPT_HTTPHEADER, NULL);
+    curl.slist_free_all(headers);
+    return code;
+}
+
+GString *http_exchange(HttpClient *client, const HttpRequest *request, long *status, GError **error)
+{
+    g_autofree char *url = resolve(client, request->url ? request->url : client->url, error);
+    if (!url)
+        return NULL;
+    g_autoptr(GString) answer = g_string_new(NULL);
+    CURLcode code = perform(client, url, request, answer);
+    if (code == CURLE_OK) {
+        curl.easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, status);
+        return g_steal_pointer(&answer);
+    }
+    const char *cause = *client->fault ? client->fault : curl.easy_strerror(code);
+    fail(error, code == CURLE_OPERATION_TIMEDOUT ? ERROR_TIMEOUT : ERROR_FAILED, "no answer from %s: %s",
+         client->origin, code == CURLE_WRITE_ERROR ? "it sent over 1 MiB" : cause);
+    return NULL;
+}
