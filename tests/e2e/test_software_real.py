@@ -51,13 +51,6 @@ def mapped_libraries(maps):
     return found
 
 
-def assert_libraries(program, maps):
-    """The loader is mapped by the kernel, and may go unseen."""
-    def without_loader(paths):
-        return {path for path in paths if "/ld-linux" not in path}
-    assert without_loader(program["libraries"]) == without_loader(mapped_libraries(maps))
-
-
 def test_python_with_numpy_and_lmod(slurm):
     need(os.path.exists(LMOD), "Lmod")
     need(os.path.exists("/usr/lib/python3/dist-packages/numpy"), "Debian's numpy")
@@ -86,7 +79,7 @@ def test_python_with_numpy_and_lmod(slurm):
     assert sorted(shown["modules"]) == sorted(said(output, "module")) == ["blas/3.11", "solver/2.1"]
     assert int(*said(output, "installed")) > 1
     assert packages(shown, "python") == said_packages(output)
-    assert_libraries(python, output)
+    assert set(python["libraries"]) == mapped_libraries(output)
 
 
 def project(name, version, source, module):
@@ -114,6 +107,7 @@ def test_a_virtual_environment_with_plain_and_editable_installs(slurm):
         python3 -m venv --without-pip --system-site-packages env
         {pip} install {offline} --use-pep517 ./plain-tool -e by-path -e by-finder
         {pip} wheel {offline} ./never-imported
+        env/bin/python -c 'import pathed' && echo 'edited = True' >by-path/src/pathed/__init__.py
         cd by-egg-link && ../env/bin/python setup.py --quiet develop --no-deps
     """)
     assert all(any(slurm.home.glob(f"env/lib/*/site-packages/{kind}"))
@@ -128,7 +122,7 @@ def test_a_virtual_environment_with_plain_and_editable_installs(slurm):
     used = packages(shown, "python")
     ours = {each for each in used if re.match("plain|by-|never|pathed|found|linked", each[0])}
     assert ours == said_packages(output) and len(ours) == 4
-    assert "pip" in dict(used)
+    assert "pip" in dict(used) and gaps(shown) == {}
     assert not {"numpy", "pytest"} & set(dict(used))
 
 
@@ -137,7 +131,8 @@ def test_r(slurm):
     write(slurm, {"fit.R": """
         library(splines)
         cat("installed", nrow(installed.packages()), "\\n")
-        cat("version", format(getRversion()), "\\n")
+        patched <- with(R.version, if (status == "Patched") paste0(".", year, month, day))
+        cat("version", paste0(getRversion(), patched), "\\n")
         for (name in setdiff(loadedNamespaces(), "base"))
             cat("package", name, packageDescription(name)$Version, "\\n")
         writeLines(readLines("/proc/self/maps"))
@@ -149,7 +144,7 @@ def test_r(slurm):
     assert packages(shown, "r") == said_packages(output)
     assert "splines" in dict(said_packages(output))
     assert int(*said(output, "installed")) > len(said_packages(output)) + 1
-    assert_libraries(r, output)
+    assert set(r["libraries"]) == mapped_libraries(output)
 
 
 def test_octave(slurm):
@@ -171,7 +166,7 @@ def test_octave(slurm):
     octave = executable(using, "octave-cli")
     assert (octave["software"].lower(), octave["version"]) == ("octave", *said(output, "version"))
     assert packages(using, "octave") == said_packages(output) != set()
-    assert_libraries(octave, output)
+    assert set(octave["libraries"]) == mapped_libraries(output)
     assert "general" in listed and listing["packages"] == []
 
 
@@ -187,7 +182,6 @@ def test_lammps_under_open_mpi(slurm):
         pair_coeff 1 1 1.0 1.0
         fix 1 all nve
         run 20
-        print "version $(version)"
         shell sh maps.sh
     """, "maps.sh": """
         pid=$PPID
@@ -195,6 +189,7 @@ def test_lammps_under_open_mpi(slurm):
         cat /proc/$pid/maps >maps.$pid
     """})
     shown, output = run_job(slurm, """
+        dpkg-query --show --showformat 'upstream ${source:Upstream-Version}\\n' lammps | sed 's/[+~].*//'
         mpirun --version
         mpirun -np 2 --oversubscribe --bind-to none --mca oob_tcp_if_include lo \
             --mca pml ob1 --mca btl self,vader lmp -in melt.in
@@ -203,13 +198,14 @@ def test_lammps_under_open_mpi(slurm):
     lammps = executable(shown, "lmp")
     assert "on 2 procs for 20 steps" in output
     assert (lammps["software"], lammps["runs"]) == ("LAMMPS", 2)
-    assert lammps["version"].startswith(*said(output, "version"))
+    # Debian builds a snapshot, whose banner still names the release before it.
+    assert [lammps["version"]] == said(output, "upstream")
     launcher = executable(shown, os.path.basename(os.path.realpath("/usr/bin/mpirun")))
     assert re.sub(r"\W", "", launcher["software"]).lower() == "openmpi"
     assert f"(Open MPI) {launcher['version']}\n" in output
     # Open MPI unloads the plug-ins that it has no use for, so more were loaded than the maps still show.
     mapped = mapped_libraries("".join(path.read_text() for path in slurm.home.glob("maps.[0-9]*")))
-    assert {path for path in mapped if "/ld-linux" not in path} <= set(lammps["libraries"])
+    assert mapped <= set(lammps["libraries"])
     assert any("/mca_pml_ob1" in path for path in mapped) and any("/libmpi.so" in path for path in mapped)
 
 

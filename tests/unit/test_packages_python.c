@@ -51,11 +51,19 @@ TEST(a_package_is_asked_about_once)
 {
     g_autoptr(PackageTree) tree = package_tree_new(PYTHON);
     assert_opened(tree, SITE "/numpy" INIT, "python numpy ? " SITE);
-    assert_opened(tree, SITE "/numpy/__init__.py", "");
+    assert_opened(tree, SITE "/numpy/version.py", "");
     assert_opened(tree, SITE "/numpy/core" INIT, "");
     assert_mapped(tree, SITE "/numpy/core/_umath.cpython-311-x86_64-linux-gnu.so", "");
     assert_mapped(tree, SITE "/numpy.libs/libopenblas.so", "");
     assert_int_equal(tree->questions, 1);
+}
+
+TEST(a_stale_cache_is_asked_about_again_by_its_source)
+{
+    g_autoptr(PackageTree) tree = package_tree_new(PYTHON);
+    assert_opened(tree, SITE "/tool" INIT, "python tool ? " SITE);
+    assert_opened(tree, SITE "/tool/__init__.py", "python tool ? " SITE);
+    assert_opened(tree, SITE "/tool/__init__.py", "");
 }
 
 TEST(the_members_of_a_namespace_are_told_apart)
@@ -236,6 +244,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_module_is_named_by_its_distribution),
         cmocka_unit_test(a_package_is_asked_about_once),
+        cmocka_unit_test(a_stale_cache_is_asked_about_again_by_its_source),
         cmocka_unit_test(the_members_of_a_namespace_are_told_apart),
         cmocka_unit_test(of_two_versions_left_in_place_the_later_install_holds),
         cmocka_unit_test(conda_eggs_and_target_directories_are_understood),

@@ -142,13 +142,17 @@ static json_t *note(Trail *trail, const char *path, gboolean mapped)
         trail->compiles = trail->compiles || g_str_has_suffix(module, "/compileall");
         return NULL;
     }
+    /* The source follows a cache that was stale. Python replaces that, which voids the question about it. */
+    gboolean stale = source && trail_has(trail, module) && trail_mark(trail, path);
+    if (stale)
+        g_hash_table_remove(trail->marks, module);
     if (is_in_known_package(trail, module, site_length) || is_shared_or_hook(module))
         return NULL;
     if (site_length == 0)
         return ask_outside(trail, module, source);
     if (!names_a_distribution(module + site_length + 1, extension))
         return NULL;
-    return source && trail->compiles ? ask_in_doubt(trail, module, site_length) : trail_ask(trail, module);
+    return source && trail->compiles && !stale ? ask_in_doubt(trail, module, site_length) : trail_ask(trail, module);
 }
 
 const Language python_language = {
