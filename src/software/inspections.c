@@ -34,6 +34,13 @@ static gboolean is_same_file(const json_t *question, const char *path)
            file_stamp(&status).modified_ns == seen.modified_ns;
 }
 
+/* Python replaces bytecode as it imports an edited source. In a source tree, that is no upgrade. */
+static gboolean is_rewritten_in_use(const char *path)
+{
+    return g_str_has_suffix(path, ".pyc") && !strstr(path, "-packages/") &&
+           g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
 static GBytes *list_of(const char *item)
 {
     return item ? list_new(item, strlen(item)) : NULL;
@@ -82,7 +89,7 @@ gboolean inspections_answer(const json_t *question, RecordBatch *answer)
     Inspection inspection = (Inspection)json_get_number(question, "inspection");
     if (!path)
         return FALSE;
-    if (!is_same_file(question, path))
+    if (!is_rewritten_in_use(path) && !is_same_file(question, path))
         return inspection == INSPECT_SYSTEM_PACKAGE;
     if (inspection == INSPECT_PROGRAM)
         return inspect_program(path, answer);
