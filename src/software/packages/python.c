@@ -152,7 +152,8 @@ static json_t *note(Trail *trail, const char *path, gboolean mapped)
         return ask_outside(trail, module, source);
     if (!names_a_distribution(module + site_length + 1, extension))
         return NULL;
-    return source && trail->compiles && !stale ? ask_in_doubt(trail, module, site_length) : trail_ask(trail, module);
+    return source && trail->compiles && !stale ? ask_in_doubt(trail, module, site_length)
+                                               : trail_ask(trail, module);
 }
 
 const Language python_language = {
