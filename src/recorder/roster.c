@@ -25,6 +25,30 @@ static void job_cgroup_free(void *data)
     g_free(data);
 }
 
+static const Scheduler *scheduler_of(const Roster *roster, const char *cluster)
+{
+    for (const Scheduler *scheduler = roster->schedulers; scheduler && scheduler->type; scheduler++) {
+        if (g_strcmp0(scheduler->type->cluster(scheduler->self), cluster) == 0)
+            return scheduler;
+    }
+    return NULL;
+}
+
+/* A last report was filtered when it was made. What its scheduler said of it may have been lost with it. */
+static void repeat_last_report(void *context, RecordBatch *batch)
+{
+    const Roster *roster = context;
+    const RecordOutput *output = &roster->host.output;
+    for (guint i = 0; i < batch->len; i++) {
+        const Record *record = batch->pdata[i];
+        const Scheduler *scheduler = scheduler_of(roster, record->cluster);
+        if (record->kind == RECORD_NODE_TOTALS && record->job && record->node && scheduler &&
+            scheduler->type->note_totals)
+            scheduler->type->note_totals(scheduler->self, (const void *)record);
+    }
+    (output->offer_again ? output->offer_again : output->offer)(output->context, batch);
+}
+
 void roster_init(Roster *roster, const Scheduler *schedulers, const char *state_directory)
 {
     *roster = (Roster){
@@ -33,9 +57,9 @@ void roster_init(Roster *roster, const Scheduler *schedulers, const char *state_
         .state_directory = g_strdup(state_directory),
         .stays = g_ptr_array_new(),
         .cgroups = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, job_cgroup_free),
-        .checkpoints =
-            state_directory ? checkpoints_load(state_directory, roster->host.output) : g_ptr_array_new(),
     };
+    RecordOutput repeater = {.offer = repeat_last_report, .context = roster};
+    roster->checkpoints = state_directory ? checkpoints_load(state_directory, repeater) : g_ptr_array_new();
     tracker_init(&roster->tracker);
 }
 
@@ -253,15 +277,6 @@ static void send_last(Roster *roster, Stay *stay)
     if (roster->state_directory)
         checkpoint_close(roster->state_directory, stay, sent);
     stay_free(stay);
-}
-
-static const Scheduler *scheduler_of(const Roster *roster, const char *cluster)
-{
-    for (const Scheduler *scheduler = roster->schedulers; scheduler && scheduler->type; scheduler++) {
-        if (g_str_equal(scheduler->type->cluster(scheduler->self), cluster))
-            return scheduler;
-    }
-    return NULL;
 }
 
 void roster_end_catching_up(Roster *roster)
