@@ -194,16 +194,29 @@ static gboolean append(void *context, RecordBatch *batch, GError **error)
     return filter->next.append(filter->next.context, kept, error);
 }
 
+static void move_records(RecordBatch *from, RecordBatch *to)
+{
+    for (guint i = 0; i < from->len; i++)
+        g_ptr_array_add(to, record_ref(from->pdata[i]));
+    g_ptr_array_set_size(from, 0);
+}
+
 /* The additions go first, so that a job has its gaps by the time that it has its last totals. */
 static void offer(void *context, RecordBatch *batch)
 {
     Filter *filter = context;
+    g_autoptr(RecordBatch) given = record_batch_new();
     g_autoptr(RecordBatch) kept = record_batch_new();
-    g_autoptr(RecordBatch) all = record_batch_new();
-    filter_apply(filter, batch, kept, all);
-    for (guint i = 0; i < kept->len; i++)
-        g_ptr_array_add(all, record_ref(kept->pdata[i]));
-    filter->next.offer(filter->next.context, all);
+    move_records(batch, given);
+    filter_apply(filter, given, kept, batch);
+    move_records(kept, batch);
+    filter->next.offer(filter->next.context, batch);
+}
+
+static void offer_again(void *context, RecordBatch *batch)
+{
+    const Filter *filter = context;
+    filter->next.offer(filter->next.context, batch);
 }
 
 RecordOutput filter_output(Filter *filter, RecordOutput next)
@@ -211,7 +224,7 @@ RecordOutput filter_output(Filter *filter, RecordOutput next)
     filter->next = next;
     if (conditions_are_empty(filter->conditions) && sampling_is_empty(filter->sampling))
         return next;
-    return (RecordOutput){append, offer, filter};
+    return (RecordOutput){append, offer, filter, offer_again};
 }
 
 guint filter_stay_count(Filter *filter)

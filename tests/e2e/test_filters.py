@@ -5,6 +5,7 @@ import os
 import pytest
 
 import harness
+from conftest import need, need_programs
 from recorded import FAST_QUEUE, gaps, record, runs
 
 
@@ -87,3 +88,36 @@ def test_a_user_on_a_host_keeps_only_the_job_and_its_totals(bpf, start_slurm):
     [skipped] = [host["used"] for host in shown["hosts"] if host["node"] == "node2"]
     assert skipped["unattributed_cpu_seconds"] == skipped["cpu_seconds"] > 0
     assert {gap["node"] for gap in shown["gaps"] if gap["cause"].endswith("-filtered")} == {"node2"}
+
+
+def test_a_restart_repeats_the_last_report_as_it_was_filtered(bpf, slurm):
+    config = FAST_QUEUE + "[filter.x]\naction = skip\narguments = ^uname -a\n"
+    config += "[filter.y]\naction = skip\npath = /id$\n"
+    store, job, before = record(slurm, "uname -a; id; date", config=config)
+    assert (runs(before), gaps(before)["executables-filtered"]) == ({"dash": 1, "date": 1}, 2)
+    assert slurm.agents[0].stop() == 0
+    assert slurm.agent(config=config).stop() == 0
+    after = store.ask("show", job)
+    for key in ("executables", "gaps", "used"):
+        assert after[key] == before[key]
+
+
+def test_packages_and_links(bpf, slurm):
+    need_programs("cc")
+    need(harness.run("/usr/bin/python3", "-c", "import numpy, pytest", check=False).returncode == 0, "numpy")
+    config = FAST_QUEUE + """
+        [filter.package]
+        action = skip
+        package = ^pytest$
+        [filter.probe]
+        action = skip
+        path = /conftest$
+    """
+    (slurm.home / "a.c").write_text("int main(void) { return 0; }")
+    commands = "/usr/bin/python3 -c 'import numpy, pytest'\n"
+    commands += "cc -o conftest a.c; cc -O2 -o real a.c; ./conftest; ./real"
+    _, _, shown = record(slurm, commands, config=config)
+    names = {package["name"] for package in shown["packages"]}
+    assert "numpy" in names and "pytest" not in names
+    assert "real" in runs(shown) and "conftest" not in runs(shown)
+    assert (gaps(shown)["packages-filtered"], gaps(shown)["links-filtered"]) == (1, 1)

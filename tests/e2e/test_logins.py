@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import signal
 import subprocess
 
@@ -130,3 +131,12 @@ def test_a_cgroup_that_users_can_write_to_is_not_believed(slurm):
         await_session(agent.store, "2", is_running_cat)
     assert agent.stop() == 0
     assert len(sessions(agent.store)) == 1
+
+
+def test_an_end_that_missed_the_journal_is_told_again(bpf, slurm):
+    agent = slurm.agent(config=FAST + LOGINS)
+    log_in(slurm, f"{ALICES}/session-4.scope", f"{AS_ALICE} id")
+    await_session(agent.store, "4", is_whole)
+    assert agent.stop() == 0
+    shutil.copytree(agent.store.path / "state", slurm.directory / "other" / "state")
+    await_session(slurm.agent(config=FAST + LOGINS, data="other").store, "4", is_whole)
