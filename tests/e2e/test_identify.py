@@ -56,9 +56,9 @@ def test_a_relative_path_and_a_link(public_path):
     assert link["resolved_path"] == str(public_path / "vasp.6.4.2" / "vasp_std")
 
 
-@pytest.mark.parametrize("program, package", [("/bin/sed", "sed"), ("/bin/ls", "coreutils"), ("/bin/sh", "dash"),
-                                              ("/usr/bin/getent", "libc-bin"), ("/bin/mount", "mount"),
-                                              ("/usr/bin/passwd", "passwd"), ("/usr/bin/tput", "ncurses-bin")])
+@pytest.mark.parametrize("program, package", [
+    ("/bin/sed", "sed"), ("/bin/ls", "coreutils"), ("/bin/sh", "dash"), ("/usr/bin/getent", "libc-bin"),
+    ("/bin/mount", "mount"), ("/usr/bin/passwd", "passwd"), ("/usr/bin/tput", "ncurses-bin")])
 def test_packages_agree_with_dpkg(program, package):
     need_programs("dpkg-query")
     version = harness.run("dpkg-query", "--show", "--showformat", "${Version}", package).stdout
@@ -92,7 +92,7 @@ def test_the_map_that_lmod_makes_is_read(tmp_path, form):
     made = harness.run(SPIDER, "-o", form, tmp_path / "core", env={"HOME": str(tmp_path)})
     (tmp_path / "map.json").write_text(made.stdout)
     (tmp_path / "site.conf").write_text("[software]\nlmod_reverse_map = map.json\n")
-    found = names("--config", tmp_path / "site.conf", *(tmp_path / path for path in ("a/bin/x", "b/bin/x", "c/x")))
+    found = names("--config", "site.conf", "a/bin/x", "b/bin/x", "c/x", cwd=tmp_path)
     assert [(each["module"], each["software"], each["version"], each["user_compiled"]) for each in found] == [
         ("gcc/12.2", "GCC", "12.2", False),
         ("lammps/2Aug2023", "LAMMPS", "2Aug2023", False),

@@ -154,7 +154,7 @@ const Code codes[] = {
     {"PETSc", "", "", RANK_APPLICATION},
     {"PyTorch", "", "py-torch", RANK_APPLICATION},
     {"Singularity", "", "singularityce", RANK_APPLICATION},
-    {"Slurm", "", "slurm-client slurm-wlm", RANK_APPLICATION},
+    {"Slurm", "", "slurm-client slurm-wlm slurmd slurm-slurmd", RANK_APPLICATION},
     {"TensorFlow", "", "py-tensorflow", RANK_APPLICATION},
     {0},
 };

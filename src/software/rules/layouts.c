@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define SPACK_HASH_LETTERS "abcdefghijklmnopqrstuvwxyz234567"
+#define BASE32 "abcdefghijklmnopqrstuvwxyz234567"
 #define HASH_BYTES 32
 #define SHORT_HASH_BYTES 7
 
@@ -108,7 +108,7 @@ gboolean layout_eessi(Trail *trail)
 static gboolean name_by_spack_hash(Trail *trail, int level, gboolean marked)
 {
     const char *directory = trail->directories[level], *hash = strrchr(directory, '-');
-    gsize size = hash ? strspn(++hash, SPACK_HASH_LETTERS) : 0;
+    gsize size = hash ? strspn(++hash, marked ? BASE32 "0189" : BASE32) : 0;
     if (!hash || hash[size] || (size != HASH_BYTES && !(marked && size == SHORT_HASH_BYTES)) ||
         hash == directory + 1 || g_str_has_prefix(directory, "spack-stage-"))
         return FALSE;

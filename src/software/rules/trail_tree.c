@@ -74,19 +74,31 @@ static gboolean outranks(const Code *code, const Code *earlier)
     return !earlier || code->rank > earlier->rank || (code->rank == earlier->rank && code != earlier);
 }
 
-static void meet_name(Walk *walk, Candidate found)
+static gboolean is_named_like_file(const Candidate *candidate, const Trail *trail)
+{
+    return g_ascii_strncasecmp(candidate->name, trail->file, candidate->size) == 0;
+}
+
+static void meet_name(Walk *walk, const Trail *trail, Candidate found)
 {
     Candidate *slot = &walk->application;
     if (found.code && found.code->rank != RANK_APPLICATION)
         slot = outranks(found.code, walk->tool.code) ? &walk->tool : &walk->lesser;
-    /* In vasp/vtst/6.4 and lammps/stable_2Aug2023, the name is the first. */
-    if (slot == &walk->application && slot->code && !found.code)
+    /* In vasp/vtst/6.4, lammps/stable_2Aug2023 and solve/test/bin/solve, the name is the first. */
+    if (slot == &walk->application && slot->name && !found.code &&
+        (slot->code || (is_named_like_file(slot, trail) && !is_named_like_file(&found, trail))))
         slot->build = found.build;
     else
         *slot = found;
     if (slot == &walk->application && slot->name == found.name)
         walk->spare = NULL;
     walk->awaiting = slot->build ? NULL : slot;
+}
+
+static gboolean is_branch(const char *directory)
+{
+    static const char *const branches[] = {"master", "develop", "trunk", "nightly", NULL};
+    return g_strv_contains(branches, directory);
 }
 
 static void walk_down(Walk *walk, const Trail *trail, int level)
@@ -98,16 +110,11 @@ static void walk_down(Walk *walk, const Trail *trail, int level)
             break;
         if (kind == WORD_SYSTEM && word_is_version(trail_at(trail, level + 1)))
             level++;
-        else if (word_is_version(directory))
+        else if (word_is_version(directory) || (walk->awaiting && is_branch(directory)))
             meet_version(walk, directory);
         else if (kind == WORD_OTHER || (kind == WORD_USER && code_named(directory, strlen(directory))))
-            meet_name(walk, read_directory(trail, level));
+            meet_name(walk, trail, read_directory(trail, level));
     }
-}
-
-static gboolean is_named_like_file(const Candidate *candidate, const Trail *trail)
-{
-    return g_ascii_strncasecmp(candidate->name, trail->file, candidate->size) == 0;
 }
 
 /* An application with no version of its own may be a subject above the tool, or a directory within it. */
