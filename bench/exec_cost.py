@@ -60,7 +60,9 @@ def compare(cluster: harness.Cluster, work: Work, pair_count: int) -> None:
     low, median, high = statistics.quantiles([(job + agent) / bare for bare, job, agent in pairs], n=4)
     columns = zip(*((bare, job - bare, agent) for bare, job, agent in pairs))
     bare_us, job_us, agent_us = (statistics.median(column) * 1e6 / work.count for column in columns)
-    print(f"ratio {median:.3f} (quartiles {low:.3f} to {high:.3f}) over {pair_count} pairs of {work.count} runs")
+    print(
+        f"ratio {median:.3f} (quartiles {low:.3f} to {high:.3f}) over {pair_count} pairs of {work.count} runs"
+    )
     print(f"each run: {bare_us:.1f} us bare, {job_us:.1f} us more in the job, {agent_us:.1f} us in the agent")
 
 

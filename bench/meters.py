@@ -13,7 +13,9 @@ MB = 1e6
 
 def family(pid: int) -> list[int]:
     """The agent, and the processes through which it reads users' files."""
-    children = [int(word) for path in Path(f"/proc/{pid}/task").glob("*/children") for word in read(path).split()]
+    children = [
+        int(word) for path in Path(f"/proc/{pid}/task").glob("*/children") for word in read(path).split()
+    ]
     return [pid, *(member for child in children for member in family(child))]
 
 
