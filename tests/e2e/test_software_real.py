@@ -1,5 +1,6 @@
 """What jobtrail says that real programs used, against what they say of themselves."""
 
+import glob
 import os
 import re
 import textwrap
@@ -13,6 +14,11 @@ pytestmark = [pytest.mark.usefixtures("bpf"), pytest.mark.slow]
 
 LMOD = "/usr/share/lmod/lmod/init/sh"
 PYTHON = os.path.basename(os.path.realpath("/usr/bin/python3"))
+
+
+def need_python_modules(*patterns):
+    for pattern in patterns:
+        need(glob.glob(f"/usr/lib/python3/dist-packages/{pattern}"), f"Debian's Python module {pattern}")
 
 
 def write(cluster, files):
@@ -53,15 +59,16 @@ def mapped_libraries(maps):
 
 def test_python_with_numpy_and_lmod(slurm):
     need(os.path.exists(LMOD), "Lmod")
-    need(os.path.exists("/usr/lib/python3/dist-packages/numpy"), "Debian's numpy")
+    need_python_modules("numpy", "_cffi_backend.*")
     write(slurm, {
         "modules/blas/3.11.lua": "",
         "modules/solver/2.1.lua": 'depends_on("blas/3.11")',
         "modules/unused/1.0.lua": "",
         "solve.py": """
-            import importlib.metadata, numpy, sys
+            import importlib.metadata, numpy, sys, _cffi_backend as without_metadata
             print("installed", len([each.version for each in importlib.metadata.distributions()]))
             print("package numpy", numpy.__version__)
+            print("package python3-cffi-backend", without_metadata.__version__)
             print("version", sys.version.split()[0])
             print(open("/proc/self/maps").read())
         """})
@@ -88,8 +95,7 @@ def project(name, version, source, module):
 
 
 def test_a_virtual_environment_with_plain_and_editable_installs(slurm):
-    for name in ("pip", "setuptools", "wheel"):
-        need(os.path.exists(f"/usr/lib/python3/dist-packages/{name}"), f"Debian's {name}")
+    need_python_modules("pip", "setuptools", "wheel")
     write(slurm, {
         **project("plain-tool", "1.2.3", "src", "plain"),
         **project("by-path", "0.4.dev1", "src", "pathed"),

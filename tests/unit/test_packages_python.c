@@ -66,6 +66,24 @@ TEST(a_stale_cache_is_asked_about_again_by_its_source)
     assert_opened(tree, SITE "/tool/__init__.py", "");
 }
 
+TEST(a_private_module_is_not_given_to_its_namesake)
+{
+    g_autoptr(PackageTree) tree = package_tree_new(PYTHON);
+    install(tree, SITE "/ruamel_yaml-1.dist-info", "ruamel.yaml", "1", "ruamel/yaml/__init__.py,,\n", NULL);
+    install(tree, SITE "/ruamel_yaml_clib-2.dist-info", "ruamel.yaml.clib", "2", "_ruamel_yaml.so,,\n", NULL);
+    assert_mapped(tree, SITE "/_ruamel_yaml.so", "python ruamel.yaml.clib 2 " SITE);
+}
+
+TEST(bytecode_below_a_cache_prefix_leads_to_its_source)
+{
+    g_autoptr(PackageTree) tree = package_tree_new(PYTHON);
+    install(tree, SITE "/tool-1.dist-info", "tool", "1", NULL, NULL);
+    package_tree_write(tree, SITE "/tool/__init__.py", "");
+    g_autofree char *cache =
+        g_strconcat("cache", tree->root, "/" SITE "/tool/__init__.cpython-311.pyc", NULL);
+    assert_opened(tree, cache, "python tool 1 " SITE);
+}
+
 TEST(the_members_of_a_namespace_are_told_apart)
 {
     g_autoptr(PackageTree) tree = package_tree_new(PYTHON);
@@ -245,6 +263,8 @@ int main(void)
         cmocka_unit_test(a_module_is_named_by_its_distribution),
         cmocka_unit_test(a_package_is_asked_about_once),
         cmocka_unit_test(a_stale_cache_is_asked_about_again_by_its_source),
+        cmocka_unit_test(a_private_module_is_not_given_to_its_namesake),
+        cmocka_unit_test(bytecode_below_a_cache_prefix_leads_to_its_source),
         cmocka_unit_test(the_members_of_a_namespace_are_told_apart),
         cmocka_unit_test(of_two_versions_left_in_place_the_later_install_holds),
         cmocka_unit_test(conda_eggs_and_target_directories_are_understood),

@@ -44,7 +44,7 @@ static PackageRecord *read_project(const char *entry_point)
     if (!project && !strstr(directory, "/packages/"))
         return NULL;
     g_autofree char *first_table = metadata_match(project, "^([ \\t]*\\[(?s:.*))");
-    if (first_table)
+    if (project && first_table)
         project[strlen(project) - strlen(first_table)] = '\0';
     g_autofree char *version = metadata_match(project, "^version[ \\t]*=[ \\t]*[\"']([^\"'\\n]*)[\"']");
     return package_new(name, version, directory);

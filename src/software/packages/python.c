@@ -126,7 +126,7 @@ static json_t *ask_in_doubt(Trail *trail, const char *module, gsize site_length)
     return question;
 }
 
-static json_t *note(Trail *trail, const char *path, gboolean mapped)
+static json_t *ask_about(Trail *trail, const char *path, gboolean mapped)
 {
     gsize site_length = python_site_length(path);
     gboolean source = !mapped && g_str_has_suffix(path, ".py");
@@ -154,6 +154,15 @@ static json_t *note(Trail *trail, const char *path, gboolean mapped)
         return NULL;
     return source && trail->compiles && !stale ? ask_in_doubt(trail, module, site_length)
                                                : trail_ask(trail, module);
+}
+
+/* With PYTHONPYCACHEPREFIX, bytecode is in a tree that mirrors the sources' paths, without __pycache__. */
+static json_t *note(Trail *trail, const char *path, gboolean mapped)
+{
+    json_t *question = ask_about(trail, path, mapped);
+    if (question && !mapped && strstr(path_name(path), ".cpython-") && !strstr(path, "/__pycache__/"))
+        json_object_set_new(question, "mirrored", json_true());
+    return question;
 }
 
 const Language python_language = {

@@ -2,7 +2,8 @@
  *
  * A module is named by its path without an ending: DIRECTORY/numpy/__init__, DIRECTORY/six. A question has
  * that "path", and for a module outside the site directories the "path_files" that may lead to it. It has
- * "compiling" if the evidence is a source file that an installer may have read. */
+ * "compiling" if the evidence is a source file that an installer may have read, and "mirrored" if the path
+ * has the prefix of a cache before it. */
 #pragma once
 
 #include "software/packages/language.h"

@@ -151,7 +151,9 @@ const Distribution *distributions_owner(const GPtrArray *distributions, const ch
     g_autofree char *last_key = python_key(path_name(name), G_MAXSIZE);
     Search search = {.module = module, .top = top, .last_key = last_key, .nested = strchr(name, '/') != NULL};
     const Distribution *namesake = distributions_find(distributions, key);
-    return namesake ? namesake : search_all(distributions, &search);
+    /* A private module may be another's: _ruamel_yaml is from ruamel.yaml.clib. */
+    const Distribution *owner = namesake && *name != '_' ? namesake : search_all(distributions, &search);
+    return owner ? owner : namesake;
 }
 
 /* The headers alone: what follows them is free text. distutils leaves an .egg-info that is itself the file.

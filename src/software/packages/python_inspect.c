@@ -192,8 +192,21 @@ static PackageRecord *from_neighbours(const char *module)
     return length > 1 ? from_directory(module, length) : NULL;
 }
 
+/* The longest end of the path at which there is a source. */
+static const char *without_cache_prefix(const char *module)
+{
+    for (const char *rest = module; (rest = strchr(rest + 1, '/'));) {
+        g_autofree char *source = g_strconcat(rest, ".py", NULL);
+        if (g_file_test(source, G_FILE_TEST_EXISTS))
+            return rest;
+    }
+    return module;
+}
+
 PackageRecord *python_inspect(const char *module, const json_t *question)
 {
+    if (json_object_get(question, "mirrored"))
+        module = without_cache_prefix(module);
     gsize site_length = python_site_length(module);
     if (site_length)
         return json_object_get(question, "compiling") ? from_uncompiled(module, site_length)
