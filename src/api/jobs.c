@@ -1,8 +1,8 @@
 /* The jobs that pass a filter. */
 #include "api/document.h"
+#include "api/namers.h"
 #include "api/question.h"
 #include "base/error.h"
-#include "base/text.h"
 
 static gboolean add_state(const char *word, guint *states, GError **error)
 {
@@ -29,17 +29,6 @@ static gboolean read_states(const Request *request, guint *states, GError **erro
     return *states || add_state(text, states, error);
 }
 
-static gboolean read_span(const Request *request, JobFilter *filter, GError **error)
-{
-    if (!request_time(request, "since", &filter->since_us, error) ||
-        !request_time(request, "until", &filter->until_us, error))
-        return FALSE;
-    if (filter->until_us != UNKNOWN && filter->since_us > filter->until_us)
-        return fail(error, ERROR_USAGE, "--since %s is later than --until %s (swap them)",
-                    request_text(request, "since"), request_text(request, "until"));
-    return TRUE;
-}
-
 gboolean request_read_filter(const Request *request, JobFilter *filter, GError **error)
 {
     filter->cluster = request_text(request, "cluster");
@@ -48,19 +37,36 @@ gboolean request_read_filter(const Request *request, JobFilter *filter, GError *
     filter->partition = request_text(request, "partition");
     filter->name = request_text(request, "name");
     filter->node = request_text(request, "node");
-    const char *user = request_text(request, "user");
-    gint64 uid;
-    if (text_to_integer(user, &uid))
-        filter->uid = uid;
-    else
-        filter->user = user;
+    request_user(request, &filter->user, &filter->uid);
 
     if (!request_count(request, "limit", &filter->limit, error))
         return FALSE;
     if (filter->limit == 0)
         filter->limit = UNKNOWN;
-    return read_states(request, &filter->states, error) && read_span(request, filter, error) &&
+    return read_states(request, &filter->states, error) &&
+           request_span(request, &filter->since_us, &filter->until_us, error) &&
            request_flag(request, "all-attempts", &filter->all_attempts, error);
+}
+
+static const struct {
+    const char *parameter;
+    NamerKind namer;
+} uses[] = {
+    {"software", NAMER_MATCH_SOFTWARE},
+    {"module", NAMER_MATCH_MODULE},
+    {"library", NAMER_MATCH_LIBRARY},
+    {"package", NAMER_MATCH_PACKAGE},
+};
+
+static void read_uses(const Request *request, JobFilter *filter, Namer *namers)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(uses); i++) {
+        const char *pattern = request_text(request, uses[i].parameter);
+        if (!pattern)
+            continue;
+        namers[i] = namer_of(uses[i].namer, request->rules, pattern);
+        filter->used[namers[i].labeller.topic] = &namers[i].labeller;
+    }
 }
 
 static json_t *answer(const Request *request, GError **error)
@@ -68,6 +74,8 @@ static json_t *answer(const Request *request, GError **error)
     JobFilter filter = JOB_FILTER_INIT;
     if (!request_read_filter(request, &filter, error))
         return NULL;
+    Namer namers[G_N_ELEMENTS(uses)];
+    read_uses(request, &filter, namers);
     g_autoptr(GPtrArray) jobs = store_list_jobs(request->store, request->viewer, &filter, error);
     if (!jobs)
         return NULL;
@@ -77,8 +85,8 @@ static json_t *answer(const Request *request, GError **error)
     return document;
 }
 
-static const char *const parameters[] = {"job",          "cluster", "user",  "account", "partition",
-                                         "name",         "node",    "state", "since",   "until",
-                                         "all-attempts", "limit",   NULL};
+static const char *const parameters[] = {
+    "job",   "cluster",      "user",  "account",  "partition", "name",    "node",    "state", "since",
+    "until", "all-attempts", "limit", "software", "module",    "library", "package", NULL};
 
-const Question question_jobs = {"jobs", parameters, answer};
+const Question question_jobs = {"jobs", parameters, answer, RULES_TO_FILTER};

@@ -52,6 +52,26 @@ gboolean request_time(const Request *request, const char *name, gint64 *value, G
     return TRUE;
 }
 
+gboolean request_span(const Request *request, gint64 *since_us, gint64 *until_us, GError **error)
+{
+    if (!request_time(request, "since", since_us, error) || !request_time(request, "until", until_us, error))
+        return FALSE;
+    if (*until_us != UNKNOWN && *since_us > *until_us)
+        return fail(error, ERROR_USAGE, "--since %s is later than --until %s (swap them)",
+                    request_text(request, "since"), request_text(request, "until"));
+    return TRUE;
+}
+
+void request_user(const Request *request, const char **name, gint64 *uid)
+{
+    const char *user = request_text(request, "user");
+    gint64 number;
+    if (text_to_integer(user, &number))
+        *uid = number;
+    else
+        *name = user;
+}
+
 Job *request_load_job(const Request *request, JobParts parts, GError **error)
 {
     JobSelector selector = {request_text(request, "cluster"), request_text(request, "job"), UNKNOWN};

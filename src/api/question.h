@@ -31,7 +31,9 @@ extern const Question question_jobs;
 extern const Question question_links;
 extern const Question question_metrics;
 extern const Question question_procs;
+extern const Question question_report;
 extern const Question question_script;
+extern const Question question_search;
 extern const Question question_show;
 extern const Question question_software;
 extern const Question question_timeline;
@@ -45,8 +47,15 @@ gboolean request_flag(const Request *request, const char *name, gboolean *value,
 gboolean request_count(const Request *request, const char *name, gint64 *value, GError **error);
 gboolean request_time(const Request *request, const char *name, gint64 *value, GError **error);
 
-/* From the parameters of the question "jobs". The filter borrows their texts. */
+/* From the parameters of the question "jobs", but for those about software. The filter borrows their texts.
+ */
 gboolean request_read_filter(const Request *request, JobFilter *filter, GError **error);
+
+/* Reads "since" and "until", likewise. */
+gboolean request_span(const Request *request, gint64 *since_us, gint64 *until_us, GError **error);
+
+/* Reads "user" into one of the two. */
+void request_user(const Request *request, const char **name, gint64 *uid);
 
 Job *request_load_job(const Request *request, JobParts parts, GError **error);
 

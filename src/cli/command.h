@@ -11,6 +11,15 @@ typedef struct {
     const char *help;
 } Option;
 
+/* For the commands that choose among jobs. */
+/* clang-format off */
+#define OWNER_OPTIONS \
+    {"user", "USER", "only this user's, by name or uid"}, \
+    {"account", "NAME", "only this account's"}, \
+    {"partition", "NAME", "only in this partition"}, \
+    {"cluster", "NAME", "only on this cluster"}
+/* clang-format on */
+
 typedef enum {
     OPERAND_JOB,      /* becomes the parameter "job"; brings --attempt and --cluster with it */
     OPERAND_OPTIONAL, /* one word or none */
@@ -37,6 +46,9 @@ typedef struct {
     each(env) \
     each(procs) \
     each(metrics) \
+    each(software) \
+    each(search) \
+    each(report) \
     each(inspect) \
     each(identify) \
     each(import) \

@@ -35,15 +35,16 @@ static gboolean perform(Call *call, GError **error)
 }
 
 static const Option options[] = {
-    {"user", "USER", "only this user's, by name or uid"},
-    {"account", "NAME", "only this account's"},
-    {"partition", "NAME", "only in this partition"},
-    {"cluster", "NAME", "only on this cluster"},
+    OWNER_OPTIONS,
     {"node", "NAME", "only those that had this node"},
     {"name", "PATTERN", "only with this name, in which * and ? are wildcards"},
     {"state", "STATE,...", "only in these states, such as running or failed,timeout"},
     {"since", "TIME", "queued or running since a date (2026-01-05) or an age (2h, 7d)"},
     {"until", "TIME", "queued or running before a date or an age"},
+    {"software", "NAME", "only those that ran NAME or NAME/VERSION; here and below, * and ? are wildcards"},
+    {"module", "NAME", "only those that used the module NAME or NAME/VERSION"},
+    {"library", "NAME", "only those that loaded this shared library, by path, file name or stem"},
+    {"package", "NAME", "only those that loaded the package NAME or NAME/VERSION"},
     {"all-attempts", NULL, "list each attempt of a requeued job"},
     {"limit", "N", "at most N; 0 for all (default: 50, or 1000 as JSON or CSV)"},
     {0},

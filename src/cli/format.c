@@ -201,6 +201,12 @@ const char *format_labelled(Page *page, const char *label, const char *text)
     return text ? page_join(page, label, " ", text) : NULL;
 }
 
+const char *format_user(Page *page, const json_t *object)
+{
+    const char *user = format_text(page, object, "user");
+    return user ? user : format_integer(page, object, "uid");
+}
+
 const char *format_software(Page *page, const json_t *object)
 {
     const char *name =

@@ -44,6 +44,9 @@ const char *format_count(Page *page, gint64 count, const char *one, const char *
 /* `text` behind the label and a space, or NULL without it. */
 const char *format_labelled(Page *page, const char *label, const char *text);
 
+/* The name, or else the uid. */
+const char *format_user(Page *page, const json_t *object);
+
 /* "GROMACS 2024.1", "VASP (user compiled)" */
 const char *format_software(Page *page, const json_t *object);
 

@@ -19,6 +19,11 @@ void render_jobs(Page *page, const json_t *jobs);
 /* `failed` is the answer to "procs" with the flag "failed". */
 void render_show(Page *page, const json_t *job, const json_t *timeline, const json_t *failed);
 
+void render_software(Page *page, const json_t *job);
+
+/* `fields` has the names of the rows' fields, between commas. */
+void render_report(Page *page, const json_t *rows, const char *fields);
+
 /* The part of render_show that sets use against request. */
 void render_resources(Page *page, const json_t *job, const json_t *timeline);
 

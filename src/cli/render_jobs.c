@@ -59,12 +59,11 @@ void render_jobs(Page *page, const json_t *jobs)
     for (gsize i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
         const json_t *used = json_object_get(job, "used");
-        const char *user = format_text(page, job, "user");
         table_add_styled(table, STYLE_STRONG, format_job_id(page, job));
         table_add(table, json_get_number(job, "attempts") > 1 ? format_integer(page, job, "attempt") : "");
         table_add(table, clusters ? format_text(page, job, "cluster") : NULL);
         table_add(table, format_text(page, job, "name"));
-        table_add(table, user ? user : format_integer(page, job, "uid"));
+        table_add(table, format_user(page, job));
         table_add_styled(table, format_job_style(job), describe_state(page, job));
         table_add(table, describe_submission(page, job, this_year));
         table_add(table, format_job_time(page, job));

@@ -95,3 +95,27 @@ const char *const *rules_modules(const Rules *rules)
 {
     return reverse_map_modules(rules->map);
 }
+
+const char *rules_module_of(const Rules *rules, const char *path)
+{
+    return reverse_map_find(rules->map, path);
+}
+
+static gboolean any_uses_owner(const GPtrArray *rules)
+{
+    for (guint i = 0; i < rules->len; i++) {
+        const Rule *rule = rules->pdata[i];
+        for (Field field = 0; field < FIELD_COUNT; field++) {
+            const char *const *blanks =
+                rule->templates[field] ? template_blanks(rule->templates[field]) : NULL;
+            if (blanks && (g_strv_contains(blanks, BLANK_USER) || g_strv_contains(blanks, BLANK_ACCOUNT)))
+                return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+gboolean rules_use_owner(const Rules *rules)
+{
+    return any_uses_owner(rules->site->rules) || any_uses_owner(rules->site->rewrites);
+}

@@ -40,3 +40,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SoftwareName, software_name_clear)
 
 /* Every module in the reverse map, sorted and NULL-terminated; empty if the site has none. */
 const char *const *rules_modules(const Rules *rules);
+
+/* The `module` that rules_identify would give, without the work of naming. */
+const char *rules_module_of(const Rules *rules, const char *path);
+
+/* Whether a name can depend on the clue's user or account. */
+gboolean rules_use_owner(const Rules *rules);

@@ -15,6 +15,19 @@ gint64 fixture_time(double seconds)
     return START_US + llround(seconds * SECOND_US);
 }
 
+void fixture_configure(Fixture *fixture, const char *text)
+{
+    static const ConfigKey *const tables[] = {rules_keys, NULL};
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = scratch_write(fixture->directory, "jobtrail.conf", text, -1);
+    g_clear_pointer(&fixture->rules, rules_free);
+    g_clear_pointer(&fixture->config, config_free);
+    fixture->config = config_load(path, tables, &error);
+    assert_no_error(error);
+    fixture->rules = rules_load(fixture->config, &error);
+    assert_no_error(error);
+}
+
 int fixture_set_up(void **state)
 {
     Fixture *fixture = g_new0(Fixture, 1);
@@ -22,11 +35,7 @@ int fixture_set_up(void **state)
     fixture->directory = scratch_new();
     fixture->store = store_open(fixture->directory, STORE_WRITE, &error);
     assert_no_error(error);
-    static const ConfigKey *const tables[] = {rules_keys, NULL};
-    fixture->config = config_load(NULL, tables, &error);
-    assert_no_error(error);
-    fixture->rules = rules_load(fixture->config, &error);
-    assert_no_error(error);
+    fixture_configure(fixture, "");
     fixture->viewer = (Viewer){0, TRUE};
     fixture->pending = record_batch_new();
     fixture->answers = g_ptr_array_new_with_free_func((GDestroyNotify)json_decref);

@@ -25,6 +25,9 @@ int fixture_set_up(void **state);
 int fixture_tear_down(void **state);
 #define FIXTURE_TEST(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, fixture_tear_down)
 
+/* Takes the rules from this configuration, which is kept in the fixture's directory. */
+void fixture_configure(Fixture *fixture, const char *text);
+
 gint64 fixture_time(double seconds);
 
 /* Each returns a pending record to fill in. A job is alice's, and failed after 578 s. A node's record is

@@ -1,0 +1,77 @@
+#include "api/report.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/call.h"
+#include "cli/declared.h"
+#include "cli/render.h"
+
+static void put_rows(Call *call, const json_t *rows, const char *fields)
+{
+    if (call_put_data(call, rows, fields))
+        return;
+    if (json_array_size(rows) > 0)
+        render_report(call->page, rows, fields);
+    else if (g_str_equal(call->operands[0], "unused-modules"))
+        log_line("every module was used");
+    else
+        log_line("nothing is recorded for this report");
+}
+
+static gboolean check_declared(const Call *call, GError **error)
+{
+    if (g_strcmp0(call->operands[0], "software") != 0)
+        return fail(error, ERROR_USAGE, "--declared belongs to one report (write jobtrail report software)");
+    if (call_get(call, "by") || call_get(call, "limit"))
+        return fail(error, ERROR_USAGE,
+                    "--declared compares all the software of each account (leave out --by and --limit)");
+    return TRUE;
+}
+
+static gboolean compare_with_declared(Call *call, GError **error)
+{
+    g_autoptr(GPtrArray) declared =
+        check_declared(call, error) ? declared_read(call_get(call, "declared"), error) : NULL;
+    if (!declared)
+        return FALSE;
+    call_set(call, "declared", NULL);
+    call_set(call, "by", "account");
+    g_autoptr(json_t) used = call_ask(call, "report", error);
+    if (!used)
+        return FALSE;
+    g_autoptr(json_t) rows = declared_compare(declared, used, call_get(call, "account"));
+    put_rows(call, rows, DECLARED_FIELDS);
+    return TRUE;
+}
+
+static gboolean perform(Call *call, GError **error)
+{
+    call_set(call, "report", call->operands[0]);
+    if (call_get(call, "declared"))
+        return compare_with_declared(call, error);
+    g_autoptr(json_t) rows = call_ask(call, "report", error);
+    if (!rows)
+        return FALSE;
+    g_autofree char *fields = report_fields(call->parameters);
+    put_rows(call, rows, fields);
+    return TRUE;
+}
+
+static const Option options[] = {
+    {"since", "TIME", "jobs that ended since a date (2026-01-05) or an age (2h, 7d)"},
+    {"until", "TIME", "jobs that ended before a date or an age"},
+    {"by", "GROUP,...", "day, week or month; cluster, account, user, partition or size"},
+    OWNER_OPTIONS,
+    {"limit", "N", "only the first N rows of each group"},
+    {"declared", "FILE", "compare software with this CSV file of accounts and what they said they would run"},
+    {0},
+};
+
+const Command command_report = {
+    "report",
+    "sum up the use of software, versions, modules, libraries, packages, compilers, user-compiled or "
+    "unused-modules",
+    OPERAND_OPTIONAL,
+    "NAME",
+    options,
+    perform,
+};
