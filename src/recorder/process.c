@@ -13,6 +13,7 @@ static void run_clear(Run *run)
     g_clear_pointer(&run->paths, g_bytes_unref);
     g_clear_pointer(&run->arguments, g_bytes_unref);
     g_clear_pointer(&run->ancestors, g_bytes_unref);
+    g_clear_pointer(&run->environment, g_bytes_unref);
     g_clear_pointer(&run->compiler_arguments, g_bytes_unref);
 }
 
@@ -176,6 +177,8 @@ void process_keep_environment(Process *process, GBytes *environment, gboolean cu
     if (process_surveyed(process))
         survey_note_environment(process_surveyed(process), process_id_pid(process->id), process->uid,
                                 identity, environment);
+    if (run->ancestors && environment && !run->environment)
+        run->environment = g_bytes_ref(environment);
     if (!run->wants_environment || !environment || stay->environments >= KEEP_ENVIRONMENTS)
         return;
     run->wants_environment = FALSE;
@@ -232,7 +235,7 @@ static void note_link(const Process *process, const RunEnd *end)
         return;
     survey_note_link(process_surveyed(process), run->outermost_pid,
                      &(LinkRun){linker, run->arguments, list_next(run->paths, linker), run->ancestors,
-                                .compiler_arguments = run->compiler_arguments, .cut = run->arguments_cut},
+                                run->environment, run->compiler_arguments, run->arguments_cut},
                      stay_real_us(process->stay, end->time_us));
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     gint64 maps_due_us;         /* when to look up its libraries, which no event has brought; 0 for never */
     GBytes *ancestors;          /* only for a linker: list of their executables */
     int outermost_pid;          /* likewise */
+    GBytes *environment;        /* likewise */
     GBytes *compiler_arguments; /* likewise, of the nearest compiler among them */
 } Run;
 

@@ -315,7 +315,8 @@ void survey_note_file(Surveyed *surveyed, int pid, const char *path, const FileS
 void survey_note_link(Surveyed *surveyed, int pid, const LinkRun *run, gint64 time_us)
 {
     LinkRun whole = *run;
-    whole.environment = surveyed->environment;
+    if (!whole.environment)
+        whole.environment = surveyed->environment;
     g_autoptr(json_t) details = link_question(&whole);
     if (details && surveyed->survey->links++ >= MOST_LINKS)
         surveyed->survey->gaps.cut++;

@@ -50,6 +50,16 @@ def test_a_later_job_is_tied_to_the_link_of_a_moved_program(bpf, slurm):
     assert store.ask("inspect", slurm.home / "moved")["links"] == [links["app"]]
 
 
+def test_each_link_has_its_own_modules(bpf, public_path):
+    """The environments have one size, by which the hooks tell those of other programs apart."""
+    project = building.make_project(public_path / "project")
+    store = harness.Store(public_path / "data")
+    modules = {"a": "solver/2.1", "b": "solver/2.2", "c": "solver/2.1"}
+    links = [f"LOADEDMODULES={module} {link_command(project, name)}" for name, module in modules.items()]
+    store.cli("run", "--", "sh", "-ec", "\n".join(links), cwd=public_path)
+    assert {name: link["modules"][0] for name, link in links_of(store, "last").items()} == modules
+
+
 def test_a_link_that_both_the_agent_and_the_wrapper_saw_is_one_record(bpf, slurm):
     project = building.make_project(slurm.directory / "project")
     site = building.Site(slurm.directory, building.copy_wrapper(slurm.directory / "wrapper"))
@@ -57,7 +67,7 @@ def test_a_link_that_both_the_agent_and_the_wrapper_saw_is_one_record(bpf, slurm
         export PATH={site.env["PATH"]} JOBTRAIL_LINKS={site.drop}
         {link_command(project, "with_id")}
         {link_command(project, "without_id")} -Wl,--build-id=none
-        SOURCE_DATE_EPOCH=1 {link_command(project, "reproducible")}""")
+        SOURCE_DATE_EPOCH=1 {link_command(project, "reproducible")} -s""")
     links = links_of(store, job)
     assert set(links) == {"with_id", "without_id", "reproducible"}
     assert links["without_id"]["linker"] == os.path.realpath("/usr/bin/ld")

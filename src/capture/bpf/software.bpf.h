@@ -105,8 +105,16 @@ static __always_inline int send_environment_within(__u64 room, const struct iden
     return 0;
 }
 
+/* By the names that compilers call: ld, ld.gold and so on. */
+static __always_inline int is_linker(void)
+{
+    char name[4] = {0};
+    bpf_get_current_comm(name, sizeof name);
+    return name[0] == 'l' && name[1] == 'd' && (name[2] == '.' || !name[2]);
+}
+
 /* Copying every environment would double the cost of the hooks. Its size stands in for its content, since
- * loading a module changes that. */
+ * loading a module changes that. A link's record needs its very own. */
 static __always_inline int send_new_environment(const struct identity *identity, const struct stamp *stamp,
                                                 struct task_struct *task)
 {
@@ -115,7 +123,7 @@ static __always_inline int send_new_environment(const struct identity *identity,
     __u64 size = BPF_CORE_READ(mm, env_end) - (__u64)start;
     struct seen_key key = {identity->head.group, file_key(BPF_CORE_READ(mm, exe_file)),
                            mix(mix(size, stamp->modified_ns), BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum))};
-    if (bpf_map_lookup_elem(&seen, &key) || ring_is_half_full())
+    if ((bpf_map_lookup_elem(&seen, &key) && !is_linker()) || ring_is_half_full())
         return 0;
     remember(&key);
     if (size <= ENVIRONMENT_BYTES / 64)
