@@ -15,18 +15,23 @@ TESTBED = ROOT / "tests" / "testbed"
 
 # All recorded work starts from this, so that the caller's environment reaches no store.
 CLEAN_ENV = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8", "TZ": "UTC"}
+EMULATED = Path("/run/in-vm").exists()
+SLOWNESS = 3 if EMULATED else 1
 ALICE_UID = 4242
 FINAL_STATES = {"completed", "failed", "timeout", "out_of_memory", "cancelled", "preempted", "node_failure"}
 
 
 def wait_for(condition, what, timeout=60):
-    """Polls until `condition` returns something true, and returns that."""
-    deadline = time.monotonic() + timeout
-    while not (result := condition()):
+    """Polls until `condition` returns something true, and returns that. It leaves most of the processor to
+    what it waits for."""
+    deadline = time.monotonic() + timeout * SLOWNESS
+    while True:
+        asked = time.monotonic()
+        if result := condition():
+            return result
         if time.monotonic() > deadline:
             raise AssertionError(f"timed out waiting for {what}")
-        time.sleep(0.05)
-    return result
+        time.sleep(min(max(0.05, 3 * (time.monotonic() - asked)), 2))
 
 
 def run(*command, check=True, env=None, text=True, timeout=300, **options):

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -62,7 +61,7 @@ def test_libraries_build_ids_scripts_and_modules(slurm):
     assert act["environments"] == ["/conda/envs/x"]
     assert executable(shown, "bash")["scripts"] == [f"{slurm.home}/tool.sh"]
     assert shown["gaps"] == []
-    if Path("/sys/fs/cgroup/cgroup.controllers").exists() and Path("/run/in-vm").exists():
+    if harness.EMULATED:
         assert "file hooks: fentry" in agent.log
 
 

@@ -215,6 +215,21 @@ def test_lammps_under_open_mpi(slurm):
     assert any("/mca_pml_ob1" in path for path in mapped) and any("/libmpi.so" in path for path in mapped)
 
 
+def test_gromacs_names_its_own_version(slurm):
+    need_programs("gmx_mpi", "mpirun")
+    shown, output = run_job(slurm, """
+        LD_DEBUG=files LD_DEBUG_OUTPUT=loaded gmx solvate -cs spc216 -box 2 -o water.gro
+        mpirun -np 1 --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self gmx_mpi --version
+    """)
+
+    [version] = re.findall(r"^GROMACS version: +([\d.]+)", output, re.MULTILINE)
+    for name in ("gmx", "gmx_mpi"):
+        assert (executable(shown, name)["software"], executable(shown, name)["version"]) == ("GROMACS", version)
+    [log] = slurm.home.glob("loaded.*")
+    loaded = {os.path.realpath(path) for path in re.findall(r"calling init: (/\S+)", log.read_text())}
+    assert set(executable(shown, "gmx")["libraries"]) == loaded
+
+
 SECRET = "8675309.1"
 
 
