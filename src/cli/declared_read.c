@@ -1,5 +1,7 @@
 #include "cli/declared.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "cli/sheet.h"
 
@@ -55,7 +57,7 @@ static gboolean find_header(Layout *layout)
 static gboolean find_layout(const char *text, Layout *layout, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    for (const char *separator = ",;\t| "; *separator; separator++) {
+    for (const char *separator = ",;\t|"; *separator; separator++) {
         layout->rows = sheet_split(text, *separator, layout->path, failure ? NULL : &failure);
         if (layout->rows && find_header(layout))
             return TRUE;
@@ -81,7 +83,9 @@ static void add_names(GPtrArray *declared, const char *account, const char *cell
 {
     g_auto(GStrv) names = g_strsplit_set(cell, ",;\n", -1);
     for (char **name = names; *name; name++) {
-        if (!*g_strstrip(*name))
+        if (g_str_has_suffix(g_strstrip(*name), "."))
+            (*name)[strlen(*name) - 1] = '\0';
+        if (!**name)
             continue;
         Declaration *declaration = g_new(Declaration, 1);
         *declaration = (Declaration){g_strdup(account), g_strdup(*name)};
@@ -136,5 +140,8 @@ GPtrArray *declared_read(const char *path, GError **error)
         if (!read_row(&layout, &g_array_index(rows, SheetRow, i), &account, declared, error))
             return NULL;
     }
-    return g_steal_pointer(&declared);
+    if (declared->len > 0)
+        return g_steal_pointer(&declared);
+    fail(error, ERROR_INVALID, "%s names no software (add rows such as chemistry,GROMACS)", path);
+    return NULL;
 }

@@ -31,22 +31,19 @@ static const char *guess_encoding(const char *data, gsize size)
     return g_utf8_validate(data, (gssize)size, NULL) ? "UTF-8" : "WINDOWS-1252";
 }
 
-/* Ends every line alike, and makes plain what only looks like a space or like nothing. */
+/* Ends every line alike, drops what cannot be seen, and makes odd spaces and letters plain. */
 static char *normalize(const char *text)
 {
     GString *plain = g_string_new(NULL);
     for (; *text; text = g_utf8_next_char(text)) {
         gunichar character = g_utf8_get_char(text);
-        GUnicodeType type = g_unichar_type(character);
         if (character == '\r')
             g_string_append(plain, text[1] == '\n' ? "" : "\n");
-        else if (type == G_UNICODE_SPACE_SEPARATOR)
-            g_string_append_c(plain, ' ');
-        else if (type != G_UNICODE_FORMAT && character != '\x1a')
+        else if (g_unichar_type(character) != G_UNICODE_FORMAT && character != '\x1a')
             g_string_append_unichar(plain, character);
     }
-    g_autofree char *decomposed = g_string_free(plain, FALSE);
-    return g_utf8_normalize(decomposed, -1, G_NORMALIZE_NFC);
+    g_autofree char *visible = g_string_free(plain, FALSE);
+    return g_utf8_normalize(visible, -1, G_NORMALIZE_NFKC);
 }
 
 char *sheet_read_text(const char *path, GError **error)

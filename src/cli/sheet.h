@@ -11,6 +11,6 @@ typedef struct {
 /* The file's text as UTF-8 with \n between lines. It may be UTF-8, UTF-16 or Windows-1252. */
 char *sheet_read_text(const char *path, GError **error);
 
-/* A SheetRow for each row that is neither empty nor a # comment. A `separator` of ' ' stands for any run of
- * spaces. Fails with ERROR_INVALID for a quote that is never closed. */
+/* A SheetRow for each row that is neither empty nor a # comment. Fails with ERROR_INVALID for a quote that is
+ * never closed. */
 GArray *sheet_split(const char *text, char separator, const char *path, GError **error);
