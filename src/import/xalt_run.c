@@ -84,6 +84,9 @@ static void add_totals(const Run *run)
     executable->run = run->id;
     executable->path = g_strdup(run->executable);
     executable->runs = 1;
+    double cores = (double)MAX(count_of(run, "num_cores"), 1);
+    if (run->ended_us != UNKNOWN)
+        executable->core_us = llround(fmin(cores * (double)(run->ended_us - run->started_us), 0x1p62));
 }
 
 static GBytes *list_of_one(const char *text)

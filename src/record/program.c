@@ -92,6 +92,7 @@ static void totals_add(ExecutableRecord *total, const ExecutableRecord *part)
     total->runs = known_sum(total->runs, part->runs);
     total->failures = known_sum(total->failures, part->failures);
     usage_add(&total->usage, &part->usage);
+    total->core_us = known_sum(total->core_us, part->core_us);
     total->peak_memory_bytes = known_max(total->peak_memory_bytes, part->peak_memory_bytes);
 }
 

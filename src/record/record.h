@@ -162,6 +162,7 @@ typedef struct {
     gint64 failures; /* processes that ended with a signal or an exit code other than 0 */
     Usage usage;
     gint64 peak_memory_bytes; /* of its largest process */
+    gint64 core_us;           /* run time by cores; only from an import that knows no CPU time */
 } ExecutableRecord;
 
 typedef enum {

@@ -92,6 +92,7 @@ static const Field executable_fields[] = {
     FIELD(ExecutableRecord, failures, INTEGER),
     USAGE(ExecutableRecord),
     FIELD(ExecutableRecord, peak_memory_bytes, INTEGER),
+    FIELD(ExecutableRecord, core_us, INTEGER),
     {0},
 };
 

@@ -52,18 +52,25 @@ static double cpu_us_of(const Program *program)
     return (double)MAX(program->totals->usage.cpu_us, 0);
 }
 
-/* By CPU time, or evenly if none was measured. */
+static double weight_of(const Program *program)
+{
+    const ExecutableRecord *totals = program->totals;
+    return totals->usage.cpu_us != UNKNOWN ? cpu_us_of(program) : (double)MAX(totals->core_us, 0);
+}
+
+/* By CPU time, else by run time and cores, or evenly if neither was measured. */
 static GArray *divide(const GPtrArray *programs, double core_ms)
 {
     double total_us = 0;
     for (guint i = 0; i < programs->len; i++)
-        total_us += cpu_us_of(programs->pdata[i]);
+        total_us += weight_of(programs->pdata[i]);
     GArray *shares = g_array_new(FALSE, FALSE, sizeof(Share));
     for (guint i = 0; i < programs->len; i++) {
         const Program *program = programs->pdata[i];
         double cpu_us = cpu_us_of(program);
-        Share share = {program->totals->usage.cpu_us == UNKNOWN ? UNKNOWN : whole(cpu_us / MILLISECOND_US),
-                       whole(total_us > 0 ? core_ms * cpu_us / total_us : core_ms / programs->len)};
+        Share share = {
+            program->totals->usage.cpu_us == UNKNOWN ? UNKNOWN : whole(cpu_us / MILLISECOND_US),
+            whole(total_us > 0 ? core_ms * weight_of(program) / total_us : core_ms / programs->len)};
         g_array_append_val(shares, share);
     }
     return shares;

@@ -1,6 +1,8 @@
 /* Whose job an imported run may claim. */
 #include "store_fixture.h"
 
+#include "store/shares.h"
+
 #define ALICE_JOB                                                                                            \
     "job_state job=7 uid=1 user=alice account=real state=failed submitted=0 started=10 ended=500"
 
@@ -133,6 +135,23 @@ TEST(a_later_run_does_not_end_another_users_job)
     check_in_any_order(records, check_still_running);
 }
 
+TEST(without_cpu_time_core_hours_go_by_run_time)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_autoptr(RecordBatch) records =
+        story(TEXTS("executable job=7 node=imported:1 first_seen=20 run=2 path=/a core_us=1",
+                    "executable job=7 node=imported:1 first_seen=20 run=3 path=/a core_us=2",
+                    "executable job=7 node=imported:1 first_seen=20 run=4 path=/b core_us=1"));
+    add_run(records, 1, 20, 30);
+    must_apply(fixture.store, records);
+    g_autoptr(Job) job = must_load(fixture.store, USER(1), "7", UNKNOWN);
+    g_auto(JobShares) shares = job_shares(job);
+    const Share *share = (const Share *)shares.shares->data;
+    assert_int_equal(share[0].core_ms, 75000);
+    assert_int_equal(share[1].core_ms, 25000);
+    assert_int_equal(share[0].cpu_ms, UNKNOWN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +160,7 @@ int main(void)
         cmocka_unit_test(runs_a_day_apart_are_one_job_and_a_reused_id_is_another),
         cmocka_unit_test(a_run_wins_neither_a_script_nor_a_job_without_an_owner),
         cmocka_unit_test(a_later_run_does_not_end_another_users_job),
+        cmocka_unit_test(without_cpu_time_core_hours_go_by_run_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

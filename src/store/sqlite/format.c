@@ -41,7 +41,7 @@ static const char version_1[] =
     "CREATE INDEX node_totals_by_key ON node_totals (stay, run);"
 
     "CREATE TABLE executables (" OF_STAY ", run INT, path TEXT, runs INT, failures INT, " USAGE ","
-    " peak_memory_bytes INT);"
+    " peak_memory_bytes INT, core_us INT);"
     "CREATE INDEX executables_by_key ON executables (stay, run, path);"
 
     /* In uses and links, the column of a list holds the id of one of these. */

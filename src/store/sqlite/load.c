@@ -64,11 +64,25 @@ static void load_uses(Database *database, gint64 id, Job *job)
                    VALUES(NUMBER(id)), job->packages);
 }
 
+/* Thousands of nodes or imported runs mostly say the same, and this is read again whenever the job changes.
+ */
+static void load_distinct_uses(Database *database, gint64 id, Job *job)
+{
+    table_read_all(database, TABLE_USES,
+                   "WHERE s.bound_to = ? GROUP BY t.path, t.system_package, t.system_version, t.build_ids,"
+                   " t.libraries, t.modules, t.environments, t.scripts, t.containers"
+                   " ORDER BY t.path, min(s.node), min(s.first_seen_us), min(t.run)",
+                   VALUES(NUMBER(id)), job->uses);
+    table_read_all(database, TABLE_PACKAGES,
+                   "WHERE s.bound_to = ? GROUP BY t.language, t.name, t.version, t.executable",
+                   VALUES(NUMBER(id)), job->packages);
+}
+
 Job *load_programs(Database *database, gint64 id)
 {
     Job *job = load_state(database, id);
     load_executables(database, id, job);
-    load_uses(database, id, job);
+    load_distinct_uses(database, id, job);
     return job;
 }
 
