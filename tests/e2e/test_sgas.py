@@ -204,6 +204,14 @@ def test_the_sink_tries_again_by_itself_and_takes_one_cluster(sgas, tmp_path):
         wait_for(lambda: "sink sams has caught up" in agent.log, "the recovery")
 
 
+def test_the_authorities_can_be_a_hashed_directory(sgas, tmp_path):
+    (sgas.directory / "grid.pem").mkdir()
+    shutil.copy(sgas.directory / "server.pem", sgas.directory / "grid.pem")
+    run("openssl", "rehash", sgas.directory / "grid.pem")
+    with Agent(tmp_path / "data", config=sgas.section(authority="grid")):
+        assert list(sgas.wait_for_record()) == ["test:1:20260105100002"]
+
+
 @pytest.mark.parametrize("wrong", ["client", "authority"])
 def test_both_ends_must_know_each_other(sgas, tmp_path, wrong):
     with Agent(tmp_path / "data", config=sgas.section(**{wrong: "stranger"})) as agent:

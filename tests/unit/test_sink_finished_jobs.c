@@ -3,7 +3,9 @@
 #include "base/error.h"
 #include "sink/finished_jobs.h"
 
-#define ENDED "job_state job=7 uid=1 state=completed submitted=0 started=0 ended=50 time=50 nodes=n1,n2"
+#define END_OF(job)                                                                                          \
+    "job_state job=" job " uid=1 state=completed submitted=0 started=0 ended=50 time=50 nodes=n1,n2"
+#define ENDED END_OF("7")
 #define LEFT(node) "node_totals job=7 node=" node " first_seen=1 time=50 run=1 uid=1 ended=50"
 
 typedef struct {
@@ -145,7 +147,7 @@ TEST(too_many_owed_jobs_hold_records_back_until_some_are_sent)
     start(&rig, "1h");
     g_autoptr(RecordBatch) batch = record_batch_new();
     for (int job = 0; job < 10000; job++)
-        g_ptr_array_add(batch, record_from_text(ENDED " job=%d", job));
+        g_ptr_array_add(batch, record_from_text(END_OF("%d"), job));
     assert_int_equal(finished_jobs_deliver(rig.jobs, batch, NULL), SINK_DELIVERED);
     rig.down = TRUE;
     g_autoptr(GError) error = NULL;
