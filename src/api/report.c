@@ -87,6 +87,15 @@ static gboolean read_groupings(const char *text, ReportQuestion *question, GErro
     return TRUE;
 }
 
+/* The days of a report are UTC's, so a date alone names one of those. */
+static void align_with_days(const char *text, gint64 *time_us)
+{
+    g_autofree char *midnight = text ? g_strconcat(text, "T00:00:00Z", NULL) : NULL;
+    gint64 midnight_us;
+    if (midnight && clock_parse(midnight, &midnight_us))
+        *time_us = midnight_us;
+}
+
 static gboolean read_question(const Request *request, ReportQuestion *question, GError **error)
 {
     *question = (ReportQuestion){.only = COHORT_ANY, .since_us = UNKNOWN, .until_us = UNKNOWN};
@@ -94,8 +103,11 @@ static gboolean read_question(const Request *request, ReportQuestion *question, 
     question->only.account = request_text(request, "account");
     question->only.partition = request_text(request, "partition");
     request_user(request, &question->only.user, &question->only.uid);
-    return request_span(request, &question->since_us, &question->until_us, error) &&
-           read_groupings(request_text(request, "by"), question, error);
+    if (!request_span(request, &question->since_us, &question->until_us, error))
+        return FALSE;
+    align_with_days(request_text(request, "since"), &question->since_us);
+    align_with_days(request_text(request, "until"), &question->until_us);
+    return read_groupings(request_text(request, "by"), question, error);
 }
 
 char *report_fields(GHashTable *parameters)
