@@ -51,5 +51,6 @@ GStrv run_preload_environment(const char *drop_directory)
         }
         environment = add_library(environment, library, hook_directory);
     }
+    environment = g_environ_setenv(environment, "APPTAINERENV_" DROP_VARIABLE, drop_directory, TRUE);
     return g_environ_setenv(environment, DROP_VARIABLE, drop_directory, TRUE);
 }
