@@ -41,9 +41,8 @@ static const struct {
 };
 
 static const char missed_with_preload[] =
-    "recorded from /proc and the preload library, which miss the short children of static programs and of "
-    "those "
-    "that lack LD_PRELOAD, who sent a signal, and what a killed process used in its last second";
+    "recorded from /proc and the preload library, which miss some short programs that are static or lack "
+    "LD_PRELOAD, who sent a signal, and what a killed process used in its last second";
 
 static void step_free(void *data)
 {
