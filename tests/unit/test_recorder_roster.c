@@ -203,6 +203,38 @@ TEST(of_a_killer_in_another_job_only_the_uid_is_kept)
     assert_null(victim->killer_executable);
 }
 
+static void claim(EventType type, GroupId group, ProcessId process, gint64 uid)
+{
+    ProcessEvent event = event_of(type, group, process);
+    event.claimed = TRUE;
+    event.uid = uid;
+    event.program.executable = "/claimed";
+    rig.listener.process(&rig.roster, &event);
+}
+
+TEST(a_claim_changes_no_process_of_another_job_or_user)
+{
+    Stay *own = add_cgroup(1, "/1/0"), *other = add_cgroup(2, "/2/0");
+    start(1, 100, "/bin/roots", 0);
+    start(2, 200, "/home/other/secret-project", 8);
+    for (ProcessId process = 100; process <= 200; process += 100) {
+        claim(EVENT_EXEC, 1, process, 7);
+        claim(EVENT_EXIT, 1, process, 7);
+    }
+    assert_int_equal(own->meter.processes + other->meter.processes, 2);
+    assert_int_equal(g_hash_table_size(own->executables) + g_hash_table_size(other->executables), 2);
+}
+
+TEST(a_claim_that_came_first_gives_way_to_the_kernel)
+{
+    Stay *own = add_cgroup(1, "/1/0"), *other = add_cgroup(2, "/2/0");
+    claim(EVENT_EXEC, 1, 200, 7);
+    start(2, 200, "/home/other/secret-project", 8);
+    assert_int_equal(own->meter.processes, 0);
+    assert_int_equal(other->uid, 8);
+    assert_false(g_hash_table_contains(other->executables, "/claimed"));
+}
+
 TEST(a_reused_pid_is_another_process_even_before_the_first_ones_exit)
 {
     Stay *stay = add_cgroup(1, "/1/0");
@@ -316,6 +348,8 @@ int main(void)
         RIGGED(a_job_that_is_never_named_keeps_its_cgroups_name),
         RIGGED(the_owner_is_the_first_user_and_the_schedulers_helper_is_nobodys),
         RIGGED(of_a_killer_in_another_job_only_the_uid_is_kept),
+        RIGGED(a_claim_changes_no_process_of_another_job_or_user),
+        RIGGED(a_claim_that_came_first_gives_way_to_the_kernel),
         RIGGED(a_reused_pid_is_another_process_even_before_the_first_ones_exit),
         RIGGED(executables_and_steps_are_bounded_and_totals_stay_exact),
         RIGGED(a_last_report_is_offered_again_after_a_restart),
