@@ -27,7 +27,7 @@ def make_reporter(posix, directory):
     def append(note):
         """Returns False if the collector has taken the file meanwhile."""
         uid = call.geteuid()
-        file = call.open(directory + b"/" + str(uid).encode(), flags, 0o600)
+        file = call.open(directory + b"/%d" % uid, flags, 0o600)
         try:
             status = call.fstat(file)
             is_private = status.st_uid == uid and status.st_mode & 0o170077 == 0o100000
@@ -40,7 +40,7 @@ def make_reporter(posix, directory):
     def resolve(path):
         file = call.open(path, 0o10000000)  # O_PATH
         try:
-            return call.readlink(b"/proc/self/fd/" + str(file).encode())
+            return call.readlink(b"/proc/self/fd/%d" % file)
         finally:
             call.close(file)
 

@@ -28,11 +28,10 @@ def start_agent(slurm, source=PROCFS):
 
 
 def test_a_job_is_recorded_after_module_purge(slurm):
-    agent = start_agent(slurm)
+    agent = slurm.agent(config=FAST + PROCFS)
     job = submit(
         slurm,
-        f"""export JOBTRAIL_DROP={slurm.directory}/drop
-        {load_module(slurm.directory)}
+        f"""{load_module(slurm.directory)}
         module purge 2>/dev/null
         spawn 100 /bin/true >/dev/null
         srun --ntasks=2 --overcommit act exit=4 2>/dev/null
@@ -50,8 +49,9 @@ def test_a_job_is_recorded_after_module_purge(slurm):
     assert [process["step"] for process in processes if "exit=4" in process["arguments"][:2]] == ["0", "0"]
     assert ends(processes, "act") == [(4, None)] * 2
     assert "preload library" in missed(shown)
+    assert "jobtrail" in slurm.root("ls", "/dev/shm").stdout
     agent.stop()
-    assert not (slurm.directory / "drop").exists()
+    assert "jobtrail" not in slurm.root("ls", "/dev/shm").stdout
 
 
 def start_note(slurm, pid, ticks, program, cgroups):

@@ -33,6 +33,13 @@ def test_short_processes_are_counted_with_their_use_and_software(user):
     assert user.store.ask("env", "last") == user.options["env"]
 
 
+def test_many_writers_with_large_environments_lose_nothing(user):
+    script = "export LARGE=$(printf %100000s); for i in 1 2 3 4; do spawn 120 /bin/true & done; wait"
+    _, shown = user.record("sh", "-c", script)
+    assert runs(shown) == {"dash": 1, "spawn": 4, "true": 480}
+    assert "events-lost" not in gaps(shown)
+
+
 def test_every_kind_of_end_is_known(user):
     signals = [signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGABRT]
     commands = [
@@ -52,7 +59,8 @@ def test_every_kind_of_end_is_known(user):
 def test_forks_ranks_static_programs_and_empty_environments(user):
     (user.directory / "script").write_text("#!/bin/bash\nexit 5\n")
     (user.directory / "script").chmod(0o755)
-    script = """act children=3 burn=30; static_hello >&-; env -i printenv; env -i ./script; env -i missing 2>&-
+    script = """act children=3 burn=30; static_hello >&-
+                env -i printenv; env -i ./script; env -i missing 2>&-
                 SLURM_PROCID=1 PMI_RANK=1 OMPI_COMM_WORLD_RANK=1 /bin/true"""
     result, shown = user.record("sh", "-c", script)
     assert result.stdout == ""

@@ -209,6 +209,20 @@ TEST(a_directory_that_is_removed_comes_back)
     assert_string_equal(endings, " .py /X ");
 }
 
+TEST(a_squatters_directory_is_not_used)
+{
+    if (geteuid() != 0)
+        skip();
+    auto_scratch char *directory = scratch_new();
+    g_autofree char *planted = scratch_write(directory, "drop/planted", "", 0);
+    g_autofree char *path = g_path_get_dirname(planted);
+    assert_false(chmod(directory, 01777) || chown(path, 4242, 4242));
+    g_autoptr(DropDirectory) drop = open_in(directory);
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    assert_true(status.st_uid == 0 && (status.st_mode & ALLPERMS) == 01733);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +235,7 @@ int main(void)
         cmocka_unit_test(a_writer_that_holds_its_lock_is_waited_for),
         cmocka_unit_test(a_directory_has_one_collector_and_no_other_use),
         cmocka_unit_test(a_directory_that_is_removed_comes_back),
+        cmocka_unit_test(a_squatters_directory_is_not_used),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

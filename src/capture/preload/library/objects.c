@@ -74,6 +74,8 @@ static void *find_by_hash(const Object *object, const char *name)
 
 static void *find_function(const Object *object, const char *name)
 {
+    if (!object->symbols || !object->strings)
+        return NULL;
     if (object->gnu_hash)
         return find_by_hash(object, name);
     void *function = NULL;
