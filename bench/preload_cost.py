@@ -20,7 +20,7 @@ WORK = {
     "true": (2000, ["/bin/true"]),
     "numpy": (3, ["/usr/bin/python3", "-c", "import numpy"]),
 }
-KINDS = {
+KINDS: dict[str, list[str]] = {
     "bare": ["--unset=LD_PRELOAD", "--unset=PYTHONPATH"],
     "idle": ["JOBTRAIL_DROP=/nonexistent"],
     "recorded": [],
