@@ -25,11 +25,11 @@ Measure = Callable[[], float]
 
 
 def prepare(directory: Path, options: argparse.Namespace) -> str:
-    """Returns a command that does the links in a directory of its own, and prints their CPU time."""
+    """Returns a command that does the links, and prints their CPU time."""
     project = building.make_project(directory / "project")
     link = f"gcc -fuse-ld={options.linker} {project}/main.o {' '.join(building.libraries_of(project))}"
     lines = [f"{link} -Wl,--defsym=number={number} -o app{number}" for number in range(options.count)]
-    (project / "links").write_text("\n".join(["cd $(mktemp -d -p .)", *lines, ""]))
+    (project / "links").write_text("\n".join([*lines, ""]))
     spawn = harness.install(directory / "bench") / "spawn"
     return f"LOADEDMODULES={building.MODULES} {ENVIRONMENT} {spawn} 1 /bin/sh -e {project}/links"
 
@@ -85,13 +85,15 @@ def measure_agent(options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=100, help="links in each run")
+    parser.add_argument("--count", type=int, default=100, help="links in each job")
     parser.add_argument("--pairs", type=int, default=21)
     parser.add_argument("--linker", default="bfd", help="as for -fuse-ld")
     parser.add_argument("--only", choices=["agent", "wrapper"])
     options = parser.parse_args()
     if options.only != "agent":
-        measure_wrapper(options)
+        # With no job to start, the same links can make many short pairs, which a busy machine disturbs less.
+        pairs = options.count * options.pairs // 2
+        measure_wrapper(argparse.Namespace(count=2, pairs=pairs, linker=options.linker))
     if options.only != "wrapper":
         measure_agent(options)
 
