@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 import building
 import harness
 import recorded
@@ -77,12 +79,19 @@ def test_a_link_that_both_the_agent_and_the_wrapper_saw_is_one_record(bpf, slurm
         assert store.ask("inspect", slurm.home / name)["links"] == [link]
 
 
-def test_jobtrail_run_ties_a_run_to_an_earlier_link(bpf, public_path):
+@pytest.mark.parametrize("uid", [0, harness.ALICE_UID], ids=["bpf", "preload"])
+@pytest.mark.parametrize("wrapped", [False, True], ids=["bare", "wrapped"])
+def test_jobtrail_run_ties_a_run_to_an_earlier_link(bpf, public_path, uid, wrapped):
     project = building.make_project(public_path / "project")
+    os.chown(public_path, uid, uid)
     store = harness.Store(public_path / "data")
-    store.cli("run", "--", *link_command(project, "app").split(), cwd=public_path)
-    [link] = links_of(store, "last").values()
-    assert link["functions"] == ["mesh", "solve"]
+    jobtrail = [*harness.as_uid(uid), harness.install(public_path / "bin") / "jobtrail", "--data", store.path]
+    env = {"COMPILER_PATH": building.copy_wrapper(public_path / "wrapper"), "JOBTRAIL_LINKS": ""}
+    harness.run(*jobtrail, "run", "--", *link_command(project, "app").split(), cwd=public_path,
+                env=env if wrapped else None)
+    [link] = links_of(store, "1").values()
+    assert (link["functions"], link["uid"], bool(link["watermark"])) == (["mesh", "solve"], uid, wrapped)
+    assert link["compiler"] == os.path.realpath("/usr/bin/gcc")
     (public_path / "app").rename(public_path / "moved")
-    assert store.cli("run", "--", public_path / "moved").stdout == "3\n"
-    assert links_of(store, "last") == {"app": link}
+    assert harness.run(*jobtrail, "run", "--", public_path / "moved").stdout == "3\n"
+    assert links_of(store, "2") == {"app": link}
