@@ -42,6 +42,25 @@ def gaps(shown):
     return {gap["cause"]: gap["count"] for gap in shown["gaps"]}
 
 
+def processes_of(store, job):
+    """The job's processes on one node or many, without the forks that took so long to exec that they have
+    records of their own, as happens on a slow machine."""
+    processes = store.ask("procs", job)
+    forks = {
+        (process["node"], process["number"]): process["parent_number"]
+        for process in processes
+        if process["forked"] and process["outcome"] == "replaced"
+    }
+    return [
+        {
+            **process,
+            "parent_number": forks.get((process["node"], process["parent_number"]), process["parent_number"]),
+        }
+        for process in processes
+        if (process["node"], process["number"]) not in forks
+    ]
+
+
 def with_argument(processes, argument):
     return [process for process in processes if argument in process["arguments"]]
 

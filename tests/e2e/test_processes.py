@@ -16,6 +16,7 @@ from recorded import (
     executable,
     gaps,
     job_output,
+    processes_of,
     record,
     runs,
     submit,
@@ -54,7 +55,7 @@ def test_a_two_node_job_shows_exactly_its_runs_and_cpu_time(start_slurm):
     ]
     assert all(host["processor"] in open("/proc/cpuinfo").read() for host in shown["hosts"])
 
-    processes = store.ask("procs", job)
+    processes = processes_of(store, job)
     execs = Counter(process["executable"] for process in processes if not process["forked"])
     assert execs == {entry["path"]: entry["runs"] for entry in shown["executables"]}
     assert {process["uid"] for process in processes} == {harness.ALICE_UID}
@@ -94,7 +95,7 @@ def test_a_process_outside_any_job_leaves_no_trace(slurm):
     assert runs(shown) == {"dash": 1, "act": 1}
     assert [entry["id"] for entry in agent.store.ask("jobs")] == [job]
     assert [entry["executable"] for entry in agent.store.ask("env", job, "--list")] == [
-        process["executable"] for process in agent.store.ask("procs", job)
+        process["executable"] for process in processes_of(agent.store, job)
     ]
     assert "unrecorded" not in agent.store.cli("--json", "procs", job).stdout
 
@@ -110,7 +111,7 @@ def test_forks_threads_daemons_and_clean_environments(slurm):
         act await=done
         act threads=1 exec={slurm.bin}/static_hello from-a-thread""",
     )
-    processes = store.ask("procs", job)
+    processes = processes_of(store, job)
     assert runs(shown) == {"dash": 1, "env": 1, "static_hello": 2, "act": 5}
     assert store.ask("env", job, "--executable", "static_hello") == {}
 
@@ -139,7 +140,7 @@ def test_forks_threads_daemons_and_clean_environments(slurm):
 
 def test_each_program_of_a_process_has_its_own_use(slurm):
     store, job, _ = record(slurm, f"act hold=60 burn=200 write=3 exec={slurm.bin}/act hold=100 write=1")
-    first, second = with_argument(store.ask("procs", job), "hold=100")
+    first, second = with_argument(processes_of(store, job), "hold=100")
     assert (first["write_bytes"], second["write_bytes"]) == (3 * MIB, MIB)
     assert first["cpu_seconds"] > 0.19
     assert (first["peak_memory_bytes"], second["peak_memory_bytes"]) == (about_mib(60, 5), about_mib(100, 5))
@@ -186,7 +187,7 @@ def test_who_sent_the_fatal_signal(slurm):
 @pytest.mark.both_cgroup_versions
 def test_an_oom_kill_names_its_victim(slurm):
     store, job, shown = record(slurm, "act hold=400; true", "--mem=100")
-    [victim] = with_argument(store.ask("procs", job), "hold=400")
+    [victim] = with_argument(processes_of(store, job), "hold=400")
     assert (victim["signal"], victim["killed_by"]["kind"]) == (9, "out_of_memory")
     assert shown["used"]["oom_kills"] == 1
     assert shown["hosts"][0]["memory_limit_bytes"] == 100 * MIB
@@ -208,7 +209,7 @@ def test_run_time_environments_are_kept_and_redacted(slurm):
     assert "STAGE" not in store.ask("env", job, "--step", "batch")
     assert store.ask("env", job, "--step", "batch")["SLURM_JOB_ID"] == job
     assert "SLURM_JOB_ID" not in store.ask("env", job)
-    assert with_argument(store.ask("procs", job), "--password=[redacted]")
+    assert with_argument(processes_of(store, job), "--password=[redacted]")
 
 
 def test_odd_and_long_arguments_paths_and_environments(slurm):
@@ -222,7 +223,7 @@ def test_odd_and_long_arguments_paths_and_environments(slurm):
         A=$long B=$long static_hello "$long"
         A=$long B=$long C=$long D=$long E=$long F=$long act""",
     )
-    processes = store.ask("procs", job)
+    processes = processes_of(store, job)
     [odd] = [process for process in processes if "executable_base64" in process]
     name, home = b"caf\xe9 \n.", bytes(slurm.home)
     assert base64.b64decode(odd["executable_base64"]) == b"/".join([home, name, name])
@@ -265,7 +266,7 @@ def test_a_task_moved_into_another_job_changes_job(slurm):
     for job in (first, second):
         store.wait_recorded(job)
 
-    [left], [arrived] = (with_argument(store.ask("procs", job), "await=moved") for job in (first, second))
+    [left], [arrived] = (with_argument(processes_of(store, job), "await=moved") for job in (first, second))
     assert (left["outcome"], left["write_bytes"]) == ("replaced", 2 * MIB)
     assert arrived["write_bytes"] == 5 * MIB
 

@@ -13,6 +13,7 @@ from recorded import (
     executable,
     gaps,
     job_output,
+    processes_of,
     runs,
     submit,
     waited_cpu_seconds,
@@ -39,7 +40,7 @@ def test_a_job_that_was_running_first_is_picked_up(slurm):
     assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(job_output(slurm, job)), rel=0.02)
     assert shown["used"]["unattributed_cpu_seconds"] == pytest.approx(0.4, abs=0.05)
     assert executable(shown, "act")["write_bytes"] == 2 * MIB
-    spawn, shell, act, hello = store.ask("procs", job)
+    spawn, shell, act, hello = processes_of(store, job)
     assert [process["parent_number"] for process in (shell, act, hello)] == [
         spawn["number"],
         shell["number"],
@@ -82,7 +83,7 @@ def test_a_restart_counts_nothing_twice(slurm, how, first_source):
     assert gaps(shown)["agent-down"] == 1 and "agent-late" not in gaps(shown)
     assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(job_output(slurm, job)), rel=0.03)
     assert executable(shown, "act")["write_bytes"] == 7 * MIB
-    processes = store.ask("procs", job)
+    processes = processes_of(store, job)
     assert {process["stay"] for process in processes} == {0}
     [through], [missed] = with_argument(processes, "await=up"), with_argument(processes, "touch=missed")
     assert (through["write_bytes"], through["exit_code"]) == (7 * MIB, 0)
@@ -103,7 +104,7 @@ def test_a_job_that_ended_while_the_agent_was_down_is_closed(slurm):
 
     assert gaps(shown) == {"agent-down": 1}
     assert shown["used"]["cpu_seconds"] == pytest.approx(before["used"]["cpu_seconds"], abs=0.05)
-    assert {process["outcome"] for process in store.ask("procs", job)} == {"gone"}
+    assert {process["outcome"] for process in processes_of(store, job)} == {"gone"}
     assert not list((store.path / "state" / "jobs").glob("*.json"))
 
 

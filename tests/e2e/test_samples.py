@@ -15,6 +15,7 @@ from recorded import (
     executable,
     gaps,
     job_output,
+    processes_of,
     record,
     submit,
     waited_cpu_seconds,
@@ -74,7 +75,7 @@ def test_samples_by_job_step_and_node_end_at_the_totals(start_slurm, bpf):
         )
         assert (running["write_bytes"], running["processes"]) == (4 * MIB, 1)
         assert running["cpu_seconds"] >= 0.299
-    assert {process["outcome"] for process in store.ask("procs", job)} == {"running"}
+    assert {process["outcome"] for process in processes_of(store, job)} == {"running"}
     cluster.user("touch", "go")
     shown = store.wait_recorded(job)
 
@@ -144,7 +145,7 @@ def test_without_bpf_the_cgroup_gives_what_sweeps_miss_and_the_job_says_so(slurm
         shown["used"]["cpu_seconds"], abs=1e-4
     )
     assert executable(shown, "act")["write_bytes"] == 3 * MIB
-    parent, child = with_argument(store.ask("procs", job), "await=go")
+    parent, child = with_argument(processes_of(store, job), "await=go")
     assert (child["parent_number"], child["outcome"], child["exit_code"]) == (parent["number"], "gone", None)
     assert store.ask("env", job, "--executable", "act")["SLURM_JOB_ID"] == job
     assert "sleep" not in [entry["path"].rpartition("/")[2] for entry in shown["executables"]]
@@ -157,7 +158,7 @@ def test_without_bpf_a_sweep_notices_an_exec(slurm):
     store.wait(job, lambda shown: "act" in str(shown["executables"]), "to show act")
     slurm.user("touch", "go")
     store.wait(job, lambda shown: "sleep" in str(shown["executables"]), "to show sleep")
-    *_, before, after = store.ask("procs", job)
+    *_, before, after = processes_of(store, job)
     assert (before["outcome"], after["arguments"], after["pid"]) == (
         "replaced",
         ["/bin/sleep", "1000"],

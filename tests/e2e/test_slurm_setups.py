@@ -3,7 +3,18 @@
 import pytest
 
 import harness
-from recorded import FAST, FAST_QUEUE, about_mib, await_file, gaps, record, runs, submit, with_argument
+from recorded import (
+    FAST,
+    FAST_QUEUE,
+    about_mib,
+    await_file,
+    gaps,
+    processes_of,
+    record,
+    runs,
+    submit,
+    with_argument,
+)
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
@@ -44,7 +55,7 @@ def test_a_suspended_job_goes_on_in_the_same_record(slurm):
     slurm.root("scontrol", "resume", job)
     slurm.user("touch", "go")
     shown = store.wait_recorded(job)
-    [act] = with_argument(store.ask("procs", job), "await=go")
+    [act] = with_argument(processes_of(store, job), "await=go")
     assert (act["exit_code"], act["stay"], shown["gaps"]) == (0, 0, [])
 
 
