@@ -30,8 +30,7 @@ TEST(every_spelling_of_one_table_reads_alike)
         "\ufeffAccount;Software\r\nchem;GROMACS, VASP\r\n;\r\nmu\u0308ller;R\u00a0\r\n",
         "sep=;\nProject;Notes;Applications\nchem;\"a \"\"b\"\";c\";\"GROMACS\nVASP\"\nm\u00fcller;;\uff32\n",
         "Software, by account\n\nSoftware:\tAccount:\nGROMACS\tchem\nVASP\t\n# it's \"old\nR\tm\u00fcller\n",
-        "project,account,software,software\nx, chem , \"GROMACS\" "
-        ",VASP\nproject,account,software\ny,m\u00fcller,R\n",
+        "project,account,software,software\nx, chem , \"GROMACS\" ,VASP\n,account,software\n,m\u00fcller,R",
     };
     for (gsize i = 0; i < G_N_ELEMENTS(files); i++) {
         g_autofree char *found = read_sized(files[i], -1);
