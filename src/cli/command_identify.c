@@ -50,12 +50,7 @@ static json_t *describe(const Rules *rules, const char *given)
 
 static void put_fact(Page *page, const char *label, const char *value)
 {
-    if (!value)
-        return;
-    page_pad(page, 2);
-    page_put(page, STYLE_FAINT, label);
-    page_pad(page, 17);
-    page_put_wrapped(page, STYLE_PLAIN, value);
+    page_put_fact(page, label, 17, value);
 }
 
 static const char *field(Page *page, const json_t *entry, const char *name, const char *fallback)

@@ -178,6 +178,16 @@ void page_put_wrapped(Page *page, Style style, const char *text)
     } while (*text);
 }
 
+void page_put_fact(Page *page, const char *label, int column, const char *text)
+{
+    if (!text || !*text)
+        return;
+    page_put(page, STYLE_PLAIN, "  ");
+    page_put(page, STYLE_FAINT, label);
+    page_pad(page, column);
+    page_put_wrapped(page, STYLE_PLAIN, text);
+}
+
 void page_put_heading(Page *page, const char *title)
 {
     if (page->text->len > 0)

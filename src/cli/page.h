@@ -66,5 +66,8 @@ void page_end_line(Page *page);
 /* Finishes the line with `text`, going on below the current column where it is too long. */
 void page_put_wrapped(Page *page, Style style, const char *text);
 
+/* An indented line with a label, and the text from `column` on. Nothing if the text is NULL or empty. */
+void page_put_fact(Page *page, const char *label, int column, const char *text);
+
 /* A blank line, unless the page is empty, and then the title. */
 void page_put_heading(Page *page, const char *title);

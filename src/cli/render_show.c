@@ -50,12 +50,7 @@ static void put_title(Page *page, const json_t *job)
 
 static void put_fact(Page *page, const char *label, const char *text)
 {
-    if (!text)
-        return;
-    page_pad(page, INDENT);
-    page_put(page, STYLE_FAINT, label);
-    page_pad(page, FACT_COLUMN);
-    page_put_wrapped(page, STYLE_PLAIN, text);
+    page_put_fact(page, label, FACT_COLUMN, text);
 }
 
 /* Adds ", LABEL VALUE" if the job has the field. */

@@ -10,12 +10,7 @@ enum {
 
 static void put_line(Page *page, const char *label, const char *text)
 {
-    if (!text || !*text)
-        return;
-    page_pad(page, INDENT);
-    page_put(page, STYLE_FAINT, label);
-    page_pad(page, VALUE_COLUMN);
-    page_put_wrapped(page, STYLE_PLAIN, text);
+    page_put_fact(page, label, VALUE_COLUMN, text);
 }
 
 /* A line for each item. */
