@@ -14,7 +14,14 @@ def may_write(posix, directory):
     return unlimited and posix.lstat(directory).st_uid in (0, 65534, posix.geteuid())
 
 
+def has_library():
+    with open("/proc/self/maps", "rb") as maps:
+        return b"/libjobtrail-preload.so\n" in maps.read()
+
+
 def make_reporter(posix, directory):
+    """The preload library tells of what is opened, at less cost, but not of extensions until the exit."""
+    only_extensions = has_library()
     mark, opened, mapped, head_bytes, most_bytes = 0x31FE65746F6EFF4A, 1, 2, 216, 32 << 20
     shifts = range(0, 64, 8) if sys.byteorder == "little" else range(56, -8, -8)
     flags = posix.O_WRONLY | posix.O_APPEND | posix.O_CREAT | posix.O_NOFOLLOW | posix.O_NONBLOCK
@@ -46,8 +53,11 @@ def make_reporter(posix, directory):
 
     def report(path):
         try:
-            path = resolve(path if isinstance(path, bytes) else path.encode(encoding, "surrogateescape"))
+            path = path if isinstance(path, bytes) else path.encode(encoding, "surrogateescape")
             kind = mapped if path.endswith(b".so") else opened
+            if kind == opened and only_extensions:
+                return
+            path = resolve(path)
             head = pack(mark, kind, call.getpid(), call.stat("/proc/self/ns/pid").st_ino, len(path) + 1)
             note = head.ljust(head_bytes, b"\0") + path + b"\0" + pack(~mark)
             append(note) or append(note)

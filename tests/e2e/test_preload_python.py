@@ -1,4 +1,4 @@
-"""The Python hook, without the library. JOBTRAIL_TEST_PYTHONS names more interpreters, between colons."""
+"""The Python hook. JOBTRAIL_TEST_PYTHONS names more interpreters, between colons."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from preloading import HOOK, MAP, OPEN, Drop
+from preloading import HOOK, LIBRARY, MAP, OPEN, Drop
 
 PYTHONS = ["/usr/bin/python3", *filter(None, os.environ.get("JOBTRAIL_TEST_PYTHONS", "").split(":"))]
 STATE = """
@@ -30,8 +30,8 @@ def drop(public_path):
     return Drop(public_path)
 
 
-def hooked(drop, *command):
-    return drop.run(*command, PYTHONPATH=f"{drop.directory / HOOK}:{drop.directory / 'own'}")
+def hooked(drop, *command, **variables):
+    return drop.run(*command, PYTHONPATH=f"{drop.directory / HOOK}:{drop.directory / 'own'}", **variables)
 
 
 @pytest.mark.parametrize("own_hook", [None, "print('mine')", "import absent", "1 / 0"])
@@ -48,7 +48,8 @@ def test_nothing_visible_changes(drop, python, own_hook, collected):
     assert drop.file.exists() == collected
 
 
-def test_a_killed_process_has_reported_its_imports(drop, python):
+@pytest.mark.parametrize("with_library", [False, True])
+def test_a_killed_process_has_reported_its_imports(drop, python, with_library):
     code = """
 import os, sys, pkgutil, kit, mmap, _ctypes
 list(pkgutil.iter_modules(["own"]))
@@ -56,10 +57,11 @@ sys.stdout.write("%d %s" % (os.getpid(), os.path.realpath(_ctypes.__file__)))
 sys.stdout.flush()
 import lone
 os.kill(os.getpid(), 9)"""
-    result = hooked(drop, python, "-B", "-c", code)
+    library = drop.directory / LIBRARY if with_library else ""
+    result = hooked(drop, python, "-B", "-c", code, LD_PRELOAD=library)
     assert result.returncode == -signal.SIGKILL
     pid, extension = result.stdout.split()
-    seen = {(note.kind, note.pid, note.parts[0].rstrip(b"\0").decode()) for note in drop.notes()}
+    seen = [(note.kind, note.pid, note.parts[0].rstrip(b"\0").decode()) for note in drop.notes()]
     own = f"{drop.directory}/own"
     assert {entry for entry in seen if entry[2].startswith(own)} == {
         (OPEN, int(pid), f"{own}/kit/__init__.py"),

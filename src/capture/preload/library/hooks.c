@@ -20,10 +20,11 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-#define HOOKS(X)                                                                                             \
-    X(_exit)                                                                                                 \
-    X(execve) X(execv) X(execvp) X(execvpe) X(wait) X(waitpid) X(wait3) X(wait4) X(open) X(open64) X(fopen)  \
-        X(fopen64) X(prctl)
+/* clang-format off */
+#define HOOKS(X) \
+    X(_exit) X(execve) X(execv) X(execvp) X(execvpe) X(wait) X(waitpid) X(wait3) X(wait4) \
+    X(open) X(open64) X(fopen) X(fopen64) X(prctl)
+/* clang-format on */
 #define AS_INDEX(name) HOOK_##name,
 #define AS_NAME(name) #name,
 
