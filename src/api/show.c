@@ -1,6 +1,7 @@
 /* One job, with its totals by node and by executable, its software and its gaps. */
 #include "api/document.h"
 #include "api/software.h"
+#include "base/list.h"
 
 static void totals_add(NodeTotalsRecord *total, const NodeTotalsRecord *part)
 {
@@ -81,6 +82,23 @@ static void put_gaps(json_t *array, const Job *job, gint64 processes)
                 processes - job->kept_processes, NULL);
 }
 
+/* Counts rather than names are compared, since a node's agent may know it by another name. */
+static void put_silent_nodes(json_t *array, const json_t *hosts, const JobStateRecord *state)
+{
+    const gint64 last_report_us = 20 * SECOND_US;
+    if (state->started_us == UNKNOWN || state->ended_us == UNKNOWN ||
+        state->ended_us > g_get_real_time() - last_report_us)
+        return;
+    gint64 absent = (gint64)list_length(state->nodes) - (gint64)json_array_size(hosts), open = 0;
+    for (gsize i = 0; i < json_array_size(hosts); i++)
+        open += json_is_null(json_object_get(json_array_get(hosts, i), "ended"));
+    if (absent > 0)
+        add_gap(array, "nodes-not-recorded", "no agent has reported on these nodes to this store", absent,
+                NULL);
+    if (open > 0)
+        add_gap(array, "node-ends-missed", "these nodes have not sent their last report", open, NULL);
+}
+
 static json_t *answer(const Request *request, GError **error)
 {
     g_autoptr(Job) job = request_load_job(request, JOB_PART_TOTALS | JOB_PART_SOFTWARE, error);
@@ -95,6 +113,7 @@ static json_t *answer(const Request *request, GError **error)
     put_hosts(document_put_array(document, "hosts"), job->nodes);
     software_put(document, request->rules, job);
     put_gaps(document_put_array(document, "gaps"), job, total->processes);
+    put_silent_nodes(json_object_get(document, "gaps"), json_object_get(document, "hosts"), job->state);
     return document;
 }
 

@@ -224,7 +224,7 @@ def test_gromacs_names_its_own_version(slurm):
 
     [version] = re.findall(r"^GROMACS version: +([\d.]+)", output, re.MULTILINE)
     for name in ("gmx", "gmx_mpi"):
-        assert (executable(shown, name)["software"], executable(shown, name)["version"]) == ("GROMACS", version)
+        assert [executable(shown, name)[field] for field in ("software", "version")] == ["GROMACS", version]
     [log] = slurm.home.glob("loaded.*")
     loaded = {os.path.realpath(path) for path in re.findall(r"calling init: (/\S+)", log.read_text())}
     assert set(executable(shown, "gmx")["libraries"]) == loaded

@@ -46,7 +46,8 @@ TEST(show_gives_the_schedulers_word_and_null_for_the_unknown)
         "'requested':{'nodes':2,'cpus':4,'memory_bytes':8589934592,'gpus':0,'seconds':3600},"
         "'used':{'seconds':578,'cpu_seconds':null,'peak_memory_bytes':null,'read_bytes':null,'processes':"
         "null,"
-        "'oom_kills':null,'unattributed_cpu_seconds':null},'hosts':[],'executables':[],'gaps':[]}");
+        "'oom_kills':null,'unattributed_cpu_seconds':null},'hosts':[],'executables':[],'gaps':[{'cause':'"
+        "nodes-not-recorded','count':2}]}");
 }
 
 TEST(hosts_are_summed_over_runs_and_end_with_the_last)
@@ -93,11 +94,27 @@ TEST(gaps_are_summed_over_runs_and_count_the_processes_not_kept)
     add_gap(*state, "node2", 1, "events-lost", 1);
     add_gap(*state, "node2", 1, "procfs", UNKNOWN);
     add_totals(*state, "node1", 1, 0, 0)->processes = 10;
+    ((Fixture *)*state)->job->ended_us = UNKNOWN;
     ((ProcessRecord *)fixture_add(*state, RECORD_PROCESS, "node1", 1))->number = 1;
     assert_document(fixture_ask(*state, "show", "job=24"),
                     "{'gaps':[{'cause':'events-lost','detail':'why','count':12,'node':'node1'},"
                     "{'cause':'events-lost','count':1,'node':'node2'},{'cause':'procfs','count':null},"
                     "{'cause':'processes-not-kept','count':9,'node':null}]}");
+}
+
+TEST(an_ended_job_says_which_nodes_are_silent_once_they_have_had_time)
+{
+    Fixture *fixture = *state;
+    g_bytes_unref(fixture->job->nodes);
+    fixture->job->nodes = LIST("node1", "node2", "node3", "node4");
+    add_totals(fixture, "node1", 1, 0, 0)->ended_us = fixture_time(578);
+    add_totals(fixture, "node2", 1, 0, 0);
+    JobStateRecord *fresh = fixture_add_job(fixture, "25", 0);
+    fresh->ended_us = g_get_real_time();
+    assert_document(
+        fixture_ask(fixture, "show", "job=24"),
+        "{'gaps':[{'cause':'nodes-not-recorded','count':2},{'cause':'node-ends-missed','count':1}]}");
+    assert_document(fixture_ask(fixture, "show", "job=25"), "{'gaps':[]}");
 }
 
 TEST(a_running_job_has_used_the_time_until_now)
@@ -203,6 +220,7 @@ int main(void)
         FIXTURE_TEST(hosts_are_summed_over_runs_and_end_with_the_last),
         FIXTURE_TEST(executables_are_summed_by_path_heaviest_first),
         FIXTURE_TEST(gaps_are_summed_over_runs_and_count_the_processes_not_kept),
+        FIXTURE_TEST(an_ended_job_says_which_nodes_are_silent_once_they_have_had_time),
         FIXTURE_TEST(a_running_job_has_used_the_time_until_now),
         FIXTURE_TEST(each_filter_narrows_the_list),
         FIXTURE_TEST(attempts_are_listed_and_shown_on_request),
