@@ -17,8 +17,19 @@ static int by_text(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+static gboolean any_has_items(const RecordBatch *records, gsize offset)
+{
+    for (guint i = 0; i < records->len; i++) {
+        if (list_next(G_STRUCT_MEMBER(GBytes *, records->pdata[i], offset), NULL))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 GBytes *records_unite(const RecordBatch *records, gsize offset)
 {
+    if (!any_has_items(records, offset))
+        return g_bytes_new(NULL, 0);
     g_autoptr(GHashTable) set = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) items = g_ptr_array_new();
     for (guint i = 0; i < records->len; i++) {

@@ -1,6 +1,8 @@
 /* Reads the jobs that find.c has chosen. */
 #include "store/sqlite/private.h"
 
+#define BY_PATH "WHERE s.bound_to = ? ORDER BY t.path, s.node, s.first_seen_us, t.run"
+
 static void load_usage(Database *database, gint64 id, Job *job)
 {
     sqlite3_stmt *query = database_query(
@@ -38,9 +40,7 @@ Job *load_summary(Database *database, gint64 id)
 
 static void load_executables(Database *database, gint64 id, Job *job)
 {
-    table_read_all(database, TABLE_EXECUTABLES,
-                   "WHERE s.bound_to = ? ORDER BY t.path, s.node, s.first_seen_us, t.run", VALUES(NUMBER(id)),
-                   job->executables);
+    table_read_all(database, TABLE_EXECUTABLES, BY_PATH, VALUES(NUMBER(id)), job->executables);
 }
 
 static void load_totals(Database *database, const Viewer *viewer, gint64 id, Job *job)
@@ -53,15 +53,53 @@ static void load_totals(Database *database, const Viewer *viewer, gint64 id, Job
     job->kept_processes = processes_count(database, id);
 }
 
-static void load_uses(Database *database, gint64 id, Job *job)
+static void load_packages(Database *database, gint64 id, Job *job)
 {
-    table_read_all(database, TABLE_USES,
-                   "WHERE s.bound_to = ? ORDER BY t.path, s.node, s.first_seen_us, t.run", VALUES(NUMBER(id)),
-                   job->uses);
     table_read_all(database, TABLE_PACKAGES,
                    "WHERE s.bound_to = ?"
                    " ORDER BY t.language, t.name, t.path, t.executable, s.node, s.first_seen_us",
                    VALUES(NUMBER(id)), job->packages);
+}
+
+static void load_uses(Database *database, gint64 id, Job *job)
+{
+    table_read_all(database, TABLE_USES, BY_PATH, VALUES(NUMBER(id)), job->uses);
+    load_packages(database, id, job);
+}
+
+#define USES_WITH(libraries, modules, build_ids)                                                             \
+    "SELECT path, system_package, system_version, " libraries ", " modules ", " build_ids                    \
+    " FROM stays s JOIN uses t ON t.stay = s.id " BY_PATH
+
+static void load_topic_uses(Database *database, gint64 id, Topic topic, Job *job)
+{
+    static const char *const queries[TOPIC_COUNT] = {
+        [TOPIC_PROGRAMS] = USES_WITH("NULL", "NULL", "NULL"),
+        [TOPIC_LIBRARIES] = USES_WITH(LIST_CONTENT("t.libraries"), "NULL", "NULL"),
+        [TOPIC_MODULES] = USES_WITH("NULL", LIST_CONTENT("t.modules"), "NULL"),
+        [TOPIC_PACKAGES] = USES_WITH("NULL", "NULL", "NULL"),
+        [TOPIC_COMPILERS] = USES_WITH("NULL", "NULL", LIST_CONTENT("t.build_ids")),
+    };
+    sqlite3_stmt *query = database_query(database, queries[topic], VALUES(NUMBER(id)));
+    while (database_next(database, query)) {
+        UsesRecord *uses = record_new(RECORD_USES);
+        uses->path = g_strdup(column_text(query, 0));
+        uses->system_package = g_strdup(column_text(query, 1));
+        uses->system_version = g_strdup(column_text(query, 2));
+        uses->libraries = column_bytes(query, 3);
+        uses->modules = column_bytes(query, 4);
+        uses->build_ids = column_bytes(query, 5);
+        g_ptr_array_add(job->uses, uses);
+    }
+}
+
+Job *load_topic(Database *database, gint64 id, Topic topic)
+{
+    Job *job = load_state(database, id);
+    load_executables(database, id, job);
+    load_topic_uses(database, id, topic, job);
+    load_packages(database, id, job);
+    return job;
 }
 
 /* Thousands of nodes or imported runs mostly say the same, and this is read again whenever the job changes.

@@ -81,3 +81,6 @@ Job *load_summary(Database *database, gint64 id);
 
 /* With its state, executables, uses and packages alone. */
 Job *load_programs(Database *database, gint64 id);
+
+/* The same with no list but the topic's, which spares unpacking the others. */
+Job *load_topic(Database *database, gint64 id, Topic topic);

@@ -88,7 +88,8 @@ static void count_running(const Reporting *work)
 {
     sqlite3_stmt *query = start(work, RUNNING_JOBS);
     while (database_next(work->database, query)) {
-        g_autoptr(Job) job = load_programs(work->database, column_number(query, 0));
+        g_autoptr(Job) job =
+            load_topic(work->database, column_number(query, 0), work->question->labeller->topic);
         if (!work->database->error)
             count_job(work, job);
     }

@@ -28,7 +28,7 @@ void use_test_free(UseTest *test)
 
 static gboolean running_job_passes(UseTest *test, gint64 id)
 {
-    g_autoptr(Job) job = load_programs(test->database, id);
+    g_autoptr(Job) job = load_topic(test->database, id, test->question.labeller->topic);
     if (test->database->error)
         return FALSE;
     g_auto(JobShares) shares = job_shares(job);
