@@ -70,6 +70,7 @@ static json_t *steps_to_json(const Stay *stay)
         const Step *step = stay->steps->pdata[i];
         json_t *saved = json_pack("{sbs[]}", "has_run", step->has_run, "processes");
         json_put_text(saved, "name", step->name);
+        json_put_number(saved, "scheduler_cpu_us", step->scheduler_cpu_us);
         put_meter(saved, &step->meter);
         g_hash_table_insert(members, (void *)step, json_object_get(saved, "processes"));
         json_array_append_new(steps, saved);
@@ -88,6 +89,7 @@ static void resume_step(const json_t *saved, Tracker *tracker, Stay *stay)
     g_autofree char *path = json_dup_text(saved, "path");
     Step *step = stay_step(stay, name, path, stay->started_us);
     step->has_run = step->has_begun = json_is_true(json_object_get(saved, "has_run"));
+    step->scheduler_cpu_us = MAX(json_get_number(saved, "scheduler_cpu_us"), 0);
     get_meter(saved, &step->meter);
     const json_t *processes = json_object_get(saved, "processes");
     for (gsize i = 0; i < json_array_size(processes); i++)

@@ -11,7 +11,7 @@ typedef struct {
     Usage earlier; /* reported by earlier runs of the agent; the rest is this run's */
     Usage seen;    /* the sum over processes */
     gint64 unseen_cpu_us;
-    gint64 foreign_cpu_us; /* what its cgroup had counted for an earlier stay */
+    gint64 foreign_cpu_us; /* what its cgroup has counted for an earlier stay, or for the scheduler */
     Usage total;           /* never falls */
     gint64 processes;      /* alive */
 

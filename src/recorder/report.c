@@ -1,5 +1,7 @@
 #include "recorder/report.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "recorder/process.h"
 
@@ -14,6 +16,19 @@ static gboolean step_counts(const Stay *stay, const Step *step)
     return step->name && (step->has_run || !is_exact(stay) || stay->incomplete);
 }
 
+static void discount_scheduler(Stay *stay, Step *step)
+{
+    g_autofree char *around = step->meter.path ? g_path_get_dirname(step->meter.path) : NULL;
+    if (!around || strlen(around) <= strlen(stay->meter.path))
+        return;
+    gint64 own_us = cgroup_read_cpu_us(&stay->mounts, step->meter.path);
+    gint64 all_us = cgroup_read_cpu_us(&stay->mounts, around);
+    if (own_us == UNKNOWN || all_us == UNKNOWN || all_us - own_us <= step->scheduler_cpu_us)
+        return;
+    stay->meter.foreign_cpu_us += all_us - own_us - step->scheduler_cpu_us;
+    step->scheduler_cpu_us = all_us - own_us;
+}
+
 void report_read_cgroups(Stay *stay)
 {
     stay->must_read = FALSE;
@@ -24,6 +39,8 @@ void report_read_cgroups(Stay *stay)
         Step *step = stay->steps->pdata[i];
         if (step->cgroups && step_counts(stay, step))
             meter_read(&step->meter, &stay->mounts);
+        if (step->cgroups)
+            discount_scheduler(stay, step);
     }
 }
 
@@ -79,8 +96,8 @@ static void settle_meter(Meter *meter, gboolean reconcile, gboolean with_reading
     meter_settle(meter, with_reading);
 }
 
-/* The job's own cgroup can hold the scheduler's processes too, so its CPU time counts only where whole steps
- * may have gone unseen. */
+/* The job's own cgroup can hold the scheduler's time for steps that have gone, so its CPU time counts only
+ * where whole steps may have gone unseen. */
 void report_settle(Stay *stay, gboolean swept)
 {
     gboolean unseen = stay->incomplete || !is_exact(stay);

@@ -128,7 +128,7 @@ static Step *join(Roster *roster, Stay *stay, const JobCgroup *cgroup, gint64 ti
 
 static void discount_earlier_stay(Stay *stay, Meter *meter)
 {
-    meter->foreign_cpu_us = MAX(cgroup_counters_read(&stay->mounts, meter->path).cpu_us, 0);
+    meter->foreign_cpu_us = MAX(cgroup_read_cpu_us(&stay->mounts, meter->path), 0);
 }
 
 /* A scheduler can leave a job's cgroups behind, and use them again for its next attempt. */

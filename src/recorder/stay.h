@@ -40,7 +40,8 @@ typedef struct {
     char *name; /* NULL for the only step of a launched command */
     Meter meter;
     int cgroups;
-    int members; /* tracked processes, the scheduler's included */
+    int members;             /* tracked processes, the scheduler's included */
+    gint64 scheduler_cpu_us; /* in the cgroup around its own, if that is not the job's */
     gint64 started_us;
     gint64 ended_us;
     gboolean has_run;   /* any of the user's programs */

@@ -48,7 +48,6 @@ static void read_memory_stat(CgroupCounters *counters, const char *text, const c
 static void read_unified(CgroupCounters *counters, int directory)
 {
     Text text;
-    counters->cpu_us = text_find_number(read_text(directory, "cpu.stat", text), "usage_usec", UNKNOWN);
     read_memory_stat(counters, read_text(directory, "memory.stat", text), "anon", "shmem", "file");
     counters->watermark_bytes = read_number(directory, "memory.peak");
     counters->limit_bytes = read_number(directory, "memory.max");
@@ -56,11 +55,9 @@ static void read_unified(CgroupCounters *counters, int directory)
 }
 
 /* v1 counts OOM kills in the victim's own cgroup alone, so they stay unknown. */
-static void read_controllers(CgroupCounters *counters, int cpu, int memory)
+static void read_controllers(CgroupCounters *counters, int memory)
 {
     Text text;
-    gint64 cpu_ns = read_number(cpu, "cpuacct.usage");
-    counters->cpu_us = cpu_ns == UNKNOWN ? UNKNOWN : cpu_ns / 1000;
     read_memory_stat(counters, read_text(memory, "memory.stat", text), "total_rss", "total_shmem",
                      "total_cache");
     counters->watermark_bytes = read_number(memory, "memory.max_usage_in_bytes");
@@ -68,16 +65,26 @@ static void read_controllers(CgroupCounters *counters, int cpu, int memory)
     counters->limit_bytes = limit < NO_LIMIT ? limit : UNKNOWN;
 }
 
+gint64 cgroup_read_cpu_us(const CgroupMounts *mounts, const char *path)
+{
+    Text text;
+    auto_descriptor directory = open_cgroup(mounts->cpu_mount, path);
+    if (mounts->unified)
+        return text_find_number(read_text(directory, "cpu.stat", text), "usage_usec", UNKNOWN);
+    gint64 cpu_ns = read_number(directory, "cpuacct.usage");
+    return cpu_ns == UNKNOWN ? UNKNOWN : cpu_ns / 1000;
+}
+
 CgroupCounters cgroup_counters_read(const CgroupMounts *mounts, const char *path)
 {
     CgroupCounters counters = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
     if (!path)
         return counters;
-    auto_descriptor cpu = open_cgroup(mounts->cpu_mount, path);
-    auto_descriptor memory = mounts->unified ? -1 : open_cgroup(mounts->memory_mount, path);
+    counters.cpu_us = cgroup_read_cpu_us(mounts, path);
+    auto_descriptor memory = open_cgroup(mounts->memory_mount, path);
     if (mounts->unified)
-        read_unified(&counters, cpu);
+        read_unified(&counters, memory);
     else
-        read_controllers(&counters, cpu, memory);
+        read_controllers(&counters, memory);
     return counters;
 }

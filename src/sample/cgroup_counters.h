@@ -24,5 +24,7 @@ typedef struct {
 
 CgroupMounts cgroup_mounts_for(CgroupHierarchy hierarchy);
 
+gint64 cgroup_read_cpu_us(const CgroupMounts *mounts, const char *path);
+
 /* A NULL `path` gives UNKNOWN throughout, like a cgroup that has gone. */
 CgroupCounters cgroup_counters_read(const CgroupMounts *mounts, const char *path);

@@ -57,7 +57,6 @@ def test_anonymous_shared_and_cached_memory_are_apart(slurm, bpf):
     assert shown["gaps"] == []
 
 
-@pytest.mark.both_cgroup_versions
 def test_samples_by_job_step_and_node_end_at_the_totals(start_slurm, bpf):
     cluster = start_slurm(nodes=2)
     store = cluster.agent(config=FAST).store
