@@ -31,7 +31,7 @@ typedef struct {
     RecordBatch *environments; /* whole, by time, node and process */
     RecordBatch *samples;      /* by node, stay, step and time */
     RecordBatch *uses;         /* by path, node, stay and run */
-    RecordBatch *packages;     /* by language, name, path, executable, node and stay */
+    RecordBatch *packages;     /* by language, name, path, version, executable, node and stay */
 
     /* Those that the job made, then those with the build id of one of its executables. Of each, the latest
      * first, and only what the viewer may see. */

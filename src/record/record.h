@@ -265,7 +265,8 @@ typedef struct {
     GBytes *containers;   /* the images that it ran in */
 } UsesRecord;
 
-/* A language's package that an interpreter loaded. Key: the stay, executable, language, name and path. */
+/* A language's package that an interpreter loaded.
+ * Key: the stay, executable, language, name, version and path. */
 typedef struct {
     Record head;
     char *executable;
@@ -276,7 +277,8 @@ typedef struct {
 } PackageRecord;
 
 /* One run of a linker, at time_us. It has a stay if a job ran it, and else only a node, if that. Runs are
- * tied to it by build id. Key: build_id, watermark, node, uid and output. */
+ * tied to it by build id. Key: the stay or node, build_id, watermark, uid and output. One without a job
+ * gives way to one with a job that is no older and has the rest of its key. */
 typedef struct {
     Record head;
     char *build_id;

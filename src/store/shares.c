@@ -58,12 +58,23 @@ static double weight_of(const Program *program)
     return totals->usage.cpu_us != UNKNOWN ? cpu_us_of(program) : (double)MAX(totals->core_us, 0);
 }
 
-/* By CPU time, else by run time and cores, or evenly if neither was measured. */
-static GArray *divide(const GPtrArray *programs, double core_ms)
+/* The job's own CPU time includes what was filtered out or has no program, whose share goes to none. */
+static double total_weight(const GPtrArray *programs, gint64 job_cpu_us)
 {
     double total_us = 0;
-    for (guint i = 0; i < programs->len; i++)
-        total_us += weight_of(programs->pdata[i]);
+    gboolean has_cpu = FALSE;
+    for (guint i = 0; i < programs->len; i++) {
+        const Program *program = programs->pdata[i];
+        total_us += weight_of(program);
+        has_cpu |= program->totals->usage.cpu_us != UNKNOWN;
+    }
+    return has_cpu ? fmax(total_us, (double)job_cpu_us) : total_us;
+}
+
+/* By CPU time, else by run time and cores, or evenly if neither was measured. */
+static GArray *divide(const GPtrArray *programs, gint64 job_cpu_us, double core_ms)
+{
+    double total_us = total_weight(programs, job_cpu_us);
     GArray *shares = g_array_new(FALSE, FALSE, sizeof(Share));
     for (guint i = 0; i < programs->len; i++) {
         const Program *program = programs->pdata[i];
@@ -91,7 +102,7 @@ JobShares job_shares(const Job *job)
         .programs = job_programs(job),
     };
     g_ptr_array_sort(shares.programs, by_path);
-    shares.shares = divide(shares.programs, allocated_ms(state, shares.time_us));
+    shares.shares = divide(shares.programs, job->usage.cpu_us, allocated_ms(state, shares.time_us));
     return shares;
 }
 

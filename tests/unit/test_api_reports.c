@@ -60,6 +60,16 @@ TEST(a_job_counts_once_for_its_software_and_shares_its_cores_by_cpu_time)
     assert_report("user-compiled", "[{'software': 'mine', 'path': '/h/mine'}]");
 }
 
+TEST(cpu_time_without_a_program_keeps_its_share_of_the_cores)
+{
+    Fixture *fixture = set_scene(state);
+    APPLY(fixture->store, "node_totals " TWO " cpu=900");
+    assert_report("software user=bob", "[{'core_hours': 1.0}]");
+    APPLY(fixture->store, "node_totals " TWO " cpu=3600", "node_totals " THREE " cpu=3600");
+    assert_report("software user=bob", "[{'cpu_hours': 0.5, 'core_hours': 0.5}]");
+    assert_report("software partition=q", "[{'cpu_hours': 0.25, 'core_hours': 2.0}]");
+}
+
 TEST(lists_get_the_time_of_the_programs_that_had_them)
 {
     Fixture *fixture = set_scene(state);
@@ -180,6 +190,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_job_counts_once_for_its_software_and_shares_its_cores_by_cpu_time),
+        FIXTURE_TEST(cpu_time_without_a_program_keeps_its_share_of_the_cores),
         FIXTURE_TEST(lists_get_the_time_of_the_programs_that_had_them),
         FIXTURE_TEST(rows_are_grouped_and_narrowed),
         FIXTURE_TEST(new_rules_relabel_past_jobs_even_by_their_owner),

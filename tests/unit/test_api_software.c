@@ -83,6 +83,33 @@ TEST(a_link_is_found_by_build_id_or_watermark_for_its_builder)
     assert_document(fixture_ask(fixture, "links", "build-id=dd"), "[]");
 }
 
+#define SAME_LINK " node=n1 uid=1 build_id=aa output=/h/m compiler=/cc"
+
+TEST(each_job_keeps_its_link_and_the_wrappers_record_gives_way)
+{
+    Fixture *fixture = *state;
+    const char *wrappers = "link cluster=- time=8" SAME_LINK;
+    APPLY(fixture->store, JOB, "job_state job=8 uid=1 state=completed submitted=0 started=1 ended=100",
+          wrappers, "link job=7 first_seen=1 time=9" SAME_LINK, "link job=8 first_seen=1 time=20" SAME_LINK);
+    assert_document(fixture_ask(fixture, "software", "job=7"), "{'links': [{'job': '7'}]}");
+    assert_document(fixture_ask(fixture, "software", "job=8"), "{'links': [{'job': '8'}]}");
+    assert_document(fixture_ask(fixture, "report", "report=compilers"), "[{'links': 2}]");
+    APPLY(fixture->store, wrappers);
+    assert_document(fixture_ask(fixture, "links", "build-id=aa"), "[{'job': '8'}, {'job': '7'}]");
+    APPLY(fixture->store, "link cluster=- time=30" SAME_LINK, "link job=7 first_seen=1 time=9" SAME_LINK);
+    assert_document(fixture_ask(fixture, "links", "build-id=aa"),
+                    "[{'job': null}, {'job': '8'}, {'job': '7'}]");
+}
+
+TEST(two_versions_of_a_package_at_one_path_are_both_kept)
+{
+    Fixture *fixture = *state;
+    APPLY(fixture->store, JOB, "package " N1 " executable=/x language=python name=foo version=1.0 path=/a",
+          "package " N1 " executable=/x language=python name=foo version=2.0 path=/a");
+    assert_document(fixture_ask(fixture, "show", "job=7"),
+                    "{'packages': [{'version': '1.0'}, {'version': '2.0'}]}");
+}
+
 #define DATA "/home/ann/ondemand/data/sys/"
 
 TEST(an_ondemand_job_is_labelled_with_its_app)
@@ -143,6 +170,8 @@ int main(void)
         FIXTURE_TEST(a_list_that_many_jobs_have_is_kept_once),
         FIXTURE_TEST(a_job_has_the_links_that_it_made_or_ran_but_only_the_viewers_own),
         FIXTURE_TEST(a_link_is_found_by_build_id_or_watermark_for_its_builder),
+        FIXTURE_TEST(each_job_keeps_its_link_and_the_wrappers_record_gives_way),
+        FIXTURE_TEST(two_versions_of_a_package_at_one_path_are_both_kept),
         cmocka_unit_test(an_ondemand_job_is_labelled_with_its_app),
         FIXTURE_TEST(search_gives_each_line_once_for_a_submission),
     };

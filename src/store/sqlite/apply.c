@@ -81,6 +81,7 @@ static void put_node_totals(Application *work, const Record *record, gint64 stay
 {
     if (!table_put(work->database, TABLE_NODE_TOTALS, record, VALUES(NUMBER(stay))))
         return;
+    g_array_append_val(work->changed_stays, stay);
     database_run(work->database,
                  "UPDATE stays SET (scheduler, uid, ended_us) = " STAY_SUMMARY
                  " WHERE id = ?1 AND (scheduler, uid, ended_us) IS NOT " STAY_SUMMARY,
@@ -130,7 +131,7 @@ static void put_fact(Application *work, const void *record, gint64 stay)
         put_program_fact(work, TABLE_PACKAGES, record, stay);
         break;
     case RECORD_LINK:
-        table_put(work->database, TABLE_LINKS, record, NO_VALUES);
+        links_put(work->database, record);
         break;
     case RECORD_GAP:
         gaps_put(work->database, record);

@@ -57,7 +57,7 @@ static const char version_1[] =
     "CREATE TABLE links (id INTEGER PRIMARY KEY, " HEAD ", build_id TEXT, watermark TEXT, output TEXT,"
     " directory TEXT, uid INT, user TEXT, compiler TEXT, linker TEXT, arguments INT, static_libraries INT,"
     " shared_libraries INT, functions INT, modules INT);"
-    "CREATE INDEX links_by_key ON links (build_id, output, watermark);"
+    "CREATE INDEX links_by_key ON links (build_id, output, watermark, job);"
     "CREATE INDEX links_by_watermark ON links (watermark) WHERE watermark IS NOT NULL;"
     "CREATE INDEX links_by_job ON links (job, cluster) WHERE job IS NOT NULL;"
     "CREATE INDEX links_by_time ON links (time_us);"

@@ -4,13 +4,32 @@
 #include "base/list.h"
 #include "store/sqlite/private.h"
 
-#define LATEST_FIRST " ORDER BY t.time_us DESC, t.build_id, t.watermark, t.node, t.uid, t.output"
+#define LATEST_FIRST                                                                                         \
+    " ORDER BY t.time_us DESC, t.build_id, t.watermark, t.node, t.uid, t.output, t.cluster, t.job, "         \
+    "t.first_seen_us"
 
 /* A record that names no builder is shown with the job that made it. */
 #define MADE_IN_JOB                                                                                          \
     "SELECT l.id FROM stays s JOIN links l USING (job, cluster, first_seen_us, node)"                        \
     " WHERE s.bound_to = ?2 AND (" LINK_VISIBLE("l") " OR l.uid IS NULL)"
 #define WITH_BUILD_ID "SELECT id FROM links l WHERE build_id = ?2 AND " LINK_VISIBLE("l")
+
+#define SAME_LINK "build_id IS ? AND output IS ? AND watermark IS ? AND node IS ? AND uid IS ?"
+
+/* The wrapper notes a link's start and no job, and the agent its end and the job. Either may come first. */
+void links_put(Database *database, const LinkRecord *link)
+{
+    Values same = VALUES(TEXT(link->build_id), TEXT(link->output), TEXT(link->watermark),
+                         TEXT(link->head.node), NUMBER(link->uid), NUMBER(link->head.time_us));
+    if (link->head.job)
+        database_run(database, "DELETE FROM links WHERE " SAME_LINK " AND job IS NULL AND time_us <= ?",
+                     same);
+    else if (database_run(database,
+                          "SELECT id FROM links WHERE " SAME_LINK " AND job IS NOT NULL AND time_us >= ?",
+                          same) != UNKNOWN)
+        return;
+    table_put(database, TABLE_LINKS, link, NO_VALUES);
+}
 
 Value links_viewer(const Viewer *viewer)
 {

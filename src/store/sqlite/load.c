@@ -57,7 +57,7 @@ static void load_packages(Database *database, gint64 id, Job *job)
 {
     table_read_all(database, TABLE_PACKAGES,
                    "WHERE s.bound_to = ?"
-                   " ORDER BY t.language, t.name, t.path, t.executable, s.node, s.first_seen_us",
+                   " ORDER BY t.language, t.name, t.path, t.version, t.executable, s.node, s.first_seen_us",
                    VALUES(NUMBER(id)), job->packages);
 }
 
@@ -95,7 +95,7 @@ static void load_topic_uses(Database *database, gint64 id, Topic topic, Job *job
 
 Job *load_topic(Database *database, gint64 id, Topic topic)
 {
-    Job *job = load_state(database, id);
+    Job *job = load_summary(database, id);
     load_executables(database, id, job);
     load_topic_uses(database, id, topic, job);
     load_packages(database, id, job);
@@ -118,7 +118,7 @@ static void load_distinct_uses(Database *database, gint64 id, Job *job)
 
 Job *load_programs(Database *database, gint64 id)
 {
-    Job *job = load_state(database, id);
+    Job *job = load_summary(database, id);
     load_executables(database, id, job);
     load_distinct_uses(database, id, job);
     return job;

@@ -50,6 +50,7 @@ void gaps_load(Database *database, const Viewer *viewer, gint64 job, RecordBatch
 Value links_viewer(const Viewer *viewer);
 
 /* For a job that has its uses. */
+void links_put(Database *database, const LinkRecord *link);
 void links_load(Database *database, const Viewer *viewer, gint64 id, Job *job);
 
 /* The list of the compilers that made those build ids, as store/report.h has it. */

@@ -13,7 +13,7 @@ typedef struct {
     const char *name;
     RecordKind kind;
     gboolean of_stay;
-    const char *keys[7];
+    const char *keys[9];
     const char *extras[JOB_COLUMN_COUNT + 1];
     gboolean shares_lists; /* the column of a list holds its id */
 } Layout;
@@ -30,12 +30,15 @@ static const Layout layouts[TABLE_COUNT] = {
     [TABLE_ENVIRONMENTS] =
         {"environments", RECORD_ENVIRONMENT, TRUE, {"stay", "process_number"}, {"stay", "base"}},
     [TABLE_USES] = {"uses", RECORD_USES, TRUE, {"stay", "run", "path"}, {"stay"}, .shares_lists = TRUE},
-    [TABLE_PACKAGES] =
-        {"packages", RECORD_PACKAGE, TRUE, {"stay", "executable", "language", "name", "path"}, {"stay"}},
+    [TABLE_PACKAGES] = {"packages",
+                        RECORD_PACKAGE,
+                        TRUE,
+                        {"stay", "executable", "language", "name", "version", "path"},
+                        {"stay"}},
     [TABLE_LINKS] = {"links",
                      RECORD_LINK,
                      FALSE,
-                     {"build_id", "watermark", "node", "uid", "output"},
+                     {"build_id", "watermark", "node", "uid", "output", "cluster", "job", "first_seen_us"},
                      .shares_lists = TRUE},
     [TABLE_JOBS] = {"jobs",
                     RECORD_JOB_STATE,
