@@ -164,6 +164,16 @@ static GBytes *redact_list(const Redactor *redactor, GBytes *list, gboolean argu
     return hidden ? without_hidden(&scan) : NULL;
 }
 
+gboolean redact_hides_value(const char *option, const char *value)
+{
+    g_autoptr(GPtrArray) no_patterns = g_ptr_array_new();
+    Redactor redactor = {no_patterns, no_patterns};
+    add_cues(&redactor, secret_name_cues);
+    g_autoptr(GBytes) words = list_from_strv((const char *const[]){option, value, NULL});
+    g_autoptr(GBytes) redacted = redact_list(&redactor, words, TRUE);
+    return redacted != NULL;
+}
+
 /* A scheduler joins arguments with blanks, so the words after a secret may be more of it, up to the next
  * option. */
 static void drop_rest_of_secrets(JobStateRecord *state)

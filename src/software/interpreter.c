@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/list.h"
+#include "record/redact.h"
 #include "software/packages.h"
 #include "software/packages/metadata.h"
 
@@ -121,18 +122,25 @@ static char *script_from_option(const Interpreter *interpreter, const char *valu
     return g_strjoinv(" ", parts);
 }
 
+/* An option that is not listed may take a value after all. */
+static char *unless_secret(const char *before, const char *word)
+{
+    gboolean may_be_value = g_str_has_prefix(before, "--") && !strchr(before, '=');
+    return may_be_value && redact_hides_value(before, word) ? NULL : g_strdup(word);
+}
+
 static char *find_script(const Interpreter *interpreter, GBytes *arguments)
 {
     gboolean shell = is_named(interpreter, "sh");
     const char *word = list_next(arguments, NULL);
-    while (word && (word = list_next(arguments, word))) {
+    for (const char *before = word; word && (word = list_next(arguments, word)); before = word) {
         if (!interpreter->script_words && (strcmp(word, "--") == 0 || (shell && strcmp(word, "-") == 0)))
             return g_strdup(list_next(arguments, word));
         if (!(*word == '-' || (shell && *word == '+')) || !word[1]) {
             if (is_named(interpreter, "java") && *word != '@')
-                return g_str_has_suffix(word, ".java") ? g_strdup(word) : NULL;
+                return g_str_has_suffix(word, ".java") ? unless_secret(before, word) : NULL;
             if (!interpreter->script_words)
-                return g_strdup(word);
+                return unless_secret(before, word);
             continue;
         }
         OptionKind kind = classify(interpreter, word);

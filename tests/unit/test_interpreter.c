@@ -77,11 +77,22 @@ TEST(code_modules_and_standard_input_are_no_scripts)
     assert_null(interpreter_script("/usr/bin/python3", NULL));
 }
 
+TEST(the_value_of_a_secret_option_is_no_script)
+{
+    const char *const cases[][2] = {
+        {"bash --token sesame12345"},          {"node --no-warnings --api-key sesame12345 a.js"},
+        {"Rscript --db-password sesame12345"}, {"bash --token=sesame12345 a.sh", "a.sh"},
+        {"bash --norc token.sh", "token.sh"},  {"R --token sesame12345 -f a.R", "a.R"},
+    };
+    assert_scripts(cases, G_N_ELEMENTS(cases));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_script_is_found_behind_options),
         cmocka_unit_test(code_modules_and_standard_input_are_no_scripts),
+        cmocka_unit_test(the_value_of_a_secret_option_is_no_script),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
