@@ -31,10 +31,21 @@ def make_reporter(posix, directory):
     def pack(*numbers):
         return bytes(bytearray(number >> shift & 255 for number in numbers for shift in shifts))
 
+    def open_file(uid):
+        """Users in user namespaces share ids such as 0."""
+        try:
+            return call.open(directory + b"/%d" % uid, flags, 0o600)
+        except Exception:
+            ids = call.open("/proc/self/uid_map", 0)
+            try:
+                return call.open(directory + b"/%d-%s" % (uid, call.read(ids, 48).split()[1]), flags, 0o600)
+            finally:
+                call.close(ids)
+
     def append(note):
         """Returns False if the collector has taken the file meanwhile."""
         uid = call.geteuid()
-        file = call.open(directory + b"/%d" % uid, flags, 0o600)
+        file = open_file(uid)
         try:
             status = call.fstat(file)
             is_private = status.st_uid == uid and status.st_mode & 0o170077 == 0o100000

@@ -8,8 +8,8 @@ import stat
 import pytest
 
 import harness
-from conftest import need_programs
-from preloading import LIBRARY, START, Drop
+from conftest import need, need_programs
+from preloading import HOOK, LIBRARY, START, Drop
 from recorded import MIB
 
 TRACES = "grep -E '^(Sig(Blk|Ign|Cgt)|Threads)' /proc/self/status; ls /proc/self/fd; unruly show"
@@ -72,6 +72,20 @@ def test_it_writes_to_no_other_users_file_or_directory(root, drop):
     os.chown(drop.path, harness.ALICE_UID, harness.ALICE_UID)
     assert_leaves_no_trace(drop)
     assert not drop.file.exists()
+
+
+@pytest.mark.parametrize("variable, path", [("LD_PRELOAD", LIBRARY), ("PYTHONPATH", HOOK)])
+def test_two_users_who_are_root_in_their_namespaces_both_leave_notes(root, drop, variable, path):
+    need(drop.run("unshare", "-Ur", "true").returncode == 0, "user namespaces")
+    first = drop.directory.stat().st_uid
+    for uid in [first, harness.ALICE_UID]:
+        drop.prefix = [*harness.as_uid(uid), "unshare", "-Ur"]
+        ran = drop.run("/usr/bin/python3", "-Bc", "import module", **{variable: drop.directory / path})
+        assert ran.returncode == 0, ran.stderr
+    files = {file.stat().st_uid: file for file in drop.path.glob("0*")}
+    assert set(files) == {first, harness.ALICE_UID}
+    for drop.file in files.values():
+        assert any(b"/module.py" in note.parts[0] for note in drop.notes())
 
 
 def test_a_full_file_system_costs_nothing(root, drop):

@@ -69,10 +69,8 @@ bool drop_watches(const char *path)
 
 /* The collector unlinks a file, and is done with it once it gets the lock. So one that is linked while this
  * holds the lock will be read. */
-static long open_file(long directory, long uid, struct stat *status)
+static long open_named(long directory, const char *name, long uid, struct stat *status)
 {
-    char name[24];
-    system_format_number(name, uid);
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         long file =
             SYSTEM(openat, directory, name,
@@ -86,6 +84,21 @@ static long open_file(long directory, long uid, struct stat *status)
         SYSTEM(close, file);
     }
     return -EAGAIN;
+}
+
+/* Users in user namespaces share ids such as 0. What the namespace maps its first id to tells them apart. */
+static long open_file(long directory, long uid, struct stat *status)
+{
+    char name[48], map[48];
+    long file = open_named(directory, system_format_number(name, uid), uid, status);
+    if (file >= 0 || !system_read_file("/proc/self/uid_map", map, sizeof map))
+        return file;
+    const char *at = map;
+    system_next_number(&at);
+    size_t length = strlen(name);
+    name[length] = '-';
+    system_format_number(name + length + 1, system_next_number(&at));
+    return open_named(directory, name, uid, status);
 }
 
 /* A write beyond the limit on file sizes raises SIGXFSZ, and others may append before this one does. */
