@@ -34,7 +34,8 @@ typedef struct {
 
     void (*close)(void *source);
 
-    /* Where events about files cost the whole node, they come only while this is on. May be NULL. */
+    /* Where events about files cost the whole node, they come only while this is on. Each call also
+     * makes it report again the files and environments that it has reported. May be NULL. */
     void (*watch_files)(void *source, gboolean on);
 } CaptureType;
 

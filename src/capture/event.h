@@ -105,8 +105,9 @@ typedef struct {
     const Identity *identity; /* EVENT_ENVIRONMENT; may be NULL */
     const char *path;         /* EVENT_LIBRARY and EVENT_OPEN, as is the next */
     FileStamp stamp;
-    int wait_status;     /* EVENT_EXIT */
-    SignalSender sender; /* EVENT_EXIT, of the fatal signal */
+    guint32 mount_namespace; /* likewise; 0 where it is unknown */
+    int wait_status;         /* EVENT_EXIT */
+    SignalSender sender;     /* EVENT_EXIT, of the fatal signal */
 } ProcessEvent;
 
 /* An event with nothing known but its type. */

@@ -118,6 +118,7 @@ void process_inherit(Process *process, const Process *parent)
     run->paths = g_bytes_ref(parent->run.paths);
     run->arguments = parent->run.arguments ? g_bytes_ref(parent->run.arguments) : NULL;
     process->image = parent->image;
+    process->mount_namespace = parent->mount_namespace;
     number_run(process, TRUE, process->span.started_us);
     count_as_alive(process, 1);
 }
@@ -165,6 +166,11 @@ const char *process_executable(const Process *process)
     return list_next(process->run.paths, NULL);
 }
 
+Runner process_runner(const Process *process)
+{
+    return (Runner){process_id_pid(process->id), process->uid, process->mount_namespace};
+}
+
 Surveyed *process_surveyed(const Process *process)
 {
     return process->run.executable ? process->run.executable->surveyed : NULL;
@@ -174,9 +180,10 @@ void process_keep_environment(Process *process, GBytes *environment, gboolean cu
 {
     Stay *stay = process->stay;
     Run *run = &process->run;
+    if (identity)
+        process->mount_namespace = identity->mount_namespace;
     if (process_surveyed(process))
-        survey_note_environment(process_surveyed(process), process_id_pid(process->id), process->uid,
-                                identity, environment);
+        survey_note_environment(process_surveyed(process), process_runner(process), identity, environment);
     if (run->ancestors && environment && !run->environment)
         run->environment = g_bytes_ref(environment);
     if (!run->wants_environment || !environment || stay->environments >= KEEP_ENVIRONMENTS)
@@ -233,7 +240,8 @@ static void note_link(const Process *process, const RunEnd *end)
     const char *linker = process_executable(process);
     if (!run->ancestors || end->exit_code != 0)
         return;
-    survey_note_link(process_surveyed(process), run->outermost_pid,
+    survey_note_link(process_surveyed(process),
+                     (Runner){run->outermost_pid, process->uid, process->mount_namespace},
                      &(LinkRun){linker, run->arguments, list_next(run->paths, linker), run->ancestors,
                                 run->environment, run->compiler_arguments, run->arguments_cut},
                      stay_real_us(process->stay, end->time_us));

@@ -32,6 +32,7 @@ typedef struct {
     int parent_pid;
     ProcessId parent; /* 0 unless that is in the same job */
     gint64 uid;
+    guint32 mount_namespace; /* as last heard of; 0 if it has not been */
     Stay *stay;
     Step *step;
     GList link; /* in the stay's `processes` */
@@ -70,6 +71,8 @@ void process_begin(Process *process, const Program *program, gboolean forked, gi
 
 /* Queues the environment if the run wants it. Both it and the identity may be NULL. */
 void process_keep_environment(Process *process, GBytes *environment, gboolean cut, const Identity *identity);
+
+Runner process_runner(const Process *process);
 
 /* Its executable's part of the survey, or NULL. */
 Surveyed *process_surveyed(const Process *process);

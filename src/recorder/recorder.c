@@ -77,7 +77,7 @@ static void tick(Recorder *recorder, gint64 now_us)
     }
     gboolean swept = must_sweep && roster_sweep(roster);
     for (guint i = 0; swept && i < roster->stays->len; i++)
-        roster_end_if_empty(roster->stays->pdata[i], now_us);
+        roster_end_if_empty(roster, roster->stays->pdata[i], now_us);
     for (guint i = 0; i < due->len; i++)
         sample(roster, due->pdata[i], swept, now_us);
     if (recorder->next_sample_us <= now_us + slack_us)

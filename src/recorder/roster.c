@@ -312,12 +312,16 @@ gboolean roster_sweep(Roster *roster)
     return whole;
 }
 
-void roster_end_if_empty(Stay *stay, gint64 swept_us)
+void roster_end_if_empty(Roster *roster, Stay *stay, gint64 swept_us)
 {
     gboolean may_fill = !stay->active_us && !stay->incomplete && swept_us - stay->started_us < filling_us;
-    if (stay->scheduler && !stay->ended_us && !stay->processes.length && stay->active_us < swept_us &&
-        !may_fill)
-        stay->ended_us = stay->active_us ? stay->active_us : swept_us;
+    if (!stay->scheduler || stay->ended_us || stay->processes.length || stay->active_us >= swept_us ||
+        may_fill)
+        return;
+    stay->ended_us = stay->active_us ? stay->active_us : swept_us;
+    /* The next stay in these cgroups has not heard what this one has. */
+    roster->watching_files = FALSE;
+    roster_watch_files(roster, TRUE);
 }
 
 static void give_up_naming(Stay *stay)

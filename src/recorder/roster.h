@@ -35,7 +35,7 @@ gboolean roster_sweep(Roster *roster);
 
 /* Right after a whole sweep: ends the stay if its cgroups are still there, but empty. A process that enters
  * them later begins another. */
-void roster_end_if_empty(Stay *stay, gint64 swept_us);
+void roster_end_if_empty(Roster *roster, Stay *stay, gint64 swept_us);
 
 void roster_watch_files(Roster *roster, gboolean on);
 

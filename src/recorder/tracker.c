@@ -214,10 +214,20 @@ static void look_up_program(Process *process, const ProcessEvent *event)
     process->run.maps_due_us = event->time_us;
 }
 
-static void note_file(const Process *process, const char *path, const FileStamp *stamp, gboolean mapped)
+static void note_file(const Process *process, Runner runner, const char *path, const FileStamp *stamp,
+                      gboolean mapped)
 {
     if (process_surveyed(process) && !g_str_has_suffix(path, "/" PRELOAD_LIBRARY_NAME))
-        survey_note_file(process_surveyed(process), process_id_pid(process->id), path, stamp, mapped);
+        survey_note_file(process_surveyed(process), runner, path, stamp, mapped);
+}
+
+/* A process can change its user or its namespace without an exec. */
+static void take_file(const Process *process, const ProcessEvent *event)
+{
+    Runner runner = process_runner(process);
+    if (event->mount_namespace)
+        runner = (Runner){runner.pid, event->uid, event->mount_namespace};
+    note_file(process, runner, event->path, &event->stamp, event->type == EVENT_LIBRARY);
 }
 
 /* A program loads most of its libraries early, so each look comes twice as late as the one before. */
@@ -228,7 +238,7 @@ static void look_up_libraries(Process *process, gint64 now_us)
         return;
     g_autoptr(GBytes) libraries = proc_read_libraries(process->id);
     for (const char *path = NULL; (path = list_next(libraries, path));)
-        note_file(process, path, &(FileStamp){0}, TRUE);
+        note_file(process, process_runner(process), path, &(FileStamp){0}, TRUE);
     run->maps_due_us = now_us + MIN(now_us - run->started_us, 10 * MINUTE_US);
 }
 
@@ -392,7 +402,7 @@ void tracker_take(Tracker *tracker, const ProcessEvent *event)
     else if (event->type == EVENT_ENVIRONMENT)
         process_keep_environment(process, event->environment, event->environment_cut, event->identity);
     else if (event->type == EVENT_LIBRARY || event->type == EVENT_OPEN)
-        note_file(process, event->path, &event->stamp, event->type == EVENT_LIBRARY);
+        take_file(process, event);
     else if (event->type == EVENT_ALIVE)
         take_alive(process, event);
     else if (event->type == EVENT_EXIT)

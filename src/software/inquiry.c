@@ -11,7 +11,7 @@
 enum {
     MOST_WAITING = 4096,
     MOST_CACHED = 2048,
-    MOST_FAILED_READERS = 3, /* after which the job's storage is left alone */
+    MOST_HUNG_READERS = 3, /* after which the job's storage is left alone */
     LARGEST_REPLY = 8 << 20,
     BURST = 200,
 };
@@ -40,6 +40,8 @@ typedef struct {
     Seat *seat;
     char *line;
     char *cache_key; /* NULL if the answer is not to be cached */
+    gint64 asked_us;
+    gboolean retried;
 } Pending;
 
 struct Inquiry {
@@ -49,7 +51,7 @@ struct Inquiry {
     GQueue waiting; /* Pending; the first has been asked if `watch` is set */
     GPtrArray *seats;
     gint64 begins_us;
-    int failed_readers;
+    int hung_readers;
     guint timer, watch;
     gsize written;
     GString *reply;
@@ -202,11 +204,19 @@ static void conclude(Inquiry *inquiry, const RecordBatch *answer)
 static gboolean on_reader_failed(void *data)
 {
     Inquiry *inquiry = data;
-    const Pending *pending = g_queue_peek_head(&inquiry->waiting);
+    Pending *pending = g_queue_peek_head(&inquiry->waiting);
     cancel_sources(inquiry);
     descriptor_clear(&pending->seat->reader);
-    inquiry->failed_readers++;
-    conclude(inquiry, NULL);
+    gboolean hung = g_get_monotonic_time() - pending->asked_us >= INSPECTION_DEADLINE_US;
+    inquiry->hung_readers += hung;
+    if (hung || pending->retried) {
+        conclude(inquiry, NULL);
+    } else {
+        /* Someone may have killed it while it was idle. */
+        pending->retried = TRUE;
+        g_string_truncate(inquiry->reply, 0);
+        plan_turn(inquiry);
+    }
     return G_SOURCE_REMOVE;
 }
 
@@ -262,9 +272,11 @@ static void leave_idle_seats(Inquiry *inquiry)
 }
 
 /* A reader that cannot be killed gives no end of file, so the wait has a deadline of its own. */
-static void put_question(Inquiry *inquiry, Seat *seat)
+static void put_question(Inquiry *inquiry, Pending *pending)
 {
     Desk *desk = inquiry->desk;
+    Seat *seat = pending->seat;
+    pending->asked_us = g_get_monotonic_time();
     if (seat->reader < 0)
         seat->reader = inspector_open_reader(desk->inspector, &seat->identity, seat->mounts);
     if (seat->reader < 0) {
@@ -280,15 +292,15 @@ static void put_question(Inquiry *inquiry, Seat *seat)
 static gboolean on_turn(void *data)
 {
     Inquiry *inquiry = data;
-    const Pending *pending = g_queue_peek_head(&inquiry->waiting);
+    Pending *pending = g_queue_peek_head(&inquiry->waiting);
     const RecordBatch *cached = pending ? find_cached(inquiry->desk, pending->cache_key) : NULL;
     inquiry->timer = 0;
     if (!pending || inquiry->seats->len > 8)
         leave_idle_seats(inquiry);
-    if (pending && (cached || inquiry->failed_readers >= MOST_FAILED_READERS))
+    if (pending && (cached || inquiry->hung_readers >= MOST_HUNG_READERS))
         conclude(inquiry, cached);
     else if (pending)
-        put_question(inquiry, pending->seat);
+        put_question(inquiry, pending);
     return G_SOURCE_REMOVE;
 }
 
@@ -300,7 +312,6 @@ static char *question_line(const Query *query, gboolean with_stamp)
     return g_strconcat(text, "\n", NULL);
 }
 
-/* A container and a linker's output may be gone in a moment, so they do not wait. */
 void inquiry_ask(Inquiry *inquiry, const Query *query)
 {
     g_autofree char *line = question_line(query, TRUE);
@@ -318,8 +329,8 @@ void inquiry_ask(Inquiry *inquiry, const Query *query)
         inquiry->listener(inquiry->context, query, NULL);
         return;
     }
-    /* An interpreter may rewrite the file that gave its package away. */
-    gboolean checks_stamp = displaced || query->inspection != INSPECT_PACKAGES;
+    /* Python rewrites stale bytecode as it imports it. */
+    gboolean checks_stamp = displaced || !g_str_has_suffix(query->path, ".pyc");
     Pending *pending = g_new(Pending, 1);
     *pending = (Pending){{query->inspection, .identity = &seat->identity, .subject = query->subject,
                           .time_us = query->time_us},
@@ -327,7 +338,7 @@ void inquiry_ask(Inquiry *inquiry, const Query *query)
                          question_line(query, checks_stamp),
                          g_steal_pointer(&cache_key)};
     g_queue_push_tail(&inquiry->waiting, pending);
-    if (seat->mounts >= 0 || query->inspection == INSPECT_LINK)
+    if (query->urgent)
         inquiry->begins_us = 0;
     plan_turn(inquiry);
 }

@@ -22,8 +22,9 @@ typedef struct {
     FileStamp stamp;
     json_t *details;
     const Identity *identity;
-    int pid;       /* a way into the mount namespace, while it lives */
-    void *subject; /* this and the next come back with the answer */
+    int pid;         /* a way into the mount namespace, while it lives */
+    gboolean urgent; /* it ends the random wait */
+    void *subject;   /* this and the next come back with the answer */
     gint64 time_us;
 } Query;
 

@@ -29,7 +29,7 @@ static gboolean is_same_file(const json_t *question, const char *path)
     struct stat status;
     if (json_unpack(json_object_get(question, "stamp"), "[III]", &seen.inode, &seen.size,
                     &seen.modified_ns) != 0)
-        return TRUE;
+        return !g_str_has_suffix(path, ".pyc") || stat(path, &status) == 0;
     return stat(path, &status) == 0 && status.st_size == seen.size &&
            file_stamp(&status).modified_ns == seen.modified_ns;
 }

@@ -11,6 +11,7 @@ enum {
     MOST_SCRIPTS = 256,
     MOST_PACKAGES = 4096,
     MOST_LINKS = 2000,
+    MOST_WATCHES = 8,
     MOST_BYTES = 2 << 20
 };
 
@@ -31,6 +32,14 @@ static const gsize set_offsets[SET_COUNT] = {
     offsetof(UsesRecord, environments), offsetof(UsesRecord, scripts),   offsetof(UsesRecord, containers),
 };
 
+/* The same path can be another package for another user or namespace. */
+typedef struct {
+    gint64 uid;
+    guint32 mount_namespace;
+    guint image; /* a hash, since a namespace's number is used again */
+    PackageWatch *packages;
+} Watch;
+
 struct Surveyed {
     Survey *survey;
     char *path;
@@ -41,9 +50,8 @@ struct Surveyed {
 
     FileStamp stamp, asked_stamp; /* of its latest run, and of the file that was last inspected */
     gboolean asked;
-    Identity *identity;  /* of its latest run whose environment came */
-    GBytes *environment; /* likewise, but only for a linker */
-    PackageWatch *watch;
+    GBytes *environment; /* of its latest run whose environment came, but only for a linker */
+    GArray *watches;     /* Watch */
 };
 
 struct Survey {
@@ -56,8 +64,7 @@ struct Survey {
     GHashTable *packages; /* the keys of those that have been queued */
     RecordBatch *queued;
     gint64 links;
-    Identity identity; /* the latest */
-    gboolean has_identity;
+    GHashTable *identities; /* a uid to the Identity of its latest run */
     SurveyGaps gaps;
 };
 
@@ -168,14 +175,18 @@ static void on_answer(void *context, const Query *query, const RecordBatch *answ
     }
 }
 
+static void watch_clear(void *data)
+{
+    package_watch_free(((Watch *)data)->packages);
+}
+
 static void surveyed_free(void *data)
 {
     Surveyed *surveyed = data;
     for (Set set = 0; set < SET_COUNT; set++)
         g_clear_pointer(&surveyed->sets[set], g_tree_unref);
-    g_clear_pointer(&surveyed->watch, package_watch_free);
+    g_array_unref(surveyed->watches);
     g_bytes_unref(surveyed->environment);
-    g_free(surveyed->identity);
     g_free(surveyed->system_package);
     g_free(surveyed->system_version);
     g_free(surveyed->path);
@@ -191,6 +202,7 @@ Survey *survey_new(Desk *desk)
     survey->texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     survey->images = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     survey->packages = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    survey->identities = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     survey->queued = record_batch_new();
     return survey;
 }
@@ -201,6 +213,7 @@ void survey_free(Survey *survey)
     g_ptr_array_unref(survey->executables);
     g_hash_table_unref(survey->texts);
     g_hash_table_unref(survey->images);
+    g_hash_table_unref(survey->identities);
     g_hash_table_unref(survey->packages);
     g_ptr_array_unref(survey->queued);
     g_free(survey);
@@ -212,20 +225,43 @@ Surveyed *survey_add(Survey *survey, const char *executable)
     surveyed->survey = survey;
     surveyed->path = g_strdup(executable);
     surveyed->runs_scripts = is_interpreter(executable);
-    surveyed->watch = package_watch_new(executable);
+    surveyed->watches = g_array_new(FALSE, FALSE, sizeof(Watch));
+    g_array_set_clear_func(surveyed->watches, watch_clear);
     g_ptr_array_add(survey->executables, surveyed);
     return surveyed;
 }
 
-static void ask(Surveyed *surveyed, Query query)
+static const char *image_of(const Survey *survey, guint32 mount_namespace)
+{
+    return g_hash_table_lookup(survey->images, GUINT_TO_POINTER(mount_namespace));
+}
+
+static gboolean find_identity(const Survey *survey, Runner runner, Identity *identity)
+{
+    const Identity *latest =
+        runner.uid < 0 ? NULL : g_hash_table_lookup(survey->identities, GUINT_TO_POINTER(runner.uid));
+    if (!latest && runner.uid != geteuid())
+        return FALSE;
+    *identity = latest ? *latest : (Identity){geteuid(), getegid()};
+    if (runner.mount_namespace)
+        identity->mount_namespace = runner.mount_namespace;
+    return TRUE;
+}
+
+/* A container's files and a linker's output may be gone in a moment. */
+static void ask(Surveyed *surveyed, Runner runner, Query query)
 {
     Survey *survey = surveyed->survey;
+    Identity identity;
     query.subject = surveyed;
-    query.identity = surveyed->identity;
-    if (query.identity)
-        inquiry_ask(survey->inquiry, &query);
-    else
+    query.pid = runner.pid;
+    if (!find_identity(survey, runner, &identity)) {
         on_answer(survey, &query, NULL);
+        return;
+    }
+    query.identity = &identity;
+    query.urgent = query.inspection == INSPECT_LINK || image_of(survey, identity.mount_namespace);
+    inquiry_ask(survey->inquiry, &query);
 }
 
 void survey_note_run(Surveyed *surveyed, const FileStamp *stamp, const char *directory, GBytes *arguments)
@@ -240,19 +276,32 @@ void survey_note_run(Surveyed *surveyed, const FileStamp *stamp, const char *dir
     add(surveyed, SCRIPTS, joined ? joined : script);
 }
 
-static void note_identity(Surveyed *surveyed, gint64 uid, const Identity *identity)
+static void note_identity(Survey *survey, const Identity *identity)
 {
-    Survey *survey = surveyed->survey;
-    if (identity)
-        survey->identity = *identity;
-    else if (uid == geteuid() && (!survey->has_identity || survey->identity.uid != uid))
-        survey->identity = (Identity){geteuid(), getegid()};
-    else if (!survey->has_identity || survey->identity.uid != uid)
+    void *key = GUINT_TO_POINTER(identity->uid);
+    if (g_hash_table_size(survey->identities) >= MOST_IN_A_SET &&
+        !g_hash_table_contains(survey->identities, key))
         return;
-    survey->has_identity = TRUE;
-    if (!surveyed->identity)
-        surveyed->identity = g_new(Identity, 1);
-    *surveyed->identity = survey->identity;
+    Identity *copy = g_new(Identity, 1);
+    *copy = *identity;
+    g_hash_table_insert(survey->identities, key, copy);
+}
+
+static PackageWatch *find_watch(Surveyed *surveyed, Runner runner)
+{
+    const char *image = image_of(surveyed->survey, runner.mount_namespace);
+    Watch wanted = {runner.uid, runner.mount_namespace, image ? g_str_hash(image) : 0};
+    for (guint i = 0; i < surveyed->watches->len; i++) {
+        const Watch *watch = &g_array_index(surveyed->watches, Watch, i);
+        if (watch->uid == wanted.uid && watch->mount_namespace == wanted.mount_namespace &&
+            watch->image == wanted.image)
+            return watch->packages;
+    }
+    if (surveyed->watches->len == MOST_WATCHES)
+        g_array_remove_index(surveyed->watches, 0);
+    wanted.packages = package_watch_new(surveyed->path);
+    g_array_append_val(surveyed->watches, wanted);
+    return wanted.packages;
 }
 
 /* A process in a container that has cleared its environment is known by its mount namespace. */
@@ -269,13 +318,12 @@ static void note_container(Surveyed *surveyed, const Identity *identity, GBytes 
         if (image && g_hash_table_size(survey->images) < MOST_IN_A_SET)
             g_hash_table_insert(survey->images, key, g_strndup(image, PATH_MAX));
         else if (!image)
-            image = g_hash_table_lookup(survey->images, key);
+            image = image_of(survey, identity->mount_namespace);
     }
     add(surveyed, CONTAINERS, image);
 }
 
-void survey_note_environment(Surveyed *surveyed, int pid, gint64 uid, const Identity *identity,
-                             GBytes *environment)
+void survey_note_environment(Surveyed *surveyed, Runner runner, const Identity *identity, GBytes *environment)
 {
     const char *loaded = list_lookup(environment, "LOADEDMODULES");
     g_auto(GStrv) modules = g_strsplit(loaded ? loaded : "", ":", -1);
@@ -284,7 +332,8 @@ void survey_note_environment(Surveyed *surveyed, int pid, gint64 uid, const Iden
     add(surveyed, ENVIRONMENTS, list_lookup(environment, "CONDA_PREFIX"));
     add(surveyed, ENVIRONMENTS, list_lookup(environment, "VIRTUAL_ENV"));
     note_container(surveyed, identity, environment);
-    note_identity(surveyed, uid, identity);
+    if (identity)
+        note_identity(surveyed->survey, identity);
     if (environment && link_is_linker(surveyed->path)) {
         g_bytes_unref(surveyed->environment);
         surveyed->environment = g_bytes_ref(environment);
@@ -293,11 +342,12 @@ void survey_note_environment(Surveyed *surveyed, int pid, gint64 uid, const Iden
         return;
     surveyed->asked = TRUE;
     surveyed->asked_stamp = surveyed->stamp;
-    ask(surveyed, (Query){INSPECT_PROGRAM, surveyed->path, surveyed->stamp, .pid = pid});
-    ask(surveyed, (Query){INSPECT_SYSTEM_PACKAGE, surveyed->path, surveyed->stamp, .pid = pid});
+    ask(surveyed, runner, (Query){INSPECT_PROGRAM, surveyed->path, surveyed->stamp});
+    ask(surveyed, runner, (Query){INSPECT_SYSTEM_PACKAGE, surveyed->path, surveyed->stamp});
 }
 
-void survey_note_file(Surveyed *surveyed, int pid, const char *path, const FileStamp *stamp, gboolean mapped)
+void survey_note_file(Surveyed *surveyed, Runner runner, const char *path, const FileStamp *stamp,
+                      gboolean mapped)
 {
     if (g_str_equal(path, surveyed->path))
         return;
@@ -307,12 +357,12 @@ void survey_note_file(Surveyed *surveyed, int pid, const char *path, const FileS
         g_autofree char *prefix = g_path_get_dirname(path);
         add(surveyed, ENVIRONMENTS, strstr(surveyed->path, "/python") ? prefix : NULL);
     }
-    g_autoptr(json_t) details = package_watch_note(surveyed->watch, path, mapped);
+    g_autoptr(json_t) details = package_watch_note(find_watch(surveyed, runner), path, mapped);
     if (details)
-        ask(surveyed, (Query){INSPECT_PACKAGES, path, *stamp, details, .pid = pid});
+        ask(surveyed, runner, (Query){INSPECT_PACKAGES, path, *stamp, details});
 }
 
-void survey_note_link(Surveyed *surveyed, int pid, const LinkRun *run, gint64 time_us)
+void survey_note_link(Surveyed *surveyed, Runner runner, const LinkRun *run, gint64 time_us)
 {
     LinkRun whole = *run;
     if (!whole.environment)
@@ -321,7 +371,7 @@ void survey_note_link(Surveyed *surveyed, int pid, const LinkRun *run, gint64 ti
     if (details && surveyed->survey->links++ >= MOST_LINKS)
         surveyed->survey->gaps.cut++;
     else if (details)
-        ask(surveyed, (Query){INSPECT_LINK, surveyed->path, {0}, details, .pid = pid, .time_us = time_us});
+        ask(surveyed, runner, (Query){INSPECT_LINK, surveyed->path, {0}, details, .time_us = time_us});
 }
 
 gboolean survey_hurry(Survey *survey)

@@ -20,15 +20,22 @@ Surveyed *survey_add(Survey *survey, const char *executable);
 /* `directory` and `arguments` may be NULL. */
 void survey_note_run(Surveyed *surveyed, const FileStamp *stamp, const char *directory, GBytes *arguments);
 
-/* Of a run. Without an identity, that of the uid's last run stands in. */
-void survey_note_environment(Surveyed *surveyed, int pid, gint64 uid, const Identity *identity,
+/* The process that did a thing. Files are read as its user, and in its mount namespace. */
+typedef struct {
+    int pid;
+    gint64 uid;
+    guint32 mount_namespace; /* 0 for that of its user's latest run */
+} Runner;
+
+/* Of a run. Without an identity, that of the user's latest run stands in. */
+void survey_note_environment(Surveyed *surveyed, Runner runner, const Identity *identity,
                              GBytes *environment);
 
-void survey_note_file(Surveyed *surveyed, int pid, const char *path, const FileStamp *stamp, gboolean mapped);
+void survey_note_file(Surveyed *surveyed, Runner runner, const char *path, const FileStamp *stamp,
+                      gboolean mapped);
 
-/* A run of this linker has succeeded. `run` needs no environment, and `pid` is of a process that may still
- * live. */
-void survey_note_link(Surveyed *surveyed, int pid, const LinkRun *run, gint64 time_us);
+/* A run of this linker has succeeded. `run` needs no environment. The runner's pid may be an ancestor's. */
+void survey_note_link(Surveyed *surveyed, Runner runner, const LinkRun *run, gint64 time_us);
 
 /* Asks what is left without further delay. Returns whether answers are still to come. */
 gboolean survey_hurry(Survey *survey);

@@ -184,6 +184,91 @@ def test_a_process_found_by_a_sweep_has_its_libraries(slurm, config):
     assert (act["build_ids"], act["modules"]) == ([build_id(act["path"])], ["fftw/3.3"])
 
 
+def test_a_swap_of_modules_and_a_rename_are_noticed(slurm):
+    _, _, shown = record(
+        slurm,
+        f"""
+        export PADDING=$(printf '%020000d' 0)
+        LOADEDMODULES=gromacs/2023.1 act
+        LOADEDMODULES=gromacs/2024.2 act
+        cp {slurm.bin}/act a.out; ./a.out; mv a.out solve; ./solve""",
+    )
+    assert executable(shown, "act")["modules"] == ["gromacs/2023.1", "gromacs/2024.2"]
+    assert set(executable(shown, "solve")["libraries"]) == linked_libraries(slurm.bin / "act")
+
+
+def python_package(cluster, name, version):
+    site = cluster.home / name / "site-packages"
+    for path, text in {
+        "foo/__init__.py": "",
+        f"foo-{version}.dist-info/METADATA": f"Name: foo\nVersion: {version}\n",
+    }.items():
+        (site / path).parent.mkdir(parents=True)
+        (site / path).write_text(text)
+    harness.run("chown", "-R", harness.ALICE_UID, site.parent)
+    return site
+
+
+def versions(shown):
+    return [package["version"] for package in shown["packages"] if package["name"] == "foo"]
+
+
+IMPORT_LATER = """
+import os, time
+open("started", "w")
+while not os.path.exists("go"): time.sleep(0.02)
+import foo
+while not os.path.exists("end"): time.sleep(0.02)
+"""
+
+
+def test_files_are_read_as_the_process_that_opened_them(slurm):
+    """Root runs the same interpreter in between."""
+    store = slurm.agent(config=FAST).store
+    site, secret = python_package(slurm, "mine", "1.0"), slurm.directory / "secret"
+    secret.write_text("Name: foo\nVersion: 867.1\n")
+    secret.chmod(0o600)
+    (site / "foo-1.0.dist-info/METADATA").unlink()
+    (site / "foo-1.0.dist-info/METADATA").symlink_to(secret)
+    (slurm.home / "later.py").write_text(IMPORT_LATER)
+    script = f"""PYTHONPATH={site} {" ".join(harness.as_uid(harness.ALICE_UID))} python3 -B later.py &
+        {slurm.bin}/act await=started; python3 -c pass; touch go end; wait"""
+    job = slurm.root("sbatch", "--parsable", f"--chdir={slurm.home}", "--wrap", script).stdout.strip()
+    assert versions(store.wait_recorded(job)) in (["1.0"], [None])
+
+
+def test_packages_are_read_in_the_namespace_of_the_process_that_loaded_them(slurm):
+    """The host's interpreter runs in between, and has another version at the same path."""
+    store = slurm.agent(config=FAST).store
+    host, contained = python_package(slurm, "host", "0.5"), python_package(slurm, "contained", "2.0")
+    (slurm.home / "later.py").write_text(IMPORT_LATER)
+    job = submit(
+        slurm,
+        f"""
+        unshare -Urm sh -c 'mount --bind {contained} {host}; PYTHONPATH={host} exec python3 -B later.py' &
+        act await=started; python3 -c pass; touch go; wait""",
+    )
+    shown = store.wait(job, versions, "to show the package")
+    slurm.user("touch", "end")
+    assert versions(shown) == ["2.0"]
+
+
+def test_a_package_that_is_replaced_at_once_is_a_gap_and_not_the_new_version(slurm):
+    agent = slurm.agent(config=FAST_QUEUE)
+    old, new = python_package(slurm, "old", "1.0"), python_package(slurm, "new", "2.0")
+    job = submit(
+        slurm,
+        f"""act touch=started await=go
+        PYTHONPATH={old} python3 -B -c 'import foo'; rm -r {old}; cp -r {new} {old}; act touch=replaced""",
+    )
+    await_file(slurm, "started")
+    with agent.paused():
+        slurm.user("touch", "go")
+        await_file(slurm, "replaced")
+    shown = agent.store.wait_recorded(job)
+    assert (versions(shown), gaps(shown)) == ([], {"software-unread": 1})
+
+
 def test_software_can_be_turned_off(slurm):
     _, _, shown = record(slurm, "act", config=FAST_QUEUE + "[capture]\nsoftware = no\n")
     act = executable(shown, "act")

@@ -321,12 +321,12 @@ TEST(cgroups_that_are_left_behind_end_their_stay_and_can_begin_another)
 {
     Stay *first = add_cgroup(1, "/1");
     add_cgroup(2, "/1/0");
-    roster_end_if_empty(first, clock_boot_us());
+    roster_end_if_empty(&rig.roster, first, clock_boot_us());
     start(2, 100, "/bin/sh", 7);
-    roster_end_if_empty(first, clock_boot_us() + 1);
+    roster_end_if_empty(&rig.roster, first, clock_boot_us() + 1);
     assert_int_equal(first->ended_us, 0);
     end(2, 100, 20, (SignalSender){0});
-    roster_end_if_empty(first, clock_boot_us() + 1);
+    roster_end_if_empty(&rig.roster, first, clock_boot_us() + 1);
     assert_int_not_equal(first->ended_us, 0);
     roster_close_stay(&rig.roster, first);
 

@@ -136,6 +136,7 @@ static void take_file(Decoder *decoder, EventType type, const struct file_messag
     ProcessEvent event = identity_event(type, &message->identity);
     event.path = assemble_path(decoder->executable, message->path, message->path_size);
     event.stamp = read_stamp(&message->stamp);
+    event.mount_namespace = message->mount_namespace;
     report(decoder, &event);
 }
 

@@ -166,7 +166,7 @@ int on_exec(__u64 *arguments)
     message->directory_size = directory;
     message->arguments_size = size;
     send(&identity->head, sizeof *message + executable + directory + size, 0);
-    return send_new_environment(identity, &message->stamp, task);
+    return send_new_environment(identity, &message->stamp, task, (__u64 *)(scratch->exec + PATH_BYTES));
 }
 
 /* A null `info` stands for the current task, which the kernel also names for the signals of a failed write.

@@ -69,7 +69,7 @@ struct css_set {
 };
 
 struct qstr {
-    __u32 len;
+    __u32 hash, len;
     const unsigned char *name;
 };
 

@@ -89,6 +89,7 @@ static void detach(struct bpf_link **link)
 
 void loader_watch_files(struct hooks *hooks, gboolean on)
 {
+    hooks->bss->epoch++;
     hooks->bss->watching_files =
         on && ((ATTACH(hooks, on_open) && ATTACH(hooks, on_mmap)) || ATTACH(hooks, on_call));
     if (hooks->bss->watching_files)

@@ -152,6 +152,6 @@ struct environment_message {
 struct file_message {
     struct identity identity;
     struct stamp stamp;
-    __u64 path_size;
+    __u32 mount_namespace, path_size;
     char path[];
 };

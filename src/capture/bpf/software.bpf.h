@@ -9,10 +9,17 @@
 const volatile struct ending endings[MOST_ENDINGS];
 const volatile __u32 mount_namespace;
 __u32 watching_files;
+__u32 epoch; /* raised to have everything sent again */
+
+#define MOST_HASHED_VARIANTS 32
+#define MOST_HASHED_BYTES (4 * ARGUMENT_BYTES)
+#define BLOCK_WORDS 32
+
+const volatile __u64 zeros[BLOCK_WORDS];
 
 struct seen_key {
     __u64 group;
-    __u64 executable;
+    __u64 runner;
     __u64 subject;
 };
 
@@ -20,7 +27,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 8192);
     __type(key, struct seen_key);
-    __type(value, __u8);
+    __type(value, __u32);
 } seen SEC(".maps");
 
 /* One for each type of message, since one file hook can interrupt the other. */
@@ -36,16 +43,30 @@ static __always_inline __u64 mix(__u64 a, __u64 b)
     return (a ^ a >> 29) * 0x9e3779b97f4a7c15ULL + b;
 }
 
-/* The entry tells hard links apart, and the inode tells when an entry's memory is used again. */
-static __always_inline __u64 file_key(struct file *file)
+/* The entry tells hard links apart, its name and parent tell a rename, and the inode tells when an entry's
+ * memory is used again. */
+static __noinline __u64 file_key(struct file *file)
 {
-    return mix((__u64)BPF_CORE_READ(file, f_path.dentry), BPF_CORE_READ(file, f_inode, i_ino));
+    struct dentry *entry = BPF_CORE_READ(file, f_path.dentry);
+    __u64 place = mix((__u64)BPF_CORE_READ(entry, d_parent), BPF_CORE_READ(entry, d_name.hash));
+    return mix(mix((__u64)entry, place), BPF_CORE_READ(file, f_inode, i_ino));
 }
 
-static __always_inline int remember(const struct seen_key *key)
+static __always_inline __u32 mount_namespace_of(struct task_struct *task)
 {
-    __u8 yes = 1;
-    bpf_map_update_elem(&seen, key, &yes, BPF_ANY);
+    return BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
+}
+
+/* The reader may pass over one user's processes, and a path is another file in another namespace. */
+static __noinline __u64 runner_key(struct task_struct *task)
+{
+    __u64 who = (__u64)mount_namespace_of(task) << 32 | (__u32)bpf_get_current_uid_gid();
+    return mix(mix(file_key(BPF_CORE_READ(task, mm, exe_file)), who), epoch);
+}
+
+static __always_inline int remember(const struct seen_key *key, __u32 count)
+{
+    bpf_map_update_elem(&seen, key, &count, BPF_ANY);
     return 0;
 }
 
@@ -75,7 +96,7 @@ static __noinline int fill_credentials(struct environment_message *message, stru
     if (count > GROUP_IDS)
         count = GROUP_IDS;
     message->gid = BPF_CORE_READ(task, real_cred, gid.val);
-    message->mount_namespace = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
+    message->mount_namespace = mount_namespace_of(task);
     message->group_count = count;
     bpf_probe_read_kernel(message->groups, count * sizeof(__u32),
                           (void *)groups + bpf_core_field_offset(struct group_info, gid));
@@ -113,19 +134,56 @@ static __always_inline int is_linker(void)
     return name[0] == 'l' && name[1] == 'd' && (name[2] == '.' || !name[2]);
 }
 
-/* Copying every environment would double the cost of the hooks. Its size stands in for its content, since
- * loading a module changes that. A link's record needs its very own. */
+/* `buffer` has room for ARGUMENT_BYTES and one block more. */
+static __noinline __u64 hash_piece(__u64 *buffer, void *start, __u64 size)
+{
+    __u64 hash = 0;
+    barrier_var(size);
+    if (size > ARGUMENT_BYTES)
+        size = ARGUMENT_BYTES;
+    bpf_probe_read_user(buffer, size, start);
+    bpf_probe_read_kernel((char *)buffer + size, sizeof zeros, (void *)zeros);
+    for (__u64 at = 0; at < ARGUMENT_BYTES / sizeof *buffer && at * sizeof *buffer < size;
+         at += BLOCK_WORDS) {
+        __u64 sum = 0;
+#pragma unroll
+        for (int i = 0; i < BLOCK_WORDS; i++)
+            sum += buffer[at + i];
+        hash = mix(hash, sum);
+    }
+    return hash;
+}
+
+/* Sending every environment would double the cost of the hooks, so a hash tells the new ones. A program whose
+ * environment differs at every run is soon told by the size alone. A link's record needs its very own. */
+static __always_inline int environment_is_new(__u64 group, const struct stamp *stamp,
+                                              struct task_struct *task, void *start, __u64 size,
+                                              __u64 *buffer)
+{
+    struct seen_key key = {group, mix(runner_key(task), stamp->modified_ns), 0};
+    __u32 *sent = bpf_map_lookup_elem(&seen, &key), count = sent ? *sent : 0;
+    __u64 hashed = endings[0].mask && count < MOST_HASHED_VARIANTS ? size : 0;
+    key.subject = mix(size, 1);
+    for (__u64 at = 0; at < MOST_HASHED_BYTES && at < hashed; at += ARGUMENT_BYTES)
+        key.subject = mix(key.subject, hash_piece(buffer, start + at, hashed - at));
+    if (bpf_map_lookup_elem(&seen, &key) && !is_linker())
+        return 0;
+    if (ring_is_half_full())
+        return count_loss(group);
+    remember(&key, 1);
+    key.subject = 0;
+    remember(&key, count + 1);
+    return 1;
+}
+
 static __always_inline int send_new_environment(const struct identity *identity, const struct stamp *stamp,
-                                                struct task_struct *task)
+                                                struct task_struct *task, __u64 *buffer)
 {
     struct mm_struct *mm = BPF_CORE_READ(task, mm);
     void *start = (void *)BPF_CORE_READ(mm, env_start);
     __u64 size = BPF_CORE_READ(mm, env_end) - (__u64)start;
-    struct seen_key key = {identity->head.group, file_key(BPF_CORE_READ(mm, exe_file)),
-                           mix(mix(size, stamp->modified_ns), BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum))};
-    if ((bpf_map_lookup_elem(&seen, &key) && !is_linker()) || ring_is_half_full())
+    if (!environment_is_new(identity->head.group, stamp, task, start, size, buffer))
         return 0;
-    remember(&key);
     if (size <= ENVIRONMENT_BYTES / 64)
         return send_environment_within(ENVIRONMENT_BYTES / 64, identity, task, start, size);
     if (size <= ENVIRONMENT_BYTES / 16)
@@ -138,7 +196,7 @@ static __always_inline int send_new_environment(const struct identity *identity,
 /* A file without links is a program's own generated code. */
 static __noinline int send_new_file(struct task_struct *task, __u64 group, struct file *file, __u32 type)
 {
-    struct seen_key key = {group, file_key(BPF_CORE_READ(task, mm, exe_file)), mix(file_key(file), type)};
+    struct seen_key key = {group, runner_key(task), mix(file_key(file), type)};
     if (bpf_map_lookup_elem(&seen, &key))
         return 0;
     struct inode *inode = BPF_CORE_READ(file, f_inode);
@@ -149,8 +207,9 @@ static __noinline int send_new_file(struct task_struct *task, __u64 group, struc
         return 0;
     if (ring_is_half_full())
         return count_loss(group);
-    remember(&key);
+    remember(&key, 1);
     fill_stamp(&message->stamp, inode);
+    message->mount_namespace = mount_namespace_of(task);
     __u64 size =
         write_path(message->path, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
     if (size & PATH_WAS_CUT)
