@@ -10,7 +10,7 @@ import pytest
 
 import harness
 from harness import ALICE_UID
-from recorded import FAST, PROCFS, gaps, runs, submit
+from recorded import FAST, PROCFS, executable, gaps, runs, submit
 
 LOGINS = "[login]\ncgroups = user.slice, /site/logins/\n"
 ALICES = f"user.slice/user-{ALICE_UID}.slice"
@@ -86,6 +86,18 @@ def test_sessions_are_jobs_beside_slurms(bpf, slurm):
         return json.loads(slurm.user(slurm.bin / "jobtrail", "--data", store.path, "--json", *words).stdout)
     assert as_alice("show", "last")["id"] == job
     assert as_alice("show", "last", "--cluster", "login")["id"] == plain["id"]
+
+
+def test_what_root_ran_first_does_not_hide_the_users_software(bpf, slurm):
+    store = slurm.agent(config=FAST + LOGINS).store
+    (slurm.home / "m.c").write_text("int main(void) { return 0; }")
+    work = "sh -c 'date && gcc m.c -o $0'"
+    log_in(slurm, f"{ALICES}/session-5.scope", f"cd {slurm.home} && {work} roots && {AS_ALICE} {work} hers")
+    shown = await_session(store, "5", is_whole)
+    assert runs(shown)["date"] == 1
+    assert any("/libc.so" in library for library in executable(shown, "date")["libraries"])
+    links = store.ask("software", shown["id"])["links"]
+    assert [(link["output"], link["uid"]) for link in links] == [(str(slurm.home / "hers"), ALICE_UID)]
 
 
 @pytest.mark.parametrize("source", ["bpf", "procfs"])
