@@ -11,7 +11,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from exec_cost import ENVIRONMENT
+from overhead import ENVIRONMENT
 
 import harness
 import recorded
