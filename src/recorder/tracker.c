@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/list.h"
-#include "capture/preload/note.h"
 #include "capture/proc_reader.h"
-#include "software/link_tools.h"
+#include "recorder/killer.h"
+#include "recorder/sightings.h"
 
 /* A fork that execs within these is one process to its user, and gets one record. */
 static const gint64 prelude_cpu_us = 50 * MILLISECOND_US, prelude_us = SECOND_US;
@@ -46,7 +46,7 @@ void tracker_prune_groups(Tracker *tracker, gint64 removed_before_us)
     g_hash_table_foreach_remove(tracker->memberships, removed_before, &removed_before_us);
 }
 
-static Process *find(const Tracker *tracker, ProcessId id)
+Process *tracker_find(const Tracker *tracker, ProcessId id)
 {
     return g_hash_table_lookup(tracker->processes, &id);
 }
@@ -69,7 +69,7 @@ static void forget(Tracker *tracker, Process *process, gint64 time_us)
 /* One job's processes never refer to another's. */
 static const Process *parent_in_job(const Tracker *tracker, const Stay *stay, const ProcessEvent *event)
 {
-    const Process *parent = find(tracker, event->parent);
+    const Process *parent = tracker_find(tracker, event->parent);
     return parent && parent->stay == stay && parent->run.executable ? parent : NULL;
 }
 
@@ -82,7 +82,7 @@ static Process *meet(Tracker *tracker, const Membership *membership, const Proce
     process->parent_pid = process_id_pid(event->parent);
     process->uid = event->uid;
     process->earlier_peak_bytes = MAX(event->memory.lifetime_peak_bytes, 0);
-    const Process *tracked = find(tracker, event->parent);
+    const Process *tracked = tracker_find(tracker, event->parent);
     if (tracked && tracked->stay == membership->stay && !tracked->schedulers_own && event->type != EVENT_MOVE)
         process->parent = event->parent;
     if (parent)
@@ -125,23 +125,6 @@ static gboolean was_prelude(const Process *process, const ProcessEvent *event)
            event->time_us - run->started_us < prelude_us;
 }
 
-static void note_ancestors(const Tracker *tracker, Process *process)
-{
-    const int most_ancestors = 16;
-    GString *ancestors = g_string_new(NULL);
-    const Process *ancestor = process;
-    for (int i = 0; i < most_ancestors && (ancestor = find(tracker, ancestor->parent)) &&
-                    ancestor->stay == process->stay && ancestor->run.executable;
-         i++) {
-        list_append(ancestors, process_executable(ancestor));
-        if (!process->run.compiler_arguments && ancestor->run.arguments &&
-            link_is_compiler(process_executable(ancestor)))
-            process->run.compiler_arguments = g_bytes_ref(ancestor->run.arguments);
-        process->run.outermost_pid = process_id_pid(ancestor->id);
-    }
-    process->run.ancestors = g_string_free_to_bytes(ancestors);
-}
-
 static gboolean runs_program(const Process *process, const Program *program)
 {
     return !process->run.forked && g_strcmp0(process_executable(process), program->executable) == 0;
@@ -182,7 +165,7 @@ static void take_exec(const Tracker *tracker, Process *process, const ProcessEve
         process->run.maps_due_us = event->time_us;
     const Executable *executable = process->run.executable;
     if (executable && executable->is_linker)
-        note_ancestors(tracker, process);
+        sightings_note_ancestors(tracker, process);
     if (executable && event->files_unwatched && executable->totals->runs == 1) {
         process->stay->gaps[GAP_LIBRARIES_MISSED]++;
         process->run.maps_due_us = event->time_us;
@@ -214,34 +197,6 @@ static void look_up_program(Process *process, const ProcessEvent *event)
     process->run.maps_due_us = event->time_us;
 }
 
-static void note_file(const Process *process, Runner runner, const char *path, const FileStamp *stamp,
-                      gboolean mapped)
-{
-    if (process_surveyed(process) && !g_str_has_suffix(path, "/" PRELOAD_LIBRARY_NAME))
-        survey_note_file(process_surveyed(process), runner, path, stamp, mapped);
-}
-
-/* A process can change its user or its namespace without an exec. */
-static void take_file(const Process *process, const ProcessEvent *event)
-{
-    Runner runner = process_runner(process);
-    if (event->mount_namespace)
-        runner = (Runner){runner.pid, event->uid, event->mount_namespace};
-    note_file(process, runner, event->path, &event->stamp, event->type == EVENT_LIBRARY);
-}
-
-/* A program loads most of its libraries early, so each look comes twice as late as the one before. */
-static void look_up_libraries(Process *process, gint64 now_us)
-{
-    Run *run = &process->run;
-    if (!run->maps_due_us || now_us < run->maps_due_us || !process_surveyed(process))
-        return;
-    g_autoptr(GBytes) libraries = proc_read_libraries(process->id);
-    for (const char *path = NULL; (path = list_next(libraries, path));)
-        note_file(process, process_runner(process), path, &(FileStamp){0}, TRUE);
-    run->maps_due_us = now_us + MIN(now_us - run->started_us, 10 * MINUTE_US);
-}
-
 static void add_swept_memory(Meter *meter, const ProcessMemory *memory)
 {
     meter->swept_anonymous_bytes = known_sum(meter->swept_anonymous_bytes, memory->anonymous_bytes);
@@ -261,45 +216,10 @@ static void take_alive(Process *process, const ProcessEvent *event)
     if (process->schedulers_own || (!process->run.executable && event->image))
         return;
     if (event->image == process->image && !event->claimed)
-        look_up_libraries(process, event->time_us);
+        sightings_look_up_libraries(process, event->time_us);
     process_count(process, event);
     add_swept_memory(&process->stay->meter, &event->memory);
     add_swept_memory(&process->step->meter, &event->memory);
-}
-
-static const char *find_executable(const Tracker *tracker, const Stay *stay, ProcessId id)
-{
-    const Process *process = find(tracker, id);
-    if (process)
-        return process->stay == stay ? process_executable(process) : NULL;
-    for (guint back = 1; back <= MIN(stay->recent_end_count, RECENT_ENDS); back++) {
-        guint slot = (stay->recent_end_count - back) % RECENT_ENDS;
-        if (stay->recent_ends[slot].process == id)
-            return stay->recent_ends[slot].executable;
-    }
-    return NULL;
-}
-
-static void name_killer(const Tracker *tracker, const Process *victim, const SignalSender *sender,
-                        RunEnd *end)
-{
-    if (sender->kind != SENDER_PROCESS) {
-        if (sender->kind != SENDER_UNKNOWN)
-            end->killer = sender->kind == SENDER_KERNEL ? KILLER_KERNEL : KILLER_OUT_OF_MEMORY;
-        return;
-    }
-    const char *executable = find_executable(tracker, victim->stay, sender->process);
-    const Membership *membership = tracker_find_group(tracker, sender->group);
-    end->killer_uid = sender->uid;
-    if (executable) {
-        end->killer = sender->process == victim->id ? KILLER_SELF : KILLER_JOB;
-        end->killer_pid = process_id_pid(sender->process);
-        end->killer_executable = executable;
-    } else if (!membership || membership->stay != victim->stay) {
-        end->killer = KILLER_OUTSIDE;
-    } else {
-        end->killer = sender->uid == 0 && victim->stay->scheduler ? KILLER_SCHEDULER : KILLER_JOB;
-    }
 }
 
 static void take_exit(Tracker *tracker, Process *process, const ProcessEvent *event)
@@ -308,7 +228,7 @@ static void take_exit(Tracker *tracker, Process *process, const ProcessEvent *ev
         run_end_new(WIFSIGNALED(event->wait_status) ? PROCESS_KILLED : PROCESS_EXITED, event->time_us);
     if (end.outcome == PROCESS_KILLED) {
         end.signal = WTERMSIG(event->wait_status);
-        name_killer(tracker, process, &event->sender, &end);
+        killer_name(tracker, process, &event->sender, &end);
     } else {
         end.exit_code = WEXITSTATUS(event->wait_status);
     }
@@ -360,7 +280,7 @@ static void end_as_gone(Tracker *tracker, Process *process, gint64 now_us)
  * Returns whether the event counts. */
 static gboolean settle_claims(Tracker *tracker, const Membership *membership, const ProcessEvent *event)
 {
-    Process *process = find(tracker, event->process);
+    Process *process = tracker_find(tracker, event->process);
     gboolean agrees =
         !process || (membership && membership->stay == process->stay && event->uid == process->uid);
     if (event->claimed) {
@@ -380,7 +300,7 @@ void tracker_take(Tracker *tracker, const ProcessEvent *event)
     const Membership *membership = tracker_find_group(tracker, event->group);
     if (!settle_claims(tracker, membership, event))
         return;
-    Process *process = find(tracker, event->process);
+    Process *process = tracker_find(tracker, event->process);
     gboolean in_step = membership && membership->step;
     if (process && event->type == EVENT_ALIVE) {
         process->sweep = tracker->sweep;
@@ -402,7 +322,7 @@ void tracker_take(Tracker *tracker, const ProcessEvent *event)
     else if (event->type == EVENT_ENVIRONMENT)
         process_keep_environment(process, event->environment, event->environment_cut, event->identity);
     else if (event->type == EVENT_LIBRARY || event->type == EVENT_OPEN)
-        take_file(process, event);
+        sightings_take_file(process, event);
     else if (event->type == EVENT_ALIVE)
         take_alive(process, event);
     else if (event->type == EVENT_EXIT)

@@ -24,6 +24,8 @@ void tracker_add_group(Tracker *tracker, GroupId group, Stay *stay, Step *step);
 Membership *tracker_find_group(const Tracker *tracker, GroupId group);
 void tracker_prune_groups(Tracker *tracker, gint64 removed_before_us);
 
+Process *tracker_find(const Tracker *tracker, ProcessId id);
+
 /* Starts to follow a process whose program is not known yet. */
 Process *tracker_add(Tracker *tracker, ProcessId id, Stay *stay, Step *step, gint64 started_us);
 
