@@ -47,6 +47,7 @@ void peak_open_span(Peak *peak, PeakSpan *span, gint64 started_us)
 
 void peak_close_span(Peak *peak, PeakSpan *span, gint64 ended_us, gint64 bytes)
 {
+    PeakSpan *before = span->link.prev ? span->link.prev->data : NULL;
     int raised = 0;
     peak_note_process(peak, bytes, ended_us);
     for (GList *item = &span->link; item && bytes > 0 && raised++ < MOST_SPANS_RAISED; item = item->next) {
@@ -56,7 +57,6 @@ void peak_close_span(Peak *peak, PeakSpan *span, gint64 ended_us, gint64 bytes)
         other->together_bytes += bytes;
         peak->together_bytes = MAX(peak->together_bytes, other->together_bytes);
     }
-    PeakSpan *before = span->link.prev ? span->link.prev->data : NULL;
     if (before)
         before->together_bytes = MAX(before->together_bytes, span->together_bytes);
     g_queue_unlink(&peak->spans, &span->link);

@@ -17,7 +17,7 @@ static const struct {
          "recorded from /proc once a second, which misses short processes and how processes end"},
     [GAP_MEMORY_ESTIMATED] =
         {"memory-estimated",
-         "no memory cgroup; memory is summed over processes, so shared pages count more than once"},
+         "no memory cgroup was read; memory is summed over processes, so shared pages count more than once"},
     [GAP_ARGUMENTS_CUT] = {"arguments-cut", "arguments or paths were too long to keep whole"},
     [GAP_ENVIRONMENT_CUT] = {"environment-cut", "environments were too large to keep whole"},
     [GAP_ENVIRONMENTS_NOT_KEPT] = {"environments-not-kept",

@@ -117,7 +117,7 @@ static void detach(int socket)
     sigfillset(&signals);
     sigdelset(&signals, SIGCHLD);
     sigprocmask(SIG_SETMASK, &signals, NULL);
-    signal(SIGCHLD, collect_readers);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = collect_readers, .sa_flags = SA_RESTART}, NULL);
     setsid();
     prctl(PR_SET_NAME, "jobtrail-reader");
     clearenv();

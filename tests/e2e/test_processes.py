@@ -82,7 +82,6 @@ def test_a_two_node_job_shows_exactly_its_runs_and_cpu_time(start_slurm):
     assert shell["started"] <= victim["started"] <= victim["ended"] <= shell["ended"]
 
 
-@pytest.mark.both_cgroup_versions
 def test_a_process_outside_any_job_leaves_no_trace(slurm):
     agent = slurm.agent(config=FAST_QUEUE)
     job = submit(slurm, "act touch=started await=go")

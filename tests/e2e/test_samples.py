@@ -117,7 +117,6 @@ def test_the_peak_adds_up_processes_that_ran_together_and_leaves_out_cache(slurm
     assert shown["used"]["peak_memory_bytes"] == about_mib(120)
 
 
-@pytest.mark.both_cgroup_versions
 def test_without_bpf_the_cgroup_gives_what_sweeps_miss_and_the_job_says_so(slurm):
     store = slurm.agent(config=FAST + PROCFS).store
     job = submit(

@@ -259,12 +259,14 @@ def test_a_package_that_is_replaced_at_once_is_a_gap_and_not_the_new_version(slu
     job = submit(
         slurm,
         f"""act touch=started await=go
-        PYTHONPATH={old} python3 -B -c 'import foo'; rm -r {old}; cp -r {new} {old}; act touch=replaced""",
+        PYTHONPATH={old} python3 -B -c 'import foo'; rm -r {old}; cp -r {new} {old}
+        act touch=replaced await=end""",
     )
     await_file(slurm, "started")
     with agent.paused():
         slurm.user("touch", "go")
         await_file(slurm, "replaced")
+    slurm.user("touch", "end")
     shown = agent.store.wait_recorded(job)
     assert (versions(shown), gaps(shown)) == ([], {"software-unread": 1})
 

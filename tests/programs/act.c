@@ -106,7 +106,7 @@ static void *act_in_thread(void *verbs)
 /* This and the next do the remaining verbs in that many threads or children, and then end. */
 static void threads(const char *count)
 {
-    pthread_t all[64];
+    pthread_t all[64] = {0};
     for (long i = 0; i < number(count); i++)
         require(pthread_create(&all[i], NULL, act_in_thread, rest) == 0, "pthread_create");
     for (long i = 0; i < number(count); i++)

@@ -12,7 +12,8 @@ __u32 watching_files;
 __u32 epoch; /* raised to have everything sent again */
 
 #define MOST_HASHED_VARIANTS 32
-#define MOST_HASHED_BYTES (4 * ARGUMENT_BYTES)
+#define PIECE_BYTES (ARGUMENT_BYTES / 2)
+#define MOST_HASHED_BYTES (8 * PIECE_BYTES)
 #define BLOCK_WORDS 32
 
 const volatile __u64 zeros[BLOCK_WORDS];
@@ -134,17 +135,19 @@ static __always_inline int is_linker(void)
     return name[0] == 'l' && name[1] == 'd' && (name[2] == '.' || !name[2]);
 }
 
-/* `buffer` has room for ARGUMENT_BYTES and one block more. */
+/* `buffer` has room for two pieces and one block. */
 static __noinline __u64 hash_piece(__u64 *buffer, void *start, __u64 size)
 {
     __u64 hash = 0;
-    barrier_var(size);
-    if (size > ARGUMENT_BYTES)
-        size = ARGUMENT_BYTES;
+    if (size > PIECE_BYTES)
+        size = PIECE_BYTES;
+    /* Through memory, so that the verifier forgets what it has inferred along branches that cannot be taken.
+     */
+    *buffer = size;
+    size = *(volatile __u64 *)buffer & (2 * PIECE_BYTES - 1);
     bpf_probe_read_user(buffer, size, start);
     bpf_probe_read_kernel((char *)buffer + size, sizeof zeros, (void *)zeros);
-    for (__u64 at = 0; at < ARGUMENT_BYTES / sizeof *buffer && at * sizeof *buffer < size;
-         at += BLOCK_WORDS) {
+    for (__u64 at = 0; at < PIECE_BYTES / sizeof *buffer && at * sizeof *buffer < size; at += BLOCK_WORDS) {
         __u64 sum = 0;
 #pragma unroll
         for (int i = 0; i < BLOCK_WORDS; i++)
@@ -164,7 +167,7 @@ static __always_inline int environment_is_new(__u64 group, const struct stamp *s
     __u32 *sent = bpf_map_lookup_elem(&seen, &key), count = sent ? *sent : 0;
     __u64 hashed = endings[0].mask && count < MOST_HASHED_VARIANTS ? size : 0;
     key.subject = mix(size, 1);
-    for (__u64 at = 0; at < MOST_HASHED_BYTES && at < hashed; at += ARGUMENT_BYTES)
+    for (__u64 at = 0; at < MOST_HASHED_BYTES && at < hashed; at += PIECE_BYTES)
         key.subject = mix(key.subject, hash_piece(buffer, start + at, hashed - at));
     if (bpf_map_lookup_elem(&seen, &key) && !is_linker())
         return 0;
