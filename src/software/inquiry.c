@@ -314,9 +314,8 @@ static char *question_line(const Query *query, gboolean with_stamp)
 
 void inquiry_ask(Inquiry *inquiry, const Query *query)
 {
-    g_autofree char *line = question_line(query, TRUE);
-    g_autofree char *cache_key =
-        query->stamp.inode ? g_strdup_printf("%u %s", query->identity->uid, line) : NULL;
+    g_autofree char *line = query->stamp.inode ? question_line(query, TRUE) : NULL;
+    g_autofree char *cache_key = line ? g_strdup_printf("%u %s", query->identity->uid, line) : NULL;
     const RecordBatch *cached = find_cached(inquiry->desk, cache_key);
     if (cached || inquiry->waiting.length >= MOST_WAITING) {
         inquiry->listener(inquiry->context, query, cached);

@@ -11,6 +11,7 @@ enum {
     MOST_LIBRARIES = 1000,
     MOST_TRIES = 50000, /* of paths */
     MOST_SCRIPTS = 64,
+    MOMENT_US = 50000,
     LARGEST_SCRIPT = 64 * KIB,
 };
 
@@ -187,7 +188,7 @@ static void find_input(Search *search, const LinkInput *input, const char *scrip
     }
 }
 
-GPtrArray *link_find_libraries(const LinkLine *line, const char *directory, guint32 target)
+static GPtrArray *find_libraries(const LinkLine *line, const char *directory, guint32 target)
 {
     g_autofree char *sysroot =
         line->sysroot && *line->sysroot ? link_real_path(directory, line->sysroot) : NULL;
@@ -208,4 +209,38 @@ GPtrArray *link_find_libraries(const LinkLine *line, const char *directory, guin
     for (guint i = 0; i < line->inputs->len; i++)
         find_input(&search, &g_array_index(line->inputs, LinkInput, i), NULL);
     return search.libraries;
+}
+
+/* All that the search depends on, but for the files. */
+static char *describe_search(const LinkLine *line, const char *directory, guint32 target)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%u\n%s\n%s\n", target, directory, line->sysroot ? line->sysroot : "");
+    for (guint i = 0; i < line->search_path->len; i++)
+        g_string_append_c(g_string_append(g_string_append_c(text, 'L'), line->search_path->pdata[i]), '\n');
+    for (guint i = 0; i < line->inputs->len; i++) {
+        const LinkInput *input = &g_array_index(line->inputs, LinkInput, i);
+        if (input->searched || !g_str_has_suffix(input->name, ".o"))
+            g_string_append_printf(text, "%d%d%s\n", input->searched, input->static_only, input->name);
+    }
+    return g_string_free(text, FALSE);
+}
+
+/* A build's links come in batches, after they have all ended, and most name the same libraries. Looking again
+ * within a moment would find the same files. */
+GPtrArray *link_find_libraries(const LinkLine *line, const char *directory, guint32 target)
+{
+    static char *last_search;
+    static GPtrArray *last_found;
+    static gint64 found_us;
+    g_autofree char *search = describe_search(line, directory, target);
+    gint64 now_us = g_get_monotonic_time();
+    if (g_strcmp0(search, last_search) != 0 || now_us - found_us > MOMENT_US) {
+        g_clear_pointer(&last_found, g_ptr_array_unref);
+        g_free(last_search);
+        last_search = g_steal_pointer(&search);
+        last_found = find_libraries(line, directory, target);
+        found_us = now_us;
+    }
+    return g_ptr_array_ref(last_found);
 }
