@@ -201,10 +201,11 @@ static void catch_up(Recorder *recorder)
     Roster *roster = &recorder->roster;
     roster->host.capture.type->drain(roster->host.capture.source);
     roster_end_catching_up(roster);
-    if (roster->stays->len) {
+    /* The file hooks begin attached, since attaching them again right after their trial would be slow. */
+    roster_watch_files(roster, TRUE);
+    if (roster->stays->len)
         recorder->next_tick_us = recorder->next_sample_us = clock_boot_us();
-        work(recorder);
-    }
+    work(recorder);
 }
 
 Recorder *recorder_new(const RecorderSettings *settings, GError **error)

@@ -111,7 +111,6 @@ static gboolean load(struct hooks *hooks, FileHooks files)
     loader_watch_files(hooks, TRUE);
     if (files != FILES_UNSEEN && !hooks->bss->watching_files)
         return FALSE;
-    loader_watch_files(hooks, FALSE);
     return ATTACH(hooks, on_sweep) && ATTACH(hooks, on_free) && ATTACH(hooks, on_exit) &&
            ATTACH(hooks, on_signal) && ATTACH(hooks, on_exec) && ATTACH(hooks, on_fork) &&
            ATTACH(hooks, on_cgroup_attach) && ATTACH(hooks, on_cgroup_rmdir) &&

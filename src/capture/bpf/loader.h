@@ -5,7 +5,7 @@
 #include "capture/cgroup_tree.h"
 #include "hooks.skel.h"
 
-/* All but the file hooks are attached. hooks__destroy ends them. */
+/* All are attached. hooks__destroy ends them. */
 struct hooks *loader_start(const CaptureSettings *settings, const CgroupTree *tree, GError **error);
 
 void loader_watch_files(struct hooks *hooks, gboolean on);
