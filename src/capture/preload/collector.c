@@ -161,9 +161,20 @@ static void empty_inbox(Collector *collector, guint32 uid, Inbox *inbox, GroupId
     inbox->losses = 0;
 }
 
+static gboolean ends_with_exec(G_GNUC_UNUSED void *uid, void *inbox, G_GNUC_UNUSED void *unused)
+{
+    const Note *last = g_queue_peek_tail(&((Inbox *)inbox)->notes);
+    return last && last->head.kind == NOTE_EXEC;
+}
+
+/* The note of an exec's failure follows the exec's own at once, and gets a moment to do so. */
 static void collect(Collector *collector, GroupId ending)
 {
     drop_directory_take(collector->drop, inbox_of, collector);
+    if (g_hash_table_find(collector->inboxes, ends_with_exec, NULL)) {
+        g_usleep(20 * MILLISECOND_US);
+        drop_directory_take(collector->drop, inbox_of, collector);
+    }
     GHashTableIter inboxes;
     g_hash_table_iter_init(&inboxes, collector->inboxes);
     for (void *uid, *inbox; g_hash_table_iter_next(&inboxes, &uid, &inbox);) {
