@@ -53,8 +53,8 @@ void document_put_usage(json_t *object, const Usage *usage, gint64 peak_memory_b
 {
     document_put_seconds(object, "cpu_seconds", usage->cpu_us);
     json_put_number(object, "peak_memory_bytes", peak_memory_bytes);
-    json_put_number(object, "read_bytes", usage->read_bytes);
-    json_put_number(object, "write_bytes", usage->write_bytes);
+    json_put_number(object, "all_read_bytes", usage->all_read_bytes);
+    json_put_number(object, "all_write_bytes", usage->all_write_bytes);
     json_put_number(object, "block_read_bytes", usage->block_read_bytes);
     json_put_number(object, "block_write_bytes", usage->block_write_bytes);
 }
@@ -137,6 +137,8 @@ json_t *document_job(const Job *job)
     json_t *used = document_put_object(document, "used");
     document_put_seconds(used, "seconds", elapsed_us(job->state));
     document_put_usage(used, &job->usage, job->peak_memory_bytes);
+    json_put_number(used, "read_bytes", job->read_bytes);
+    json_put_number(used, "write_bytes", job->write_bytes);
     return document;
 }
 

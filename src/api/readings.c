@@ -110,7 +110,8 @@ static void add_stay(GArray *readings, const Job *job, const SampleRecord *const
 {
     Series series = {0};
     for (guint i = 0; i < count; i++) {
-        if (g_strcmp0(stay[i]->step, step) == 0 && series.count++ == 0)
+        if (stay[i]->source == UNKNOWN && stay[i]->task == UNKNOWN && g_strcmp0(stay[i]->step, step) == 0 &&
+            series.count++ == 0)
             series.samples = stay + i;
     }
     if (series.count == 0)

@@ -24,5 +24,5 @@ GArray *readings_new(const Request *request, const Job *job, GError **error);
 
 gboolean figure_is_rate(guint figure);
 
-/* Such as "cpu_cores", "read_bytes_per_second" or "cache_bytes". Never free it. */
+/* Such as "cpu_cores", "all_read_bytes_per_second" or "cache_bytes". Never free it. */
 const char *figure_name(guint figure);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/config.h"
-#include "capture/event.h"
+#include "capture/file_event.h"
 
 /* `source`, `software` and `drop_directory` in [capture]. */
 extern const ConfigKey capture_keys[];
@@ -13,6 +13,7 @@ typedef struct {
     gboolean launched;           /* also follow this process's descendants */
     const char *const *endings;  /* of the names that give an EVENT_OPEN; NULL for no events about files */
     CaptureListener listener;
+    FileListener files;
     const char *drop_directory; /* for the preload library's notes; capture_open fills it in */
 } CaptureSettings;
 
@@ -34,9 +35,11 @@ typedef struct {
 
     void (*close)(void *source);
 
-    /* Where events about files cost the whole node, they come only while this is on. Each call also
-     * makes it report again the files and environments that it has reported. May be NULL. */
+    /* Where events about files cost the whole node, they come only while this is on. May be NULL. */
     void (*watch_files)(void *source, gboolean on);
+
+    /* Makes it report again the files and environments that it has reported. May be NULL. */
+    void (*repeat)(void *source);
 } CaptureType;
 
 extern const CaptureType bpf_capture;
@@ -48,7 +51,8 @@ void capture_report_sweep(const CaptureListener *listener, GArray *events);
 typedef struct {
     const CaptureType *type;
     void *source;
-    char *passed_over; /* why a better source did not work, or NULL */
+    gboolean counts_files; /* it feeds the settings' FileListener */
+    char *passed_over;     /* why a better source did not work, or NULL */
 } Capture;
 
 /* Opens the configured source, or else the best that works. */

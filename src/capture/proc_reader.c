@@ -74,8 +74,8 @@ void proc_add_io(Usage *usage, const char *text)
 {
     usage_add(usage, &(Usage){
                          .cpu_us = UNKNOWN,
-                         .read_bytes = text_find_number(text, "rchar:", UNKNOWN),
-                         .write_bytes = text_find_number(text, "wchar:", UNKNOWN),
+                         .all_read_bytes = text_find_number(text, "rchar:", UNKNOWN),
+                         .all_write_bytes = text_find_number(text, "wchar:", UNKNOWN),
                          .block_read_bytes = text_find_number(text, "read_bytes:", UNKNOWN),
                          .block_write_bytes = text_find_number(text, "write_bytes:", UNKNOWN),
                      });

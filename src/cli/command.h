@@ -53,6 +53,7 @@ typedef struct {
     each(identify) \
     each(import) \
     each(export) \
+    each(doctor) \
     each(help)
 /* clang-format on */
 

@@ -3,8 +3,10 @@
 #include "cli/render.h"
 
 #define COLUMNS                                                                                              \
-    "time,node,step,cpu_seconds,cpu_cores,memory_bytes,anonymous_bytes,shared_bytes,cache_bytes,read_bytes," \
-    "read_bytes_per_second,write_bytes,write_bytes_per_second,block_read_bytes,block_read_bytes_per_second," \
+    "time,node,step,cpu_seconds,cpu_cores,memory_bytes,anonymous_bytes,shared_bytes,cache_bytes,all_read_"   \
+    "bytes,"                                                                                                 \
+    "all_read_bytes_per_second,all_write_bytes,all_write_bytes_per_second,block_read_bytes,block_read_"      \
+    "bytes_per_second,"                                                                                      \
     "block_write_bytes,block_write_bytes_per_second,processes"
 
 static gboolean perform(Call *call, GError **error)

@@ -5,8 +5,8 @@
 #include "cli/format.h"
 
 #define USAGE_COLUMNS(prefix)                                                                                \
-    prefix "cpu_seconds," prefix "peak_memory_bytes," prefix "read_bytes," prefix "write_bytes," prefix      \
-           "block_read_bytes," prefix "block_write_bytes"
+    prefix "cpu_seconds," prefix "peak_memory_bytes," prefix "all_read_bytes," prefix                        \
+           "all_write_bytes," prefix "block_read_bytes," prefix "block_write_bytes"
 
 /* The CSV columns of a job. */
 #define JOB_COLUMNS                                                                                          \

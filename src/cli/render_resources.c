@@ -141,8 +141,8 @@ void render_resources(Page *page, const json_t *job, const json_t *timeline)
     any |= add_cpu(&resources);
     any |= add_memory(&resources);
     any |= add_gpus(&resources);
-    any |= add_transfer(&resources, "Read", "read_bytes", "read_bytes_per_second");
-    any |= add_transfer(&resources, "Written", "write_bytes", "write_bytes_per_second");
+    any |= add_transfer(&resources, "Read", "all_read_bytes", "all_read_bytes_per_second");
+    any |= add_transfer(&resources, "Written", "all_write_bytes", "all_write_bytes_per_second");
     if (!any)
         return;
     page_put_heading(page, "Resources");

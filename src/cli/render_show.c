@@ -131,8 +131,8 @@ static void add_executable(Page *page, Table *table, const json_t *executable)
     table_add(table, format_integer(page, executable, "runs"));
     table_add_styled(table, STYLE_BAD, failed ? format_integer(page, executable, "failures") : "");
     table_add(table, format_size(page, executable, "peak_memory_bytes"));
-    table_add(table, format_size(page, executable, "read_bytes"));
-    table_add(table, format_size(page, executable, "write_bytes"));
+    table_add(table, format_size(page, executable, "all_read_bytes"));
+    table_add(table, format_size(page, executable, "all_write_bytes"));
     table_add(table, format_text(page, executable, "path"));
 }
 

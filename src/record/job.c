@@ -7,6 +7,8 @@ Job *job_new(void)
         .attempts = 1,
         .usage = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN},
         .peak_memory_bytes = UNKNOWN,
+        .read_bytes = UNKNOWN,
+        .write_bytes = UNKNOWN,
         .nodes = record_batch_new(),
         .executables = record_batch_new(),
         .gaps = record_batch_new(),
@@ -15,6 +17,10 @@ Job *job_new(void)
         .samples = record_batch_new(),
         .uses = record_batch_new(),
         .packages = record_batch_new(),
+        .mounts = record_batch_new(),
+        .gpus = record_batch_new(),
+        .files = record_batch_new(),
+        .failed_calls = record_batch_new(),
         .links = record_batch_new(),
     };
     return job;
@@ -33,5 +39,9 @@ void job_free(Job *job)
     g_ptr_array_unref(job->uses);
     g_ptr_array_unref(job->packages);
     g_ptr_array_unref(job->links);
+    g_ptr_array_unref(job->mounts);
+    g_ptr_array_unref(job->gpus);
+    g_ptr_array_unref(job->files);
+    g_ptr_array_unref(job->failed_calls);
     g_free(job);
 }

@@ -1,15 +1,16 @@
 /* One attempt of one job, with the records that are bound to it. */
 #pragma once
 
-#include "record/record.h"
+#include "record/storage.h"
 
 typedef enum {
     JOB_PART_SUBMISSION = 1 << 0,
-    JOB_PART_TOTALS = 1 << 1, /* nodes, executables and gaps */
+    JOB_PART_TOTALS = 1 << 1, /* nodes, executables, mounts, gpus and gaps */
     JOB_PART_PROCESSES = 1 << 2,
     JOB_PART_ENVIRONMENTS = 1 << 3,
     JOB_PART_SAMPLES = 1 << 4,
     JOB_PART_SOFTWARE = 1 << 5, /* uses, packages and links */
+    JOB_PART_FILES = 1 << 6,    /* files and failed calls */
 } JobParts;
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
 
     Usage usage; /* over all nodes; UNKNOWN if none reported */
     gint64 peak_memory_bytes;
+    gint64 read_bytes, write_bytes; /* on files alone */
 
     /* The parts. A batch that was not asked for is empty. Each holds the latest record of each key. */
     SubmissionRecord *submission;
@@ -29,9 +31,13 @@ typedef struct {
     gint64 kept_processes;     /* comes with JOB_PART_TOTALS */
     RecordBatch *processes;    /* by node, stay and number */
     RecordBatch *environments; /* whole, by time, node and process */
-    RecordBatch *samples;      /* by node, stay, step and time */
+    RecordBatch *samples;      /* by node, stay, series and time */
     RecordBatch *uses;         /* by path, node, stay and run */
     RecordBatch *packages;     /* by language, name, path, version, executable, node and stay */
+    RecordBatch *mounts;       /* by path, node, stay and run */
+    RecordBatch *gpus;         /* by node, uuid, stay and run */
+    RecordBatch *files;        /* by path, node, stay and run */
+    RecordBatch *failed_calls; /* by time */
 
     /* Those that the job made, then those with the build id of one of its executables. Of each, the latest
      * first, and only what the viewer may see. */

@@ -20,8 +20,8 @@ gint64 known_max(gint64 a, gint64 b)
 void usage_add(Usage *total, const Usage *part)
 {
     total->cpu_us = known_sum(total->cpu_us, part->cpu_us);
-    total->read_bytes = known_sum(total->read_bytes, part->read_bytes);
-    total->write_bytes = known_sum(total->write_bytes, part->write_bytes);
+    total->all_read_bytes = known_sum(total->all_read_bytes, part->all_read_bytes);
+    total->all_write_bytes = known_sum(total->all_write_bytes, part->all_write_bytes);
     total->block_read_bytes = known_sum(total->block_read_bytes, part->block_read_bytes);
     total->block_write_bytes = known_sum(total->block_write_bytes, part->block_write_bytes);
 }
@@ -39,8 +39,8 @@ Usage usage_advance(Usage *counted, const Usage *now)
 {
     return (Usage){
         advance(&counted->cpu_us, now->cpu_us),
-        advance(&counted->read_bytes, now->read_bytes),
-        advance(&counted->write_bytes, now->write_bytes),
+        advance(&counted->all_read_bytes, now->all_read_bytes),
+        advance(&counted->all_write_bytes, now->all_write_bytes),
         advance(&counted->block_read_bytes, now->block_read_bytes),
         advance(&counted->block_write_bytes, now->block_write_bytes),
     };

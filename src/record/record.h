@@ -29,6 +29,11 @@ typedef enum {
     RECORD_USES,
     RECORD_PACKAGE,
     RECORD_LINK,
+    RECORD_FILE,
+    RECORD_MOUNT,
+    RECORD_FAILED_CALL,
+    RECORD_MOUNT_HEALTH,
+    RECORD_GPU,
     RECORD_FOREIGN, /* a kind from a later release */
     RECORD_KIND_COUNT,
 } RecordKind;
@@ -121,8 +126,8 @@ typedef struct {
 
 typedef struct {
     gint64 cpu_us;
-    gint64 read_bytes; /* through read and write calls of any kind */
-    gint64 write_bytes;
+    gint64 all_read_bytes; /* this and the next are on any descriptor: files, pipes and sockets */
+    gint64 all_write_bytes;
     gint64 block_read_bytes; /* from and to block devices */
     gint64 block_write_bytes;
 } Usage;
@@ -150,7 +155,11 @@ typedef struct {
     gint64 oom_kills;
     gint64 peak_memory_bytes; /* without reclaimable cache; take the largest, not the sum */
     gint64 memory_limit_bytes;
-    gint64 ended_us; /* when the job left the node */
+    gint64 read_bytes; /* this and the next are on files alone: the sums over its mounts */
+    gint64 write_bytes;
+    gint64 node_energy_uj;  /* the whole node's */
+    gint64 energy_share_uj; /* an estimate of the job's part of that */
+    gint64 ended_us;        /* when the job left the node */
 } NodeTotalsRecord;
 
 /* Running totals like the above. Key: the stay, run and path. */
@@ -232,12 +241,49 @@ typedef struct {
     GBytes *environment;
 } EnvironmentRecord;
 
-/* Key: the stay, step and time_us. Counters run from the start of the stay, across runs of the agent. */
+/* What a series measures, if not the job's processes. Stores hold these numbers, so only add at the end. */
+typedef enum {
+    SOURCE_MOUNT, /* the job's calls on the mount whose path is the subject */
+    SOURCE_GPU,   /* the job's use of the GPU whose UUID is the subject */
+    SOURCE_ENERGY,
+    SOURCE_INFINIBAND, /* the subject is a port, such as "mlx5_0/1" */
+    SOURCE_LUSTRE,     /* the subject is a file system's name */
+    SOURCE_NFS,        /* the subject is a mount's path */
+} SampleSource;
+
+extern const char *const sample_source_names[];
+
+/* Whether its figures are the whole node's, and not the job's. */
+static inline gboolean sample_source_covers_node(gint64 source)
+{
+    return source >= SOURCE_ENERGY;
+}
+
+/* Key: the stay, the series (step, task, source and subject) and time_us. Counters run from the start of the
+ * stay. Those of a task, or with a source, start again with each run of the agent, at a sample of zeros. */
 typedef struct {
     Record head;
-    char *step; /* NULL for the whole job on this node */
+    char *step;    /* NULL for the whole job on this node */
+    gint64 task;   /* as the scheduler numbers it; UNKNOWN for the whole step */
+    gint64 source; /* SampleSource; UNKNOWN for the job's processes. With one, there is no step */
+    char *subject;
     gint64 values[METRIC_COUNT];
 } SampleRecord;
+
+/* A job's running totals for one GPU that it was given or used. Key: the stay, run and uuid. */
+typedef struct {
+    Record head;
+    gint64 run;
+    char *uuid;
+    char *model;
+    gint64 allocated;   /* boolean */
+    gint64 shared;      /* boolean: at some time also another job's, or split by MIG */
+    gint64 measured_us; /* for how long its utilisation was known */
+    gint64 busy_us;     /* utilisation, summed over that time */
+    gint64 peak_memory_bytes;
+    gint64 capacity_bytes;
+    gint64 energy_uj;
+} GpuRecord;
 
 /* Something that was lost, cut or estimated. It may name a stay, a job alone, or neither.
  * Key: those, run and cause. The count is a running total. */

@@ -3,17 +3,23 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "record/storage.h"
+
 const char *const job_state_names[] = {"unknown", "pending",       "running",   "completed", "failed",
                                        "timeout", "out_of_memory", "cancelled", "preempted", "node_failure",
                                        NULL};
 const char *const process_outcome_names[] = {"running", "exited", "killed", "replaced", "gone", NULL};
 const char *const killer_names[] = {"kernel", "out_of_memory", "self", "job", "scheduler", "outside", NULL};
+const char *const sample_source_names[] = {"mount", "gpu", "energy", "infiniband", "lustre", "nfs", NULL};
+const char *const failed_call_names[] = {"exec", "open", "write", NULL};
+const char *const mount_health_names[] = {"ok", "slow", "hung", "failing", NULL};
 static const char *const state_source_names[] = {"log", "accounting", "queue", "import", NULL};
 
 /* clang-format off */
 #define FIELD(record, member, type) {#member, FIELD_##type, offsetof(record, member)}
 #define CHOICE(record, member, names) {#member, FIELD_CHOICE, offsetof(record, member), names}
 #define USAGE_FIELD(record, member) {#member, FIELD_INTEGER, offsetof(record, usage.member)}
+#define USE_FIELD(record, member) {#member, FIELD_INTEGER, offsetof(record, use.member)}
 /* clang-format on */
 
 #define HEAD                                                                                                 \
@@ -21,8 +27,16 @@ static const char *const state_source_names[] = {"log", "accounting", "queue", "
         FIELD(Record, first_seen_us, INTEGER), FIELD(Record, time_us, INTEGER)
 
 #define USAGE(record)                                                                                        \
-    USAGE_FIELD(record, cpu_us), USAGE_FIELD(record, read_bytes), USAGE_FIELD(record, write_bytes),          \
+    USAGE_FIELD(record, cpu_us), USAGE_FIELD(record, all_read_bytes), USAGE_FIELD(record, all_write_bytes),  \
         USAGE_FIELD(record, block_read_bytes), USAGE_FIELD(record, block_write_bytes)
+
+#define FILE_USE(record)                                                                                     \
+    USE_FIELD(record, read_bytes), USE_FIELD(record, write_bytes), USE_FIELD(record, reads),                 \
+        USE_FIELD(record, writes), USE_FIELD(record, opens), USE_FIELD(record, metadata_calls),              \
+        USE_FIELD(record, mappings), USE_FIELD(record, random_reads), USE_FIELD(record, reads_under_4k),     \
+        USE_FIELD(record, reads_under_64k), USE_FIELD(record, reads_under_1m),                               \
+        USE_FIELD(record, reads_from_1m), USE_FIELD(record, no_space), USE_FIELD(record, over_quota),        \
+        USE_FIELD(record, denied), USE_FIELD(record, not_found), USE_FIELD(record, io_us)
 
 static const Field submission_fields[] = {
     HEAD,
@@ -80,6 +94,10 @@ static const Field node_totals_fields[] = {
     FIELD(NodeTotalsRecord, oom_kills, INTEGER),
     FIELD(NodeTotalsRecord, peak_memory_bytes, INTEGER),
     FIELD(NodeTotalsRecord, memory_limit_bytes, INTEGER),
+    FIELD(NodeTotalsRecord, read_bytes, INTEGER),
+    FIELD(NodeTotalsRecord, write_bytes, INTEGER),
+    FIELD(NodeTotalsRecord, node_energy_uj, INTEGER),
+    FIELD(NodeTotalsRecord, energy_share_uj, INTEGER),
     FIELD(NodeTotalsRecord, ended_us, INTEGER),
     {0},
 };
@@ -132,7 +150,13 @@ static const Field environment_fields[] = {
     {0},
 };
 
-static const Field sample_head[] = {HEAD, FIELD(SampleRecord, step, STRING)};
+static const Field sample_head[] = {
+    HEAD,
+    FIELD(SampleRecord, step, STRING),
+    FIELD(SampleRecord, task, INTEGER),
+    CHOICE(SampleRecord, source, sample_source_names),
+    FIELD(SampleRecord, subject, STRING),
+};
 
 /* Filled on first use: sample_head, then a field for each metric. */
 static Field sample_fields[G_N_ELEMENTS(sample_head) + METRIC_COUNT + 1];
@@ -189,6 +213,76 @@ static const Field link_fields[] = {
     {0},
 };
 
+static const Field file_fields[] = {
+    HEAD,
+    FIELD(FileRecord, run, INTEGER),
+    FIELD(FileRecord, mount, STRING),
+    FIELD(FileRecord, path, STRING),
+    FIELD(FileRecord, is_directory, BOOLEAN),
+    FIELD(FileRecord, number, INTEGER),
+    FILE_USE(FileRecord),
+    FIELD(FileRecord, size_bytes, INTEGER),
+    FIELD(FileRecord, modified_us, INTEGER),
+    FIELD(FileRecord, first_used_us, INTEGER),
+    FIELD(FileRecord, last_used_us, INTEGER),
+    FIELD(FileRecord, estimated, BOOLEAN),
+    {0},
+};
+
+static const Field mount_fields[] = {
+    HEAD,
+    FIELD(MountRecord, run, INTEGER),
+    FIELD(MountRecord, path, STRING),
+    FIELD(MountRecord, device, STRING),
+    FIELD(MountRecord, file_system, STRING),
+    FIELD(MountRecord, storage, STRING),
+    FIELD(MountRecord, shared, BOOLEAN),
+    FILE_USE(MountRecord),
+    FIELD(MountRecord, estimated, BOOLEAN),
+    {0},
+};
+
+static const Field failed_call_fields[] = {
+    HEAD,
+    FIELD(FailedCallRecord, pid, INTEGER),
+    FIELD(FailedCallRecord, process_number, INTEGER),
+    FIELD(FailedCallRecord, executable, STRING),
+    CHOICE(FailedCallRecord, call, failed_call_names),
+    FIELD(FailedCallRecord, path, STRING),
+    FIELD(FailedCallRecord, error, STRING),
+    FIELD(FailedCallRecord, count, INTEGER),
+    {0},
+};
+
+static const Field mount_health_fields[] = {
+    HEAD,
+    FIELD(MountHealthRecord, path, STRING),
+    FIELD(MountHealthRecord, device, STRING),
+    FIELD(MountHealthRecord, storage, STRING),
+    FIELD(MountHealthRecord, since_us, INTEGER),
+    CHOICE(MountHealthRecord, state, mount_health_names),
+    FIELD(MountHealthRecord, error, STRING),
+    FIELD(MountHealthRecord, probes, INTEGER),
+    FIELD(MountHealthRecord, latency_us, INTEGER),
+    FIELD(MountHealthRecord, worst_latency_us, INTEGER),
+    {0},
+};
+
+static const Field gpu_fields[] = {
+    HEAD,
+    FIELD(GpuRecord, run, INTEGER),
+    FIELD(GpuRecord, uuid, STRING),
+    FIELD(GpuRecord, model, STRING),
+    FIELD(GpuRecord, allocated, BOOLEAN),
+    FIELD(GpuRecord, shared, BOOLEAN),
+    FIELD(GpuRecord, measured_us, INTEGER),
+    FIELD(GpuRecord, busy_us, INTEGER),
+    FIELD(GpuRecord, peak_memory_bytes, INTEGER),
+    FIELD(GpuRecord, capacity_bytes, INTEGER),
+    FIELD(GpuRecord, energy_uj, INTEGER),
+    {0},
+};
+
 static const Field foreign_fields[] = {
     HEAD,
     FIELD(ForeignRecord, line, BYTES),
@@ -207,6 +301,11 @@ static const RecordSchema schemas[RECORD_KIND_COUNT] = {
     [RECORD_USES] = {"uses", sizeof(UsesRecord), WORTH_ESSENTIAL, uses_fields},
     [RECORD_PACKAGE] = {"package", sizeof(PackageRecord), WORTH_ESSENTIAL, package_fields},
     [RECORD_LINK] = {"link", sizeof(LinkRecord), WORTH_DETAIL, link_fields},
+    [RECORD_FILE] = {"file", sizeof(FileRecord), WORTH_DETAIL, file_fields},
+    [RECORD_MOUNT] = {"mount", sizeof(MountRecord), WORTH_ESSENTIAL, mount_fields},
+    [RECORD_FAILED_CALL] = {"failed_call", sizeof(FailedCallRecord), WORTH_DETAIL, failed_call_fields},
+    [RECORD_MOUNT_HEALTH] = {"mount_health", sizeof(MountHealthRecord), WORTH_DETAIL, mount_health_fields},
+    [RECORD_GPU] = {"gpu", sizeof(GpuRecord), WORTH_ESSENTIAL, gpu_fields},
     [RECORD_FOREIGN] = {"foreign", sizeof(ForeignRecord), WORTH_DETAIL, foreign_fields},
 };
 

@@ -17,8 +17,8 @@ enum {
 #define ENDED ".ended"
 #define USAGE_FORMAT "[IIIII]"
 #define USAGE_VALUES(take, usage)                                                                            \
-    take(usage).cpu_us, take(usage).read_bytes, take(usage).write_bytes, take(usage).block_read_bytes,       \
-        take(usage).block_write_bytes
+    take(usage).cpu_us, take(usage).all_read_bytes, take(usage).all_write_bytes,                             \
+        take(usage).block_read_bytes, take(usage).block_write_bytes
 
 /* An array, because a node has many and they are written often. */
 #define PROCESS_FORMAT "[IIiIIIbb" USAGE_FORMAT USAGE_FORMAT "]"

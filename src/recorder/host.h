@@ -3,20 +3,26 @@
 
 #include "capture/capture.h"
 #include "record/output.h"
+#include "sample/mounts.h"
 #include "software/inquiry.h"
+
+typedef struct Observer Observer;
 
 typedef struct {
     RecordOutput output;
     Capture capture;
     Desk *desk; /* NULL where software is not recorded */
-    gint64 run; /* when it began */
+    Observer *observers;
+    MountTable *mounts;
+    gint64 interval_us; /* between samples */
+    gint64 run;         /* when it began */
     char *node;
     char *kernel;
     char *processor; /* may be NULL */
     char *boot_id;
 } Host;
 
-/* Fills in all but `capture` and `desk`. A NULL `node` means the host's short name. */
+/* Fills in `output` and all from `run` on. A NULL `node` means the host's short name. */
 void host_init(Host *host, RecordOutput output, const char *node);
 void host_clear(Host *host);
 

@@ -67,8 +67,8 @@ void meter_sample(Meter *meter, SampleRecord *sample)
     CgroupCounters *reading = &meter->reading;
     gint64 *values = sample->values;
     values[METRIC_CPU_US] = usage.cpu_us;
-    values[METRIC_READ_BYTES] = usage.read_bytes;
-    values[METRIC_WRITE_BYTES] = usage.write_bytes;
+    values[METRIC_ALL_READ_BYTES] = usage.all_read_bytes;
+    values[METRIC_ALL_WRITE_BYTES] = usage.all_write_bytes;
     values[METRIC_BLOCK_READ_BYTES] = usage.block_read_bytes;
     values[METRIC_BLOCK_WRITE_BYTES] = usage.block_write_bytes;
     values[METRIC_PROCESSES] = meter->processes;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/list.h"
+#include "recorder/observer.h"
 
 static Run run_new(gint64 parent_number)
 {
@@ -268,6 +269,7 @@ void process_end_run(Process *process, const RunEnd *end)
 {
     Stay *stay = process->stay;
     Run *run = &process->run;
+    observers_run_ended(process, end);
     if (run->executable) {
         keep_ended(process, end);
         note_link(process, end);

@@ -78,6 +78,7 @@ static void tick(Recorder *recorder, gint64 now_us)
     gboolean swept = must_sweep && roster_sweep(roster);
     for (guint i = 0; swept && i < roster->stays->len; i++)
         roster_end_if_empty(roster, roster->stays->pdata[i], now_us);
+    observers_tick(&roster->host, now_us);
     for (guint i = 0; i < due->len; i++)
         sample(roster, due->pdata[i], swept, now_us);
     if (recorder->next_sample_us <= now_us + slack_us)
@@ -224,7 +225,10 @@ Recorder *recorder_new(const RecorderSettings *settings, GError **error)
         .endings = roster->host.desk ? survey_endings() : NULL,
         .listener = roster_listener(roster),
     };
-    if (!capture_open(&roster->host.capture, settings->config, &capture, error))
+    roster->host.interval_us = recorder->interval_us;
+    if (!(roster->host.mounts = mount_table_new(settings->config, NULL, error)) ||
+        !observers_open(roster, settings->config, &capture, error) ||
+        !capture_open(&roster->host.capture, settings->config, &capture, error))
         return NULL;
     attach(recorder);
     catch_up(recorder);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "recorder/observer.h"
 #include "recorder/process.h"
 
 static gboolean is_exact(const Stay *stay)
@@ -53,28 +54,18 @@ void report_prepare_sweep(Stay *stay)
     }
 }
 
-static SampleRecord *queue_sample(Stay *stay, const char *step, gint64 time_us)
-{
-    SampleRecord *sample = record_new(RECORD_SAMPLE);
-    sample->head.time_us = stay_real_us(stay, time_us);
-    sample->step = g_strdup(step);
-    stay_queue(stay, sample);
-    return sample;
-}
-
 /* Where the start was seen, a series begins with zeros, so that its first sample gives a rate. */
 static void sample_meter(Stay *stay, Meter *meter, const char *step, gint64 started_us, gint64 time_us)
 {
-    SampleRecord *sample = queue_sample(stay, step, MAX(time_us, started_us + 1));
+    time_us = MAX(time_us, started_us + 1);
+    SampleRecord *sample = stay_queue_sample(stay, time_us);
+    sample->step = g_strdup(step);
     meter_sample(meter, sample);
-    if (meter->sampled)
-        return;
+    if (meter == &stay->meter)
+        observers_sample(stay, sample, time_us);
+    if (!meter->sampled)
+        stay_begin_series(stay, sample, started_us);
     meter->sampled = TRUE;
-    SampleRecord *start = queue_sample(stay, step, started_us);
-    for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (metric_info[metric].counter && sample->values[metric] != UNKNOWN)
-            start->values[metric] = 0;
-    }
 }
 
 static void sample_step(Stay *stay, Step *step, gint64 time_us)
@@ -195,5 +186,6 @@ void report_queue_totals(Stay *stay, gboolean final)
     NodeTotalsRecord *totals = make_node_totals(stay);
     if (final)
         totals->ended_us = stay_real_us(stay, stay->ended_us);
+    observers_report(stay, totals, final);
     stay_queue(stay, totals);
 }

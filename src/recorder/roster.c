@@ -81,6 +81,7 @@ void roster_clear(Roster *roster)
 {
     for (guint i = 0; i < roster->stays->len; i++) {
         Stay *stay = roster->stays->pdata[i];
+        observers_leaving(stay);
         roster_report(roster, stay);
         tracker_drop(&roster->tracker, stay, FALSE);
         stay_free(stay);
@@ -89,6 +90,8 @@ void roster_clear(Roster *roster)
     g_hash_table_unref(roster->cgroups);
     g_clear_pointer(&roster->checkpoints, g_ptr_array_unref);
     tracker_clear(&roster->tracker);
+    observers_close(&roster->host);
+    g_clear_pointer(&roster->host.mounts, mount_table_free);
     host_clear(&roster->host);
     g_free(roster->state_directory);
 }
@@ -320,8 +323,9 @@ void roster_end_if_empty(Roster *roster, Stay *stay, gint64 swept_us)
         return;
     stay->ended_us = stay->active_us ? stay->active_us : swept_us;
     /* The next stay in these cgroups has not heard what this one has. */
-    roster->watching_files = FALSE;
-    roster_watch_files(roster, TRUE);
+    const Capture *capture = &roster->host.capture;
+    if (capture->type->repeat)
+        capture->type->repeat(capture->source);
 }
 
 static void give_up_naming(Stay *stay)
@@ -358,6 +362,7 @@ void roster_report(Roster *roster, Stay *stay)
 
 void roster_close_stay(Roster *roster, Stay *stay)
 {
+    observers_leaving(stay);
     g_ptr_array_remove(roster->stays, stay);
     tracker_drop(&roster->tracker, stay, TRUE);
     /* Empty cgroups from before the agent's time are no job. */

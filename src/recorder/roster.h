@@ -3,9 +3,10 @@
 #pragma once
 
 #include "base/log.h"
+#include "recorder/observer.h"
 #include "recorder/tracker.h"
 
-typedef struct {
+struct Roster {
     Host host;
     Tracker tracker;
     const Scheduler *schedulers;
@@ -15,7 +16,7 @@ typedef struct {
     gboolean watching_files;
     GPtrArray *checkpoints; /* not resumed yet; NULL once the jobs that were running have been found */
     LogFault checkpoint_fault;
-} Roster;
+};
 
 /* `host` must be filled in already. */
 void roster_init(Roster *roster, const Scheduler *schedulers, const char *state_directory);

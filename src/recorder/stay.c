@@ -1,11 +1,9 @@
 #include "recorder/stay.h"
 
 #include "base/clock.h"
+#include "recorder/observer.h"
 
-static const struct {
-    const char *code;
-    const char *detail;
-} gap_causes[GAP_CAUSE_COUNT] = {
+static const GapText gap_causes[GAP_CAUSE_COUNT] = {
     [GAP_EVENTS_LOST] = {"events-lost",
                          "process events came faster than they could be read, so some runs are missing"},
     [GAP_AGENT_LATE] = {"agent-late",
@@ -44,6 +42,11 @@ static const char missed_with_preload[] =
     "recorded from /proc and the preload library, which miss some short programs that are static or lack "
     "LD_PRELOAD, who sent a signal, and what a killed process used in its last second";
 
+typedef struct {
+    const GapText *text;
+    gint64 count;
+} OtherGap;
+
 static void step_free(void *data)
 {
     Step *step = data;
@@ -78,12 +81,15 @@ Stay *stay_new(Host *host, const char *cluster, const JobPlace *place, gint64 st
     stay->steps = g_ptr_array_new_with_free_func(step_free);
     stay->executables = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, executable_free);
     stay->survey = host->desk ? survey_new(host->desk) : NULL;
+    stay->other_gaps = g_array_new(FALSE, FALSE, sizeof(OtherGap));
     stay->outbox = record_batch_new();
     return stay;
 }
 
 void stay_free(Stay *stay)
 {
+    observers_forget(stay);
+    g_array_unref(stay->other_gaps);
     record_unref(stay->head);
     g_free(stay->directory);
     meter_clear(&stay->meter);
@@ -145,6 +151,46 @@ void stay_queue(Stay *stay, void *record)
 {
     stay->outbox_bytes += record_size(record);
     g_ptr_array_add(stay->outbox, record);
+}
+
+void stay_report_gap(Stay *stay, const GapText *text, gint64 count)
+{
+    guint i = 0;
+    while (i < stay->other_gaps->len && g_array_index(stay->other_gaps, OtherGap, i).text != text)
+        i++;
+    if (i == stay->other_gaps->len)
+        g_array_append_vals(stay->other_gaps, &(OtherGap){text}, 1);
+    OtherGap *sent = &g_array_index(stay->other_gaps, OtherGap, i);
+    if (sent->count == count)
+        return;
+    GapRecord *gap = record_new(RECORD_GAP);
+    gap->run = stay->host->run;
+    gap->cause = g_strdup(text->code);
+    gap->detail = g_strdup(text->detail);
+    gap->count = sent->count = count;
+    stay_queue(stay, gap);
+}
+
+SampleRecord *stay_queue_sample(Stay *stay, gint64 time_us)
+{
+    SampleRecord *sample = record_new(RECORD_SAMPLE);
+    sample->head.time_us = stay_real_us(stay, time_us);
+    stay_queue(stay, sample);
+    return sample;
+}
+
+void stay_begin_series(Stay *stay, const SampleRecord *first, gint64 time_us)
+{
+    SampleRecord *start = stay_queue_sample(stay, time_us);
+    start->head.time_us = MIN(start->head.time_us, first->head.time_us - 1);
+    start->step = g_strdup(first->step);
+    start->task = first->task;
+    start->source = first->source;
+    start->subject = g_strdup(first->subject);
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (metric_info[metric].counter && first->values[metric] != UNKNOWN)
+            start->values[metric] = 0;
+    }
 }
 
 static void queue_gaps(Stay *stay)

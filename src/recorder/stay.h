@@ -108,6 +108,7 @@ typedef struct {
     guint recent_end_count;
 
     gint64 gaps[GAP_CAUSE_COUNT], gaps_sent[GAP_CAUSE_COUNT];
+    GArray *other_gaps; /* for stay_report_gap */
     RecordBatch *outbox;
     gsize outbox_bytes;
 } Stay;
@@ -131,6 +132,20 @@ static inline gint64 stay_real_us(const Stay *stay, gint64 boot_us)
 
 /* Takes over a record whose head is empty but for its time. Without one, it gets the time of the report. */
 void stay_queue(Stay *stay, void *record);
+
+/* Queues an empty sample, for the caller to fill in. */
+SampleRecord *stay_queue_sample(Stay *stay, gint64 time_us);
+
+/* Queues a sample of zeros for the counters that `first` has, so that `first` gives a rate. */
+void stay_begin_series(Stay *stay, const SampleRecord *first, gint64 time_us);
+
+typedef struct {
+    const char *code;
+    const char *detail;
+} GapText;
+
+/* For an observer's own gaps: queues the running count if it has changed. `text` is static. */
+void stay_report_gap(Stay *stay, const GapText *text, gint64 count);
 
 /* Queues the gaps that have grown, completes each record's head, offers them all, and returns them. */
 RecordBatch *stay_send(Stay *stay, gint64 now_us);

@@ -1,6 +1,7 @@
 #include "store/facts.h"
 
 #include "record/schema.h"
+#include "record/storage.h"
 
 gboolean fact_has_stay(const void *record)
 {
@@ -27,6 +28,9 @@ gboolean fact_has_key(const void *record)
         return head->cluster && head->job && head->time_us != UNKNOWN;
     case RECORD_LINK:
         return link_is_named(record);
+    case RECORD_MOUNT_HEALTH:
+        return head->node && ((const MountHealthRecord *)record)->path &&
+               ((const MountHealthRecord *)record)->since_us != UNKNOWN;
     case RECORD_SAMPLE:
         return fact_has_stay(record) && head->time_us != UNKNOWN;
     default:

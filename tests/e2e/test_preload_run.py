@@ -26,7 +26,7 @@ def test_short_processes_are_counted_with_their_use_and_software(user):
     assert runs(shown) == {"dash": 1, "spawn": 2, "true": 300, "act": 3, "ls": 1}
     act, ls = executable(shown, "act"), executable(shown, "ls")
     assert 0.15 <= act["cpu_seconds"] <= waited_cpu_seconds(result.stdout)
-    assert (act["write_bytes"], executable(shown, "true")["write_bytes"]) == (6 * MIB, 0)
+    assert (act["all_write_bytes"], executable(shown, "true")["all_write_bytes"]) == (6 * MIB, 0)
     assert set(ls["libraries"]) == linked_libraries("/usr/bin/ls")
     assert (ls["modules"], ls["build_ids"]) == (["gcc/12"], [build_id("/usr/bin/ls")])
     assert "preload library" in missed(shown) and "events-lost" not in gaps(shown)
@@ -96,7 +96,7 @@ def test_what_both_sweeps_and_notes_see_counts_once(user):
     shown = json.loads(process.communicate()[1])
     assert runs(shown) == {"dash": 1, "act": 3, "env": 1, "true": 1}
     assert 0.3 <= executable(shown, "act")["cpu_seconds"] <= shown["used"]["cpu_seconds"]
-    assert shown["used"]["write_bytes"] == 0
+    assert shown["used"]["all_write_bytes"] == 0
 
 
 def test_a_pid_namespace_changes_no_count(user):

@@ -123,8 +123,8 @@ def test_forks_threads_daemons_and_clean_environments(slurm):
 
     [threaded] = with_argument(processes, "threads=4")
     assert 0.396 <= threaded["cpu_seconds"] < 0.5
-    assert threaded["write_bytes"] == 20 * MIB
-    assert executable(shown, "dash")["write_bytes"] == 0
+    assert threaded["all_write_bytes"] == 20 * MIB
+    assert executable(shown, "dash")["all_write_bytes"] == 0
 
     assert [process["cpu_seconds"] >= 0.099 for process in with_argument(processes, "daemon")] == [
         False,
@@ -140,7 +140,7 @@ def test_forks_threads_daemons_and_clean_environments(slurm):
 def test_each_program_of_a_process_has_its_own_use(slurm):
     store, job, _ = record(slurm, f"act hold=60 burn=200 write=3 exec={slurm.bin}/act hold=100 write=1")
     first, second = with_argument(processes_of(store, job), "hold=100")
-    assert (first["write_bytes"], second["write_bytes"]) == (3 * MIB, MIB)
+    assert (first["all_write_bytes"], second["all_write_bytes"]) == (3 * MIB, MIB)
     assert first["cpu_seconds"] > 0.19
     assert (first["peak_memory_bytes"], second["peak_memory_bytes"]) == (about_mib(60, 5), about_mib(100, 5))
 
@@ -266,8 +266,8 @@ def test_a_task_moved_into_another_job_changes_job(slurm):
         store.wait_recorded(job)
 
     [left], [arrived] = (with_argument(processes_of(store, job), "await=moved") for job in (first, second))
-    assert (left["outcome"], left["write_bytes"]) == ("replaced", 2 * MIB)
-    assert arrived["write_bytes"] == 5 * MIB
+    assert (left["outcome"], left["all_write_bytes"]) == ("replaced", 2 * MIB)
+    assert arrived["all_write_bytes"] == 5 * MIB
 
 
 def test_a_node_agent_records_its_own_node_alone(start_slurm):

@@ -39,7 +39,7 @@ def test_a_job_that_was_running_first_is_picked_up(slurm):
     assert gaps(shown) == {"agent-late": 1}
     assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(job_output(slurm, job)), rel=0.02)
     assert shown["used"]["unattributed_cpu_seconds"] == pytest.approx(0.4, abs=0.05)
-    assert executable(shown, "act")["write_bytes"] == 2 * MIB
+    assert executable(shown, "act")["all_write_bytes"] == 2 * MIB
     spawn, shell, act, hello = processes_of(store, job)
     assert [process["parent_number"] for process in (shell, act, hello)] == [
         spawn["number"],
@@ -68,7 +68,7 @@ def test_a_restart_counts_nothing_twice(slurm, how, first_source):
     )
     agent.store.wait(
         job,
-        lambda shown: runs(shown).get("act") == 2 and executable(shown, "act")["write_bytes"],
+        lambda shown: runs(shown).get("act") == 2 and executable(shown, "act")["all_write_bytes"],
         "to report its first part",
     )
     agent.stop(how)
@@ -82,11 +82,11 @@ def test_a_restart_counts_nothing_twice(slurm, how, first_source):
     assert [runs(shown)[name] for name in ("spawn", "act", "static_hello")] == [1, 2, 1]
     assert gaps(shown)["agent-down"] == 1 and "agent-late" not in gaps(shown)
     assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(job_output(slurm, job)), rel=0.03)
-    assert executable(shown, "act")["write_bytes"] == 7 * MIB
+    assert executable(shown, "act")["all_write_bytes"] == 7 * MIB
     processes = processes_of(store, job)
     assert {process["stay"] for process in processes} == {0}
     [through], [missed] = with_argument(processes, "await=up"), with_argument(processes, "touch=missed")
-    assert (through["write_bytes"], through["exit_code"]) == (7 * MIB, 0)
+    assert (through["all_write_bytes"], through["exit_code"]) == (7 * MIB, 0)
     assert missed["outcome"] == "gone"
     cpu = [sample["cpu_seconds"] for sample in store.ask("metrics", job)]
     assert cpu == sorted(cpu) and cpu[-1] == pytest.approx(shown["used"]["cpu_seconds"])

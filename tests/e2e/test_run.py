@@ -80,7 +80,7 @@ def test_without_root_totals_are_right_and_the_rest_is_a_gap(user):
     result, shown = user.record("spawn", "1", "/bin/sh", "-c", "act hold=80 write=6; act burn=400")
     assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(result.stdout), rel=0.02)
     assert shown["used"]["peak_memory_bytes"] == about_mib(80)
-    assert shown["used"]["write_bytes"] == 6 * MIB + len(result.stdout)
+    assert shown["used"]["all_write_bytes"] == 6 * MIB + len(result.stdout)
     [missed] = [gap for gap in shown["gaps"] if gap["cause"] == "short-processes-missed"]
     assert "BPF needs root" in missed["detail"]
 

@@ -72,7 +72,7 @@ def test_samples_by_job_step_and_node_end_at_the_totals(start_slurm, bpf):
             "--node",
             node,
         )
-        assert (running["write_bytes"], running["processes"]) == (4 * MIB, 1)
+        assert (running["all_write_bytes"], running["processes"]) == (4 * MIB, 1)
         assert running["cpu_seconds"] >= 0.299
     assert {process["outcome"] for process in processes_of(store, job)} == {"running"}
     cluster.user("touch", "go")
@@ -82,9 +82,9 @@ def test_samples_by_job_step_and_node_end_at_the_totals(start_slurm, bpf):
         samples = store.ask("metrics", job, "--node", host["node"])
         cpu = [sample["cpu_seconds"] for sample in samples]
         assert cpu == sorted(cpu) and (cpu[0], cpu[-1]) == (0, host["used"]["cpu_seconds"])
-        assert (samples[-1]["time"], samples[-1]["write_bytes"]) == (
+        assert (samples[-1]["time"], samples[-1]["all_write_bytes"]) == (
             host["ended"],
-            host["used"]["write_bytes"],
+            host["used"]["all_write_bytes"],
         )
         last = store.ask("metrics", job, "--node", host["node"], "--step", "0")[-1]
         assert running["cpu_seconds"] < last["cpu_seconds"] <= cpu[-1]
@@ -100,7 +100,7 @@ def test_a_job_shorter_than_an_interval_has_right_totals(slurm, bpf):
     )
     output = job_output(slurm, job)
     assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(output), rel=0.02)
-    assert shown["used"]["write_bytes"] == 7 * MIB + len(output)
+    assert shown["used"]["all_write_bytes"] == 7 * MIB + len(output)
     assert shown["used"]["peak_memory_bytes"] == about_mib(120)
 
 
@@ -128,7 +128,7 @@ def test_without_bpf_the_cgroup_gives_what_sweeps_miss_and_the_job_says_so(slurm
     wait_sample(
         store,
         job,
-        lambda sample: (sample["anonymous_bytes"] or 0) > 40 * MIB and sample["write_bytes"] >= 3 * MIB,
+        lambda sample: (sample["anonymous_bytes"] or 0) > 40 * MIB and sample["all_write_bytes"] >= 3 * MIB,
         "a sample",
     )
     slurm.user("touch", "go")
@@ -142,7 +142,7 @@ def test_without_bpf_the_cgroup_gives_what_sweeps_miss_and_the_job_says_so(slurm
     assert named + shown["used"]["unattributed_cpu_seconds"] == pytest.approx(
         shown["used"]["cpu_seconds"], abs=1e-4
     )
-    assert executable(shown, "act")["write_bytes"] == 3 * MIB
+    assert executable(shown, "act")["all_write_bytes"] == 3 * MIB
     parent, child = with_argument(processes_of(store, job), "await=go")
     assert (child["parent_number"], child["outcome"], child["exit_code"]) == (parent["number"], "gone", None)
     assert store.ask("env", job, "--executable", "act")["SLURM_JOB_ID"] == job

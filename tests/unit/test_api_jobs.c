@@ -23,7 +23,7 @@ static void add_executable(Fixture *fixture, const char *node, gint64 run, const
     executable->runs = 2;
     executable->failures = 1;
     executable->usage.cpu_us = cpu_us;
-    executable->usage.read_bytes = 10;
+    executable->usage.all_read_bytes = 10;
     executable->peak_memory_bytes = run * MIB;
 }
 
@@ -44,7 +44,7 @@ TEST(show_gives_the_schedulers_word_and_null_for_the_unknown)
         "'uid':4242,'account':null,'state':'failed','exit_code':3,'signal':null,'nodes':['node1','node2'],"
         "'submitted':'2026-01-05T10:00:00Z','started':'2026-01-05T10:00:02Z','ended':'2026-01-05T10:09:40Z',"
         "'requested':{'nodes':2,'cpus':4,'memory_bytes':8589934592,'gpus':0,'seconds':3600},"
-        "'used':{'seconds':578,'cpu_seconds':null,'peak_memory_bytes':null,'read_bytes':null,'processes':"
+        "'used':{'seconds':578,'cpu_seconds':null,'peak_memory_bytes':null,'all_read_bytes':null,'processes':"
         "null,"
         "'oom_kills':null,'unattributed_cpu_seconds':null},'hosts':[],'executables':[],'gaps':[{'cause':'"
         "nodes-not-recorded','count':2}]}");
@@ -67,7 +67,7 @@ TEST(hosts_are_summed_over_runs_and_end_with_the_last)
                     "{'used':{'cpu_seconds':571.2,'peak_memory_bytes':900,'oom_kills':3},'hosts':["
                     "{'node':'node1','kernel':'6.1','capture':'bpf','started':'2026-01-05T10:00:02.000Z',"
                     "'ended':'2026-01-05T10:09:39.250Z','memory_limit_bytes':null,"
-                    "'used':{'cpu_seconds':570.2,'peak_memory_bytes':700,'read_bytes':null}},"
+                    "'used':{'cpu_seconds':570.2,'peak_memory_bytes':700,'all_read_bytes':null}},"
                     "{'node':'node2','ended':null,'memory_limit_bytes':1000}]}");
     g_autofree char *printed = json_dumps(shown, API_DUMP_FLAGS);
     assert_contains(printed, "\"cpu_seconds\": 571.2,");
@@ -83,7 +83,7 @@ TEST(executables_are_summed_by_path_heaviest_first)
     assert_document(
         fixture_ask(*state, "show", "job=24"),
         "{'executables':[{'path':'/bin/caf\\ufffd','path_base64':'L2Jpbi9jYWbp','runs':6,'failures':3,"
-        "'cpu_seconds':6,'peak_memory_bytes':2097152,'read_bytes':30,'write_bytes':null},"
+        "'cpu_seconds':6,'peak_memory_bytes':2097152,'all_read_bytes':30,'all_write_bytes':null},"
         "{'path':'/bin/a','runs':2},{'path':'/bin/b','cpu_seconds':null}]}");
 }
 

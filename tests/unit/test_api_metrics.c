@@ -25,17 +25,17 @@ static void assert_slice(const json_t *figure, gsize slice, const char *expected
 TEST(counters_come_with_their_rates)
 {
     SampleRecord *first = add_sample(*state, "node1", 10, 20);
-    first->values[METRIC_READ_BYTES] = 1000;
+    first->values[METRIC_ALL_READ_BYTES] = 1000;
     first->values[METRIC_ANONYMOUS_BYTES] = 300;
     first->values[METRIC_SHARED_BYTES] = 20;
     first->values[METRIC_CACHE_BYTES] = 5000;
-    add_sample(*state, "node1", 13, 21)->values[METRIC_READ_BYTES] = 1600;
+    add_sample(*state, "node1", 13, 21)->values[METRIC_ALL_READ_BYTES] = 1600;
     assert_document(
         fixture_ask(*state, "metrics", "job=24"),
         "[{'time':'2026-01-05T10:00:12.000Z','node':'node1','step':null,'cpu_seconds':20,'cpu_cores':2,"
-        "'read_bytes':1000,'read_bytes_per_second':100,'memory_bytes':320,'cache_bytes':5000,"
-        "'write_bytes':null,'write_bytes_per_second':null},"
-        "{'cpu_seconds':21,'cpu_cores':0.333,'read_bytes_per_second':200,'memory_bytes':null}]");
+        "'all_read_bytes':1000,'all_read_bytes_per_second':100,'memory_bytes':320,'cache_bytes':5000,"
+        "'all_write_bytes':null,'all_write_bytes_per_second':null},"
+        "{'cpu_seconds':21,'cpu_cores':0.333,'all_read_bytes_per_second':200,'memory_bytes':null}]");
 }
 
 TEST(a_counter_that_dips_or_restarts_gives_no_negative_and_no_spike)

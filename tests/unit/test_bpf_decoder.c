@@ -26,7 +26,7 @@ static struct thread_message thread(enum message_type type, __u32 flags, __u64 c
         .identity = {{type, flags | FLAG_HAS_IO, 1, 5000}, 100},
         .key = 77,
         .thread_cpu_ns = cpu_us * 1000,
-        .io.write_bytes = written,
+        .io.all_write_bytes = written,
     };
 }
 
@@ -49,7 +49,7 @@ TEST(threads_that_each_seem_the_last_make_one_exit_with_the_final_cpu_time)
     decoder_expire(decoder, G_MAXINT64);
     assert_int_equal(reported, 1);
     assert_int_equal(last.usage.cpu_us, 45);
-    assert_int_equal(last.usage.write_bytes, 7);
+    assert_int_equal(last.usage.all_write_bytes, 7);
     assert_int_equal(last.sender.kind, SENDER_OUT_OF_MEMORY);
     decoder_free(decoder);
 }
@@ -82,7 +82,7 @@ TEST(a_sweep_sums_threads_and_counts_an_exiting_ones_io_once)
     g_autoptr(GArray) events = decoder_fold(decoder, threads, G_N_ELEMENTS(threads));
     assert_int_equal(events->len, 1);
     assert_int_equal(g_array_index(events, ProcessEvent, 0).usage.cpu_us, 170);
-    assert_int_equal(g_array_index(events, ProcessEvent, 0).usage.write_bytes, 11);
+    assert_int_equal(g_array_index(events, ProcessEvent, 0).usage.all_write_bytes, 11);
     decoder_free(decoder);
 }
 

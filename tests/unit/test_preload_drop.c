@@ -86,13 +86,14 @@ TEST(impossible_heads_are_damage)
 TEST(impossible_figures_are_unknown)
 {
     g_autoptr(GString) bytes = g_string_new(NULL);
-    add_note(bytes,
-             (NoteHead){.time_us = G_MAXINT64, .cpu_us = G_MAXINT64, .read_bytes = -5, .write_bytes = 5},
-             "/");
+    add_note(
+        bytes,
+        (NoteHead){.time_us = G_MAXINT64, .cpu_us = G_MAXINT64, .all_read_bytes = -5, .all_write_bytes = 5},
+        "/");
     read_all(bytes);
     const Note *note = g_queue_peek_head(&inbox.notes);
-    assert_true(note->head.time_us == note->read_us && note->head.write_bytes == 5);
-    assert_true(note->head.cpu_us == UNKNOWN && note->head.read_bytes == UNKNOWN);
+    assert_true(note->head.time_us == note->read_us && note->head.all_write_bytes == 5);
+    assert_true(note->head.cpu_us == UNKNOWN && note->head.all_read_bytes == UNKNOWN);
     assert_notes("/", 0);
 }
 

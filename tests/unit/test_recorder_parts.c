@@ -101,7 +101,7 @@ TEST(cpu_time_that_no_process_showed_stays_once_the_cgroup_has_gone)
     meter_settle(&meter, TRUE);
     assert_int_equal(meter.total.cpu_us, 600);
     assert_int_equal(meter_lifetime(&meter).cpu_us, 1600);
-    assert_int_equal(meter.total.read_bytes, UNKNOWN);
+    assert_int_equal(meter.total.all_read_bytes, UNKNOWN);
 }
 
 static void put(const char *directory, const char *name, const char *text)

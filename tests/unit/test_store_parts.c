@@ -83,13 +83,14 @@ TEST(totals_are_the_latest_of_each_run_summed)
 {
     g_auto(StoreFixture) fixture = store_fixture_new();
     APPLY(fixture.store, JOB, "node_totals " STAY " run=1 time=20 cpu=5 peak_memory_bytes=70",
-          "node_totals " STAY " run=1 time=10 cpu=2", "node_totals " STAY " run=2 time=30 cpu=1 read_bytes=9",
+          "node_totals " STAY " run=1 time=10 cpu=2",
+          "node_totals " STAY " run=2 time=30 cpu=1 all_read_bytes=9",
           "node_totals job=7 node=n2 first_seen=2 run=1 time=30 cpu=10 peak_memory_bytes=50");
     g_autoptr(Job) job = must_load(fixture.store, USER(1), "7", UNKNOWN);
     assert_int_equal(job->nodes->len, 3);
     assert_int_equal(job->usage.cpu_us, 16 * SECOND_US);
-    assert_int_equal(job->usage.read_bytes, 9);
-    assert_int_equal(job->usage.write_bytes, UNKNOWN);
+    assert_int_equal(job->usage.all_read_bytes, 9);
+    assert_int_equal(job->usage.all_write_bytes, UNKNOWN);
     assert_int_equal(job->peak_memory_bytes, 70);
 }
 

@@ -66,7 +66,7 @@ static Usage thread_io(const struct thread_message *thread)
 {
     if (!(thread->identity.head.flags & FLAG_HAS_IO))
         return USAGE_UNKNOWN;
-    return (Usage){UNKNOWN, (gint64)thread->io.read_bytes, (gint64)thread->io.write_bytes,
+    return (Usage){UNKNOWN, (gint64)thread->io.all_read_bytes, (gint64)thread->io.all_write_bytes,
                    (gint64)thread->io.block_read_bytes, (gint64)thread->io.block_write_bytes};
 }
 

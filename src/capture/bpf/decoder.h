@@ -1,7 +1,7 @@
 /* Turns the hooks' messages, which are about threads, into events about processes. */
 #pragma once
 
-#include "capture/bpf/messages.h"
+#include "capture/bpf/process_messages.h"
 #include "capture/event.h"
 
 typedef struct Decoder Decoder;

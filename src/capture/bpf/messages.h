@@ -93,52 +93,10 @@ struct identity {
     __u64 uid;
 };
 
-struct thread_io {
-    __u64 read_bytes, write_bytes, block_read_bytes, block_write_bytes;
-};
-
-struct thread_message {
-    struct identity identity;
-    __u64 key; /* the process's, and still readable once it has lost its pid */
-    __u64 image;
-    __u64 thread_cpu_ns;
-    __u64 released_cpu_ns; /* of the threads that are gone */
-    struct thread_io io;
-    __s64 anonymous_pages, shared_pages, file_pages, peak_pages, lifetime_peak_pages;
-};
-
-struct sender {
-    __u64 group;
-    __u64 process;
-    __u32 uid;
-    __u32 flags;
-};
-
-struct exit_message {
-    struct thread_message thread;
-    struct sender sender;
-    __s64 wait_status;
-};
-
-struct free_message {
-    struct head head;
-    __u64 key;
-    __u64 cpu_ns;
-};
-
 struct stamp {
     __u64 inode;
     __s64 size;
     __s64 modified_ns;
-};
-
-/* `data` holds the executable's path, the directory's and the arguments. A path is its names from the last
- * to the first, each with a NUL. */
-struct exec_message {
-    struct thread_message thread;
-    struct stamp stamp;
-    __u32 executable_size, directory_size, arguments_size;
-    char data[];
 };
 
 struct environment_message {

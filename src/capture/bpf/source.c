@@ -193,6 +193,11 @@ static void bpf_watch_files(void *data, gboolean on)
     loader_watch_files(((BpfSource *)data)->hooks, on);
 }
 
+static void bpf_repeat(void *data)
+{
+    ((BpfSource *)data)->hooks->bss->epoch++;
+}
+
 static int bpf_descriptor(void *data)
 {
     return ring_buffer__epoll_fd(((BpfSource *)data)->ring);
@@ -238,5 +243,5 @@ static void *bpf_open(const CaptureSettings *settings, GError **error)
     return NULL;
 }
 
-const CaptureType bpf_capture = {"bpf",     TRUE,      bpf_open,  bpf_descriptor,
-                                 bpf_drain, bpf_sweep, bpf_close, bpf_watch_files};
+const CaptureType bpf_capture = {"bpf",     TRUE,      bpf_open,        bpf_descriptor, bpf_drain,
+                                 bpf_sweep, bpf_close, bpf_watch_files, bpf_repeat};

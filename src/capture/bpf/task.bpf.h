@@ -2,6 +2,7 @@
 #pragma once
 
 #include "groups.bpf.h"
+#include "process_messages.h"
 
 #define MOST_PATH_STEPS 64
 
@@ -53,8 +54,8 @@ static __noinline int fill_thread(struct thread_message *message, struct task_st
     message->lifetime_peak_pages = BPF_CORE_READ(signal, maxrss);
     if (bpf_core_field_exists(task->ioac.rchar) && bpf_core_field_exists(task->ioac.read_bytes)) {
         flags |= FLAG_HAS_IO;
-        message->io.read_bytes = BPF_CORE_READ(task, ioac.rchar);
-        message->io.write_bytes = BPF_CORE_READ(task, ioac.wchar);
+        message->io.all_read_bytes = BPF_CORE_READ(task, ioac.rchar);
+        message->io.all_write_bytes = BPF_CORE_READ(task, ioac.wchar);
         message->io.block_read_bytes = BPF_CORE_READ(task, ioac.read_bytes);
         message->io.block_write_bytes = BPF_CORE_READ(task, ioac.write_bytes);
     }

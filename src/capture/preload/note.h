@@ -66,7 +66,7 @@ typedef struct {
     int64_t wait_status;
     int64_t cpu_us;
     int64_t peak_bytes;
-    int64_t read_bytes, write_bytes, block_read_bytes, block_write_bytes;
+    int64_t all_read_bytes, all_write_bytes, block_read_bytes, block_write_bytes;
     int64_t own_read_bytes; /* what the library has read since the process's last note */
     int64_t executable_inode, executable_size, executable_modified_ns;
     int64_t environment_left_out;

@@ -56,8 +56,8 @@ static void keep_figures_in_range(NoteHead *head, gint64 now_us)
     head->time_us = head->time_us > 0 ? CLAMP(head->time_us, head->start_ticks * TICK_US, now_us) : now_us;
     keep_in_range(&head->cpu_us, most_cpu_us);
     keep_in_range(&head->peak_bytes, most_bytes);
-    keep_in_range(&head->read_bytes, most_bytes);
-    keep_in_range(&head->write_bytes, most_bytes);
+    keep_in_range(&head->all_read_bytes, most_bytes);
+    keep_in_range(&head->all_write_bytes, most_bytes);
     keep_in_range(&head->block_read_bytes, most_bytes);
     keep_in_range(&head->block_write_bytes, most_bytes);
 }

@@ -17,7 +17,7 @@ typedef struct {
 } Name;
 
 typedef struct {
-    gint64 read_bytes, write_bytes;
+    gint64 all_read_bytes, all_write_bytes;
 } OwnShare;
 
 typedef struct {
@@ -138,10 +138,10 @@ gboolean witness_has_seen(const Witness *witness, guint32 uid, GroupId group)
 
 static void discount(const OwnShare *share, Usage *usage)
 {
-    if (usage->read_bytes != UNKNOWN)
-        usage->read_bytes = MAX(usage->read_bytes - share->read_bytes, 0);
-    if (usage->write_bytes != UNKNOWN)
-        usage->write_bytes = MAX(usage->write_bytes - share->write_bytes, 0);
+    if (usage->all_read_bytes != UNKNOWN)
+        usage->all_read_bytes = MAX(usage->all_read_bytes - share->all_read_bytes, 0);
+    if (usage->all_write_bytes != UNKNOWN)
+        usage->all_write_bytes = MAX(usage->all_write_bytes - share->all_write_bytes, 0);
 }
 
 void witness_discount(const Witness *witness, Usage *usage)
@@ -254,8 +254,8 @@ static void report_end(const Witness *witness, Known *known, const Note *note)
     ProcessEvent event = event_new(known->ended ? EVENT_EXIT : EVENT_ALIVE, known, note);
     event.wait_status = (int)head->wait_status;
     if (head->kind == NOTE_END) {
-        event.usage = (Usage){head->cpu_us, head->read_bytes, head->write_bytes, head->block_read_bytes,
-                              head->block_write_bytes};
+        event.usage = (Usage){head->cpu_us, head->all_read_bytes, head->all_write_bytes,
+                              head->block_read_bytes, head->block_write_bytes};
         event.memory.lifetime_peak_bytes = head->peak_bytes;
         discount(&known->share, &event.usage);
     }
@@ -291,13 +291,13 @@ static Known *place(Witness *witness, guint32 uid, const Note *note, GroupId gro
     return known && known->start_ticks * TICK_US <= head->time_us ? known : NULL;
 }
 
-static void add_share(Witness *witness, Known *writer, gint64 read_bytes, gint64 write_bytes)
+static void add_share(Witness *witness, Known *writer, gint64 all_read_bytes, gint64 all_write_bytes)
 {
-    witness->share.read_bytes += read_bytes;
-    witness->share.write_bytes += write_bytes;
+    witness->share.all_read_bytes += all_read_bytes;
+    witness->share.all_write_bytes += all_write_bytes;
     if (writer) {
-        writer->share.read_bytes += read_bytes;
-        writer->share.write_bytes += write_bytes;
+        writer->share.all_read_bytes += all_read_bytes;
+        writer->share.all_write_bytes += all_write_bytes;
     }
 }
 

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "record/wire.h"
 #include "store/facts.h"
+#include "store/sqlite/files.h"
 #include "store/sqlite/rollups.h"
 
 /* A raw id whose jobs must be worked out again. */
@@ -133,6 +134,15 @@ static void put_fact(Application *work, const void *record, gint64 stay)
     case RECORD_LINK:
         links_put(work->database, record);
         break;
+    case RECORD_MOUNT:
+        table_put(work->database, TABLE_MOUNTS, record, VALUES(NUMBER(stay)));
+        break;
+    case RECORD_GPU:
+        table_put(work->database, TABLE_GPUS, record, VALUES(NUMBER(stay)));
+        break;
+    case RECORD_MOUNT_HEALTH:
+        table_put(work->database, TABLE_MOUNT_HEALTH, record, NO_VALUES);
+        break;
     case RECORD_GAP:
         gaps_put(work->database, record);
         break;
@@ -190,6 +200,8 @@ static gboolean put_detail(Application *work, const void *record, gint64 stay)
     RecordKind kind = ((const Record *)record)->kind;
     if (kind == RECORD_PROCESS)
         return table_put(work->database, TABLE_PROCESSES, record, VALUES(NUMBER(stay)));
+    if (kind == RECORD_FILE || kind == RECORD_FAILED_CALL)
+        return files_put(work->database, stay, record);
     return kind == RECORD_ENVIRONMENT && environments_put(work->database, work->blobs, stay, record);
 }
 
@@ -221,8 +233,10 @@ static void put_details(Application *work)
 static void trim_grown(Application *work)
 {
     ids_make_unique(work->grown);
-    for (guint i = 0; i < work->grown->len; i++)
+    for (guint i = 0; i < work->grown->len; i++) {
         details_trim(work->database, g_array_index(work->grown, gint64, i));
+        files_trim(work->database, g_array_index(work->grown, gint64, i));
+    }
 }
 
 static void roll_up_changed(Application *work)

@@ -1,5 +1,7 @@
 #include "store/sqlite/format.h"
 
+#include "store/sqlite/format_storage.h"
+
 enum {
     APPLICATION_ID = 0x4a74726c, /* "Jtrl" */
 };
@@ -7,7 +9,9 @@ enum {
 /* A column that holds a record's field has that field's name: see table.h. */
 #define HEAD "cluster TEXT, job TEXT, node TEXT, first_seen_us INT, time_us INT"
 #define OF_STAY "id INTEGER PRIMARY KEY, stay INT NOT NULL, time_us INT"
-#define USAGE "cpu_us INT, read_bytes INT, write_bytes INT, block_read_bytes INT, block_write_bytes INT"
+#define USAGE                                                                                                \
+    "cpu_us INT, all_read_bytes INT, all_write_bytes INT, block_read_bytes INT,"                             \
+    " block_write_bytes INT"
 #define STATE                                                                                                \
     HEAD ", scheduler TEXT, source INT, attempt INT, alias TEXT, submission_job TEXT, name TEXT, user TEXT," \
          " uid INT, account TEXT, \"partition\" TEXT, qos TEXT, state INT, scheduler_state TEXT,"            \
@@ -37,7 +41,8 @@ static const char version_1[] =
 
     "CREATE TABLE node_totals (" OF_STAY ", run INT, scheduler TEXT, uid INT, kernel TEXT, processor TEXT,"
     " capture TEXT, " USAGE ", unattributed_cpu_us INT, processes INT, oom_kills INT,"
-    " peak_memory_bytes INT, memory_limit_bytes INT, ended_us INT);"
+    " peak_memory_bytes INT, memory_limit_bytes INT, read_bytes INT, write_bytes INT, node_energy_uj INT,"
+    " energy_share_uj INT, ended_us INT);"
     "CREATE INDEX node_totals_by_key ON node_totals (stay, run);"
 
     "CREATE TABLE executables (" OF_STAY ", run INT, path TEXT, runs INT, failures INT, " USAGE ","
@@ -74,8 +79,14 @@ static const char version_1[] =
     "CREATE INDEX environments_by_key ON environments (stay, process_number);"
 
     "CREATE TABLE chunks (id INTEGER PRIMARY KEY, stay INT NOT NULL, step TEXT, hour INT NOT NULL,"
-    " data BLOB NOT NULL);"
+    " task INT, source INT, subject TEXT, data BLOB NOT NULL);"
     "CREATE INDEX chunks_by_key ON chunks (stay, step, hour);"
+
+    "CREATE TABLE gpus (" OF_STAY ", run INT, uuid TEXT, model TEXT, allocated INT, shared INT,"
+    " measured_us INT, busy_us INT, peak_memory_bytes INT, capacity_bytes INT, energy_uj INT);"
+    "CREATE INDEX gpus_by_key ON gpus (stay, run, uuid);"
+
+    STORAGE_TABLES
 
     /* first_us is the earliest time_us that its key was seen with, and since_us when that loss began. */
     "CREATE TABLE gaps (id INTEGER PRIMARY KEY, " HEAD ", run INT, cause TEXT, detail TEXT, count INT,"

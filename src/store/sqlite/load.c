@@ -1,4 +1,5 @@
 /* Reads the jobs that find.c has chosen. */
+#include "store/sqlite/files.h"
 #include "store/sqlite/private.h"
 
 #define BY_PATH "WHERE s.bound_to = ? ORDER BY t.path, s.node, s.first_seen_us, t.run"
@@ -7,14 +8,17 @@ static void load_usage(Database *database, gint64 id, Job *job)
 {
     sqlite3_stmt *query = database_query(
         database,
-        "SELECT cpu_us, read_bytes, write_bytes, block_read_bytes, block_write_bytes, peak_memory_bytes"
-        " FROM stays s JOIN node_totals t ON t.stay = s.id WHERE s.bound_to = ?",
+        "SELECT cpu_us, all_read_bytes, all_write_bytes, block_read_bytes, block_write_bytes, "
+        "peak_memory_bytes,"
+        " read_bytes, write_bytes FROM stays s JOIN node_totals t ON t.stay = s.id WHERE s.bound_to = ?",
         VALUES(NUMBER(id)));
     while (database_next(database, query)) {
         Usage usage = {column_number(query, 0), column_number(query, 1), column_number(query, 2),
                        column_number(query, 3), column_number(query, 4)};
         usage_add(&job->usage, &usage);
         job->peak_memory_bytes = known_max(job->peak_memory_bytes, column_number(query, 5));
+        job->read_bytes = known_sum(job->read_bytes, column_number(query, 6));
+        job->write_bytes = known_sum(job->write_bytes, column_number(query, 7));
     }
 }
 
@@ -49,6 +53,10 @@ static void load_totals(Database *database, const Viewer *viewer, gint64 id, Job
                    "WHERE s.bound_to = ? ORDER BY s.node, s.first_seen_us, t.run", VALUES(NUMBER(id)),
                    job->nodes);
     load_executables(database, id, job);
+    table_read_all(database, TABLE_MOUNTS, BY_PATH, VALUES(NUMBER(id)), job->mounts);
+    table_read_all(database, TABLE_GPUS,
+                   "WHERE s.bound_to = ? ORDER BY s.node, t.uuid, s.first_seen_us, t.run", VALUES(NUMBER(id)),
+                   job->gpus);
     gaps_load(database, viewer, id, job->gaps);
     job->kept_processes = processes_count(database, id);
 }
@@ -143,6 +151,8 @@ Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts part
         environments_load(database, blobs, id, job->environments);
     if (parts & JOB_PART_SAMPLES)
         samples_load(database, id, job->samples);
+    if (parts & JOB_PART_FILES)
+        files_load(database, id, job);
     if (parts & JOB_PART_SOFTWARE) {
         load_uses(database, id, job);
         links_load(database, viewer, id, job);

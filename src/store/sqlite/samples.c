@@ -1,4 +1,4 @@
-/* Samples, as one chunk for each stay, step and hour. */
+/* Samples, as one chunk for each stay, series and hour. */
 #include <string.h>
 
 #include "store/chunk.h"
@@ -9,6 +9,9 @@ static int compare_chunks(const StaySample *a, const StaySample *b)
 {
     return FIRST_DIFFERENCE(
         compare_numbers(a->stay, b->stay), g_strcmp0(a->record->step, b->record->step),
+        compare_numbers(a->record->task, b->record->task),
+        compare_numbers(a->record->source, b->record->source),
+        g_strcmp0(a->record->subject, b->record->subject),
         compare_numbers(chunk_hour(a->record->head.time_us), chunk_hour(b->record->head.time_us)));
 }
 
@@ -31,10 +34,14 @@ static GArray *read_rows(Database *database, sqlite3_stmt *query, int column)
 static void put_chunk(Database *database, const StaySample *samples, guint count)
 {
     Value stay = NUMBER(samples->stay), step = TEXT(samples->record->step);
+    Value task = NUMBER(samples->record->task), source = NUMBER(samples->record->source);
+    Value subject = TEXT(samples->record->subject);
     Value hour = NUMBER(chunk_hour(samples->record->head.time_us));
     sqlite3_stmt *query =
-        database_query(database, "SELECT id, data FROM chunks WHERE stay = ? AND step IS ? AND hour = ?",
-                       VALUES(stay, step, hour));
+        database_query(database,
+                       "SELECT id, data FROM chunks WHERE stay = ? AND step IS ? AND hour = ?"
+                       " AND task IS ? AND source IS ? AND subject IS ?",
+                       VALUES(stay, step, hour, task, source, subject));
     gint64 id = database_next(database, query) ? column_number(query, 0) : UNKNOWN;
     g_autoptr(GArray) rows = id != UNKNOWN ? read_rows(database, query, 1) : chunk_rows_new();
     sqlite3_reset(query);
@@ -48,8 +55,10 @@ static void put_chunk(Database *database, const StaySample *samples, guint count
     if (id != UNKNOWN)
         database_run(database, "UPDATE chunks SET data = ? WHERE id = ?", VALUES(BYTES(chunk), NUMBER(id)));
     else
-        database_run(database, "INSERT INTO chunks (stay, step, hour, data) VALUES (?, ?, ?, ?)",
-                     VALUES(stay, step, hour, BYTES(chunk)));
+        database_run(database,
+                     "INSERT INTO chunks (stay, step, hour, task, source, subject, data)"
+                     " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                     VALUES(stay, step, hour, task, source, subject, BYTES(chunk)));
 }
 
 void samples_put(Database *database, GArray *samples)
@@ -72,17 +81,21 @@ static SampleRecord *sample_from_row(sqlite3_stmt *query, const ChunkRow *row)
     sample->head.first_seen_us = column_number(query, 3);
     sample->head.time_us = row->time_us;
     sample->step = g_strdup(column_text(query, 4));
+    sample->task = column_number(query, 6);
+    sample->source = column_number(query, 7);
+    sample->subject = g_strdup(column_text(query, 8));
     memcpy(sample->values, row->values, sizeof sample->values);
     return sample;
 }
 
 void samples_load(Database *database, gint64 job, RecordBatch *batch)
 {
-    sqlite3_stmt *query = database_query(database,
-                                         "SELECT cluster, job, node, first_seen_us, step, data"
-                                         " FROM stays s JOIN chunks t ON t.stay = s.id WHERE s.bound_to = ?"
-                                         " ORDER BY node, first_seen_us, step, hour",
-                                         VALUES(NUMBER(job)));
+    sqlite3_stmt *query =
+        database_query(database,
+                       "SELECT cluster, job, node, first_seen_us, step, data, task, source, subject"
+                       " FROM stays s JOIN chunks t ON t.stay = s.id WHERE s.bound_to = ?"
+                       " ORDER BY node, first_seen_us, source, subject, step, task, hour",
+                       VALUES(NUMBER(job)));
     while (database_next(database, query)) {
         g_autoptr(GArray) rows = read_rows(database, query, 5);
         for (guint i = 0; i < rows->len; i++)

@@ -15,6 +15,11 @@ typedef enum {
     TABLE_USES,         /* stay */
     TABLE_PACKAGES,     /* stay */
     TABLE_LINKS,
+    TABLE_FILES,        /* stay */
+    TABLE_MOUNTS,       /* stay */
+    TABLE_FAILED_CALLS, /* stay */
+    TABLE_MOUNT_HEALTH,
+    TABLE_GPUS, /* stay */
     TABLE_JOBS, /* JobColumn */
     TABLE_COUNT,
 } Table;

@@ -38,7 +38,7 @@ static Draft draft_new(NoteKind kind)
     Draft draft = {{NOTE_MARK, kind, SYSTEM(getpid), self.pid_namespace}};
     NoteHead *head = &draft.head;
     head->time_us = now.tv_sec * 1000000 + now.tv_nsec / 1000;
-    head->wait_status = head->cpu_us = head->peak_bytes = head->read_bytes = head->write_bytes =
+    head->wait_status = head->cpu_us = head->peak_bytes = head->all_read_bytes = head->all_write_bytes =
         head->block_read_bytes = head->block_write_bytes = NOTE_UNKNOWN;
     return draft;
 }
@@ -98,7 +98,7 @@ static void add_io(Draft *draft)
     if (!system_read_file(children.ru_minflt ? "/proc/thread-self/io" : "/proc/self/io", text, sizeof text))
         return;
     const char *at = text;
-    int64_t calls, *figures[] = {&draft->head.read_bytes,       &draft->head.write_bytes,      &calls, &calls,
+    int64_t calls, *figures[] = {&draft->head.all_read_bytes,   &draft->head.all_write_bytes,  &calls, &calls,
                                  &draft->head.block_read_bytes, &draft->head.block_write_bytes};
     for (size_t i = 0; i < sizeof figures / sizeof *figures; i++)
         *figures[i] = (int64_t)system_next_number(&at);
