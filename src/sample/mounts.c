@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/units.h"
@@ -101,7 +102,7 @@ static Entry *read_line(MountTable *table, const char *line)
     const char *tail = strstr(line, " - ");
     g_auto(GStrv) head = g_strsplit(line, " ", 6);
     g_auto(GStrv) rest = g_strsplit(tail ? tail + 3 : "", " ", 3);
-    if (g_strv_length(head) < 6 || g_strv_length(rest) < 2 || !strchr(head[2], ':'))
+    if (g_strv_length(head) < 6 || g_strv_length(rest) < 3 || !strchr(head[2], ':'))
         return NULL;
     g_autofree char *key = g_strjoin(" ", head[2], head[3], head[4], rest[0], rest[1], NULL);
     Entry *entry = g_hash_table_lookup(table->entries, key);
@@ -117,9 +118,31 @@ static Entry *read_line(MountTable *table, const char *line)
     entry->mount.device = keep_text(table, rest[1]);
     entry->mount.number =
         makedev(g_ascii_strtoull(head[2], NULL, 10), g_ascii_strtoull(strchr(head[2], ':') + 1, NULL, 10));
-    name_by_site(table, &entry->mount);
+    entry->mount.used_us = clock_boot_us();
+    /* A user's own FUSE mount can call itself anything, and hang at will. */
+    if (strstr(rest[2], "user_id=") && !strstr(rest[2], "user_id=0,"))
+        entry->mount.shared = FALSE;
+    else
+        name_by_site(table, &entry->mount);
     g_hash_table_insert(table->entries, g_steal_pointer(&key), entry);
     return entry;
+}
+
+static void relate_mounts(const GPtrArray *entries, const GPtrArray *triggers)
+{
+    g_autoptr(GHashTable) mains = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < entries->len; i++) {
+        Entry *entry = entries->pdata[i];
+        Mount *mount = &entry->mount;
+        for (guint j = 0; j < triggers->len && !mount->automounted; j++)
+            mount->automounted = holds(triggers->pdata[j], mount->path) > 0;
+        Entry *rival = g_hash_table_lookup(mains, GSIZE_TO_POINTER(mount->number));
+        mount->is_main = !rival || strlen(entry->root) < strlen(rival->root);
+        if (rival && mount->is_main)
+            rival->mount.is_main = FALSE;
+        if (mount->is_main)
+            g_hash_table_insert(mains, GSIZE_TO_POINTER(mount->number), entry);
+    }
 }
 
 static void read_mounts(MountTable *table)
@@ -131,11 +154,15 @@ static void read_mounts(MountTable *table)
     g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(text, NULL), "\n", -1);
     g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
     g_ptr_array_set_size(table->current, 0);
+    g_autoptr(GPtrArray) triggers = g_ptr_array_new();
     for (guint i = g_strv_length(lines); i-- > 0;) {
         Entry *entry = read_line(table, lines[i]);
+        if (entry && g_str_equal(entry->mount.file_system, "autofs"))
+            g_ptr_array_add(triggers, (void *)entry->mount.path);
         if (entry && g_hash_table_add(paths, (void *)entry->mount.path))
             g_ptr_array_insert(table->current, 0, entry);
     }
+    relate_mounts(table->current, triggers);
 }
 
 static gboolean check_sections(const MountTable *table, GError **error)
@@ -188,21 +215,28 @@ const GPtrArray *mount_table_list(MountTable *table)
     return table->current;
 }
 
+static const Mount *note_use(Mount *mount)
+{
+    if (mount && mount->automounted)
+        mount->used_us = clock_boot_us();
+    return mount;
+}
+
 static const Mount *find_now(const MountTable *table, dev_t number, const char *path)
 {
-    const Entry *best = NULL;
+    Entry *best = NULL;
     gsize longest = 0;
     for (guint i = 0; i < table->current->len; i++) {
-        const Entry *entry = table->current->pdata[i];
+        Entry *entry = table->current->pdata[i];
         if (entry->mount.number != number)
             continue;
         gsize length = path ? holds(entry->mount.path, path) : 0;
-        if (!best || length > longest || (!longest && strlen(entry->root) < strlen(best->root))) {
+        if (length > longest || (!longest && entry->mount.is_main)) {
             best = entry;
             longest = length;
         }
     }
-    return best ? &best->mount : NULL;
+    return best ? note_use(&best->mount) : NULL;
 }
 
 const Mount *mount_table_find(MountTable *table, dev_t number, const char *path)
@@ -216,15 +250,15 @@ const Mount *mount_table_find(MountTable *table, dev_t number, const char *path)
 
 const Mount *mount_table_locate(MountTable *table, const char *path)
 {
-    const Mount *best = NULL;
+    Mount *best = NULL;
     gsize longest = 0;
     for (guint i = 0; i < table->current->len; i++) {
-        const Mount *mount = table->current->pdata[i];
+        Mount *mount = table->current->pdata[i];
         gsize length = holds(mount->path, path);
         if (length > longest) {
             best = mount;
             longest = length;
         }
     }
-    return best;
+    return note_use(best);
 }

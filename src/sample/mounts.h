@@ -18,6 +18,9 @@ typedef struct {
     gboolean shared;         /* other nodes see the same files */
     gboolean pseudo;         /* it stores nothing, like /proc, /sys and an automounter's trigger */
     dev_t number;
+    gboolean is_main; /* of those with its number, it shows the most of the file system */
+    gboolean automounted;
+    gint64 used_us; /* on the boot clock: when it appeared, or was last found for a job */
 } Mount;
 
 typedef struct MountTable MountTable;
@@ -31,8 +34,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountTable, mount_table_free)
  * without those that a later one hides, until the next call on the table. */
 const GPtrArray *mount_table_list(MountTable *table);
 
-/* The mount with that device number; of several, the one that holds `path`, else the one that shows the most
- * of its file system. `path` may be NULL. NULL for a file system that only a job's own namespace has. */
+/* The mount with that device number; of several, the one that holds `path`, else the main one. `path` may be
+ * NULL. NULL for a file system that only a job's own namespace has. */
 const Mount *mount_table_find(MountTable *table, dev_t number, const char *path);
 
 /* The mount that an absolute path is on, by its text alone. */
