@@ -28,14 +28,19 @@ void document_put_time(json_t *object, const char *name, gint64 time_us, ClockPr
     json_put_text(object, name, text);
 }
 
+void document_put_quotient(json_t *object, const char *name, gint64 value, gint64 divisor)
+{
+    if (value == UNKNOWN)
+        json_put_number(object, name, UNKNOWN);
+    else if (value % divisor == 0)
+        json_put_number(object, name, value / divisor);
+    else
+        json_object_set_new(object, name, json_real((double)value / (double)divisor));
+}
+
 void document_put_seconds(json_t *object, const char *name, gint64 duration_us)
 {
-    if (duration_us == UNKNOWN)
-        json_put_number(object, name, UNKNOWN);
-    else if (duration_us % SECOND_US == 0)
-        json_put_number(object, name, duration_us / SECOND_US);
-    else
-        json_object_set_new(object, name, json_real((double)duration_us / SECOND_US));
+    document_put_quotient(object, name, duration_us, SECOND_US);
 }
 
 void document_put_boolean(json_t *object, const char *name, gint64 value)
@@ -66,6 +71,37 @@ json_t *document_figure(double figure)
     double rounded = round(figure * 1000) / 1000;
     gboolean whole = rounded == floor(rounded) && fabs(rounded) < 0x1p62;
     return whole ? json_integer((json_int_t)rounded) : json_real(rounded);
+}
+
+typedef struct {
+    json_t *object;
+    const char *text;
+    double number;
+} SortKey;
+
+static int compare_keys(const void *first, const void *second)
+{
+    const SortKey *a = first, *b = second;
+    if (a->text && b->text)
+        return g_strcmp0(a->text, b->text);
+    return (a->number < b->number) - (a->number > b->number);
+}
+
+void document_sort(json_t *array, const char *first, const char *second)
+{
+    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(SortKey));
+    for (gsize i = 0; i < json_array_size(array); i++) {
+        json_t *object = json_incref(json_array_get(array, i));
+        const json_t *a = json_object_get(object, first),
+                     *b = second ? json_object_get(object, second) : NULL;
+        gboolean known = json_is_string(a) || json_is_number(a) || json_is_number(b);
+        SortKey key = {object, json_string_value(a),
+                       known ? json_number_value(a) + json_number_value(b) : -1};
+        g_array_append_val(keys, key);
+    }
+    g_array_sort(keys, compare_keys);
+    for (guint i = 0; i < keys->len; i++)
+        json_array_set_new(array, i, g_array_index(keys, SortKey, i).object);
 }
 
 static gint64 elapsed_us(const JobStateRecord *state)

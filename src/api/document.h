@@ -5,12 +5,15 @@
 #include "record/job.h"
 #include "record/json.h"
 
+#define MICROJOULES G_GINT64_CONSTANT(1000000) /* in a joule */
+
 /* Each adds an empty value and returns it, still owned by its parent. */
 json_t *document_put_object(json_t *object, const char *name);
 json_t *document_put_array(json_t *object, const char *name);
 json_t *document_add_object(json_t *array);
 
 void document_put_time(json_t *object, const char *name, gint64 time_us, ClockPrecision precision);
+void document_put_quotient(json_t *object, const char *name, gint64 value, gint64 divisor);
 void document_put_seconds(json_t *object, const char *name, gint64 duration_us);
 void document_put_boolean(json_t *object, const char *name, gint64 value);
 
@@ -21,6 +24,10 @@ void document_put_usage(json_t *object, const Usage *usage, gint64 peak_memory_b
 
 /* Rounded to three decimals. NAN is unknown. */
 json_t *document_figure(double figure);
+
+/* Sorts objects by a text, or with the largest number first. `second` may name a number to add to that.
+ * Unknown comes last, and equals keep their order. */
+void document_sort(json_t *array, const char *first, const char *second);
 
 /* Which job it is, and whose. */
 void document_put_identity(json_t *document, const Job *job);

@@ -1,34 +1,48 @@
-/* Every sample of a job or a step, with the rates since the one before. */
+/* The samples of some of a job's series, with the rates since the one before. */
 #include "api/document.h"
 #include "api/readings.h"
 
-static void put_reading(json_t *object, const Reading *reading)
+enum {
+    USUAL_ROWS = 20000
+};
+
+static void put_reading(json_t *object, const Reading *reading, gint64 source)
 {
-    const SampleRecord *sample = reading->sample;
-    document_put_time(object, "time", sample->head.time_us, CLOCK_MILLISECONDS);
-    json_put_text(object, "node", sample->head.node);
-    json_put_text(object, "step", sample->step);
+    document_put_time(object, "time", reading->time_us, CLOCK_MILLISECONDS);
+    json_put_text(object, "node", reading->node);
+    if (source == UNKNOWN) {
+        json_put_text(object, "step", reading->step);
+        json_put_number(object, "task", reading->task);
+    } else {
+        document_put_choice(object, "source", source, sample_source_names);
+        json_put_text(object, "subject", reading->subject);
+    }
+    readings_put_cover(object, source);
+    json_put_number(object, "samples", reading->samples);
     for (guint figure = 0; figure < FIGURE_COUNT; figure++) {
-        if (figure == METRIC_CPU_US)
-            document_put_seconds(object, "cpu_seconds", sample->values[figure]);
-        else if (figure_is_rate(figure))
-            json_put_number(object, metric_info[figure].name, sample->values[figure]);
+        if (!figure_belongs_to(figure, source))
+            continue;
+        if (figure_is_rate(figure))
+            figure_put_total(object, figure, reading->totals[figure]);
         json_object_set_new(object, figure_name(figure), document_figure(reading->figures[figure]));
     }
 }
 
 static json_t *answer(const Request *request, GError **error)
 {
-    g_autoptr(Job) job = request_load_job(request, JOB_PART_SAMPLES, error);
-    g_autoptr(GArray) readings = job ? readings_new(request, job, error) : NULL;
+    gint64 limit = USUAL_ROWS;
+    if (!request_count(request, "limit", &limit, error))
+        return NULL;
+    g_autoptr(Readings) readings = readings_new(request, limit > 0 ? limit : G_MAXINT64, error);
     if (!readings)
         return NULL;
     json_t *document = json_array();
-    for (guint i = 0; i < readings->len; i++)
-        put_reading(document_add_object(document), &g_array_index(readings, Reading, i));
+    for (guint i = 0; i < readings->rows->len; i++)
+        put_reading(document_add_object(document), &g_array_index(readings->rows, Reading, i),
+                    readings->source);
     return document;
 }
 
-static const char *const parameters[] = {READINGS_PARAMETERS, NULL};
+static const char *const parameters[] = {READINGS_PARAMETERS, "limit", NULL};
 
 const Question question_metrics = {"metrics", parameters, answer};

@@ -52,6 +52,28 @@ gboolean request_time(const Request *request, const char *name, gint64 *value, G
     return TRUE;
 }
 
+gboolean request_duration(const Request *request, const char *name, gint64 *value, GError **error)
+{
+    const char *text = request_text(request, name);
+    if (!text || (units_parse_duration(text, value) && *value > 0))
+        return TRUE;
+    return refuse_value(name, text, "a duration such as 30s or 5m", error);
+}
+
+gboolean request_word(const Request *request, const char *name, const char *const *words, gint64 *value,
+                      GError **error)
+{
+    const char *text = request_text(request, name);
+    for (gint64 i = 0; text && words[i]; i++) {
+        if (g_str_equal(text, words[i])) {
+            *value = i;
+            return TRUE;
+        }
+    }
+    g_autofree char *choices = g_strjoinv(", ", (char **)words);
+    return !text || fail(error, ERROR_USAGE, "--%s cannot be \"%s\" (choose from %s)", name, text, choices);
+}
+
 gboolean request_span(const Request *request, gint64 *since_us, gint64 *until_us, GError **error)
 {
     if (!request_time(request, "since", since_us, error) || !request_time(request, "until", until_us, error))

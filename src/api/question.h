@@ -27,6 +27,7 @@ typedef struct {
 #define JOB_PARAMETERS "job", "cluster", "attempt"
 
 extern const Question question_env;
+extern const Question question_files;
 extern const Question question_jobs;
 extern const Question question_links;
 extern const Question question_metrics;
@@ -46,6 +47,11 @@ const char *request_text(const Request *request, const char *name);
 gboolean request_flag(const Request *request, const char *name, gboolean *value, GError **error);
 gboolean request_count(const Request *request, const char *name, gint64 *value, GError **error);
 gboolean request_time(const Request *request, const char *name, gint64 *value, GError **error);
+gboolean request_duration(const Request *request, const char *name, gint64 *value, GError **error);
+
+/* Likewise, gives the parameter's place among the NULL-terminated `words`. */
+gboolean request_word(const Request *request, const char *name, const char *const *words, gint64 *value,
+                      GError **error);
 
 /* From the parameters of the question "jobs", but for those about software. The filter borrows their texts.
  */

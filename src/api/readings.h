@@ -1,28 +1,37 @@
-/* Samples as people read them: counters turned into rates. */
+/* Samples as people read them: counters turned into rates, and thinned where there are too many. */
 #pragma once
 
+#include "api/figures.h"
 #include "api/question.h"
 
-/* A figure is a Metric's value or rate, or one of these. */
-enum {
-    FIGURE_MEMORY_BYTES = METRIC_COUNT, /* anonymous and shared */
-    FIGURE_COUNT,
-};
-
 typedef struct {
-    const SampleRecord *sample;
-    const SampleRecord *previous; /* of the same stay and step, or NULL */
-    gint64 since_us;              /* the previous sample's time, or when the counters were 0, or UNKNOWN */
+    const char *node;
+    const char *step;
+    gint64 task;
+    const char *subject;
+    gboolean follows; /* the reading before it is of the same stay and series */
+    gint64 since_us;  /* the previous sample's time, or when the counters were 0, or UNKNOWN */
+    gint64 time_us;
+    gint64 samples;               /* how many it stands for. Rates are their mean, and the rest is the last */
+    gint64 totals[METRIC_COUNT];  /* as in the sample */
     double figures[FIGURE_COUNT]; /* NAN where unknown */
 } Reading;
 
-#define READINGS_PARAMETERS JOB_PARAMETERS, "node", "step"
+typedef struct {
+    gint64 source;
+    GArray *rows; /* Reading, by node, stay, series and time */
+    GStringChunk *names;
+    gint64 most;
+    gint64 every_us; /* a series has one row in each such span of time; 0 keeps all */
+} Readings;
 
-/* A GArray of Readings for the request's node and step, by node and time. With no step, they are the whole
- * job's. They point into `job`. */
-GArray *readings_new(const Request *request, const Job *job, GError **error);
+#define READINGS_PARAMETERS                                                                                  \
+    JOB_PARAMETERS, "node", "step", "task", "source", "subject", "since", "until", "every"
 
-gboolean figure_is_rate(guint figure);
+/* At most `most` rows of the series that the request names. If it names none, they are the whole job's. */
+Readings *readings_new(const Request *request, gint64 most, GError **error);
+void readings_free(Readings *readings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Readings, readings_free)
 
-/* Such as "cpu_cores", "all_read_bytes_per_second" or "cache_bytes". Never free it. */
-const char *figure_name(guint figure);
+/* Says whose figures a source has: the job's, or the whole node's. */
+void readings_put_cover(json_t *object, gint64 source);

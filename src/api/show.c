@@ -1,5 +1,6 @@
-/* One job, with its totals by node and by executable, its software and its gaps. */
-#include "api/document.h"
+/* One job, with its totals by node and by executable, its software, files, GPUs and its gaps. */
+#include "api/devices.h"
+#include "api/file_use.h"
 #include "api/software.h"
 #include "base/list.h"
 
@@ -10,6 +11,10 @@ static void totals_add(NodeTotalsRecord *total, const NodeTotalsRecord *part)
     total->processes = known_sum(total->processes, part->processes);
     total->oom_kills = known_sum(total->oom_kills, part->oom_kills);
     total->peak_memory_bytes = known_max(total->peak_memory_bytes, part->peak_memory_bytes);
+    total->read_bytes = known_sum(total->read_bytes, part->read_bytes);
+    total->write_bytes = known_sum(total->write_bytes, part->write_bytes);
+    total->node_energy_uj = known_sum(total->node_energy_uj, part->node_energy_uj);
+    total->energy_share_uj = known_sum(total->energy_share_uj, part->energy_share_uj);
 }
 
 static void put_counts(json_t *used, const NodeTotalsRecord *total)
@@ -38,7 +43,10 @@ static guint put_host(json_t *host, NodeTotalsRecord *const *parts, guint count)
     json_put_number(host, "memory_limit_bytes", total->memory_limit_bytes);
     json_t *used = document_put_object(host, "used");
     document_put_usage(used, &total->usage, total->peak_memory_bytes);
+    json_put_number(used, "read_bytes", total->read_bytes);
+    json_put_number(used, "write_bytes", total->write_bytes);
     put_counts(used, total);
+    devices_put_energy(host, total);
     return taken;
 }
 
@@ -101,7 +109,8 @@ static void put_silent_nodes(json_t *array, const json_t *hosts, const JobStateR
 
 static json_t *answer(const Request *request, GError **error)
 {
-    g_autoptr(Job) job = request_load_job(request, JOB_PART_TOTALS | JOB_PART_SOFTWARE, error);
+    g_autoptr(Job) job =
+        request_load_job(request, JOB_PART_TOTALS | JOB_PART_SOFTWARE | JOB_PART_FILES, error);
     if (!job)
         return NULL;
     auto_record NodeTotalsRecord *total = record_new(RECORD_NODE_TOTALS);
@@ -112,6 +121,10 @@ static json_t *answer(const Request *request, GError **error)
     put_counts(json_object_get(document, "used"), total);
     put_hosts(document_put_array(document, "hosts"), job->nodes);
     software_put(document, request->rules, job);
+    json_object_set_new(document, "files", file_use_rows(job, LEVEL_FILE, NULL));
+    json_object_set_new(document, "mounts", file_use_rows(job, LEVEL_MOUNT, NULL));
+    devices_put_gpus(document_put_array(document, "gpus"), job->gpus);
+    devices_put_energy(document, total);
     put_gaps(document_put_array(document, "gaps"), job, total->processes);
     put_silent_nodes(json_object_get(document, "gaps"), json_object_get(document, "hosts"), job->state);
     return document;

@@ -7,7 +7,8 @@
 #include "base/list.h"
 
 enum {
-    SLICES = 120
+    SLICES = 120,
+    MOST_READINGS = 100000,
 };
 
 /* Where the span of time that a reading stands for begins (+1) or ends (-1). */
@@ -43,7 +44,7 @@ static GArray *edges_new(const GArray *readings)
     GArray *edges = g_array_sized_new(FALSE, FALSE, sizeof(Edge), 2 * readings->len);
     for (guint i = 0; i < readings->len; i++) {
         const Reading *reading = &g_array_index(readings, Reading, i);
-        gint64 time_us = reading->sample->head.time_us;
+        gint64 time_us = reading->time_us;
         gint64 since_us = reading->since_us == UNKNOWN ? time_us - 1 : MIN(reading->since_us, time_us - 1);
         Edge pair[] = {{since_us, +1, reading}, {time_us, -1, reading}};
         g_array_append_vals(edges, pair, G_N_ELEMENTS(pair));
@@ -56,7 +57,7 @@ static GArray *edges_new(const GArray *readings)
  * taken when the job has left, counts for nothing. */
 static double figure_during(const Reading *reading, guint figure)
 {
-    return (figure_is_rate(figure) || !reading->previous ? reading : reading - 1)->figures[figure];
+    return (figure_is_rate(figure) || !reading->follows ? reading : reading - 1)->figures[figure];
 }
 
 static void mean_add(Mean *mean, double value, double weight)
@@ -71,9 +72,10 @@ static json_t *mean_figure(const Mean *mean)
 }
 
 /* `from` and `to` count in slices. */
-static void curve_hold(Curve *curve, double from, double to)
+static void curve_hold(Curve *curve, guint figure, double from, double to)
 {
-    double level = MAX(curve->level, 0);
+    double level =
+        curve->nodes > 0 ? MAX(curve->level, 0) / (figure_is_averaged(figure) ? curve->nodes : 1) : 0;
     curve->least = fmin(curve->least, level);
     curve->most = fmax(curve->most, level);
     mean_add(&curve->whole, level, to - from);
@@ -91,7 +93,7 @@ static void curve_trace(Curve *curve, const Edge *edges, guint count, guint figu
             curve->nodes += edges[i].sign;
         }
         if (curve->nodes > 0 && edges[i + 1].time_us > edges[i].time_us)
-            curve_hold(curve, (double)(edges[i].time_us - edges[0].time_us) / slice_us,
+            curve_hold(curve, figure, (double)(edges[i].time_us - edges[0].time_us) / slice_us,
                        (double)(edges[i + 1].time_us - edges[0].time_us) / slice_us);
     }
 }
@@ -111,43 +113,53 @@ static void put_curve(json_t *figures, const GArray *edges, guint figure)
         json_array_append_new(values, mean_figure(&curve.slices[slice]));
 }
 
-static void put_nodes(json_t *document, const GArray *readings)
+/* The values of a Reading's member, each once. */
+static void put_names(json_t *document, const char *field, const GArray *rows, gsize offset)
 {
     g_autoptr(GString) list = g_string_new(NULL);
-    const char *previous = NULL;
-    for (guint i = 0; i < readings->len; i++) {
-        const char *node = g_array_index(readings, Reading, i).sample->head.node;
-        if (node && g_strcmp0(node, previous) != 0)
-            list_append(list, node);
-        previous = node;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < rows->len; i++) {
+        char *name = G_STRUCT_MEMBER(char *, &g_array_index(rows, Reading, i), offset);
+        if (name && g_hash_table_add(seen, name))
+            list_append(list, name);
     }
-    g_autoptr(GBytes) nodes = g_string_free_to_bytes(g_steal_pointer(&list));
-    json_put_list(document, "nodes", nodes);
+    g_autoptr(GBytes) names = g_string_free_to_bytes(g_steal_pointer(&list));
+    json_put_list(document, field, names);
 }
 
-static json_t *describe(const GArray *readings, const char *step)
+static void put_choice(json_t *document, const Request *request, const Readings *readings)
 {
-    g_autoptr(GArray) edges = edges_new(readings);
-    gint64 started_us = edges->len ? g_array_index(edges, Edge, 0).time_us : UNKNOWN;
-    gint64 ended_us = edges->len ? g_array_index(edges, Edge, edges->len - 1).time_us : UNKNOWN;
-
-    json_t *document = json_object();
-    put_nodes(document, readings);
-    json_put_text(document, "step", step);
-    json_put_number(document, "samples", readings->len);
-    document_put_time(document, "started", started_us, CLOCK_MILLISECONDS);
-    document_put_time(document, "ended", ended_us, CLOCK_MILLISECONDS);
-    json_t *figures = document_put_object(document, "figures");
-    for (guint figure = 0; edges->len && figure < FIGURE_COUNT; figure++)
-        put_curve(figures, edges, figure);
-    return document;
+    gint64 samples = 0;
+    for (guint i = 0; i < readings->rows->len; i++)
+        samples += g_array_index(readings->rows, Reading, i).samples;
+    put_names(document, "nodes", readings->rows, offsetof(Reading, node));
+    json_put_text(document, "step", request_text(request, "step"));
+    json_put_text(document, "task", request_text(request, "task"));
+    document_put_choice(document, "source", readings->source, sample_source_names);
+    put_names(document, "subjects", readings->rows, offsetof(Reading, subject));
+    readings_put_cover(document, readings->source);
+    json_put_number(document, "samples", samples);
 }
 
 static json_t *answer(const Request *request, GError **error)
 {
-    g_autoptr(Job) job = request_load_job(request, JOB_PART_SAMPLES, error);
-    g_autoptr(GArray) readings = job ? readings_new(request, job, error) : NULL;
-    return readings ? describe(readings, request_text(request, "step")) : NULL;
+    g_autoptr(Readings) readings = readings_new(request, MOST_READINGS, error);
+    if (!readings)
+        return NULL;
+    g_autoptr(GArray) edges = edges_new(readings->rows);
+    gint64 started_us = edges->len ? g_array_index(edges, Edge, 0).time_us : UNKNOWN;
+    gint64 ended_us = edges->len ? g_array_index(edges, Edge, edges->len - 1).time_us : UNKNOWN;
+
+    json_t *document = json_object();
+    put_choice(document, request, readings);
+    document_put_time(document, "started", started_us, CLOCK_MILLISECONDS);
+    document_put_time(document, "ended", ended_us, CLOCK_MILLISECONDS);
+    json_t *figures = document_put_object(document, "figures");
+    for (guint figure = 0; edges->len && figure < FIGURE_COUNT; figure++) {
+        if (figure_belongs_to(figure, readings->source))
+            put_curve(figures, edges, figure);
+    }
+    return document;
 }
 
 static const char *const parameters[] = {READINGS_PARAMETERS, NULL};

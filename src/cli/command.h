@@ -45,6 +45,7 @@ typedef struct {
     each(script) \
     each(env) \
     each(procs) \
+    each(files) \
     each(metrics) \
     each(software) \
     each(search) \

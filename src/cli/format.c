@@ -61,6 +61,22 @@ const char *format_decimal(Page *page, double number)
     return page_printf(page, "%.*f", (number < 9.995) + (number < 99.95), number);
 }
 
+const char *format_rate(Page *page, double bytes_per_second)
+{
+    return isfinite(bytes_per_second) ? page_join(page, format_bytes(page, bytes_per_second), "", "/s")
+                                      : NULL;
+}
+
+const char *format_percent(Page *page, double percent)
+{
+    return isfinite(percent) ? page_printf(page, "%.0f%%", percent) : NULL;
+}
+
+const char *format_estimate(Page *page, const json_t *object, const char *text)
+{
+    return text && json_is_true(json_object_get(object, "estimated")) ? page_join(page, "~", "", text) : text;
+}
+
 const char *format_size(Page *page, const json_t *object, const char *name)
 {
     return format_bytes(page, field_figure(object, name));

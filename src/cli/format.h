@@ -37,6 +37,13 @@ const char *format_nodes_of(Page *page, const GPtrArray *objects);
 const char *format_bytes(Page *page, double bytes);
 const char *format_seconds(Page *page, double seconds);
 const char *format_decimal(Page *page, double number);
+const char *format_rate(Page *page, double bytes_per_second);
+const char *format_percent(Page *page, double percent);
+
+#define ESTIMATE_LEGEND "~ marks an estimate"
+
+/* `text`, with a ~ in front if the object's field "estimated" is true. */
+const char *format_estimate(Page *page, const json_t *object, const char *text);
 
 /* "1 process", "12 processes" */
 const char *format_count(Page *page, gint64 count, const char *one, const char *many);

@@ -178,6 +178,12 @@ void page_put_wrapped(Page *page, Style style, const char *text)
     } while (*text);
 }
 
+void page_put_note(Page *page, int indent, Style style, const char *text)
+{
+    page_pad(page, indent);
+    page_put_wrapped(page, style, text);
+}
+
 void page_put_fact(Page *page, const char *label, int column, const char *text)
 {
     if (!text || !*text)

@@ -66,6 +66,9 @@ void page_end_line(Page *page);
 /* Finishes the line with `text`, going on below the current column where it is too long. */
 void page_put_wrapped(Page *page, Style style, const char *text);
 
+/* The same, from the column `indent`. */
+void page_put_note(Page *page, int indent, Style style, const char *text);
+
 /* An indented line with a label, and the text from `column` on. Nothing if the text is NULL or empty. */
 void page_put_fact(Page *page, const char *label, int column, const char *text);
 

@@ -12,7 +12,7 @@
 #define JOB_COLUMNS                                                                                          \
     "cluster,id,alias,attempt,name,user,uid,account,partition,qos,state,exit_code,signal,nodes,submitted,"   \
     "started,ended,requested.nodes,requested.cpus,requested.memory_bytes,requested.gpus,requested.seconds,"  \
-    "used.seconds," USAGE_COLUMNS("used.")
+    "used.seconds," USAGE_COLUMNS("used.") ",used.read_bytes,used.write_bytes"
 
 void render_jobs(Page *page, const json_t *jobs);
 
@@ -27,12 +27,28 @@ void render_report(Page *page, const json_t *rows, const char *fields);
 /* The part of render_show that sets use against request. */
 void render_resources(Page *page, const json_t *job, const json_t *timeline);
 
+void render_gpus(Page *page, const json_t *gpus);
+
 /* A tree for each stay on a node. Unless `unfolded`, many like siblings share a line. */
 void render_process_trees(Page *page, const json_t *processes, gboolean unfolded);
 
 /* A table of at most `limit` lines, the latest to end, in which like failures share a line. Returns how many
  * processes it left out. */
 gsize render_failures(Page *page, const json_t *failed, gsize limit, int indent);
+
+typedef struct {
+    gsize limit;
+    int indent;
+    gboolean pattern;   /* how they were read, in place of how much was done */
+    const char *advice; /* how to see the rows beyond the limit */
+} FilesLayout;
+
+/* `rows` are files, directories or mounts. */
+void render_files(Page *page, const json_t *rows, const FilesLayout *layout);
+void render_failed_calls(Page *page, const json_t *calls);
+
+/* Those of a job's gaps that bear on its files. */
+void render_file_gaps(Page *page, const json_t *job);
 
 void render_timeline(Page *page, const json_t *timeline);
 

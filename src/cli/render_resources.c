@@ -8,6 +8,7 @@
 
 enum {
     INDENT = 2,
+    MOST_GPUS = 8,
     WIDEST_CHART = 40,
     NARROWEST_CHART = 8,
     BESIDE_CHART = 48, /* the other columns as they usually are */
@@ -110,18 +111,101 @@ static gboolean add_memory(const Resources *resources)
                    format_bytes(page, limit), peak / limit, draw_chart(resources, "memory_bytes", 0));
 }
 
+/* What it used is how many GPUs it kept busy, as with cores. */
 static gboolean add_gpus(const Resources *resources)
 {
-    return json_get_number(resources->requested, "gpus") > 0 &&
-           add_row(resources, "GPUs", NULL, format_integer(resources->page, resources->requested, "gpus"),
-                   NAN, "");
+    Page *page = resources->page;
+    const json_t *gpus = json_object_get(resources->job, "gpus");
+    double busy = NAN, requested = field_figure(resources->requested, "gpus");
+    for (gsize i = 0; i < json_array_size(gpus); i++) {
+        double percent = field_figure(json_array_get(gpus, i), "gpu_percent");
+        busy = isnan(percent) ? busy : fmax(busy, 0) + percent / 100;
+    }
+    const char *used = isnan(busy) ? NULL : page_join(page, format_decimal(page, busy), " ", "busy");
+    return add_row(resources, "GPUs", used,
+                   requested > 0 ? format_integer(page, resources->requested, "gpus") : NULL,
+                   busy / requested, "");
 }
 
-static gboolean add_transfer(const Resources *resources, const char *label, const char *field,
-                             const char *figure)
+static gboolean has_estimates(const json_t *rows)
 {
-    const char *used = format_size(resources->page, resources->used, field);
-    return used && add_row(resources, label, used, "", NAN, draw_chart(resources, figure, 0));
+    gboolean any = FALSE;
+    for (gsize i = 0; i < json_array_size(rows); i++)
+        any |= json_is_true(json_object_get(json_array_get(rows, i), "estimated"));
+    return any;
+}
+
+/* Bytes on files, or else those on any descriptor. */
+static gboolean add_transfer(const Resources *resources, const char *label, const char *field)
+{
+    Page *page = resources->page;
+    gboolean on_files = !isnan(field_figure(resources->used, field));
+    field = on_files ? field : page_join(page, "all_", "", field);
+    const char *used = format_size(page, resources->used, field);
+    if (on_files && has_estimates(json_object_get(resources->job, "mounts")))
+        used = page_join(page, "~", "", used);
+    return used && add_row(resources, on_files ? label : page_join(page, label, "", "*"), used, "", NAN,
+                           draw_chart(resources, page_join(page, field, "", "_per_second"), 0));
+}
+
+static const char *format_energy(Page *page, double joules)
+{
+    static const char *const units[] = {"J", "kJ", "MJ", "GJ"};
+    gsize unit = 0;
+    for (; joules >= 1000 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        joules /= 1000;
+    return isnan(joules) ? NULL : page_join(page, format_decimal(page, joules), " ", units[unit]);
+}
+
+static void put_notes(const Resources *resources)
+{
+    Page *page = resources->page;
+    const json_t *energy = json_object_get(resources->job, "energy");
+    const char *whole = format_energy(page, field_figure(energy, "whole_node_joules"));
+    const char *share = format_energy(page, field_figure(energy, "estimated_job_joules"));
+    if (isnan(field_figure(resources->used, "read_bytes")) &&
+        !isnan(field_figure(resources->used, "all_read_bytes")))
+        page_put_note(page, INDENT, STYLE_FAINT, "* on any descriptor, pipes and sockets too");
+    if (whole)
+        page_put_note(page, INDENT, STYLE_PLAIN,
+                      page_join(page, page_printf(page, "Energy: %s for its whole nodes", whole),
+                                "; this job's share is an estimated ", share));
+}
+
+void render_gpus(Page *page, const json_t *gpus)
+{
+    static const Column columns[] = {
+        {"NODE"},
+        {"BUSY", COLUMN_RIGHT},
+        {"MEMORY", COLUMN_RIGHT},
+        {"ENERGY", COLUMN_RIGHT},
+        {"NOTES"},
+        {"MODEL", COLUMN_ELASTIC | COLUMN_OPTIONAL},
+        {"UUID", COLUMN_ELASTIC},
+        {0},
+    };
+    gsize count = json_array_size(gpus);
+    if (count == 0)
+        return;
+    page_put_heading(page, "GPUs");
+    g_autoptr(Table) table = table_new(page, columns, INDENT);
+    for (gsize i = 0; i < MIN(count, MOST_GPUS); i++) {
+        const json_t *gpu = json_array_get(gpus, i);
+        const char *notes =
+            page_join(page, json_is_true(json_object_get(gpu, "shared")) ? "shared" : NULL, ", ",
+                      json_is_false(json_object_get(gpu, "allocated")) ? "not allocated" : NULL);
+        table_add(table, format_text(page, gpu, "node"));
+        table_add(table, format_percent(page, field_figure(gpu, "gpu_percent")));
+        table_add(table, format_size(page, gpu, "peak_memory_bytes"));
+        table_add(table, format_energy(page, field_figure(gpu, "energy_joules")));
+        table_add(table, notes ? notes : "");
+        table_add(table, format_text(page, gpu, "model"));
+        table_add(table, format_text(page, gpu, "uuid"));
+    }
+    table_print(table);
+    if (count > MOST_GPUS)
+        page_put_note(page, INDENT, STYLE_FAINT,
+                      page_printf(page, "and %zu more (--json lists them all)", count - MOST_GPUS));
 }
 
 void render_resources(Page *page, const json_t *job, const json_t *timeline)
@@ -141,10 +225,11 @@ void render_resources(Page *page, const json_t *job, const json_t *timeline)
     any |= add_cpu(&resources);
     any |= add_memory(&resources);
     any |= add_gpus(&resources);
-    any |= add_transfer(&resources, "Read", "all_read_bytes", "all_read_bytes_per_second");
-    any |= add_transfer(&resources, "Written", "all_write_bytes", "all_write_bytes_per_second");
+    any |= add_transfer(&resources, "Read", "read_bytes");
+    any |= add_transfer(&resources, "Written", "write_bytes");
     if (!any)
         return;
     page_put_heading(page, "Resources");
     table_print(table);
+    put_notes(&resources);
 }

@@ -10,6 +10,7 @@ enum {
     INDENT = 2,
     FACT_COLUMN = 13,
     MOST_EXECUTABLES = 10,
+    MOST_FILES = 5,
     MOST_SOFTWARE = 3,
     MOST_FAILURES = 6,
     MOST_COMMAND_LINES = 3,
@@ -120,8 +121,7 @@ static void put_main_software(Page *page, const json_t *job)
 
 static void put_note(Page *page, Style style, const char *text)
 {
-    page_pad(page, INDENT);
-    page_put_wrapped(page, style, text);
+    page_put_note(page, INDENT, style, text);
 }
 
 static void add_executable(Page *page, Table *table, const json_t *executable)
@@ -179,6 +179,14 @@ static void put_executables(Page *page, const json_t *job)
                              format_seconds(page, unattributed)));
 }
 
+static void put_files(Page *page, const char *title, const json_t *rows, const char *advice)
+{
+    if (json_array_size(rows) == 0)
+        return;
+    page_put_heading(page, title);
+    render_files(page, rows, &(FilesLayout){MOST_FILES, INDENT, FALSE, advice});
+}
+
 static void put_failures(Page *page, const json_t *job, const json_t *failed)
 {
     gint64 oom_kills = json_get_number(json_object_get(job, "used"), "oom_kills");
@@ -222,6 +230,19 @@ static void put_gaps(Page *page, const json_t *gaps)
         i = put_gap(page, gaps, i);
 }
 
+void render_file_gaps(Page *page, const json_t *job)
+{
+    static const char pattern[] = "file|director|mount|call|mapp|uring|budget|estimat";
+    const json_t *gaps = json_object_get(job, "gaps");
+    g_autoptr(json_t) chosen = json_array();
+    for (gsize i = 0; i < json_array_size(gaps); i++) {
+        const char *cause = format_text(page, json_array_get(gaps, i), "cause");
+        if (cause && g_regex_match_simple(pattern, cause, 0, 0))
+            json_array_append(chosen, json_array_get(gaps, i));
+    }
+    put_gaps(page, chosen);
+}
+
 void render_show(Page *page, const json_t *job, const json_t *timeline, const json_t *failed)
 {
     put_title(page, job);
@@ -230,7 +251,10 @@ void render_show(Page *page, const json_t *job, const json_t *timeline, const js
     put_paths(page, job);
     put_main_software(page, job);
     render_resources(page, job, timeline);
+    render_gpus(page, json_object_get(job, "gpus"));
     put_executables(page, job);
+    put_files(page, "Mounts", json_object_get(job, "mounts"), "jobtrail files --by mount lists them");
+    put_files(page, "Files", json_object_get(job, "files"), "jobtrail files lists them");
     put_failures(page, job, failed);
     put_gaps(page, json_object_get(job, "gaps"));
 }

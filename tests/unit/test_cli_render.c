@@ -84,7 +84,8 @@ TEST(show_reads_as_a_report)
                         "  Time              9m38s      1h00m    16%\n"
                         "  CPU          0.99 cores    4 cores    25%  ▅▅▅▅▅▅▅▅▅▅▅▅▅▅▅▅▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁\n"
                         "  Memory/node     700 MiB    1.0 GiB    68%  ▁▁▁▁▁▁▁▁▅▅▅▅▅▅▅▅████████\n"
-                        "  Read            1.0 MiB\n"
+                        "  Read*           1.0 MiB\n"
+                        "  * on any descriptor, pipes and sockets too\n"
                         "\n"
                         "Programs: 503 processes, 9m31s of CPU time\n"
                         "     CPU  RUNS  FAILED   MEMORY     READ  WRITTEN  PATH\n"
@@ -168,16 +169,14 @@ TEST(jobs_are_a_table)
 TEST(metrics_are_a_chart_for_each_figure)
 {
     g_autoptr(json_t) timeline = document_parse(timeline_text);
-    g_autoptr(Page) page = page_new((Terminal){.width = 69, .unicode = TRUE});
+    g_autoptr(Page) page = page_new((Terminal){.width = 74, .unicode = TRUE});
     render_timeline(page, timeline);
     assert_string_equal(page->text->str,
                         "116 samples in 9m38s from 2020-01-05 10:00:02, summed over node[1-2]\n"
                         "\n"
                         "            MIN     MEAN      MAX  OVER TIME\n"
                         "CPU cores  0.00     0.99     2.00  ██████████▁▁▁▁▁▁▁▁▁▁\n"
-                        "Memory      0 B  1.0 KiB  4.0 KiB  ▁▁▁▁▁▅▅▅▅▅█████\n"
-                        "Read          -        -        -\n"
-                        "Write         -        -        -\n");
+                        "Memory      0 B  1.0 KiB  4.0 KiB  ▁▁▁▁▁▅▅▅▅▅█████\n");
 }
 
 TEST(a_tree_folds_like_siblings_but_hides_no_failure)
