@@ -23,16 +23,18 @@ Record *backlog_pop(Backlog *backlog)
     return record;
 }
 
-RecordBatch *backlog_peek(const Backlog *backlog, gsize bytes)
+RecordBatch *backlog_peek(const Backlog *backlog, gsize *bytes)
 {
     RecordBatch *records = record_batch_new();
     gsize taken = 0;
     for (GList *link = backlog->queues[least_worth(backlog)].head; link; link = link->next) {
-        taken += record_size(link->data);
-        if (records->len > 0 && taken > bytes)
+        gsize size = record_size(link->data);
+        if (records->len > 0 && taken + size > *bytes)
             break;
         g_ptr_array_add(records, record_ref(link->data));
+        taken += size;
     }
+    *bytes = taken;
     return records;
 }
 

@@ -14,9 +14,9 @@ void backlog_add(Backlog *backlog, const void *record);
 /* Removes and returns the oldest record of the least worth, or NULL. */
 Record *backlog_pop(Backlog *backlog);
 
-/* The oldest records of the least worth: about `bytes` of them, and one at least. They stay in the backlog,
- * which must not be empty. */
-RecordBatch *backlog_peek(const Backlog *backlog, gsize bytes);
+/* The oldest records of the least worth: about `bytes` of them, and one at least. Sets `bytes` to their size.
+ * They stay in the backlog, which must not be empty. */
+RecordBatch *backlog_peek(const Backlog *backlog, gsize *bytes);
 
 /* Moves all of `older` in front of what `backlog` holds. */
 void backlog_prepend(Backlog *backlog, Backlog *older);

@@ -17,6 +17,8 @@ struct Courier {
     SegmentReader *reader;
     const SinkType *type;
     void *sink;
+    gint64 interval_us;
+    gint64 due_us; /* when the next batch may go, by the monotonic clock */
     GThread *thread;
     LogFault retry_fault;
     LogFault rejection_fault;
@@ -39,6 +41,19 @@ Courier *courier_new(const char *name, SegmentReader *reader, const SinkType *ty
     g_mutex_init(&courier->lock);
     g_cond_init(&courier->changed);
     return courier;
+}
+
+void courier_set_service(Courier *courier, const SinkService *service)
+{
+    courier->interval_us = service->interval_us;
+    segment_reader_set_service(courier->reader, service);
+}
+
+SinkLag courier_lag(Courier *courier)
+{
+    SinkLag lag = segment_reader_lag(courier->reader);
+    lag.name = courier->name;
+    return lag;
 }
 
 static void courier_free(Courier *courier)
@@ -119,6 +134,18 @@ static gboolean deliver_span(Courier *courier, gpointer *records, guint count, R
                           deliver_span(courier, records + count / 2, count - count / 2, rejected, error));
 }
 
+static void await_interval(Courier *courier)
+{
+    if (courier->interval_us == 0)
+        return;
+    g_mutex_lock(&courier->lock);
+    while (!courier->hurried && !segment_reader_has_plenty(courier->reader) &&
+           g_cond_wait_until(&courier->changed, &courier->lock, courier->due_us))
+        continue;
+    g_mutex_unlock(&courier->lock);
+    courier->due_us = g_get_monotonic_time() + courier->interval_us;
+}
+
 static gboolean deliver_records(Courier *courier, GError **error)
 {
     g_autoptr(RecordBatch) batch = segment_reader_take(courier->reader, error);
@@ -152,16 +179,19 @@ static gboolean give_idle_turn(Courier *courier, GError **error)
     return !wanted || call_sink(courier, NULL, error) == SINK_DELIVERED;
 }
 
-/* Gaps go ahead of each batch, so that a job does not look whole when it is not. */
+/* Gaps go ahead of each batch, so that a job does not look whole when it is not. A sink that waits for its
+ * interval has had all that it wants, and gets its idle turn though more has come. */
 static gboolean catch_up(Courier *courier, GError **error)
 {
-    while (deliver_gaps(courier, error)) {
-        if (segment_reader_at_end(courier->reader))
-            return give_idle_turn(courier, error);
-        if (!deliver_records(courier, error))
-            break;
+    while (!segment_reader_at_end(courier->reader)) {
+        await_interval(courier);
+        if (!deliver_gaps(courier, error) || !deliver_records(courier, error))
+            return FALSE;
+        gboolean rests = courier->interval_us > 0 && !segment_reader_has_plenty(courier->reader);
+        if (rests && !give_idle_turn(courier, error))
+            return FALSE;
     }
-    return FALSE;
+    return deliver_gaps(courier, error) && give_idle_turn(courier, error);
 }
 
 static void note_outcome(Courier *courier, const GError *error)

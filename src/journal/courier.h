@@ -9,7 +9,11 @@ typedef struct Courier Courier;
 /* Takes over the sink. */
 Courier *courier_new(const char *name, SegmentReader *reader, const SinkType *type, void *sink);
 
+void courier_set_service(Courier *courier, const SinkService *service);
 void courier_start(Courier *courier);
+
+/* Safe from any thread. */
+SinkLag courier_lag(Courier *courier);
 
 /* Says that there are new records or losses. Never waits, and does not cut a back-off short. */
 void courier_wake(Courier *courier);

@@ -67,8 +67,11 @@ static void append_tally(GString *out, const RecordBatch *records)
 GBytes *frame_encode(const RecordBatch *records, guint64 sequence)
 {
     g_autoptr(GBytes) payload = lines_compress(records, MAX_TEXT_BYTES);
-    if (!payload)
-        return NULL;
+    return payload ? frame_wrap(records, payload, sequence) : NULL;
+}
+
+GBytes *frame_wrap(const RecordBatch *records, GBytes *payload, guint64 sequence)
+{
     gsize payload_bytes;
     const char *payload_data = g_bytes_get_data(payload, &payload_bytes);
 

@@ -5,6 +5,8 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "journal/courier.h"
+#include "journal/intake.h"
+#include "journal/lines.h"
 #include "journal/worker.h"
 
 /* Offers that come close together share a frame and a delivery, unless there is plenty already. */
@@ -19,12 +21,15 @@ const ConfigKey journal_keys[] = {
     {0},
 };
 
+const SinkService server_store_service = {2 * SECOND_US, 64 * MIB, TRUE};
+
 struct Journal {
     char *directory;
     Redactor *redactor;
     Segments *segments;
     GMutex write_lock; /* makes its holder the segments' writer */
     GPtrArray *couriers;
+    Intake *intake;
     GThread *writer;
 
     GMutex lock; /* never held while the disk is used */
@@ -32,6 +37,17 @@ struct Journal {
     Backlog offered;
     gboolean closing;
 };
+
+static void for_each_courier(Journal *journal, void (*function)(Courier *courier))
+{
+    for (guint i = 0; i < journal->couriers->len; i++)
+        function(journal->couriers->pdata[i]);
+}
+
+static void wake_couriers(void *journal)
+{
+    for_each_courier(journal, courier_wake);
+}
 
 Journal *journal_open(const char *directory, gint64 max_bytes, Redactor *redactor, GError **error)
 {
@@ -48,6 +64,7 @@ Journal *journal_open(const char *directory, gint64 max_bytes, Redactor *redacto
     g_mutex_init(&journal->write_lock);
     g_mutex_init(&journal->lock);
     g_cond_init(&journal->changed);
+    journal->intake = intake_new(segments, &journal->write_lock, wake_couriers, journal);
     return journal;
 }
 
@@ -63,19 +80,29 @@ gboolean journal_add_sink(Journal *journal, const char *name, const SinkType *ty
     return TRUE;
 }
 
-static void for_each_courier(Journal *journal, void (*function)(Courier *courier))
+void journal_set_service(Journal *journal, const char *name, const SinkService *service)
 {
-    for (guint i = 0; i < journal->couriers->len; i++)
-        function(journal->couriers->pdata[i]);
+    for (guint i = 0; i < journal->couriers->len; i++) {
+        if (g_str_equal(courier_lag(journal->couriers->pdata[i]).name, name))
+            courier_set_service(journal->couriers->pdata[i], service);
+    }
 }
 
-/* The sinks need not wait for the flush, so they are woken before it. */
-static gboolean write_backlog(Journal *journal, Backlog *backlog, gboolean durable, GError **error)
+GArray *journal_lags(Journal *journal)
+{
+    GArray *lags = g_array_new(FALSE, FALSE, sizeof(SinkLag));
+    for (guint i = 0; i < journal->couriers->len; i++) {
+        SinkLag lag = courier_lag(journal->couriers->pdata[i]);
+        g_array_append_val(lags, lag);
+    }
+    return lags;
+}
+
+static gboolean write_backlog(Journal *journal, Backlog *backlog, GError **error)
 {
     g_mutex_lock(&journal->write_lock);
     gboolean written = segments_write(journal->segments, backlog, error);
-    for_each_courier(journal, courier_wake);
-    written = written && (!durable || segments_sync(journal->segments, error));
+    wake_couriers(journal);
     g_mutex_unlock(&journal->write_lock);
     return written;
 }
@@ -89,7 +116,7 @@ static guint trim_offered(Journal *journal, gsize most_bytes)
         segments_count_lost(journal->segments, LOSS_UNWRITTEN, record);
     }
     if (dropped > 0)
-        for_each_courier(journal, courier_wake);
+        wake_couriers(journal);
     return dropped;
 }
 
@@ -100,7 +127,7 @@ static gboolean write_offered(Journal *journal, GError **error)
     Backlog taken = journal->offered;
     journal->offered = (Backlog){0};
     g_mutex_unlock(&journal->lock);
-    if (taken.bytes == 0 || write_backlog(journal, &taken, FALSE, error))
+    if (taken.bytes == 0 || write_backlog(journal, &taken, error))
         return TRUE;
 
     g_mutex_lock(&journal->lock);
@@ -147,26 +174,43 @@ void journal_start(Journal *journal)
     for_each_courier(journal, courier_start);
 }
 
-static void redact_batch(Journal *journal, RecordBatch *batch)
+/* Returns whether that changed any record. */
+static gboolean redact_batch(Journal *journal, RecordBatch *batch)
 {
+    gboolean changed = FALSE;
     for (guint i = 0; i < batch->len; i++)
-        redactor_apply(journal->redactor, batch->pdata[i]);
+        changed |= redactor_apply(journal->redactor, batch->pdata[i]);
+    return changed;
+}
+
+/* Returns the lines if they can still stand for the batch. */
+static GBytes *redact_received(Journal *journal, RecordBatch *batch, GBytes *lines)
+{
+    return !redact_batch(journal, batch) && lines && lines_are_checked(lines) ? lines : NULL;
+}
+
+gboolean journal_receive(Journal *journal, RecordBatch *batch, GBytes *lines, GError **error)
+{
+    if (batch->len == 0)
+        return TRUE;
+    if (!intake_append(journal->intake, batch, redact_received(journal, batch, lines), error))
+        return FALSE;
+    segments_pace(journal->segments);
+    return TRUE;
+}
+
+void journal_receive_later(Journal *journal, RecordBatch *batch, GBytes *lines, JournalDone *done,
+                           void *context)
+{
+    if (batch->len == 0)
+        done(context, NULL);
+    else
+        intake_submit(journal->intake, batch, redact_received(journal, batch, lines), done, context);
 }
 
 static gboolean append(void *context, RecordBatch *batch, GError **error)
 {
-    Journal *journal = context;
-    if (batch->len == 0)
-        return TRUE;
-    redact_batch(journal, batch);
-    Backlog backlog = {0};
-    for (guint i = 0; i < batch->len; i++)
-        backlog_add(&backlog, batch->pdata[i]);
-    gboolean written = write_backlog(journal, &backlog, TRUE, error);
-    backlog_clear(&backlog);
-    if (written)
-        segments_pace(journal->segments);
-    return written;
+    return journal_receive(context, batch, NULL, error);
 }
 
 /* The backlog is trimmed before the batch is added: that is in memory anyway, and however large it is, a
@@ -194,6 +238,7 @@ RecordOutput journal_output(Journal *journal)
 
 static gboolean finish_writing(Journal *journal, GError **error)
 {
+    intake_free(journal->intake);
     g_mutex_lock(&journal->lock);
     journal->closing = TRUE;
     g_cond_signal(&journal->changed);

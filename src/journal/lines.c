@@ -1,5 +1,7 @@
 #include "journal/lines.h"
 
+#include <zstd.h>
+
 #include "base/compress.h"
 #include "record/wire.h"
 
@@ -19,4 +21,14 @@ RecordBatch *lines_decompress(GBytes *compressed, gsize limit)
     if (!text || !wire_decode_lines(g_bytes_get_data(text, NULL), g_bytes_get_size(text), records, NULL))
         return NULL;
     return g_steal_pointer(&records);
+}
+
+/* RFC 8878: the magic number, then a byte whose bit 2 promises a checksum. */
+gboolean lines_are_checked(GBytes *compressed)
+{
+    gsize size;
+    const guint8 *data = g_bytes_get_data(compressed, &size);
+    return size > 4 && data[0] == (ZSTD_MAGICNUMBER & 0xff) && data[4] & 4 &&
+           ZSTD_getFrameContentSize(data, size) < ZSTD_CONTENTSIZE_ERROR &&
+           ZSTD_findFrameCompressedSize(data, size) == size;
 }

@@ -8,3 +8,6 @@ GBytes *lines_compress(const RecordBatch *records, gsize limit);
 
 /* Returns NULL for that too, and for any damage. */
 RecordBatch *lines_decompress(GBytes *compressed, gsize limit);
+
+/* Whether `compressed` is one frame with its size and a checksum, as lines_compress makes it. */
+gboolean lines_are_checked(GBytes *compressed);

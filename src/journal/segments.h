@@ -3,6 +3,7 @@
 #pragma once
 
 #include "journal/backlog.h"
+#include "journal/journal.h"
 #include "journal/losses.h"
 
 typedef struct Segments Segments;
@@ -16,8 +17,14 @@ void segments_close(Segments *segments);
 
 /* Empties the backlog onto disk, giving up older records where the journal is full. After a failure the
  * backlog holds what was not written. Readers get the records in the order of the calls, and within a call
- * the least worth first: whoever sees a job's last totals has all that came with them. */
+ * the least worth first: whoever sees a job's last totals has all that came with them. Fails with
+ * ERROR_TIMEOUT if only what a vital reader lacks could make room. */
 gboolean segments_write(Segments *segments, Backlog *backlog, GError **error);
+
+/* The same for records of `bytes` in all that `lines` holds compressed. They make one frame, in the lane of
+ * the worthiest. The batch must not change afterwards. */
+gboolean segments_write_lines(Segments *segments, RecordBatch *records, gsize bytes, GBytes *lines,
+                              GError **error);
 
 /* Makes all that was written survive the machine. */
 gboolean segments_sync(Segments *segments, GError **error);
@@ -36,6 +43,8 @@ void segments_save_losses(Segments *segments);
  * thread uses `segments`, which owns the result. */
 SegmentReader *segment_reader_open(Segments *segments, const char *name, GError **error);
 
+void segment_reader_set_service(SegmentReader *reader, const SinkService *service);
+
 /* The next records. The batch may be empty though more follow. Then call one of the next two. */
 RecordBatch *segment_reader_take(SegmentReader *reader, GError **error);
 void segment_reader_commit(SegmentReader *reader);
@@ -43,6 +52,12 @@ void segment_reader_rewind(SegmentReader *reader);
 
 /* Whether it has committed all that was written. Safe from any thread. */
 gboolean segment_reader_at_end(SegmentReader *reader);
+
+/* Whether a full batch waits, as far as is known without reading. */
+gboolean segment_reader_has_plenty(SegmentReader *reader);
+
+/* Without the name. Safe from any thread. */
+SinkLag segment_reader_lag(SegmentReader *reader);
 
 Losses *segment_reader_losses(SegmentReader *reader);
 

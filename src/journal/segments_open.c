@@ -100,6 +100,7 @@ static void note_segment(Segments *segments, const char *name)
         !S_ISREG(status.st_mode))
         return;
     found.size = status.st_size;
+    found.begun_us = status.st_mtime * G_TIME_SPAN_SECOND;
     Segment *segment = g_new(Segment, 1);
     *segment = found;
     g_queue_push_tail(&segments->lanes[found.worth], segment);

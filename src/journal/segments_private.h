@@ -14,6 +14,7 @@ typedef struct {
     gint64 size;
     int descriptor; /* -1 once nothing more will be added */
     gboolean unsynced;
+    gint64 begun_us; /* by the wall clock; for one from an earlier process, when that last wrote it */
 } Segment;
 
 /* Every frame below `sequence` is behind it. `lanes` only saves searching for the others. */
@@ -37,12 +38,16 @@ struct SegmentReader {
     char *stem; /* the path of its files, without their suffix */
     int cursor_file;
     Losses *losses;
+    gsize batch_bytes;
+    gboolean vital;
     Position taken;
+    gint64 taken_all_us; /* when its latest batch was taken, if that was all there was; else 0 */
     LogFault damage_fault;
 
     /* Under the lock. */
     Position committed;
-    GQueue live; /* LiveFrame */
+    gint64 waiting_since_us; /* nothing that it lacks was written before */
+    GQueue live;             /* LiveFrame */
     gsize live_bytes;
     gboolean stalled; /* its sink is down, so memory is not spent on it */
 };
@@ -87,9 +92,14 @@ void segments_remove(Segments *segments, Segment *segment);
 /* Removes the segments that every reader has had. Only the writer may include the unfinished ones. */
 void segments_remove_delivered(Segments *segments, gboolean unfinished_too);
 
-/* Gives up segments until a frame of that worth and size fits. Returns FALSE if it is the frame that must go.
- */
-gboolean segments_make_room(Segments *segments, RecordWorth worth, gint64 size);
+typedef enum {
+    ROOM_FOUND,
+    ROOM_NONE,  /* it is the frame that must go */
+    ROOM_LATER, /* once a vital reader has moved on */
+} Room;
+
+/* Gives up segments until a frame of that worth and size fits. */
+Room segments_make_room(Segments *segments, RecordWorth worth, gint64 size);
 
 void segment_reader_hand_over(SegmentReader *reader, guint64 sequence, RecordBatch *records, gsize bytes);
 void segment_reader_free(SegmentReader *reader);

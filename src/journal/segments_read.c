@@ -11,9 +11,8 @@
 #include "base/files.h"
 #include "base/units.h"
 
-/* Both by record_size. */
-#define BATCH_BYTES (2 * MIB)
-#define LIVE_BYTES (8 * MIB)
+#define DEFAULT_BATCH_BYTES (2 * MIB) /* by record_size */
+#define LIVE_BATCHES 4
 
 #define PACE_US (100 * MILLISECOND_US)
 
@@ -69,6 +68,7 @@ SegmentReader *segment_reader_open(Segments *segments, const char *name, GError 
         .stem = g_steal_pointer(&stem),
         .cursor_file = file,
         .losses = losses_open(losses_path),
+        .batch_bytes = DEFAULT_BATCH_BYTES,
     };
     guint64 cursor = cursor_read(file);
     reader->committed.sequence = segments->bytes > 0 ? cursor : segments->end_sequence;
@@ -78,19 +78,26 @@ SegmentReader *segment_reader_open(Segments *segments, const char *name, GError 
     return reader;
 }
 
-/* Forgets the live frames up to `sequence`, and returns the records of that one if it is among them. */
-static RecordBatch *pop_live(SegmentReader *reader, guint64 sequence)
+void segment_reader_set_service(SegmentReader *reader, const SinkService *service)
 {
-    RecordBatch *records = NULL;
+    reader->batch_bytes = service->batch_bytes ? service->batch_bytes : DEFAULT_BATCH_BYTES;
+    reader->vital = service->vital;
+}
+
+/* Forgets the live frames up to `sequence`, and returns that one. It has no records if it is not among them.
+ */
+static LiveFrame pop_live(SegmentReader *reader, guint64 sequence)
+{
+    LiveFrame found = {0};
     for (LiveFrame *live; (live = g_queue_peek_head(&reader->live)) && live->sequence <= sequence;) {
         if (live->sequence == sequence)
-            records = live->records;
+            found = *live;
         else
             g_ptr_array_unref(live->records);
         reader->live_bytes -= live->bytes;
         g_free(g_queue_pop_head(&reader->live));
     }
-    return records;
+    return found;
 }
 
 void segment_reader_free(SegmentReader *reader)
@@ -104,7 +111,7 @@ void segment_reader_free(SegmentReader *reader)
 
 void segment_reader_hand_over(SegmentReader *reader, guint64 sequence, RecordBatch *records, gsize bytes)
 {
-    if (reader->stalled || reader->live_bytes + bytes > LIVE_BYTES)
+    if (reader->stalled || reader->live_bytes + bytes > LIVE_BATCHES * reader->batch_bytes)
         return;
     LiveFrame *live = g_new(LiveFrame, 1);
     *live = (LiveFrame){sequence, g_ptr_array_ref(records), bytes};
@@ -114,13 +121,16 @@ void segment_reader_hand_over(SegmentReader *reader, guint64 sequence, RecordBat
 
 static gboolean quickest_is_pressed(const Segments *segments)
 {
-    gsize least = G_MAXSIZE;
+    gboolean pressed = FALSE;
     for (guint i = 0; i < segments->readers->len; i++) {
         const SegmentReader *reader = segments->readers->pdata[i];
-        if (!reader->stalled)
-            least = MIN(least, reader->live_bytes);
+        if (reader->stalled)
+            continue;
+        if (reader->live_bytes <= LIVE_BATCHES / 2 * reader->batch_bytes)
+            return FALSE;
+        pressed = TRUE;
     }
-    return least != G_MAXSIZE && least > LIVE_BYTES / 2;
+    return pressed;
 }
 
 void segments_pace(Segments *segments)
@@ -198,14 +208,19 @@ static LaneHead *earliest_head(LaneHead *heads, guint64 end_sequence)
     return earliest;
 }
 
-static RecordBatch *read_records(SegmentReader *reader, const LaneHead *head)
+static RecordBatch *read_records(SegmentReader *reader, const LaneHead *head, gsize *bytes)
 {
     if (head->frame.state != FRAME_WHOLE)
         return NULL;
     g_mutex_lock(&reader->segments->lock);
-    RecordBatch *records = pop_live(reader, head->frame.sequence);
+    LiveFrame live = pop_live(reader, head->frame.sequence);
     g_mutex_unlock(&reader->segments->lock);
-    return records ? records : frame_decode(&head->file, &head->frame);
+    *bytes += live.bytes;
+    if (live.records)
+        return live.records;
+    RecordBatch *records = frame_decode(&head->file, &head->frame);
+    *bytes += records ? record_batch_size(records) : 0;
+    return records;
 }
 
 static void pass_frame(SegmentReader *reader, RecordWorth worth, const Frame *frame)
@@ -224,20 +239,11 @@ static void pass_damage(SegmentReader *reader, RecordWorth worth, const LaneHead
     pass_frame(reader, worth, &head->frame);
 }
 
-/* Returns their size. */
-static gsize add_records(RecordBatch *batch, const RecordBatch *records)
-{
-    gsize bytes = 0;
-    for (guint i = 0; i < records->len; i++) {
-        g_ptr_array_add(batch, record_ref(records->pdata[i]));
-        bytes += record_size(records->pdata[i]);
-    }
-    return bytes;
-}
-
 /* Damage makes an empty batch of its own, which is never retried, and so is counted once. */
 static gboolean gather(SegmentReader *reader, LaneHead *heads, RecordBatch *batch, GError **error)
 {
+    gint64 now_us = g_get_real_time();
+    reader->taken_all_us = 0;
     g_mutex_lock(&reader->segments->lock);
     guint64 end_sequence = reader->segments->end_sequence;
     g_mutex_unlock(&reader->segments->lock);
@@ -247,21 +253,22 @@ static gboolean gather(SegmentReader *reader, LaneHead *heads, RecordBatch *batc
     }
     gsize bytes = 0;
     for (LaneHead *head; (head = earliest_head(heads, end_sequence));) {
-        if (bytes >= BATCH_BYTES)
+        if (bytes >= reader->batch_bytes)
             return TRUE;
         RecordWorth worth = head - heads;
-        g_autoptr(RecordBatch) records = read_records(reader, head);
+        g_autoptr(RecordBatch) records = read_records(reader, head, &bytes);
         if (!records) {
             if (batch->len == 0)
                 pass_damage(reader, worth, head);
             return TRUE;
         }
-        bytes += add_records(batch, records);
+        record_batch_add_all(batch, records);
         pass_frame(reader, worth, &head->frame);
         if (!find_head(reader, worth, head, error))
             return FALSE;
     }
     reader->taken.sequence = end_sequence;
+    reader->taken_all_us = now_us;
     return TRUE;
 }
 
@@ -283,6 +290,7 @@ void segment_reader_commit(SegmentReader *reader)
     cursor_write(reader->cursor_file, reader->taken.sequence);
     g_mutex_lock(&reader->segments->lock);
     reader->committed = reader->taken;
+    reader->waiting_since_us = MAX(reader->waiting_since_us, reader->taken_all_us);
     reader->stalled = FALSE;
     reader->segments->waited_in_vain = FALSE;
     g_cond_broadcast(&reader->segments->reader_moved);
@@ -306,6 +314,35 @@ gboolean segment_reader_at_end(SegmentReader *reader)
     gboolean at_end = reader->committed.sequence >= reader->segments->end_sequence;
     g_mutex_unlock(&reader->segments->lock);
     return at_end;
+}
+
+gboolean segment_reader_has_plenty(SegmentReader *reader)
+{
+    g_mutex_lock(&reader->segments->lock);
+    gboolean plenty = !reader->taken_all_us || reader->stalled || reader->live_bytes >= reader->batch_bytes;
+    g_mutex_unlock(&reader->segments->lock);
+    return plenty;
+}
+
+SinkLag segment_reader_lag(SegmentReader *reader)
+{
+    g_mutex_lock(&reader->segments->lock);
+    SinkLag lag = {.failing = reader->stalled};
+    const Position *position = &reader->committed;
+    gint64 now_us = g_get_real_time(), oldest_us = now_us;
+    for (RecordWorth worth = 0; worth < WORTH_COUNT; worth++) {
+        for (const GList *link = reader->segments->lanes[worth].head; link; link = link->next) {
+            const Segment *segment = link->data;
+            if (segment->end_sequence <= position->sequence)
+                continue;
+            gboolean begun = segment->first_sequence == position->lanes[worth].segment;
+            lag.bytes += segment->size - (begun ? position->lanes[worth].offset : 0);
+            oldest_us = MIN(oldest_us, MAX(segment->begun_us, reader->waiting_since_us));
+        }
+    }
+    g_mutex_unlock(&reader->segments->lock);
+    lag.age_us = now_us - oldest_us;
+    return lag;
 }
 
 Losses *segment_reader_losses(SegmentReader *reader)

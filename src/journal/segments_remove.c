@@ -49,13 +49,25 @@ static Segment *cheapest_behind(Segments *segments, guint64 cursor, RecordWorth 
     return NULL;
 }
 
+/* G_MAXUINT64 if no reader is vital. */
+static guint64 lowest_vital_cursor(const Segments *segments)
+{
+    guint64 lowest = G_MAXUINT64;
+    for (guint i = 0; i < segments->readers->len; i++) {
+        const SegmentReader *reader = segments->readers->pdata[i];
+        if (reader->vital)
+            lowest = MIN(lowest, reader->committed.sequence);
+    }
+    return lowest;
+}
+
 /* The sink that is furthest behind pays first, with all that only it lacks, so that it costs the others
  * nothing. What all sinks lack yields only to a frame of at least its worth. */
 static Segment *choose_victim(Segments *segments, RecordWorth worth)
 {
     for (guint64 cursor = 0; (cursor = lowest_cursor(segments, cursor)) != G_MAXUINT64; cursor++) {
         Segment *victim = cheapest_behind(segments, cursor, WORTH_ESSENTIAL);
-        if (victim)
+        if (victim || cursor == lowest_vital_cursor(segments))
             return victim;
     }
     return cheapest_behind(segments, G_MAXUINT64, worth);
@@ -97,17 +109,20 @@ static void give_up(Segments *segments, Segment *victim)
     segments_remove(segments, victim);
 }
 
-gboolean segments_make_room(Segments *segments, RecordWorth worth, gint64 size)
+Room segments_make_room(Segments *segments, RecordWorth worth, gint64 size)
 {
+    gboolean possible = size <= segments->max_bytes;
     while (size > segments->max_bytes - segments->bytes) {
-        Segment *victim = size <= segments->max_bytes ? choose_victim(segments, worth) : NULL;
+        Segment *victim = possible ? choose_victim(segments, worth) : NULL;
+        if (!victim && possible && lowest_vital_cursor(segments) != G_MAXUINT64)
+            return ROOM_LATER;
         if (!victim) {
             log_full(segments);
-            return FALSE;
+            return ROOM_NONE;
         }
         give_up(segments, victim);
     }
-    return TRUE;
+    return ROOM_FOUND;
 }
 
 void segments_count_lost(Segments *segments, LossCause cause, const Record *record)

@@ -53,7 +53,7 @@ static gboolean sync_segment(Segments *segments, Segment *segment, GError **erro
 
 static Segment *begin_segment(Segments *segments, RecordWorth worth)
 {
-    Segment begun = {worth, segments->next_sequence, segments->next_sequence};
+    Segment begun = {worth, segments->next_sequence, segments->next_sequence, .begun_us = g_get_real_time()};
     begun.descriptor = openat(segments->directory, segment_name(&begun).text,
                               O_WRONLY | O_APPEND | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (begun.descriptor < 0)
@@ -121,13 +121,12 @@ static gboolean put_frame_or_reclaim(Segments *segments, RecordWorth worth, GByt
     return put_frame(segments, worth, frame) || fail_to_write(segments, error);
 }
 
-static gboolean find_room(Segments *segments, RecordWorth worth, GBytes *frame)
+static Room find_room(Segments *segments, RecordWorth worth, GBytes *frame)
 {
     g_mutex_lock(&segments->lock);
-    gboolean found =
-        segments_make_room(segments, worth, frame ? (gint64)g_bytes_get_size(frame) : G_MAXINT64);
+    Room room = segments_make_room(segments, worth, frame ? (gint64)g_bytes_get_size(frame) : G_MAXINT64);
     g_mutex_unlock(&segments->lock);
-    return found;
+    return room;
 }
 
 static void hand_over(Segments *segments, RecordBatch *records, gsize bytes)
@@ -138,37 +137,77 @@ static void hand_over(Segments *segments, RecordBatch *records, gsize bytes)
     g_mutex_unlock(&segments->lock);
 }
 
-static gboolean write_frame(Segments *segments, Backlog *backlog, GError **error)
+static RecordWorth highest_worth(const RecordBatch *records)
 {
-    g_autoptr(RecordBatch) records = backlog_peek(backlog, MIN(FRAME_BYTES, segments->segment_bytes));
-    RecordWorth worth = record_schema(((const Record *)records->pdata[0])->kind)->worth;
-    g_autoptr(GBytes) frame = frame_encode(records, segments->next_sequence);
+    RecordWorth worth = 0;
+    for (guint i = 0; i < records->len && worth < WORTH_ESSENTIAL; i++)
+        worth = MAX(worth, record_schema(((const Record *)records->pdata[i])->kind)->worth);
+    return worth;
+}
+
+/* Unless it fails, the records are written or counted as lost. */
+static gboolean write_frame(Segments *segments, RecordBatch *records, gsize bytes, GBytes *frame,
+                            GError **error)
+{
+    RecordWorth worth = highest_worth(records);
     if (!finish_if_due(segments, worth, error))
         return FALSE;
-    gboolean fits = find_room(segments, worth, frame);
-    if (fits && !put_frame_or_reclaim(segments, worth, frame, error))
-        return FALSE;
-
-    gsize bytes_before = backlog->bytes;
-    for (guint i = 0; i < records->len; i++) {
-        auto_record Record *record = backlog_pop(backlog);
-        if (!fits)
-            segments_count_lost(segments, LOSS_JOURNAL_FULL, record);
+    Room room = find_room(segments, worth, frame);
+    if (room == ROOM_LATER)
+        return fail(error, ERROR_TIMEOUT,
+                    "the journal %s is full (mend the sink that is behind, or raise max_size in [journal])",
+                    segments->path);
+    if (room == ROOM_NONE) {
+        for (guint i = 0; i < records->len; i++)
+            segments_count_lost(segments, LOSS_JOURNAL_FULL, records->pdata[i]);
+        return TRUE;
     }
-    if (fits)
-        hand_over(segments, records, bytes_before - backlog->bytes);
+    if (!put_frame_or_reclaim(segments, worth, frame, error))
+        return FALSE;
+    hand_over(segments, records, bytes);
     return TRUE;
+}
+
+static gboolean write_from_backlog(Segments *segments, Backlog *backlog, GError **error)
+{
+    gsize bytes = MIN(FRAME_BYTES, segments->segment_bytes);
+    g_autoptr(RecordBatch) records = backlog_peek(backlog, &bytes);
+    g_autoptr(GBytes) frame = frame_encode(records, segments->next_sequence);
+    if (!write_frame(segments, records, bytes, frame, error))
+        return FALSE;
+    for (guint i = 0; i < records->len; i++)
+        record_unref(backlog_pop(backlog));
+    return TRUE;
+}
+
+static void show_to_readers(Segments *segments)
+{
+    segments_save_losses(segments);
+    g_mutex_lock(&segments->lock);
+    for (guint i = 0; i < segments->readers->len; i++) {
+        SegmentReader *reader = segments->readers->pdata[i];
+        if (reader->committed.sequence >= segments->end_sequence)
+            reader->waiting_since_us = g_get_real_time();
+    }
+    segments->end_sequence = segments->next_sequence;
+    g_mutex_unlock(&segments->lock);
 }
 
 gboolean segments_write(Segments *segments, Backlog *backlog, GError **error)
 {
     gboolean written = TRUE;
     while (written && backlog->bytes > 0)
-        written = write_frame(segments, backlog, error);
-    segments_save_losses(segments);
-    g_mutex_lock(&segments->lock);
-    segments->end_sequence = segments->next_sequence;
-    g_mutex_unlock(&segments->lock);
+        written = write_from_backlog(segments, backlog, error);
+    show_to_readers(segments);
+    return written;
+}
+
+gboolean segments_write_lines(Segments *segments, RecordBatch *records, gsize bytes, GBytes *lines,
+                              GError **error)
+{
+    g_autoptr(GBytes) frame = frame_wrap(records, lines, segments->next_sequence);
+    gboolean written = write_frame(segments, records, bytes, frame, error);
+    show_to_readers(segments);
     return written;
 }
 

@@ -166,3 +166,17 @@ RecordBatch *record_batch_new(void)
 {
     return g_ptr_array_new_with_free_func(record_unref);
 }
+
+void record_batch_add_all(RecordBatch *batch, const RecordBatch *records)
+{
+    for (guint i = 0; i < records->len; i++)
+        g_ptr_array_add(batch, record_ref(records->pdata[i]));
+}
+
+gsize record_batch_size(const RecordBatch *batch)
+{
+    gsize size = 0;
+    for (guint i = 0; i < batch->len; i++)
+        size += record_size(batch->pdata[i]);
+    return size;
+}

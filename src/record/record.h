@@ -372,3 +372,9 @@ void record_clear(void *pointer_to_record);
 typedef GPtrArray RecordBatch;
 RecordBatch *record_batch_new(void);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordBatch, g_ptr_array_unref)
+
+/* Gives `batch` a reference to each of `records`. */
+void record_batch_add_all(RecordBatch *batch, const RecordBatch *records);
+
+/* The sum of record_size. */
+gsize record_batch_size(const RecordBatch *batch);

@@ -175,8 +175,8 @@ gboolean redact_hides_value(const char *option, const char *value)
 }
 
 /* A scheduler joins arguments with blanks, so the words after a secret may be more of it, up to the next
- * option. */
-static void drop_rest_of_secrets(JobStateRecord *state)
+ * option. Returns whether it dropped any. */
+static gboolean drop_rest_of_secrets(JobStateRecord *state)
 {
     GString *kept = g_string_new(NULL);
     gboolean dropping = FALSE;
@@ -186,12 +186,14 @@ static void drop_rest_of_secrets(JobStateRecord *state)
         list_append(kept, word);
         dropping = g_str_has_suffix(word, REDACTED);
     }
-    g_bytes_unref(state->command);
+    g_autoptr(GBytes) before = state->command;
     state->command = g_string_free_to_bytes(kept);
+    return !g_bytes_equal(before, state->command);
 }
 
-void redactor_apply(Redactor *redactor, void *record)
+gboolean redactor_apply(Redactor *redactor, void *record)
 {
+    gboolean changed = FALSE;
     for (const Field *field = record_schema(((Record *)record)->kind)->fields; field->name; field++) {
         if (field->type < FIELD_ARGUMENTS || !FIELD_DATA(record, field))
             continue;
@@ -202,9 +204,11 @@ void redactor_apply(Redactor *redactor, void *record)
                 break;
             g_bytes_unref(FIELD_DATA(record, field));
             FIELD_DATA(record, field) = redacted;
+            changed = TRUE;
         }
     }
     JobStateRecord *state = record;
     if (state->head.kind == RECORD_JOB_STATE && state->scheduler && state->command)
-        drop_rest_of_secrets(state);
+        changed |= drop_rest_of_secrets(state);
+    return changed;
 }

@@ -17,8 +17,8 @@ void redactor_free(Redactor *redactor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redactor, redactor_free)
 
 /* Redacts every list of arguments and every environment in the record, in place. Scripts stay exact.
- * Doing it again changes nothing. */
-void redactor_apply(Redactor *redactor, void *record);
+ * Doing it again changes nothing. Returns whether it changed the record. */
+gboolean redactor_apply(Redactor *redactor, void *record);
 
 /* Whether the built-in rules hide any of `value` where it follows `option` in a command. */
 gboolean redact_hides_value(const char *option, const char *value);

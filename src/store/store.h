@@ -20,6 +20,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 /* Applies all of the batch, durably, or none of it. ERROR_INVALID means that it never will. */
 gboolean store_apply(Store *store, const RecordBatch *batch, GError **error);
 
+/* From now on, a call that is still at work at that time of the monotonic clock fails with ERROR_TIMEOUT.
+ * UNKNOWN means never. */
+void store_set_deadline(Store *store, gint64 deadline_us);
+
 /* Who asks. Someone else's job looks the same as no job, and only administrators see one with no owner. */
 typedef struct {
     gint64 uid;

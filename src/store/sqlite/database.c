@@ -4,6 +4,8 @@
 
 enum {
     BUSY_TIMEOUT_MS = 30000,
+    INSTRUCTIONS_PER_LOOK = 10000, /* this and the next are between looks at the clock */
+    ROWS_PER_LOOK = 16,
     STATEMENT_LIMIT = 200, /* each mix of filters makes one */
 };
 
@@ -73,6 +75,7 @@ Database *database_open(const char *path)
 {
     Database *database = g_new0(Database, 1);
     database->path = g_strdup(path);
+    database->deadline_us = UNKNOWN;
     database->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize);
     /* A name that starts with "file:" would be read as a URI. */
     g_autofree char *name = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
@@ -89,6 +92,23 @@ void database_close(Database *database)
     g_clear_error(&database->error);
     g_free(database->path);
     g_free(database);
+}
+
+static int fail_if_late(void *pointer)
+{
+    Database *database = pointer;
+    if (database->deadline_us == UNKNOWN || g_get_monotonic_time() < database->deadline_us)
+        return FALSE;
+    database_fail(database, ERROR_TIMEOUT,
+                  "the question took too long (ask about fewer jobs or a shorter time)");
+    return TRUE;
+}
+
+void database_set_deadline(Database *database, gint64 deadline_us)
+{
+    database->deadline_us = deadline_us;
+    sqlite3_progress_handler(database->handle, INSTRUCTIONS_PER_LOOK,
+                             deadline_us == UNKNOWN ? NULL : fail_if_late, database);
 }
 
 void database_script(Database *database, const char *sql)
@@ -133,7 +153,7 @@ sqlite3_stmt *database_query(Database *database, const char *sql, Values values)
 
 gboolean database_next(Database *database, sqlite3_stmt *query)
 {
-    if (database->error)
+    if (database->error || (database->steps++ % ROWS_PER_LOOK == 0 && fail_if_late(database)))
         return FALSE;
     int result = sqlite3_step(query);
     return check(database, result) && result == SQLITE_ROW;
@@ -198,6 +218,8 @@ static void reset_statements(Database *database)
 
 gboolean database_end(Database *database, GError **error)
 {
+    gint64 deadline_us = database->deadline_us;
+    database->deadline_us = UNKNOWN; /* the transaction must end, however late */
     if (database->handle) {
         reset_statements(database);
         if (!sqlite3_get_autocommit(database->handle))
@@ -207,6 +229,8 @@ gboolean database_end(Database *database, GError **error)
         if (g_hash_table_size(database->statements) > STATEMENT_LIMIT)
             g_hash_table_remove_all(database->statements);
     }
+    database->deadline_us = deadline_us;
+    database->steps = 0;
     if (!database->error)
         return TRUE;
     g_propagate_error(error, g_steal_pointer(&database->error));

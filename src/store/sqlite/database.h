@@ -14,6 +14,8 @@ typedef struct {
     char *path;
     GHashTable *statements; /* by their SQL */
     GError *error;
+    gint64 deadline_us;
+    guint steps; /* counts rows, to look at the clock now and then */
 } Database;
 
 /* A parameter. UNKNOWN and NULL become SQL's NULL, and come back as they were. */
@@ -39,6 +41,9 @@ typedef struct {
 /* Always returns a Database, which has failed if the file could not be opened. */
 Database *database_open(const char *path);
 void database_close(Database *database);
+
+/* As store_set_deadline. */
+void database_set_deadline(Database *database, gint64 deadline_us);
 
 /* Runs statements that have no parameters, without keeping them. */
 void database_script(Database *database, const char *sql);

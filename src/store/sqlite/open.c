@@ -133,3 +133,8 @@ void store_begin(Store *store, StoreAccess access)
     database_run(store->database, access == STORE_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", NO_VALUES);
     format_version(store->database, format_steps);
 }
+
+void store_set_deadline(Store *store, gint64 deadline_us)
+{
+    database_set_deadline(store->database, deadline_us);
+}
