@@ -2,13 +2,11 @@
 """Spools a burst of 5 KB jobs as fast as it can, and measures the agent that archives them.
 
 The delay runs from the last job's last write until the command line finds every job in the store. The CPU
-time is the whole agent's, journal and store included, from the first job until it has exited.
+time is the whole agent's, journal and store included, from the first job until that listing has ended.
 """
 
 import argparse
-import os
 import random
-import resource
 import statistics
 import sys
 import tempfile
@@ -16,9 +14,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
-import harness  # noqa: E402
-import staged_spool  # noqa: E402
+import meters
+
+import harness
+import staged_spool
 
 COMPARED_JOBS = 100
 PATIENCE_SECONDS = 120
@@ -33,21 +32,8 @@ class Burst:
     lost: int
 
 
-def cpu_seconds_so_far(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(int(ticks) for ticks in fields[11:15]) / os.sysconf("SC_CLK_TCK")
-
-
 def peak_memory_bytes(pid: int) -> int:
     return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
-
-
-def stop_and_count_cpu(agent: harness.Agent) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if agent.stop() != 0:
-        sys.exit(f"the agent failed:\n{agent.log}")
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def await_all(store: harness.Store, jobs: int) -> tuple[float, int]:
@@ -66,14 +52,16 @@ def await_all(store: harness.Store, jobs: int) -> tuple[float, int]:
 def measure(jobs: int, directory: Path) -> Burst:
     spool = staged_spool.StagedSpool(directory)
     with spool.agent() as agent:
-        idle_cpu = cpu_seconds_so_far(agent.pid)
+        idle_cpu = meters.cpu_seconds(agent.pid)
         began = time.monotonic()
         for job in range(1, jobs + 1):
             spool.submit(job)
         spooled = time.monotonic()
         stored, missing = await_all(agent.store, jobs)
         memory = peak_memory_bytes(agent.pid)
-        cpu = stop_and_count_cpu(agent) - idle_cpu
+        cpu = meters.cpu_seconds(agent.pid) - idle_cpu
+        if agent.stop() != 0:
+            sys.exit(f"the agent failed:\n{agent.log}")
     compared = [] if missing else random.sample(range(1, jobs + 1), min(jobs, COMPARED_JOBS))
     changed = sum(not staged_spool.is_stored_exactly(agent.store, job) for job in compared)
     return Burst(spooled - began, stored - spooled, cpu, memory, missing + changed)
