@@ -2,10 +2,12 @@
 
 #include <gelf.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     MOST_HEADERS = 4096,
+    LARGEST_READ_WHOLE = 64 << 10,
     LARGEST_NOTES = 1 << 20,
     LONGEST_BUILD_ID = 64
 };
@@ -14,19 +16,60 @@ enum {
 #define HAS_EXTENDED_COUNT(header)                                                                           \
     ((header).e_phnum == PN_XNUM || ((header).e_shnum == 0 && (header).e_shoff))
 
-Elf *elf_open(int file)
+static gboolean has_ordinary_header(const Binary *binary)
 {
     union {
         Elf32_Ehdr narrow;
         Elf64_Ehdr wide;
     } header;
-    if (pread(file, &header, sizeof header, 0) != sizeof header ||
-        memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0 ||
-        (header.wide.e_ident[EI_CLASS] == ELFCLASS32 ? HAS_EXTENDED_COUNT(header.narrow)
-                                                     : HAS_EXTENDED_COUNT(header.wide)))
+    return binary_read(binary, &header, sizeof header, 0) &&
+           memcmp(header.wide.e_ident, ELFMAG, SELFMAG) == 0 &&
+           !(header.wide.e_ident[EI_CLASS] == ELFCLASS32 ? HAS_EXTENDED_COUNT(header.narrow)
+                                                         : HAS_EXTENDED_COUNT(header.wide));
+}
+
+static Elf *begin(const Binary *binary)
+{
+    if (!has_ordinary_header(binary))
         return NULL;
     elf_version(EV_CURRENT);
-    return elf_begin(file, ELF_C_READ, NULL);
+    return binary->contents ? elf_memory(binary->contents, binary->size)
+                            : elf_begin(binary->file, ELF_C_READ, NULL);
+}
+
+Elf *elf_open(int file)
+{
+    return begin(&(Binary){file});
+}
+
+Binary binary_open(int file)
+{
+    Binary binary = {file};
+    struct stat status;
+    if (fstat(file, &status) == 0 && status.st_size <= LARGEST_READ_WHOLE) {
+        binary.size = status.st_size;
+        binary.contents = g_malloc(binary.size);
+        if (pread(file, binary.contents, binary.size, 0) != status.st_size)
+            g_clear_pointer(&binary.contents, g_free);
+    }
+    binary.elf = begin(&binary);
+    return binary;
+}
+
+void binary_clear(Binary *binary)
+{
+    elf_end(binary->elf);
+    g_free(binary->contents);
+}
+
+gboolean binary_read(const Binary *binary, void *buffer, gsize size, guint64 offset)
+{
+    if (!binary->contents)
+        return pread(binary->file, buffer, size, (off_t)offset) == (gssize)size;
+    if (offset > binary->size || size > binary->size - offset)
+        return FALSE;
+    memcpy(buffer, binary->contents + offset, size);
+    return TRUE;
 }
 
 static GBytes *find_note(Elf *elf, guint64 offset, guint64 size, guint64 alignment, const char *owner,
@@ -62,28 +105,33 @@ static GBytes *search(Elf *elf, const char *owner, guint32 type)
     return found;
 }
 
-GBytes *elf_note(int file, const char *owner, guint32 type)
+GBytes *binary_note(const Binary *binary, const char *owner, guint32 type)
 {
-    g_autoptr(Elf) elf = elf_open(file);
-    return elf_kind(elf) == ELF_K_ELF ? search(elf, owner, type) : NULL;
+    return elf_kind(binary->elf) == ELF_K_ELF ? search(binary->elf, owner, type) : NULL;
 }
 
-char *elf_build_id(int file)
+char *binary_build_id(const Binary *binary)
 {
-    g_autoptr(GBytes) note = elf_note(file, "GNU", NT_GNU_BUILD_ID);
+    g_autoptr(GBytes) note = binary_note(binary, "GNU", NT_GNU_BUILD_ID);
     gsize size = 0;
     const guint8 *bytes = note ? g_bytes_get_data(note, &size) : NULL;
     if (size == 0 || size > LONGEST_BUILD_ID)
         return NULL;
-    GString *text = g_string_new(NULL);
-    for (gsize i = 0; i < size; i++)
-        g_string_append_printf(text, "%02x", bytes[i]);
-    return g_string_free(text, FALSE);
+    char *text = g_malloc0(2 * size + 1);
+    for (gsize i = 0; i < 2 * size; i++)
+        text[i] = "0123456789abcdef"[i % 2 ? bytes[i / 2] & 0xf : bytes[i / 2] >> 4];
+    return text;
 }
 
-char *elf_loader(int file)
+char *elf_build_id(int file)
 {
-    g_autoptr(Elf) elf = elf_open(file);
+    g_auto(Binary) binary = binary_open(file);
+    return binary_build_id(&binary);
+}
+
+char *binary_loader(const Binary *binary)
+{
+    Elf *elf = binary->elf;
     char *loader = NULL;
     GElf_Phdr segment;
     for (int i = 0; !loader && i < MOST_HEADERS && gelf_getphdr(elf, i, &segment); i++) {

@@ -16,7 +16,7 @@ enum {
     BURST = 200,
 };
 static const gint64 spread_us = 3 * SECOND_US, pace_us = 10 * MILLISECOND_US, cache_us = 5 * MINUTE_US;
-static const gint64 linger_us = 2 * SECOND_US;
+static const gint64 linger_us = 2 * SECOND_US, patience_us = INSPECTION_DEADLINE_US + SECOND_US;
 
 struct Desk {
     const Inspector *inspector;
@@ -38,8 +38,8 @@ typedef struct {
 typedef struct {
     Query query;
     Seat *seat;
-    char *line;
-    char *cache_key; /* NULL if the answer is not to be cached */
+    GBytes *question;
+    GBytes *cache_key; /* NULL if the answer is not to be cached */
     gint64 asked_us;
     gboolean retried;
 } Pending;
@@ -63,7 +63,8 @@ Desk *desk_new(const Inspector *inspector)
     stat("/proc/self/ns/mnt", &mounts);
     Desk *desk = g_new(Desk, 1);
     *desk = (Desk){inspector, mounts.st_ino,
-                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref)};
+                   g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                         (GDestroyNotify)g_ptr_array_unref)};
     return desk;
 }
 
@@ -78,7 +79,7 @@ gboolean desk_shares_mounts(const Desk *desk, const Identity *identity)
     return !identity->mount_namespace || identity->mount_namespace == desk->mount_namespace;
 }
 
-static const RecordBatch *find_cached(Desk *desk, const char *key)
+static const RecordBatch *find_cached(Desk *desk, GBytes *key)
 {
     gint64 now_us = g_get_monotonic_time();
     if (now_us > desk->cache_ends_us || g_hash_table_size(desk->cache) > MOST_CACHED) {
@@ -142,8 +143,8 @@ static void pending_free(void *data)
 {
     Pending *pending = data;
     pending->seat->references--;
-    g_free(pending->line);
-    g_free(pending->cache_key);
+    g_bytes_unref(pending->question);
+    g_bytes_unref(pending->cache_key);
     g_free(pending);
 }
 
@@ -184,20 +185,29 @@ static void set_timer(Inquiry *inquiry, gint64 wait_us, GSourceFunc function)
 
 static gboolean on_turn(void *data);
 
+static gint64 wait_for_turn_us(const Inquiry *inquiry)
+{
+    return MAX(inquiry->begins_us, inquiry->desk->paced_us - BURST * pace_us) - g_get_monotonic_time();
+}
+
 static void plan_turn(Inquiry *inquiry)
 {
-    gint64 turn_us = MAX(inquiry->begins_us, inquiry->desk->paced_us - BURST * pace_us);
     if (!inquiry->watch)
-        set_timer(inquiry, inquiry->waiting.length ? turn_us - g_get_monotonic_time() : linger_us, on_turn);
+        set_timer(inquiry, inquiry->waiting.length ? wait_for_turn_us(inquiry) : linger_us, on_turn);
+}
+
+static void hand_over(Inquiry *inquiry, const RecordBatch *answer)
+{
+    Pending *pending = g_queue_pop_head(&inquiry->waiting);
+    g_string_truncate(inquiry->reply, 0);
+    inquiry->listener(inquiry->context, &pending->query, answer);
+    pending_free(pending);
 }
 
 static void conclude(Inquiry *inquiry, const RecordBatch *answer)
 {
-    Pending *pending = g_queue_pop_head(&inquiry->waiting);
     cancel_sources(inquiry);
-    g_string_truncate(inquiry->reply, 0);
-    inquiry->listener(inquiry->context, &pending->query, answer);
-    pending_free(pending);
+    hand_over(inquiry, answer);
     plan_turn(inquiry);
 }
 
@@ -229,7 +239,46 @@ static void take_reply(Inquiry *inquiry, Pending *pending)
     if (answered && pending->cache_key)
         g_hash_table_insert(inquiry->desk->cache, g_steal_pointer(&pending->cache_key),
                             g_ptr_array_ref(answer));
-    conclude(inquiry, answered ? answer : NULL);
+    hand_over(inquiry, answered ? answer : NULL);
+}
+
+static void begin_question(Inquiry *inquiry, Pending *pending)
+{
+    pending->asked_us = g_get_monotonic_time();
+    inquiry->desk->paced_us = MAX(inquiry->desk->paced_us, pending->asked_us) + pace_us;
+    inquiry->written = 0;
+}
+
+/* Returns how many bytes of the question are left, or -1 if the reader has gone. */
+static gssize send_more(Inquiry *inquiry)
+{
+    const Pending *pending = g_queue_peek_head(&inquiry->waiting);
+    gsize size;
+    const char *question = g_bytes_get_data(pending->question, &size);
+    ssize_t length = send(pending->seat->reader, question + inquiry->written, size - inquiry->written,
+                          MSG_DONTWAIT | MSG_NOSIGNAL);
+    inquiry->written += MAX(length, 0);
+    return length < 0 && errno != EAGAIN ? -1 : (gssize)(size - inquiry->written);
+}
+
+static gboolean on_writable(int reader, GIOCondition condition, void *data);
+
+/* Changing the watch and the timer costs more than most questions, so the same reader's next one keeps both.
+ */
+static gboolean go_on(Inquiry *inquiry, const Seat *seat)
+{
+    Pending *next = g_queue_peek_head(&inquiry->waiting);
+    if (!next || next->seat != seat || wait_for_turn_us(inquiry) > 0 ||
+        find_cached(inquiry->desk, next->cache_key)) {
+        cancel_sources(inquiry);
+        plan_turn(inquiry);
+        return G_SOURCE_REMOVE;
+    }
+    begin_question(inquiry, next);
+    if (send_more(inquiry) == 0)
+        return G_SOURCE_CONTINUE;
+    inquiry->watch = g_unix_fd_add(seat->reader, G_IO_OUT, on_writable, inquiry);
+    return G_SOURCE_REMOVE;
 }
 
 static gboolean on_readable(int reader, G_GNUC_UNUSED GIOCondition condition, void *data)
@@ -245,19 +294,19 @@ static gboolean on_readable(int reader, G_GNUC_UNUSED GIOCondition condition, vo
     g_string_append_len(reply, buffer, length);
     if (reply->len < 3 || memcmp(reply->str + reply->len - 2, "\n\n", 2) != 0)
         return G_SOURCE_CONTINUE;
-    take_reply(inquiry, g_queue_peek_head(&inquiry->waiting));
-    return G_SOURCE_REMOVE;
+    Pending *pending = g_queue_peek_head(&inquiry->waiting);
+    const Seat *seat = pending->seat;
+    take_reply(inquiry, pending);
+    return go_on(inquiry, seat);
 }
 
 static gboolean on_writable(int reader, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Inquiry *inquiry = data;
-    const char *rest = ((const Pending *)g_queue_peek_head(&inquiry->waiting))->line + inquiry->written;
-    ssize_t length = send(reader, rest, strlen(rest), MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (length < 0 && errno != EAGAIN)
+    gssize left = send_more(inquiry);
+    if (left < 0)
         return on_reader_failed(inquiry);
-    inquiry->written += MAX(length, 0);
-    if (length < 0 || rest[length])
+    if (left > 0)
         return G_SOURCE_CONTINUE;
     inquiry->watch = g_unix_fd_add(reader, G_IO_IN, on_readable, inquiry);
     return G_SOURCE_REMOVE;
@@ -272,21 +321,29 @@ static void leave_idle_seats(Inquiry *inquiry)
 }
 
 /* A reader that cannot be killed gives no end of file, so the wait has a deadline of its own. */
+static gboolean on_deadline(void *data)
+{
+    Inquiry *inquiry = data;
+    const Pending *pending = g_queue_peek_head(&inquiry->waiting);
+    gint64 left_us = pending->asked_us + patience_us - g_get_monotonic_time();
+    if (left_us < MILLISECOND_US)
+        return on_reader_failed(inquiry);
+    set_timer(inquiry, left_us, on_deadline);
+    return G_SOURCE_REMOVE;
+}
+
 static void put_question(Inquiry *inquiry, Pending *pending)
 {
-    Desk *desk = inquiry->desk;
     Seat *seat = pending->seat;
-    pending->asked_us = g_get_monotonic_time();
+    begin_question(inquiry, pending);
     if (seat->reader < 0)
-        seat->reader = inspector_open_reader(desk->inspector, &seat->identity, seat->mounts);
+        seat->reader = inspector_open_reader(inquiry->desk->inspector, &seat->identity, seat->mounts);
     if (seat->reader < 0) {
         on_reader_failed(inquiry);
         return;
     }
-    desk->paced_us = MAX(desk->paced_us, g_get_monotonic_time()) + pace_us;
-    inquiry->written = 0;
     inquiry->watch = g_unix_fd_add(seat->reader, G_IO_OUT, on_writable, inquiry);
-    set_timer(inquiry, INSPECTION_DEADLINE_US + SECOND_US, on_reader_failed);
+    set_timer(inquiry, patience_us, on_deadline);
 }
 
 static gboolean on_turn(void *data)
@@ -304,18 +361,15 @@ static gboolean on_turn(void *data)
     return G_SOURCE_REMOVE;
 }
 
-static char *question_line(const Query *query, gboolean with_stamp)
+static GBytes *make_cache_key(const Query *query)
 {
-    g_autoptr(json_t) question =
-        inspections_ask(query->inspection, query->path, with_stamp ? &query->stamp : NULL, query->details);
-    g_autofree char *text = json_dumps(question, JSON_COMPACT);
-    return g_strconcat(text, "\n", NULL);
+    g_autofree char *users_path = g_strdup_printf("%u %s", query->identity->uid, query->path);
+    return inspections_ask(query->inspection, users_path, &query->stamp, query->details);
 }
 
 void inquiry_ask(Inquiry *inquiry, const Query *query)
 {
-    g_autofree char *line = query->stamp.inode ? question_line(query, TRUE) : NULL;
-    g_autofree char *cache_key = line ? g_strdup_printf("%u %s", query->identity->uid, line) : NULL;
+    g_autoptr(GBytes) cache_key = query->stamp.inode ? make_cache_key(query) : NULL;
     const RecordBatch *cached = find_cached(inquiry->desk, cache_key);
     if (cached || inquiry->waiting.length >= MOST_WAITING) {
         inquiry->listener(inquiry->context, query, cached);
@@ -331,15 +385,17 @@ void inquiry_ask(Inquiry *inquiry, const Query *query)
     /* Python rewrites stale bytecode as it imports it. */
     gboolean checks_stamp = displaced || !g_str_has_suffix(query->path, ".pyc");
     Pending *pending = g_new(Pending, 1);
-    *pending = (Pending){{query->inspection, .identity = &seat->identity, .subject = query->subject,
-                          .time_us = query->time_us},
-                         seat,
-                         question_line(query, checks_stamp),
-                         g_steal_pointer(&cache_key)};
+    *pending = (Pending){
+        {query->inspection, .identity = &seat->identity, .subject = query->subject,
+         .time_us = query->time_us},
+        seat,
+        inspections_ask(query->inspection, query->path, checks_stamp ? &query->stamp : NULL, query->details),
+        g_steal_pointer(&cache_key)};
     g_queue_push_tail(&inquiry->waiting, pending);
     if (query->urgent)
-        inquiry->begins_us = 0;
-    plan_turn(inquiry);
+        inquiry_hurry(inquiry);
+    if (inquiry->waiting.length == 1)
+        plan_turn(inquiry);
 }
 
 guint inquiry_hurry(Inquiry *inquiry)

@@ -20,7 +20,7 @@ typedef struct {
     Inspection inspection;
     const char *path;
     FileStamp stamp;
-    json_t *details;
+    GBytes *details;
     const Identity *identity;
     int pid;         /* a way into the mount namespace, while it lives */
     gboolean urgent; /* it ends the random wait */

@@ -1,6 +1,7 @@
 #include "software/inspections.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/files.h"
 #include "base/list.h"
@@ -10,28 +11,25 @@
 #include "software/system_package.h"
 #include "software/user_file.h"
 
-json_t *inspections_ask(Inspection inspection, const char *path, const FileStamp *stamp, json_t *details)
+GBytes *inspections_ask(Inspection inspection, const char *path, const FileStamp *stamp, GBytes *details)
 {
-    json_t *question = json_pack("{si}", "inspection", inspection);
-    json_put_text(question, "path", path);
-    if (stamp && stamp->inode)
-        json_object_set_new(question, "stamp",
-                            json_pack("[III]", stamp->inode, stamp->size, stamp->modified_ns));
-    if (details)
-        json_object_set(question, "details", details);
-    return question;
+    gsize size = 0;
+    const char *text = details ? g_bytes_get_data(details, &size) : "";
+    QuestionHead head = {strlen(path) + 1 + size, inspection, stamp ? *stamp : (FileStamp){0}};
+    GString *question = g_string_sized_new(sizeof head + head.size);
+    g_string_append_len(question, (const char *)&head, sizeof head);
+    list_append(question, path);
+    return g_string_free_to_bytes(g_string_append_len(question, text, (gssize)size));
 }
 
 /* An overlay can show another inode than the kernel's. */
-static gboolean is_same_file(const json_t *question, const char *path)
+static gboolean is_same_file(const FileStamp *seen, const char *path)
 {
-    FileStamp seen;
     struct stat status;
-    if (json_unpack(json_object_get(question, "stamp"), "[III]", &seen.inode, &seen.size,
-                    &seen.modified_ns) != 0)
+    if (!seen->inode)
         return !g_str_has_suffix(path, ".pyc") || stat(path, &status) == 0;
-    return stat(path, &status) == 0 && status.st_size == seen.size &&
-           file_stamp(&status).modified_ns == seen.modified_ns;
+    return stat(path, &status) == 0 && status.st_size == seen->size &&
+           file_stamp(&status).modified_ns == seen->modified_ns;
 }
 
 /* Python replaces bytecode as it imports an edited source. In a source tree, that is no upgrade. */
@@ -63,8 +61,9 @@ static gboolean inspect_program(const char *path, RecordBatch *answer)
     auto_descriptor file = user_file_open(path);
     if (file < 0)
         return FALSE;
-    g_autofree char *build_id = elf_build_id(file);
-    g_autofree char *loader = elf_loader(file);
+    g_auto(Binary) binary = binary_open(file);
+    g_autofree char *build_id = binary_build_id(&binary);
+    g_autofree char *loader = binary_loader(&binary);
     g_autofree char *real_loader = loader && *loader == '/' ? realpath(loader, NULL) : NULL;
     g_autofree char *environment = find_conda_environment(path);
     UsesRecord *uses = record_new(RECORD_USES);
@@ -82,21 +81,27 @@ static void inspect_system_package(const char *path, RecordBatch *answer)
     g_ptr_array_add(answer, uses);
 }
 
-gboolean inspections_answer(const json_t *question, RecordBatch *answer)
+static void inspect_packages(GBytes *details, RecordBatch *answer)
 {
-    g_autofree char *path = json_dup_text(question, "path");
-    const json_t *details = json_object_get(question, "details");
-    Inspection inspection = (Inspection)json_get_number(question, "inspection");
-    if (!path)
-        return FALSE;
-    if (!is_rewritten_in_use(path) && !is_same_file(question, path))
+    g_autoptr(json_t) question =
+        json_loadb(g_bytes_get_data(details, NULL), g_bytes_get_size(details), 0, NULL);
+    packages_inspect(question, answer);
+}
+
+gboolean inspections_answer(const QuestionHead *head, GBytes *rest, RecordBatch *answer)
+{
+    const char *path = g_bytes_get_data(rest, NULL);
+    gsize path_size = strlen(path) + 1;
+    g_autoptr(GBytes) details = g_bytes_new_from_bytes(rest, path_size, head->size - path_size);
+    Inspection inspection = (Inspection)head->inspection;
+    if (!is_rewritten_in_use(path) && !is_same_file(&head->stamp, path))
         return inspection == INSPECT_SYSTEM_PACKAGE;
     if (inspection == INSPECT_PROGRAM)
         return inspect_program(path, answer);
     if (inspection == INSPECT_SYSTEM_PACKAGE)
         inspect_system_package(path, answer);
     else if (inspection == INSPECT_PACKAGES)
-        packages_inspect(details, answer);
+        inspect_packages(details, answer);
     else
         link_inspect(details, answer);
     return TRUE;

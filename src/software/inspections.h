@@ -1,8 +1,7 @@
-/* What a reader can be asked. A question is a JSON object, and its answer is records without heads. */
+/* What a reader can be asked. An answer is records without heads. */
 #pragma once
 
 #include "base/identity.h"
-#include "record/json.h"
 #include "record/record.h"
 
 typedef enum {
@@ -13,8 +12,17 @@ typedef enum {
     INSPECT_LINK,           /* a LinkRecord */
 } Inspection;
 
-/* `details` may be NULL. With a stamp, it is answered only where `path` still leads to that very file. */
-json_t *inspections_ask(Inspection inspection, const char *path, const FileStamp *stamp, json_t *details);
+/* A question is this, the path with its NUL, and the details. Agent and reader are one program, so they agree
+ * on the layout. */
+typedef struct {
+    guint64 size; /* of what follows */
+    guint64 inspection;
+    FileStamp stamp;
+} QuestionHead;
+
+/* `details` may be NULL: it is JSON for packages, and link_question's for a link. With a stamp, it is
+ * answered only where `path` still leads to that very file. */
+GBytes *inspections_ask(Inspection inspection, const char *path, const FileStamp *stamp, GBytes *details);
 
 /* Only in a reader. Returns FALSE if it could not look. */
-gboolean inspections_answer(const json_t *question, RecordBatch *answer);
+gboolean inspections_answer(const QuestionHead *head, GBytes *rest, RecordBatch *answer);

@@ -67,11 +67,14 @@ static void set_deadline(timer_t timer, gint64 seconds)
     timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = seconds}, NULL);
 }
 
-static gboolean reply(int socket, const char *line)
+static gboolean reply(int socket, const QuestionHead *head, FILE *questions)
 {
-    g_autoptr(json_t) question = json_loads(line, 0, NULL);
+    char *data = g_malloc(head->size);
+    g_autoptr(GBytes) rest = g_bytes_new_take(data, head->size);
+    if (fread(data, head->size, 1, questions) != 1)
+        return FALSE;
     g_autoptr(RecordBatch) answer = record_batch_new();
-    g_autoptr(GString) text = g_string_new(question && inspections_answer(question, answer) ? "1\n" : "0\n");
+    g_autoptr(GString) text = g_string_new(inspections_answer(head, rest, answer) ? "1\n" : "0\n");
     for (guint i = 0; i < answer->len; i++)
         wire_encode(answer->pdata[i], text);
     g_string_append_c(text, '\n');
@@ -92,10 +95,9 @@ static void G_GNUC_NORETURN serve_questions(const Identity *identity, int socket
         _exit(1);
     descriptor_clear(&mounts);
     FILE *questions = fdopen(socket, "r");
-    char *line = NULL;
-    for (size_t room = 0; questions && getline(&line, &room, questions) > 0;) {
+    for (QuestionHead head; questions && fread(&head, sizeof head, 1, questions) == 1;) {
         set_deadline(timer, INSPECTION_DEADLINE_US / G_USEC_PER_SEC);
-        if (!reply(socket, line))
+        if (!reply(socket, &head, questions))
             break;
         set_deadline(timer, IDLE_SECONDS);
     }

@@ -34,7 +34,32 @@ static GBytes *mark_cut(GBytes *arguments)
     return g_string_free_to_bytes(list);
 }
 
-json_t *link_question(const LinkRun *run)
+static void put_field(GString *list, const char *start, const char *value)
+{
+    if (value)
+        list_append(g_string_append(list, start), value);
+}
+
+static void put_fields(GString *list, const char *start, GBytes *values)
+{
+    for (const char *value = NULL; (value = list_next(values, value));)
+        put_field(list, start, value);
+}
+
+/* Returns NULL for none. */
+static GBytes *get_fields(GBytes *question, const char *start)
+{
+    GString *list = g_string_sized_new(g_bytes_get_size(question));
+    gsize length = strlen(start);
+    for (const char *field = NULL; (field = list_next(question, field));) {
+        if (strncmp(field, start, length) == 0)
+            list_append(list, field + length);
+    }
+    g_autoptr(GBytes) values = g_string_free_to_bytes(list);
+    return g_bytes_get_size(values) ? g_steal_pointer(&values) : NULL;
+}
+
+GBytes *link_question(const LinkRun *run)
 {
     g_autoptr(GBytes) marked = run->cut ? mark_cut(run->arguments) : NULL;
     GBytes *arguments = marked ? marked : run->arguments;
@@ -42,18 +67,18 @@ json_t *link_question(const LinkRun *run)
     if (!line->links || !run->directory || runs_below_wrapper(run))
         return NULL;
     g_autofree char *compiler = link_find_compiler(run->ancestors);
-    g_autoptr(GBytes) modules = watermark_split_modules(list_lookup(run->environment, "LOADEDMODULES"));
-    json_t *question = json_object();
-    json_put_text(question, "linker", run->linker);
-    json_put_list(question, "arguments", arguments);
-    json_put_text(question, "directory", run->directory);
-    json_put_text(question, "compiler", compiler);
-    json_put_list(question, "modules", run->environment ? modules : NULL);
+    const char *modules = list_lookup(run->environment, "LOADEDMODULES");
+    GString *question = g_string_new(NULL);
+    put_field(question, "linker=", run->linker);
+    put_field(question, "directory=", run->directory);
+    put_field(question, "compiler=", compiler);
+    put_field(question, "modules=", modules || !run->environment ? modules : "");
+    put_fields(question, "argument=", arguments);
     if (!line->complete && run->compiler_arguments) {
-        json_put_list(question, "compiler_arguments", run->compiler_arguments);
-        json_put_text(question, "library_path", list_lookup(run->environment, "LIBRARY_PATH"));
+        put_fields(question, "compiler_argument=", run->compiler_arguments);
+        put_field(question, "library_path=", list_lookup(run->environment, "LIBRARY_PATH"));
     }
-    return question;
+    return g_string_free_to_bytes(question);
 }
 
 /* A line that is too long keeps its first words. */
@@ -80,7 +105,7 @@ static GBytes *list_libraries(const GPtrArray *libraries, gboolean shared)
     return g_string_free_to_bytes(list);
 }
 
-static void describe_inputs(LinkRecord *link, const LinkLine *line, int output, guint32 target)
+static void describe_inputs(LinkRecord *link, const LinkLine *line, const Binary *output, guint32 target)
 {
     g_autoptr(GPtrArray) libraries = link_find_libraries(line, link->directory, target);
     link->arguments = list_words(line);
@@ -89,10 +114,10 @@ static void describe_inputs(LinkRecord *link, const LinkLine *line, int output, 
     link->functions = link_find_functions(line, link->directory, libraries, output);
 }
 
-static void describe_output(LinkRecord *link, int output)
+static void describe_output(LinkRecord *link, const Binary *output)
 {
-    link->build_id = elf_build_id(output);
-    g_autoptr(Watermark) watermark = watermark_read(output);
+    link->build_id = binary_build_id(output);
+    g_autoptr(Watermark) watermark = watermark_of(output);
     if (!watermark)
         return;
     link->watermark = g_steal_pointer(&watermark->id);
@@ -103,32 +128,35 @@ static void describe_output(LinkRecord *link, int output)
 }
 
 /* Given any response file, GCC puts the whole link line in one of its own, and deletes that at once. */
-static LinkLine *read_line(const json_t *question, const char *directory)
+static LinkLine *read_line(GBytes *question, const char *directory)
 {
-    g_autoptr(GBytes) arguments = json_dup_list(question, "arguments");
-    g_autoptr(GBytes) compiler_arguments = json_dup_list(question, "compiler_arguments");
-    g_autofree char *library_path = json_dup_text(question, "library_path");
+    g_autoptr(GBytes) arguments = get_fields(question, "argument=");
     g_autoptr(LinkLine) line = link_line_parse(arguments, directory);
-    if (line->output || !compiler_arguments)
+    g_autoptr(GBytes) compiler_arguments = line->output ? NULL : get_fields(question, "compiler_argument=");
+    if (!compiler_arguments)
         return g_steal_pointer(&line);
-    return link_line_parse_compilers(compiler_arguments, library_path, directory);
+    return link_line_parse_compilers(compiler_arguments, list_lookup(question, "library_path"), directory);
 }
 
-void link_inspect(const json_t *question, RecordBatch *answer)
+void link_inspect(GBytes *question, RecordBatch *answer)
 {
     auto_record LinkRecord *link = record_new(RECORD_LINK);
-    link->directory = json_dup_text(question, "directory");
+    link->directory = g_strdup(list_lookup(question, "directory"));
     g_autoptr(LinkLine) line = read_line(question, link->directory);
     if (link->directory && line->links && line->output)
         link->output = link_real_path(link->directory, line->output);
-    auto_descriptor output = link->output ? user_file_open(link->output) : -1;
-    LinkFileType type = output < 0 ? (LinkFileType){0} : link_file_type(output);
+    auto_descriptor file = link->output ? user_file_open(link->output) : -1;
+    if (file < 0)
+        return;
+    g_auto(Binary) output = binary_open(file);
+    LinkFileType type = link_binary_type(&output);
     if (type.kind != LINK_FILE_PROGRAM && type.kind != LINK_FILE_SHARED)
         return;
-    link->linker = json_dup_text(question, "linker");
-    link->compiler = json_dup_text(question, "compiler");
-    link->modules = json_dup_list(question, "modules");
-    describe_output(link, output);
-    describe_inputs(link, line, output, type.target);
+    const char *modules = list_lookup(question, "modules");
+    link->linker = g_strdup(list_lookup(question, "linker"));
+    link->compiler = g_strdup(list_lookup(question, "compiler"));
+    link->modules = modules ? watermark_split_modules(modules) : NULL;
+    describe_output(link, &output);
+    describe_inputs(link, line, &output, type.target);
     g_ptr_array_add(answer, record_ref(link));
 }

@@ -1,7 +1,6 @@
 /* What a run of a linker made, and from what. */
 #pragma once
 
-#include "record/json.h"
 #include "record/record.h"
 
 /* By its name alone. */
@@ -17,9 +16,10 @@ typedef struct {
     gboolean cut;               /* `arguments` lacks its end */
 } LinkRun;
 
-/* For a run that has succeeded. Reads no file. NULL if it made no program or shared library. */
-json_t *link_question(const LinkRun *run);
+/* For a run that has succeeded. Reads no file. Returns a list of NAME=value, or NULL if it made no program or
+ * shared library. */
+GBytes *link_question(const LinkRun *run);
 
 /* Runs as the builder, in the job's mount namespace, under a deadline. Adds a LinkRecord without its head,
  * uid or user, unless the output has gone. */
-void link_inspect(const json_t *question, RecordBatch *answer);
+void link_inspect(GBytes *question, RecordBatch *answer);

@@ -3,10 +3,8 @@
 #include <ar.h>
 #include <gelf.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/units.h"
-#include "software/build_id.h"
 
 #define THIN_MAGIC "!<thin>\n"
 
@@ -16,16 +14,11 @@ enum {
     MOST_MEMBERS_TRIED = 4, /* an archive's index and its table of long names come before its objects */
 };
 
-static gboolean read_at(int file, void *buffer, gsize size, guint64 offset)
-{
-    return pread(file, buffer, size, (off_t)offset) == (gssize)size;
-}
-
 /* These fields lie at the same place in both classes of file. */
-static LinkFileType elf_type_at(int file, guint64 offset)
+static LinkFileType elf_type_at(const Binary *file, guint64 offset)
 {
     Elf32_Ehdr header;
-    if (!read_at(file, &header, sizeof header, offset) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+    if (!binary_read(file, &header, sizeof header, offset) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return (LinkFileType){0};
     guint8 order = header.e_ident[EI_DATA];
     guint16 type = order == ELFDATA2MSB ? GUINT16_FROM_BE(header.e_type) : GUINT16_FROM_LE(header.e_type);
@@ -44,11 +37,11 @@ static guint64 member_size(const struct ar_hdr *member)
     return g_ascii_strtoull(digits, NULL, 10);
 }
 
-static guint32 archive_target(int file)
+static guint32 archive_target(const Binary *file)
 {
     struct ar_hdr member;
     guint64 offset = SARMAG;
-    for (int i = 0; i < MOST_MEMBERS_TRIED && read_at(file, &member, sizeof member, offset); i++) {
+    for (int i = 0; i < MOST_MEMBERS_TRIED && binary_read(file, &member, sizeof member, offset); i++) {
         offset += sizeof member;
         if (member.ar_name[0] != '/' || g_ascii_isdigit(member.ar_name[1]))
             return elf_type_at(file, offset).target;
@@ -57,10 +50,10 @@ static guint32 archive_target(int file)
     return 0;
 }
 
-LinkFileType link_file_type(int file)
+LinkFileType link_binary_type(const Binary *file)
 {
     char magic[SARMAG];
-    if (!read_at(file, magic, sizeof magic, 0))
+    if (!binary_read(file, magic, sizeof magic, 0))
         return (LinkFileType){0};
     if (memcmp(magic, ARMAG, SARMAG) == 0)
         return (LinkFileType){LINK_FILE_ARCHIVE, archive_target(file)};
@@ -69,11 +62,16 @@ LinkFileType link_file_type(int file)
     return elf_type_at(file, 0);
 }
 
+LinkFileType link_file_type(int file)
+{
+    return link_binary_type(&(Binary){file});
+}
+
 /* With a NUL behind it. */
-static char *read_table(int file, guint64 offset, guint64 size)
+static char *read_table(const Binary *file, guint64 offset, guint64 size)
 {
     g_autofree char *table = size > LARGEST_TABLE ? NULL : g_try_malloc0(size + 1);
-    return table && read_at(file, table, size, offset) ? g_steal_pointer(&table) : NULL;
+    return table && binary_read(file, table, size, offset) ? g_steal_pointer(&table) : NULL;
 }
 
 static gboolean is_fit_name(const char *name)
@@ -82,10 +80,10 @@ static gboolean is_fit_name(const char *name)
 }
 
 /* libelf cannot read a thin archive. The index is a big-endian count, as many offsets, and the names. */
-static gboolean visit_index(int file, void (*visit)(const char *, void *), void *context)
+static gboolean visit_index(const Binary *file, void (*visit)(const char *, void *), void *context)
 {
     struct ar_hdr member;
-    if (!read_at(file, &member, sizeof member, SARMAG))
+    if (!binary_read(file, &member, sizeof member, SARMAG))
         return FALSE;
     gsize width = memcmp(member.ar_name, "/ ", 2) == 0        ? 4
                   : memcmp(member.ar_name, "/SYM64/", 7) == 0 ? 8
@@ -111,12 +109,12 @@ static gboolean belongs(const GElf_Sym *symbol, SymbolSet set)
     return symbol->st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC);
 }
 
-gboolean link_file_symbols(int file, SymbolSet set, void (*visit)(const char *name, void *context),
+gboolean link_file_symbols(const Binary *file, SymbolSet set, void (*visit)(const char *name, void *context),
                            void *context)
 {
     if (set == SYMBOLS_INDEXED)
         return visit_index(file, visit, context);
-    g_autoptr(Elf) elf = elf_open(file);
+    Elf *elf = file->elf;
     guint32 type = set == SYMBOLS_IMPORTED || set == SYMBOLS_EXPORTED ? SHT_DYNSYM : SHT_SYMTAB;
     GElf_Shdr table, strings;
     Elf_Scn *section = NULL;

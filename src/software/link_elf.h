@@ -2,7 +2,7 @@
  * the time that it takes to read are bounded. */
 #pragma once
 
-#include <glib.h>
+#include "software/build_id.h"
 
 typedef enum {
     LINK_FILE_OTHER, /* such as a linker script */
@@ -17,6 +17,9 @@ typedef struct {
     guint32 target; /* tells machines, word sizes and byte orders apart; 0 where it is unknown */
 } LinkFileType;
 
+LinkFileType link_binary_type(const Binary *binary);
+
+/* The same, reading only the headers. */
 LinkFileType link_file_type(int file);
 
 typedef enum {
@@ -28,5 +31,5 @@ typedef enum {
 } SymbolSet;
 
 /* Calls `visit` with each name. Returns FALSE if the file has no such table, or it is too large. */
-gboolean link_file_symbols(int file, SymbolSet set, void (*visit)(const char *name, void *context),
+gboolean link_file_symbols(const Binary *file, SymbolSet set, void (*visit)(const char *name, void *context),
                            void *context);

@@ -54,13 +54,15 @@ static void match_candidate(const char *name, void *context)
 static void visit_file(const char *path, SymbolSet set, void (*visit)(const char *, void *), void *context)
 {
     auto_descriptor file = user_file_open(path);
-    if (file >= 0)
-        link_file_symbols(file, set, visit, context);
+    if (file < 0)
+        return;
+    g_auto(Binary) binary = binary_open(file);
+    link_file_symbols(&binary, set, visit, context);
 }
 
 /* What may have come from an archive. For a stripped output, it is what the objects that remain ask for. */
 static void add_static_candidates(Candidates *candidates, const LinkLine *line, const char *directory,
-                                  int output)
+                                  const Binary *output)
 {
     if (link_file_symbols(output, SYMBOLS_CONTAINED, add_candidate, candidates))
         return;
@@ -90,7 +92,7 @@ static int compare_names(const void *a, const void *b)
 }
 
 GBytes *link_find_functions(const LinkLine *line, const char *directory, const GPtrArray *libraries,
-                            int output)
+                            const Binary *output)
 {
     g_autoptr(GPtrArray) taken = g_ptr_array_new_with_free_func(g_free);
     for (gboolean shared = FALSE; shared <= TRUE; shared++) {

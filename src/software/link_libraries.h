@@ -15,4 +15,4 @@ GPtrArray *link_find_libraries(const LinkLine *line, const char *directory, guin
 
 /* A sorted list of the functions that `output` takes from libraries outside the system's directories. */
 GBytes *link_find_functions(const LinkLine *line, const char *directory, const GPtrArray *libraries,
-                            int output);
+                            const Binary *output);

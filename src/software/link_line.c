@@ -11,6 +11,8 @@ enum {
     MOST_RESPONSE_FILES = 64,
     MOST_RESPONSE_BYTES = 4 * MIB, /* of them all */
     MOST_WORDS = 100000,
+    USUAL_WORDS = 64,
+    USUAL_BYTES = 4 * KIB,
 };
 
 /* Each is a list of options' names without their dashes, since most may have one dash or two. */
@@ -89,24 +91,22 @@ static gboolean stands_for_more(const char *word)
     return *word == '@' || g_str_equal(word, LINK_LINE_REST);
 }
 
-/* Takes the word. */
-static void add_word(Expansion *expansion, char *word)
+static void add_word(Expansion *expansion, const char *word)
 {
     LinkLine *line = expansion->line;
     if (line->words->len == MOST_WORDS) {
         line->complete = FALSE;
-        g_free(word);
         return;
     }
     g_autoptr(GBytes) text = *word == '@' ? read_response_file(expansion, word + 1) : NULL;
     if (!text) {
         line->complete = line->complete && !stands_for_more(word);
-        g_ptr_array_add(line->words, word);
+        g_ptr_array_add(line->words, g_string_chunk_insert(line->texts, word));
         return;
     }
-    g_free(word);
-    for (const char *rest = g_bytes_get_data(text, NULL); rest && (word = next_word(&rest));)
-        add_word(expansion, word);
+    char *inner;
+    for (const char *rest = g_bytes_get_data(text, NULL); rest && (inner = next_word(&rest)); g_free(inner))
+        add_word(expansion, inner);
 }
 
 typedef struct {
@@ -139,21 +139,29 @@ static void add_input(const Parser *parser, const char *name, gboolean searched)
     g_array_append_val(parser->line->inputs, input);
 }
 
+/* Each option of each link meets every list, so first letters are compared without a call. */
+static gboolean is_among(const char *const *names, const char *name)
+{
+    while (*names && (**names != *name || strcmp(*names, name) != 0))
+        names++;
+    return *names != NULL;
+}
+
 static void parse_option(Parser *parser, const char *name)
 {
     LinkLine *line = parser->line;
     const char *value;
-    if (g_strv_contains(not_linking, name))
+    if (is_among(not_linking, name))
         line->links = FALSE;
-    else if (g_strv_contains(to_static, name))
+    else if (is_among(to_static, name))
         parser->static_only |= 1;
-    else if (g_strv_contains(to_dynamic, name))
+    else if (is_among(to_dynamic, name))
         parser->static_only &= ~(guint64)1;
     else if (g_str_equal(name, "push-state"))
         parser->static_only = parser->static_only << 1 | (parser->static_only & 1);
     else if (g_str_equal(name, "pop-state"))
         parser->static_only >>= 1;
-    else if (g_strv_contains(with_value, name))
+    else if (is_among(with_value, name))
         take_next(parser);
     else if ((value = take_value(parser, 'o', "output")))
         line->output = value;
@@ -184,7 +192,8 @@ LinkLine *link_line_parse(GBytes *arguments, const char *directory)
 {
     LinkLine *line = g_new(LinkLine, 1);
     *line = (LinkLine){
-        .words = g_ptr_array_new_with_free_func(g_free),
+        .words = g_ptr_array_sized_new(USUAL_WORDS),
+        .texts = g_string_chunk_new(USUAL_BYTES),
         .complete = TRUE,
         .links = TRUE,
         .search_path = g_ptr_array_new(),
@@ -192,7 +201,7 @@ LinkLine *link_line_parse(GBytes *arguments, const char *directory)
     };
     Expansion expansion = {line, directory, MOST_RESPONSE_FILES, MOST_RESPONSE_BYTES};
     for (const char *word = NULL; (word = list_next(arguments, word));)
-        add_word(&expansion, g_strdup(word));
+        add_word(&expansion, word);
     parse_words(line);
     return line;
 }
@@ -227,5 +236,6 @@ void link_line_free(LinkLine *line)
     g_array_unref(line->inputs);
     g_ptr_array_unref(line->search_path);
     g_ptr_array_unref(line->words);
+    g_string_chunk_free(line->texts);
     g_free(line);
 }

@@ -19,7 +19,8 @@ typedef struct {
     const char *output; /* this and the next two point into `words`, and are as written */
     const char *sysroot;
     GPtrArray *search_path;
-    GArray *inputs; /* LinkInput, in order */
+    GArray *inputs;      /* LinkInput, in order */
+    GStringChunk *texts; /* holds the words */
 } LinkLine;
 
 /* `arguments` is a list with the program's name first. Response files are looked for in `directory`; with

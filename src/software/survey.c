@@ -357,7 +357,9 @@ void survey_note_file(Surveyed *surveyed, Runner runner, const char *path, const
         g_autofree char *prefix = g_path_get_dirname(path);
         add(surveyed, ENVIRONMENTS, strstr(surveyed->path, "/python") ? prefix : NULL);
     }
-    g_autoptr(json_t) details = package_watch_note(find_watch(surveyed, runner), path, mapped);
+    g_autoptr(json_t) question = package_watch_note(find_watch(surveyed, runner), path, mapped);
+    char *text = question ? json_dumps(question, JSON_COMPACT) : NULL;
+    g_autoptr(GBytes) details = text ? g_bytes_new_take(text, strlen(text)) : NULL;
     if (details)
         ask(surveyed, runner, (Query){INSPECT_PACKAGES, path, *stamp, details});
 }
@@ -367,7 +369,7 @@ void survey_note_link(Surveyed *surveyed, Runner runner, const LinkRun *run, gin
     LinkRun whole = *run;
     if (!whole.environment)
         whole.environment = surveyed->environment;
-    g_autoptr(json_t) details = link_question(&whole);
+    g_autoptr(GBytes) details = link_question(&whole);
     if (details && surveyed->survey->links++ >= MOST_LINKS)
         surveyed->survey->gaps.cut++;
     else if (details)

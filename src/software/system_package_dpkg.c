@@ -15,6 +15,7 @@
 #define MAX_DIVERSION_BYTES MIB
 #define WINDOW_BYTES (32 * KIB)
 #define MAX_STANZA_HEAD_BYTES (2 * KIB) /* from Package to Version */
+#define PROBE_BYTES (4 * KIB)           /* longer than most stanzas */
 #define LIKENESS_BYTES 3
 #define TARGET_END "-linux-gnu-" /* x86_64-linux-gnu-gcc-12 is in gcc-12 */
 
@@ -63,13 +64,19 @@ typedef struct {
     char text[WINDOW_BYTES + 1];
 } Window;
 
+/* `before` stands for the byte before the first that is read. */
+static void window_empty(Window *window, char before)
+{
+    window->read_bytes = 0;
+    window->size = 1;
+    window->text[0] = before;
+}
+
 static gboolean window_open(Window *window, const char *database, const char *name)
 {
     g_autofree char *path = g_build_filename(database, name, NULL);
     window->file = user_file_open(path);
-    window->read_bytes = 0;
-    window->size = 1;
-    window->text[0] = '\n';
+    window_empty(window, '\n');
     return window->file >= 0;
 }
 
@@ -85,11 +92,15 @@ static gboolean window_advance(Window *window, gsize overlap)
     return size > 0 && window->read_bytes < MAX_FILE_BYTES;
 }
 
-static gboolean window_has_line(const Window *window, const char *line)
+/* The alias is the path's end, so one pass finds both. */
+static gboolean window_has_path(const Window *window, const Search *search)
 {
-    gsize size = strlen(line);
-    for (const char *found = window->text; (found = strstr(found + 1, line));) {
-        if (found[-1] == '\n' && found[size] == '\n')
+    const char *end = search->alias ? search->alias : search->path;
+    gsize size = strlen(end), start = strlen(search->path) - size;
+    for (const char *found = window->text; (found = strstr(found + 1, end));) {
+        const char *whole = (gsize)(found - window->text) > start ? found - start : found;
+        if (found[size] == '\n' &&
+            (found[-1] == '\n' || (whole[-1] == '\n' && g_str_has_prefix(whole, search->path))))
             return TRUE;
     }
     return FALSE;
@@ -108,8 +119,7 @@ static gboolean try_package(Search *search, const char *package)
     if (is_package(package, search->not_in) || !window_open(&window, search->database, name))
         return FALSE;
     while (!search->owner && window_advance(&window, strlen(search->path) + sizeof "/usr\n")) {
-        if (window_has_line(&window, search->path) ||
-            (search->alias && window_has_line(&window, search->alias)))
+        if (window_has_path(&window, search))
             search->owner = g_strdup(package);
     }
     close(window.file);
@@ -241,15 +251,42 @@ static char *window_find_version(const Window *window, const char *heading, cons
     return NULL;
 }
 
-static char *read_version(const char *database, const char *name, const char *architecture)
+/* dpkg sorts the stanzas by name. Returns an offset shortly before the package's, if that is so. */
+static off_t bisect_status(int file, const char *name)
+{
+    off_t low = 0, high = lseek(file, 0, SEEK_END);
+    while (high - low > WINDOW_BYTES / 2) {
+        char text[PROBE_BYTES];
+        off_t middle = low + (high - low) / 2;
+        gssize size = pread(file, text, sizeof text - 1, middle);
+        text[MAX(size, 0)] = '\0';
+        const char *stanza = strstr(text, "\nPackage: ");
+        g_autofree char *found = stanza ? stanza_field(stanza, "\nPackage: ") : NULL;
+        *(found && strcmp(found, name) < 0 ? &low : &high) = middle;
+    }
+    return low;
+}
+
+static char *read_version_from(Window *window, off_t offset, const char *name, const char *architecture)
 {
     g_autofree char *heading = g_strconcat("\nPackage: ", name, "\n", NULL);
+    char *version = NULL;
+    lseek(window->file, offset, SEEK_SET);
+    window_empty(window, offset ? ' ' : '\n');
+    while (!version && window_advance(window, MAX_STANZA_HEAD_BYTES))
+        version = window_find_version(window, heading, architecture);
+    return version;
+}
+
+static char *read_version(const char *database, const char *name, const char *architecture)
+{
     Window window;
     if (!window_open(&window, database, "status"))
         return NULL;
-    char *version = NULL;
-    while (!version && window_advance(&window, MAX_STANZA_HEAD_BYTES))
-        version = window_find_version(&window, heading, architecture);
+    off_t near = bisect_status(window.file, name);
+    char *version = read_version_from(&window, near, name, architecture);
+    if (!version && near > 0)
+        version = read_version_from(&window, 0, name, architecture);
     close(window.file);
     return version;
 }

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "record/record.h"
-#include "software/build_id.h"
 
 #define XALT_OWNER "XALT"
 #define XALT_TYPE 0x746c6158
@@ -113,9 +112,8 @@ static Watermark *decode_xalt(GBytes *fields)
 }
 
 /* Before XALT had a note, it had only this. */
-static GBytes *read_xalt_section(int file)
+static GBytes *read_xalt_section(Elf *elf)
 {
-    g_autoptr(Elf) elf = elf_open(file);
     size_t names;
     GElf_Shdr header;
     if (!elf || elf_getshdrstrndx(elf, &names) != 0 || !gelf_getshdr(elf_getscn(elf, names), &header) ||
@@ -140,12 +138,18 @@ static Watermark *decode(GBytes *bytes, Watermark *(*decoder)(GBytes *fields))
     return decoder(fields);
 }
 
+Watermark *watermark_of(const Binary *binary)
+{
+    Watermark *watermark = decode(binary_note(binary, WATERMARK_OWNER, WATERMARK_TYPE), decode_ours);
+    if (!watermark)
+        watermark = decode(binary_note(binary, XALT_OWNER, XALT_TYPE), decode_xalt);
+    return watermark ? watermark : decode(read_xalt_section(binary->elf), decode_xalt);
+}
+
 Watermark *watermark_read(int file)
 {
-    Watermark *watermark = decode(elf_note(file, WATERMARK_OWNER, WATERMARK_TYPE), decode_ours);
-    if (!watermark)
-        watermark = decode(elf_note(file, XALT_OWNER, XALT_TYPE), decode_xalt);
-    return watermark ? watermark : decode(read_xalt_section(file), decode_xalt);
+    g_auto(Binary) binary = binary_open(file);
+    return watermark_of(&binary);
 }
 
 void watermark_free(Watermark *watermark)

@@ -2,7 +2,7 @@
  * the file can make it say anything. docs/builds.md has the format. */
 #pragma once
 
-#include <glib.h>
+#include "software/build_id.h"
 
 #define WATERMARK_SECTION ".note.jobtrail"
 #define WATERMARK_OWNER "jobtrail"
@@ -21,6 +21,7 @@ typedef struct {
 } Watermark;
 
 /* Ours if the file has both. NULL if it has neither. */
+Watermark *watermark_of(const Binary *binary);
 Watermark *watermark_read(int file);
 void watermark_free(Watermark *watermark);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watermark, watermark_free)

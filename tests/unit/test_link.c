@@ -87,7 +87,7 @@ TEST(a_link_below_the_wrapper_is_left_to_the_wrapper)
     g_autoptr(GBytes) wrapped = words_of("/x/jobtrail-ld /g/collect2 /b/gcc");
     g_autoptr(GBytes) bare = words_of("/g/collect2 /b/gcc");
     assert_null(link_question(&(LinkRun){"/bin/ld", words, "/", wrapped}));
-    g_autoptr(json_t) question = link_question(&(LinkRun){"/x/jobtrail-ld", words, "/", bare});
+    g_autoptr(GBytes) question = link_question(&(LinkRun){"/x/jobtrail-ld", words, "/", bare});
     assert_non_null(question);
 }
 
@@ -180,7 +180,7 @@ static void build_in(const char *directory, const char *commands)
 static int count_functions(const char *directory)
 {
     g_autoptr(GBytes) words = words_of("ld -o program m.o -L. -la -ls");
-    g_autoptr(json_t) question = link_question(&(LinkRun){"/bin/ld", words, directory});
+    g_autoptr(GBytes) question = link_question(&(LinkRun){"/bin/ld", words, directory});
     g_autoptr(RecordBatch) answer = record_batch_new();
     link_inspect(question, answer);
     return answer->len ? (int)list_length(((LinkRecord *)answer->pdata[0])->functions) : -1;

@@ -77,11 +77,11 @@ static char *name_builder(void)
     return account ? g_strdup(account->pw_name) : g_strdup_printf("%u", geteuid());
 }
 
-static void mark(const LinkRun *run, const json_t *question, char *node)
+static void mark(const LinkRun *run, char *node)
 {
     g_autofree char *builder = name_builder();
-    g_autofree char *compiler = json_dup_text(question, "compiler");
-    g_autoptr(GBytes) modules = json_dup_list(question, "modules");
+    g_autofree char *compiler = link_find_compiler(run->ancestors);
+    g_autoptr(GBytes) modules = watermark_split_modules(list_lookup(run->environment, "LOADEDMODULES"));
     mark_output(run, &(Watermark){
                          .builder = builder,
                          .host = node,
@@ -99,7 +99,7 @@ static gboolean release_wrapper(void)
     return chdir("/") == 0 && write(STDOUT_FILENO, "", 1) == 1;
 }
 
-static void record(const json_t *question, const char *node, const char *drop_directory)
+static void record(GBytes *question, const char *node, const char *drop_directory)
 {
     g_autoptr(RecordBatch) answer = record_batch_new();
     link_inspect(question, answer);
@@ -123,7 +123,7 @@ int main(G_GNUC_UNUSED int count, char **words)
     g_autoptr(GBytes) environment = list_from_strv((const char *const *)environ);
     g_autoptr(GBytes) ancestors = list_ancestors();
     LinkRun run = {linker, arguments, directory, ancestors, environment};
-    g_autoptr(json_t) question = linker ? link_question(&run) : NULL;
+    g_autoptr(GBytes) question = linker ? link_question(&run) : NULL;
     if (!question)
         return 0;
 
@@ -131,7 +131,7 @@ int main(G_GNUC_UNUSED int count, char **words)
     g_autofree char *drop_directory = drop_find_directory(directory);
     /* A reproducible build must give the same bytes as on a host without the wrapper. */
     if (!g_getenv("SOURCE_DATE_EPOCH"))
-        mark(&run, question, node);
+        mark(&run, node);
     if (drop_directory)
         record(question, node, drop_directory);
     return 0;

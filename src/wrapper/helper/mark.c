@@ -23,8 +23,9 @@ enum {
 static gboolean is_new_output(int file)
 {
     struct stat status;
-    LinkFileKind kind = link_file_type(file).kind;
-    g_autoptr(GBytes) marked = elf_note(file, WATERMARK_OWNER, WATERMARK_TYPE);
+    g_auto(Binary) binary = binary_open(file);
+    LinkFileKind kind = link_binary_type(&binary).kind;
+    g_autoptr(GBytes) marked = binary_note(&binary, WATERMARK_OWNER, WATERMARK_TYPE);
     return (kind == LINK_FILE_PROGRAM || kind == LINK_FILE_SHARED) && !marked && fstat(file, &status) == 0 &&
            status.st_mtime > (g_get_real_time() - OLDEST_OUTPUT_US) / SECOND_US;
 }
