@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "record/wire.h"
+#include "software/seats.h"
 
 enum {
     MOST_WAITING = 4096,
@@ -25,15 +26,6 @@ struct Desk {
     gint64 cache_ends_us;
     gint64 paced_us; /* when the questions so far would have been asked, at the steady rate */
 };
-
-/* A user in a mount namespace. Holding the namespace keeps its mounts busy, so this lasts only while in use.
- */
-typedef struct {
-    int references;
-    Identity identity;
-    int mounts; /* -1 for the agent's own */
-    int reader;
-} Seat;
 
 typedef struct {
     Query query;
@@ -89,60 +81,22 @@ static const RecordBatch *find_cached(Desk *desk, GBytes *key)
     return key ? g_hash_table_lookup(desk->cache, key) : NULL;
 }
 
-static int open_mounts(int pid, guint32 wanted)
-{
-    char path[48];
-    struct stat status;
-    g_snprintf(path, sizeof path, "/proc/%d/ns/mnt", pid);
-    int mounts = open(path, O_RDONLY | O_CLOEXEC);
-    if (mounts >= 0 && (fstat(mounts, &status) != 0 || status.st_ino != wanted))
-        descriptor_clear(&mounts);
-    return mounts;
-}
-
-static Seat *find_seat(const Inquiry *inquiry, const Identity *identity)
-{
-    for (guint i = 0; i < inquiry->seats->len; i++) {
-        Seat *seat = inquiry->seats->pdata[i];
-        if (memcmp(&seat->identity, identity, sizeof *identity) == 0)
-            return seat;
-    }
-    return NULL;
-}
-
-/* Where the namespace has gone, the same path may lead to the same file outside it. */
+/* The host's database of packages knows the files of every namespace but a container's. */
 static Seat *take_seat(Inquiry *inquiry, const Query *query)
 {
     Identity identity = *query->identity;
-    gboolean enters =
-        query->inspection != INSPECT_SYSTEM_PACKAGE && !desk_shares_mounts(inquiry->desk, &identity);
-    Seat *seat = enters ? find_seat(inquiry, &identity) : NULL;
-    int mounts = enters && !seat ? open_mounts(query->pid, identity.mount_namespace) : -1;
-    if (!seat && mounts < 0) {
+    if (desk_shares_mounts(inquiry->desk, &identity) ||
+        (query->inspection == INSPECT_SYSTEM_PACKAGE && !query->contained))
         identity.mount_namespace = 0;
-        seat = find_seat(inquiry, &identity);
-    }
-    if (!seat) {
-        seat = g_new(Seat, 1);
-        *seat = (Seat){0, identity, mounts, -1};
-        g_ptr_array_add(inquiry->seats, seat);
-    }
-    seat->references++;
+    Seat *seat = seats_take(inquiry->seats, &identity, query->pid);
+    seat->contained |= query->contained && seat->mounts >= 0;
     return seat;
-}
-
-static void seat_free(void *data)
-{
-    Seat *seat = data;
-    descriptor_clear(&seat->mounts);
-    descriptor_clear(&seat->reader);
-    g_free(seat);
 }
 
 static void pending_free(void *data)
 {
     Pending *pending = data;
-    pending->seat->references--;
+    seat_release(pending->seat);
     g_bytes_unref(pending->question);
     g_bytes_unref(pending->cache_key);
     g_free(pending);
@@ -155,7 +109,7 @@ Inquiry *inquiry_new(Desk *desk, InquiryListener listener, void *context)
                          listener,
                          context,
                          G_QUEUE_INIT,
-                         g_ptr_array_new_with_free_func(seat_free),
+                         seats_new(),
                          g_get_monotonic_time() + g_random_int_range(0, (gint32)spread_us),
                          .reply = g_string_new(NULL)};
     return inquiry;
@@ -185,8 +139,11 @@ static void set_timer(Inquiry *inquiry, gint64 wait_us, GSourceFunc function)
 
 static gboolean on_turn(void *data);
 
+/* A container that has ended must not wait for its questions. */
 static gint64 wait_for_turn_us(const Inquiry *inquiry)
 {
+    if (((const Pending *)inquiry->waiting.head->data)->seat->contained)
+        return 0;
     return MAX(inquiry->begins_us, inquiry->desk->paced_us - BURST * pace_us) - g_get_monotonic_time();
 }
 
@@ -245,7 +202,8 @@ static void take_reply(Inquiry *inquiry, Pending *pending)
 static void begin_question(Inquiry *inquiry, Pending *pending)
 {
     pending->asked_us = g_get_monotonic_time();
-    inquiry->desk->paced_us = MAX(inquiry->desk->paced_us, pending->asked_us) + pace_us;
+    if (!pending->seat->contained)
+        inquiry->desk->paced_us = MAX(inquiry->desk->paced_us, pending->asked_us) + pace_us;
     inquiry->written = 0;
 }
 
@@ -312,14 +270,6 @@ static gboolean on_writable(int reader, G_GNUC_UNUSED GIOCondition condition, vo
     return G_SOURCE_REMOVE;
 }
 
-static void leave_idle_seats(Inquiry *inquiry)
-{
-    for (guint i = inquiry->seats->len; i-- > 0;) {
-        if (((const Seat *)inquiry->seats->pdata[i])->references == 0)
-            g_ptr_array_remove_index_fast(inquiry->seats, i);
-    }
-}
-
 /* A reader that cannot be killed gives no end of file, so the wait has a deadline of its own. */
 static gboolean on_deadline(void *data)
 {
@@ -353,7 +303,7 @@ static gboolean on_turn(void *data)
     const RecordBatch *cached = pending ? find_cached(inquiry->desk, pending->cache_key) : NULL;
     inquiry->timer = 0;
     if (!pending || inquiry->seats->len > 8)
-        leave_idle_seats(inquiry);
+        seats_leave_idle(inquiry->seats);
     if (pending && (cached || inquiry->hung_readers >= MOST_HUNG_READERS))
         conclude(inquiry, cached);
     else if (pending)
@@ -367,6 +317,19 @@ static GBytes *make_cache_key(const Query *query)
     return inspections_ask(query->inspection, users_path, &query->stamp, query->details);
 }
 
+/* Containers' questions go before all others that have not been asked. */
+static void enqueue(Inquiry *inquiry, Pending *pending)
+{
+    GList *later =
+        pending->seat->contained ? g_queue_peek_nth_link(&inquiry->waiting, inquiry->watch != 0) : NULL;
+    while (later && ((const Pending *)later->data)->seat->contained)
+        later = later->next;
+    if (later)
+        g_queue_insert_before(&inquiry->waiting, later, pending);
+    else
+        g_queue_push_tail(&inquiry->waiting, pending);
+}
+
 void inquiry_ask(Inquiry *inquiry, const Query *query)
 {
     g_autoptr(GBytes) cache_key = query->stamp.inode ? make_cache_key(query) : NULL;
@@ -378,7 +341,7 @@ void inquiry_ask(Inquiry *inquiry, const Query *query)
     Seat *seat = take_seat(inquiry, query);
     gboolean displaced = seat->mounts < 0 && !desk_shares_mounts(inquiry->desk, query->identity);
     if (displaced && !query->stamp.inode && query->inspection != INSPECT_LINK) {
-        seat->references--;
+        seat_release(seat);
         inquiry->listener(inquiry->context, query, NULL);
         return;
     }
@@ -391,10 +354,10 @@ void inquiry_ask(Inquiry *inquiry, const Query *query)
         seat,
         inspections_ask(query->inspection, query->path, checks_stamp ? &query->stamp : NULL, query->details),
         g_steal_pointer(&cache_key)};
-    g_queue_push_tail(&inquiry->waiting, pending);
-    if (query->urgent)
+    enqueue(inquiry, pending);
+    if (query->urgent || query->contained)
         inquiry_hurry(inquiry);
-    if (inquiry->waiting.length == 1)
+    if (inquiry->waiting.head->data == pending)
         plan_turn(inquiry);
 }
 

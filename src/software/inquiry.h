@@ -22,9 +22,10 @@ typedef struct {
     FileStamp stamp;
     GBytes *details;
     const Identity *identity;
-    int pid;         /* a way into the mount namespace, while it lives */
-    gboolean urgent; /* it ends the random wait */
-    void *subject;   /* this and the next come back with the answer */
+    int pid;            /* a way into the mount namespace, while it lives */
+    gboolean urgent;    /* it ends the random wait */
+    gboolean contained; /* the mount namespace is a container's; such a question waits for no other */
+    void *subject;      /* this and the next come back with the answer */
     gint64 time_us;
 } Query;
 

@@ -6,8 +6,7 @@
 
 typedef enum {
     INSPECT_PROGRAM,        /* a UsesRecord: the file's build id, loader and conda environment */
-    INSPECT_SYSTEM_PACKAGE, /* a UsesRecord: the distribution's package; only outside containers, as it may
-                               run rpm */
+    INSPECT_SYSTEM_PACKAGE, /* a UsesRecord: the distribution's package */
     INSPECT_PACKAGES,       /* PackageRecords */
     INSPECT_LINK,           /* a LinkRecord */
 } Inspection;

@@ -260,7 +260,8 @@ static void ask(Surveyed *surveyed, Runner runner, Query query)
         return;
     }
     query.identity = &identity;
-    query.urgent = query.inspection == INSPECT_LINK || image_of(survey, identity.mount_namespace);
+    query.urgent = query.inspection == INSPECT_LINK;
+    query.contained = image_of(survey, identity.mount_namespace) != NULL;
     inquiry_ask(survey->inquiry, &query);
 }
 
@@ -304,13 +305,22 @@ static PackageWatch *find_watch(Surveyed *surveyed, Runner runner)
     return wanted.packages;
 }
 
+/* An image that is unpacked for one run, as with --unsquash, lies in TMPDIR/rootfs-RANDOM/root. */
+static const char *find_image(GBytes *environment, const char *path_variable, const char *name_variable)
+{
+    const char *path = list_lookup(environment, path_variable);
+    gboolean unpacked = path && g_str_has_suffix(path, "/root") && strstr(path, "/rootfs-");
+    const char *name = unpacked ? list_lookup(environment, name_variable) : NULL;
+    return name ? name : path;
+}
+
 /* A process in a container that has cleared its environment is known by its mount namespace. */
 static void note_container(Surveyed *surveyed, const Identity *identity, GBytes *environment)
 {
     Survey *survey = surveyed->survey;
-    const char *image = list_lookup(environment, "APPTAINER_CONTAINER");
+    const char *image = find_image(environment, "APPTAINER_CONTAINER", "APPTAINER_NAME");
     if (!image)
-        image = list_lookup(environment, "SINGULARITY_CONTAINER");
+        image = find_image(environment, "SINGULARITY_CONTAINER", "SINGULARITY_NAME");
     if (identity && identity->mount_namespace) {
         void *key = GUINT_TO_POINTER(identity->mount_namespace);
         if (desk_shares_mounts(survey->desk, identity))
