@@ -9,7 +9,12 @@
 #include "software/link.h"
 #include "software/packages.h"
 #include "software/system_package.h"
+#include "software/system_package_sources.h"
 #include "software/user_file.h"
+
+enum {
+    REMOVAL_US = 20000
+};
 
 GBytes *inspections_ask(Inspection inspection, const char *path, const FileStamp *stamp, GBytes *details)
 {
@@ -44,17 +49,6 @@ static GBytes *list_of(const char *item)
     return item ? list_new(item, strlen(item)) : NULL;
 }
 
-/* Finds one that the job ran by path, without activating it. */
-static char *find_conda_environment(const char *path)
-{
-    g_autofree char *directory = g_path_get_dirname(path);
-    g_autofree char *prefix = g_path_get_dirname(directory);
-    g_autofree char *metadata = g_build_filename(prefix, "conda-meta", NULL);
-    return g_str_has_suffix(directory, "/bin") && g_file_test(metadata, G_FILE_TEST_IS_DIR)
-               ? g_steal_pointer(&prefix)
-               : NULL;
-}
-
 /* The kernel maps the loader itself, so no hook reports it. */
 static gboolean inspect_program(const char *path, RecordBatch *answer)
 {
@@ -65,7 +59,7 @@ static gboolean inspect_program(const char *path, RecordBatch *answer)
     g_autofree char *build_id = binary_build_id(&binary);
     g_autofree char *loader = binary_loader(&binary);
     g_autofree char *real_loader = loader && *loader == '/' ? realpath(loader, NULL) : NULL;
-    g_autofree char *environment = find_conda_environment(path);
+    g_autofree char *environment = conda_prefix_of(path);
     UsesRecord *uses = record_new(RECORD_USES);
     uses->build_ids = list_of(build_id);
     uses->libraries = list_of(real_loader);
@@ -81,11 +75,26 @@ static void inspect_system_package(const char *path, RecordBatch *answer)
     g_ptr_array_add(answer, uses);
 }
 
-static void inspect_packages(GBytes *details, RecordBatch *answer)
+static gboolean is_there(const QuestionHead *head, const char *path)
+{
+    return is_rewritten_in_use(path) || is_same_file(&head->stamp, path);
+}
+
+/* Metadata may be missing because the whole tree is being removed, as an unpacked container's is at its end.
+ */
+static gboolean inspect_packages(const QuestionHead *head, const char *path, GBytes *details,
+                                 RecordBatch *answer)
 {
     g_autoptr(json_t) question =
         json_loadb(g_bytes_get_data(details, NULL), g_bytes_get_size(details), 0, NULL);
     packages_inspect(question, answer);
+    for (guint i = 0; i < answer->len; i++) {
+        if (!((const PackageRecord *)answer->pdata[i])->version) {
+            g_usleep(REMOVAL_US);
+            return is_there(head, path);
+        }
+    }
+    return TRUE;
 }
 
 gboolean inspections_answer(const QuestionHead *head, GBytes *rest, RecordBatch *answer)
@@ -94,14 +103,14 @@ gboolean inspections_answer(const QuestionHead *head, GBytes *rest, RecordBatch 
     gsize path_size = strlen(path) + 1;
     g_autoptr(GBytes) details = g_bytes_new_from_bytes(rest, path_size, head->size - path_size);
     Inspection inspection = (Inspection)head->inspection;
-    if (!is_rewritten_in_use(path) && !is_same_file(&head->stamp, path))
+    if (!is_there(head, path))
         return inspection == INSPECT_SYSTEM_PACKAGE;
     if (inspection == INSPECT_PROGRAM)
         return inspect_program(path, answer);
+    if (inspection == INSPECT_PACKAGES)
+        return inspect_packages(head, path, details, answer);
     if (inspection == INSPECT_SYSTEM_PACKAGE)
         inspect_system_package(path, answer);
-    else if (inspection == INSPECT_PACKAGES)
-        inspect_packages(details, answer);
     else
         link_inspect(details, answer);
     return TRUE;

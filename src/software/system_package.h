@@ -1,4 +1,4 @@
-/* Which of the distribution's packages a file is from, by dpkg's or rpm's database. */
+/* Which package a file is from, by dpkg's or rpm's database or that of its conda environment. */
 #pragma once
 
 #include <glib.h>

@@ -11,3 +11,9 @@ gboolean dpkg_package_of(const char *database, const char *path, char **name, ch
 /* A NULL `database` is the system's. */
 gboolean rpm_package_of(const char *program, const char *database, const char *path, char **name,
                         char **version);
+
+/* The conda environment that has the program, or NULL. */
+char *conda_prefix_of(const char *program);
+
+/* The version has the build behind it, as in 2024.2-nompi_0. */
+gboolean conda_package_of(const char *prefix, const char *path, char **name, char **version);

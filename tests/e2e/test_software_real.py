@@ -4,6 +4,7 @@ import glob
 import os
 import re
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,7 @@ from recorded import FAST_QUEUE, executable, gaps, job_output, record, submit
 pytestmark = [pytest.mark.usefixtures("bpf"), pytest.mark.slow]
 
 LMOD = "/usr/share/lmod/lmod/init/sh"
+MODULES = Path("/opt/jobtrail-tests/environment-modules")
 PYTHON = os.path.basename(os.path.realpath("/usr/bin/python3"))
 
 
@@ -87,6 +89,29 @@ def test_python_with_numpy_and_lmod(slurm):
     assert int(*said(output, "installed")) > 1
     assert packages(shown, "python") == said_packages(output)
     assert set(python["libraries"]) == mapped_libraries(output)
+
+
+def test_environment_modules_and_a_conda_environment(slurm, apptainer):
+    need((MODULES / "init/sh").exists(), "Environment Modules, from scripts/install-apptainer")
+    need((apptainer.parent.parent / "conda-meta").exists(), "conda-forge's Apptainer")
+    write(slurm, {
+        "modules/blas/3.11": "#%Module\n",
+        "modules/solver/2.1": f"#%Module\nmodule load blas/3.11\nprepend-path PATH {apptainer.parent}\n",
+        "modules/unused/1.0": "#%Module\n"})
+    shown, output = run_job(slurm, f"""
+        . {MODULES}/init/sh
+        module use "$HOME/modules"
+        module load solver
+        module --terse list 2>&1 | sed -n 's|^[a-z]*/|module &|p'
+        jq --version | tr - ' '
+        apptainer --version
+    """)
+
+    jq = executable(shown, "jq")
+    assert jq["modules"] == sorted(said(output, "module")) == ["blas/3.11", "solver/2.1"]
+    assert jq["environments"] == [str(apptainer.parent.parent)]
+    assert (jq["software"], jq["version"]) == ("jq", *said(output, "jq"))
+    assert [executable(shown, "apptainer")["version"]] == said(output, "apptainer version")
 
 
 def project(name, version, source, module):
@@ -204,7 +229,7 @@ def test_lammps_under_open_mpi(slurm):
     lammps = executable(shown, "lmp")
     assert "on 2 procs for 20 steps" in output
     assert (lammps["software"], lammps["runs"]) == ("LAMMPS", 2)
-    # Debian builds a snapshot, whose banner still names the release before it.
+    # Debian numbers its source by date and commit, which the banner does not show.
     assert [lammps["version"]] == said(output, "upstream")
     launcher = executable(shown, os.path.basename(os.path.realpath("/usr/bin/mpirun")))
     assert re.sub(r"\W", "", launcher["software"]).lower() == "openmpi"

@@ -1,8 +1,10 @@
 /* The package databases. test_identify.py compares with the real dpkg. */
 #include "unit.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
+#include "software/system_package.h"
 #include "software/system_package_sources.h"
 
 #define RPM "/usr/bin/rpm"
@@ -70,6 +72,45 @@ TEST(dpkg_finds_a_line_wherever_a_read_ends)
     }
 }
 
+TEST(dpkg_finds_each_version_in_a_long_status_sorted_or_not)
+{
+    auto_scratch char *database = scratch_new();
+    g_autoptr(GString) status = g_string_new(NULL);
+    for (int i = 0; i < 400; i++)
+        g_string_append_printf(status, "Package: p%03d\nVersion: %d\nDescription: %*s\n\n", i == 7 ? 999 : i,
+                               i, i % 50 ? 500 : 9000, "x");
+    put(database, "status", status->str);
+    for (int i = 0; i < 400; i++) {
+        g_autofree char *path = g_strdup_printf("/usr/bin/p%03d", i == 7 ? 999 : i);
+        g_autofree char *list = g_strdup_printf("info/%s.list", path + strlen("/usr/bin/"));
+        g_autofree char *line = g_strconcat(path, "\n", NULL);
+        g_autofree char *expected = g_strdup_printf("%s %d", path + strlen("/usr/bin/"), i);
+        put(database, list, line);
+        expect_dpkg(database, path, expected);
+    }
+}
+
+TEST(conda_names_only_the_package_that_lists_the_file)
+{
+    auto_scratch char *prefix = scratch_new();
+    put(prefix, "conda-meta/gromacs-2024.2-nompi_0.json", "{\"files\": [\"bin.AVX2_256/gmx\"]}");
+    put(prefix, "conda-meta/python-dateutil-2.9-0.json", "{\"files\": [\"lib/bin/python3.12\"]}");
+    put(prefix, "conda-meta/python-3.12.3-h1_0.json", "{\"files\": [\"bin/python3.12\"]}");
+    put(prefix, "conda-meta/r-base-4.3.3-1.json", "{\"files\": [\"lib/R/bin/exec/R\"]}");
+    put(prefix, "conda-meta/pytool-1-0.json", "");
+    put(prefix, "conda-meta/pytool.json", "\"bin/pytool\"");
+    const char *const cases[][2] = {{"bin.AVX2_256/gmx", "gromacs 2024.2-nompi_0"},
+                                    {"bin/python3.12", "python 3.12.3-h1_0"},
+                                    {"lib/R/bin/exec/R", "r-base 4.3.3-1"},
+                                    {"bin/pytool", ""}};
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *path = g_build_filename(prefix, cases[i][0], NULL), *name = NULL, *version = NULL;
+        system_package_of(path, &name, &version);
+        g_autofree char *answer = g_strjoin(" ", name, version, NULL);
+        assert_string_equal(answer, cases[i][1]);
+    }
+}
+
 TEST(dpkg_does_not_wait_on_a_fifo)
 {
     auto_scratch char *database = make_dpkg_database();
@@ -125,6 +166,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dpkg_minds_merged_usr_architectures_and_diversions),
         cmocka_unit_test(dpkg_finds_a_line_wherever_a_read_ends),
+        cmocka_unit_test(dpkg_finds_each_version_in_a_long_status_sorted_or_not),
+        cmocka_unit_test(conda_names_only_the_package_that_lists_the_file),
         cmocka_unit_test(dpkg_does_not_wait_on_a_fifo),
         cmocka_unit_test(rpm_answers_from_a_real_database),
     };

@@ -39,6 +39,9 @@ static Owner find_owner(const Trail *trail, int *below)
     if (trail_is(trail, 0, "cvmfs") || trail_is(trail, 0, "nix") ||
         (trail_is(trail, 0, "usr") && trail_is(trail, 1, "local")))
         return OWNER_SITE;
+    *below = 0;
+    if (trail_is(trail, 0, "ansys_inc")) /* its installer's own choice */
+        return OWNER_SITE;
     gboolean storage = FALSE;
     for (int level = 0; level < MIN(trail->depth, MAX_ROOT_DEPTH); level++) {
         WordKind kind = trail->kinds[level];

@@ -5,6 +5,7 @@
 #define BASE32 "abcdefghijklmnopqrstuvwxyz234567"
 #define HASH_BYTES 32
 #define SHORT_HASH_BYTES 7
+#define SHORTEST_HASH_BYTES 6 /* a site chooses the length */
 
 static gboolean name_exactly(Trail *trail, const char *software, gsize size, char *version, char *local)
 {
@@ -109,7 +110,7 @@ static gboolean name_by_spack_hash(Trail *trail, int level, gboolean marked)
 {
     const char *directory = trail->directories[level], *hash = strrchr(directory, '-');
     gsize size = hash ? strspn(++hash, marked ? BASE32 "0189" : BASE32) : 0;
-    if (!hash || hash[size] || (size != HASH_BYTES && !(marked && size == SHORT_HASH_BYTES)) ||
+    if (!hash || hash[size] || (size != HASH_BYTES && !(marked && size >= SHORTEST_HASH_BYTES)) ||
         hash == directory + 1 || g_str_has_prefix(directory, "spack-stage-"))
         return FALSE;
     g_autofree char *rest = g_strndup(directory, hash - 1 - directory);
@@ -117,19 +118,29 @@ static gboolean name_by_spack_hash(Trail *trail, int level, gboolean marked)
     const char *hyphen = projected ? NULL : find_hyphen(rest);
     const char *version = hyphen ? hyphen + 1 : rest, *software = hyphen ? rest : trail_at(trail, level - 1);
     /* linux-rhel8-skylake and linux-rocky9-haswell end in seven such letters too. */
-    if ((!hyphen && !projected) || !*software || (size == SHORT_HASH_BYTES && !word_is_version(version)))
+    if ((!hyphen && !projected) || !*software || (size != HASH_BYTES && !word_is_version(version)))
         return FALSE;
     return name_exactly(trail, software, hyphen ? (gsize)(hyphen - rest) : strlen(software),
                         g_strdup(version), g_strdup_printf("%s-%.*s", version, SHORT_HASH_BYTES, hash));
 }
 
+/* A short hash may be a mere word, as in gcc-12-native, so the one nearest to the installation's own
+ * directories counts. */
 gboolean layout_spack(Trail *trail)
 {
-    gboolean marked = FALSE;
     for (int level = 0; level < trail->depth; level++) {
-        if (name_by_spack_hash(trail, level, marked))
+        if (name_by_spack_hash(trail, level, FALSE))
             return TRUE;
-        marked |= strstr(trail->directories[level], "spack") != NULL;
+    }
+    int mark = 0;
+    while (mark < trail->depth && !strstr(trail->directories[mark], "spack"))
+        mark++;
+    int end = mark;
+    while (end < trail->depth && trail->kinds[end] != WORD_INSIDE)
+        end++;
+    for (int level = end - 1; level > mark; level--) {
+        if (name_by_spack_hash(trail, level, TRUE))
+            return TRUE;
     }
     return FALSE;
 }
@@ -171,7 +182,8 @@ static gboolean name_by_conda_package(Trail *trail, const char *directory)
                         g_strdup(version + 1));
 }
 
-/* An environment mixes its packages' files, and its own name is anyone's choice, so the file's name decides.
+/* An environment mixes its packages' files, and its own name is anyone's choice, so the file's package or
+ * name decides.
  */
 gboolean layout_conda(Trail *trail)
 {
@@ -184,7 +196,11 @@ gboolean layout_conda(Trail *trail)
     }
     int environments = trail_find(trail, "envs");
     marked |= environments >= 0 && trail_is(trail, environments + 2, "bin");
-    return marked && trail_name_by_file(trail);
+    if (!marked)
+        return FALSE;
+    const SoftwareClue *clue = trail->clue;
+    g_autofree char *package = g_strjoin("-", clue->system_package, clue->system_version, NULL);
+    return (clue->system_version && name_by_conda_package(trail, package)) || trail_name_by_file(trail);
 }
 
 gboolean layout_cvmfs(Trail *trail)
