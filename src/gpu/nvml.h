@@ -1,0 +1,10 @@
+/* NVIDIA's management library. Any call may hang or crash. Only the end of the process closes it. */
+#pragma once
+
+#include "sample/gpu_messages.h"
+
+/* Returns the number of GPUs, or -1. */
+int nvml_open(const char *library, GError **error);
+
+/* Fails only if the GPU cannot be named. */
+gboolean nvml_read(int index, GpuReading *reading, GError **error);
