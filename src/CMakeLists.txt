@@ -18,9 +18,11 @@ jobtrail_module(api store software)
 
 jobtrail_module(program filter journal recorder)
 jobtrail_module(agent program)
+jobtrail_module(server api program PkgConfig::microhttpd)
 jobtrail_module(cli api import program)
 
 jobtrail_program(jobtrail-agent agent)
+jobtrail_program(jobtrail-server server)
 jobtrail_program(jobtrail cli)
 add_dependencies(jobtrail jobtrail-preload)
 

@@ -1,11 +1,12 @@
 #include "agent/agent.h"
 
-#include <glib-unix.h>
 #include <malloc.h>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "program/daemon.h"
 #include "program/paths.h"
 #include "program/pipeline.h"
 #include "program/settings.h"
@@ -104,7 +105,17 @@ static gboolean start(Agent *agent)
         !directory_make_private(agent->data_directory, &agent->error))
         return FALSE;
     g_autofree char *journal = g_build_filename(agent->data_directory, "journal", NULL);
-    PipelineSettings settings = {agent->config, agent->data_directory, journal};
+    PipelineSettings settings = {agent->config,
+                                 agent->data_directory,
+                                 journal,
+                                 PIPELINE_AGENT,
+                                 agent->options->node,
+                                 agent->options->server_url,
+                                 agent->options->token_file};
+    const char *server = pipeline_server_url(&settings);
+    if (settings.token_file && !server)
+        return fail(&agent->error, ERROR_USAGE,
+                    "--token-file needs a server (add --server URL, or url in [client])");
     if (!pipeline_open(&agent->pipeline, &settings, &agent->error) || !begin_recording(agent))
         return FALSE;
     if (!agent->recorder)
@@ -112,7 +123,10 @@ static gboolean start(Agent *agent)
                  "(to record one command, use jobtrail run)");
     if (!agent->has_batch_scheduler)
         g_timeout_add_seconds(SEARCH_INTERVAL_SECONDS, search_again, agent);
-    log_line("keeping records in %s; ready", agent->data_directory);
+    if (server)
+        log_line("sending records to %s; ready", server);
+    else
+        log_line("keeping records in %s; ready", agent->data_directory);
     return TRUE;
 }
 
@@ -131,23 +145,15 @@ static void stop(Agent *agent)
     g_main_loop_unref(agent->loop);
 }
 
-static gboolean on_stop_signal(void *loop)
-{
-    g_main_loop_quit(loop);
-    return G_SOURCE_CONTINUE;
-}
-
 gboolean agent_run(const AgentOptions *options, GError **error)
 {
     Agent agent = {
         .options = options,
         .data_directory = paths_data_directory(options->data_directory),
         .schedulers = g_array_new(TRUE, TRUE, sizeof(Scheduler)),
-        .loop = g_main_loop_new(NULL, FALSE),
     };
     gboolean forked = inspector_start(&agent.inspector, &agent.error);
-    g_unix_signal_add(SIGTERM, on_stop_signal, agent.loop);
-    g_unix_signal_add(SIGINT, on_stop_signal, agent.loop);
+    agent.loop = daemon_loop_new();
     if (forked && start(&agent))
         g_main_loop_run(agent.loop);
     stop(&agent);

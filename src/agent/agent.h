@@ -7,6 +7,8 @@ typedef struct {
     char *config_path; /* any of these may be NULL */
     char *data_directory;
     char *node;
+    char *server_url;
+    char *token_file;
 } AgentOptions;
 
 /* Works until it is told to stop, and then hands over what it holds. */

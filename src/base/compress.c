@@ -1,6 +1,7 @@
 #include "base/compress.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/error.h"
 
@@ -21,6 +22,19 @@ static ZSTD_CCtx *compressor(void)
         g_private_set(&slot, context);
     }
     return context;
+}
+
+static void free_decompressor(gpointer context)
+{
+    ZSTD_freeDCtx(context);
+}
+
+static ZSTD_DCtx *decompressor(void)
+{
+    static GPrivate slot = G_PRIVATE_INIT(free_decompressor);
+    if (!g_private_get(&slot))
+        g_private_set(&slot, ZSTD_createDCtx());
+    return g_private_get(&slot);
 }
 
 GBytes *compress_bytes(const void *data, gsize size)
@@ -46,10 +60,32 @@ GBytes *decompress_bytes(const void *data, gsize size, gsize limit, GError **err
         return NULL;
     }
     g_autofree void *out = g_malloc(expected + 1);
-    gsize length = ZSTD_decompress(out, expected, data, size);
+    gsize length = ZSTD_decompressDCtx(decompressor(), out, expected, data, size);
     if (ZSTD_isError(length)) {
         fail(error, ERROR_INVALID, "damaged compressed data: %s", ZSTD_getErrorName(length));
         return NULL;
     }
     return g_bytes_new_take(g_steal_pointer(&out), length);
+}
+
+/* Output that is one buffer needs no window, so a frame cannot ask for memory beyond the limit. */
+GBytes *decompress_stream(const void *data, gsize size, gsize limit, gboolean *too_large, GError **error)
+{
+    unsigned long long stated = ZSTD_getFrameContentSize(data, size);
+    gboolean is_stated = stated != ZSTD_CONTENTSIZE_ERROR && stated != ZSTD_CONTENTSIZE_UNKNOWN;
+    *too_large = is_stated && stated > limit;
+    for (gsize room = is_stated ? stated : MIN(16 * size, limit); !*too_large;
+         room = MIN(8 * room + size, limit)) {
+        g_autofree void *out = g_malloc(room + 1);
+        gsize length = ZSTD_decompressDCtx(decompressor(), out, room, data, size);
+        if (!ZSTD_isError(length))
+            return g_bytes_new_take(g_steal_pointer(&out), length);
+        if (ZSTD_getErrorCode(length) != ZSTD_error_dstSize_tooSmall) {
+            fail(error, ERROR_INVALID, "damaged compressed data: %s", ZSTD_getErrorName(length));
+            return NULL;
+        }
+        *too_large = room == limit;
+    }
+    fail(error, ERROR_INVALID, "compressed data would grow beyond the limit of %zu bytes", limit);
+    return NULL;
 }

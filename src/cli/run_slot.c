@@ -16,7 +16,8 @@ static const gint64 closing_us = 30 * SECOND_US;
 static gboolean open_pipeline(RunSlot *slot, const Config *config, const char *data_directory, GError **error)
 {
     g_autofree char *journal = g_build_filename(slot->directory, "journal", NULL);
-    return pipeline_open(&slot->pipeline, &(PipelineSettings){config, data_directory, journal, TRUE}, error);
+    return pipeline_open(&slot->pipeline,
+                         &(PipelineSettings){config, data_directory, journal, PIPELINE_STORE_ONLY}, error);
 }
 
 static void slot_clear(RunSlot *slot)

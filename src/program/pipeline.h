@@ -4,11 +4,21 @@
 #include "filter/filter.h"
 #include "journal/journal.h"
 
+/* Which of the configuration's sinks a program has. */
+typedef enum {
+    PIPELINE_AGENT,      /* its sections and its server, or with neither the store */
+    PIPELINE_STORE_ONLY, /* the store */
+    PIPELINE_SERVER,     /* its sections and the store */
+} PipelineRole;
+
 typedef struct {
     const Config *config;
     const char *data_directory;
     const char *journal_directory;
-    gboolean store_only; /* ignore the [sink.NAME] sections */
+    PipelineRole role;
+    const char *node; /* these three are from an agent's command line, and may be NULL */
+    const char *server_url;
+    const char *token_file;
 } PipelineSettings;
 
 typedef struct {
@@ -18,8 +28,10 @@ typedef struct {
     RecordOutput output;
 } Pipeline;
 
-/* With no [sink.NAME] section, records go to the store in the data directory. */
 gboolean pipeline_open(Pipeline *pipeline, const PipelineSettings *settings, GError **error);
+
+/* The servers that such a pipeline sends to, or NULL. */
+const char *pipeline_server_url(const PipelineSettings *settings);
 
 /* Fails as journal_close does. Does nothing to a pipeline that is zeroed or closed. */
 gboolean pipeline_close(Pipeline *pipeline, gint64 timeout_us, GError **error);

@@ -9,12 +9,45 @@
 #include "recorder/recorder.h"
 #include "software/rules.h"
 
+/* How agents and the command line reach the site's server. */
+static const ConfigKey client_keys[] = {
+    {"client", "url", CONFIG_TEXT},
+    {"client", "token_file", CONFIG_TEXT},
+    {"client", "ca_file", CONFIG_TEXT},
+    {"client", "certificate_file", CONFIG_TEXT},
+    {"client", "key_file", CONFIG_TEXT},
+    {"client", "timeout", CONFIG_DURATION, "60s", "100ms"},
+    {"client", "interval", CONFIG_DURATION, "5s", "0s"},
+    {0},
+};
+
+/* They are here, and not with the server, because every program must accept the whole file. */
+static const ConfigKey server_keys[] = {
+    {"server", "listen", CONFIG_TEXT, "127.0.0.1:7788"},
+    {"server", "socket", CONFIG_TEXT},
+    {"server", "token_file", CONFIG_TEXT},
+    {"server", "certificate_file", CONFIG_TEXT},
+    {"server", "key_file", CONFIG_TEXT},
+    {"server", "allow_plain_http", CONFIG_BOOLEAN, "no"},
+    {"server", "public_metrics", CONFIG_BOOLEAN, "no"},
+    {"server", "silent_after", CONFIG_DURATION, "5min", "1s"},
+    {"server", "max_body_size", CONFIG_SIZE, "8M", "1K"},
+    {"server", "max_decompressed_size", CONFIG_SIZE, "32M", "1K"},
+    {"server", "max_connections", CONFIG_INTEGER, "20000", "1"},
+    {"server", "max_connections_per_address", CONFIG_INTEGER, "512", "1"},
+    {"server", "request_timeout", CONFIG_DURATION, "30s", "100ms"},
+    {"server", "idle_timeout", CONFIG_DURATION, "2min", "100ms"},
+    {"server", "query_threads", CONFIG_INTEGER, "4", "1"},
+    {0},
+};
+
 static const ConfigKey *const *all_tables(void)
 {
     static GPtrArray *tables;
     if (!tables) {
         const ConfigKey *const modules[] = {capture_keys, recorder_keys, redact_keys, journal_keys,
-                                            sink_keys,    filter_keys,   rules_keys,  mount_keys};
+                                            sink_keys,    filter_keys,   rules_keys,  mount_keys,
+                                            client_keys,  server_keys};
         tables = g_ptr_array_new();
         for (gsize i = 0; i < G_N_ELEMENTS(modules); i++)
             g_ptr_array_add(tables, (void *)modules[i]);

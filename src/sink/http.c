@@ -7,10 +7,16 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #define LIBRARY "libcurl.so.4"
 #define LARGEST_ANSWER MIB
+#define CONNECT_TIMEOUT_SECONDS 10L
+
+/* A server that refuses a request while its body is still coming resets the connection, and the reason can be
+ * lost. So a larger body waits for the server's leave. */
+#define LARGEST_UNANNOUNCED_BODY (256 * KIB)
 
 #define CURL_FUNCTIONS(each)                                                                                 \
     each(global_init) each(easy_init) each(easy_setopt) each(easy_perform) each(easy_getinfo)                \
@@ -25,6 +31,7 @@ struct HttpClient {
     CURL *handle;
     char *url;
     char *origin;
+    gint64 retry_after_us;
     char fault[CURL_ERROR_SIZE];
 };
 
@@ -68,6 +75,19 @@ static size_t gather(const char *data, size_t size, size_t count, void *context)
     return size * count;
 }
 
+static size_t read_header(const char *line, size_t size, size_t count, void *context)
+{
+    static const char name[] = "Retry-After:";
+    HttpClient *client = context;
+    gint64 seconds;
+    if (size * count < strlen(name) || g_ascii_strncasecmp(line, name, strlen(name)) != 0)
+        return size * count;
+    g_autofree char *value = g_strndup(line + strlen(name), size * count - strlen(name));
+    if (text_to_integer(g_strstrip(value), &seconds))
+        client->retry_after_us = CLAMP(seconds, 0, DAY_US / SECOND_US) * SECOND_US;
+    return size * count;
+}
+
 static gboolean use_file(HttpClient *client, const Config *config, const char *section, const char *key,
                          CURLoption option, GError **error)
 {
@@ -100,6 +120,9 @@ static void set_constants(HttpClient *client, gint64 timeout_us)
     curl.easy_setopt(handle, CURLOPT_USERAGENT, "jobtrail/" JOBTRAIL_VERSION);
     curl.easy_setopt(handle, CURLOPT_ERRORBUFFER, client->fault);
     curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, gather);
+    curl.easy_setopt(handle, CURLOPT_HEADERFUNCTION, read_header);
+    curl.easy_setopt(handle, CURLOPT_HEADERDATA, client);
+    curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_SECONDS);
 }
 
 static gboolean configure(HttpClient *client, const Config *config, const char *section, GError **error)
@@ -121,11 +144,16 @@ static gboolean configure(HttpClient *client, const Config *config, const char *
            use_file(client, config, section, "ca_file", CURLOPT_CAINFO, error);
 }
 
-HttpClient *http_client_new(const Config *config, const char *section, GError **error)
+HttpClient *http_client_new_for(const char *url, const Config *config, const char *section, GError **error)
 {
     g_autoptr(HttpClient) client = g_new0(HttpClient, 1);
-    client->url = g_strdup(config_text(config, section, "url"));
+    client->url = g_strdup(url);
     return configure(client, config, section, error) ? g_steal_pointer(&client) : NULL;
+}
+
+HttpClient *http_client_new(const Config *config, const char *section, GError **error)
+{
+    return http_client_new_for(config_text(config, section, "url"), config, section, error);
 }
 
 void http_client_free(HttpClient *client)
@@ -150,20 +178,29 @@ static char *resolve(const HttpClient *client, const char *url, GError **error)
     return NULL;
 }
 
+static struct curl_slist *add_header(struct curl_slist *headers, const char *name, const char *value)
+{
+    g_autofree char *line = value ? g_strconcat(name, ": ", value, NULL) : NULL;
+    return line ? curl.slist_append(headers, line) : headers;
+}
+
 static CURLcode perform(HttpClient *client, const char *url, const HttpRequest *request, GString *answer)
 {
     CURL *handle = client->handle;
-    struct curl_slist *headers = NULL;
+    struct curl_slist *headers = add_header(NULL, "Authorization", request->authorization);
     curl.easy_setopt(handle, CURLOPT_HTTPGET, 1L);
     if (request->body) {
-        g_autofree char *type = g_strconcat("Content-Type: ", request->content_type, NULL);
-        headers = curl.slist_append(curl.slist_append(NULL, type), "Expect:");
+        gboolean announced = request->authorization && request->body->len > LARGEST_UNANNOUNCED_BODY;
+        headers = add_header(headers, "Content-Type", request->content_type);
+        headers = add_header(headers, "Content-Encoding", request->content_encoding);
+        headers = curl.slist_append(headers, announced ? "Expect: 100-continue" : "Expect:");
         curl.easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->len);
         curl.easy_setopt(handle, CURLOPT_POSTFIELDS, request->body->str);
     }
     curl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
     curl.easy_setopt(handle, CURLOPT_WRITEDATA, answer);
     client->fault[0] = '\0';
+    client->retry_after_us = 0;
     CURLcode code = curl.easy_setopt(handle, CURLOPT_URL, url);
     if (code == CURLE_OK)
         code = curl.easy_perform(handle);
@@ -187,4 +224,15 @@ GString *http_exchange(HttpClient *client, const HttpRequest *request, long *sta
     fail(error, code == CURLE_OPERATION_TIMEDOUT ? ERROR_TIMEOUT : ERROR_FAILED, "no answer from %s: %s",
          client->origin, code == CURLE_WRITE_ERROR ? "it sent over 1 MiB" : cause);
     return NULL;
+}
+
+gint64 http_retry_after_us(const HttpClient *client)
+{
+    return client->retry_after_us;
+}
+
+gboolean http_is_exposed(const HttpClient *client)
+{
+    return !g_regex_match_simple("^https:|^http://(localhost|127[0-9.]+|\\[::1\\])(:|\\z)", client->origin,
+                                 G_REGEX_RAW, 0);
 }

@@ -4,6 +4,7 @@
 
 static const SinkType *const types[] = {
     &store_sink,
+    &server_sink,
     &sgas_sink,
 };
 
@@ -14,6 +15,8 @@ const ConfigKey sink_keys[] = {
     {"sink.*", "certificate_file", CONFIG_TEXT},
     {"sink.*", "key_file", CONFIG_TEXT},
     {"sink.*", "ca_file", CONFIG_TEXT},
+    {"sink.*", "token_file", CONFIG_TEXT},
+    {"sink.*", "run_by", CONFIG_CHOICE, NULL, "agent server both"},
     {"sink.*", "timeout", CONFIG_DURATION, "60s", "100ms"},
     {"sink.*", "interval", CONFIG_DURATION, "5 min"},
     {"sink.*", "wait", CONFIG_DURATION, "30 min"},

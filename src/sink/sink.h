@@ -14,6 +14,10 @@ typedef struct {
     const Config *config;
     const char *section; /* "sink.NAME", or NULL for the sink that a program has without being asked */
     const char *data_directory;
+    const char *node;       /* the name that this host goes by; NULL for its short name */
+    const char *url;        /* this and the next are from the command line, */
+    const char *token_file; /* and replace the section's unless they are NULL */
+    gboolean relays;        /* the records were made on other hosts */
 } SinkSettings;
 
 typedef struct {
@@ -38,6 +42,9 @@ SinkResult sink_result_of(GError *failure, GError **error);
 
 /* The SQLite store, in `path` or else in the data directory. */
 extern const SinkType store_sink;
+
+/* A jobtrail server: the one in [client], or another in a [sink.NAME] section. */
+extern const SinkType server_sink;
 
 /* Software accounting records of finished jobs, written into `path` or posted to `url`. */
 extern const SinkType sgas_sink;

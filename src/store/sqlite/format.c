@@ -38,6 +38,7 @@ static const char version_1[] =
     " node TEXT NOT NULL, first_seen_us INT NOT NULL, scheduler TEXT, uid INT, ended_us INT, bound_to INT,"
     " environments_cut INT, UNIQUE (job, cluster, first_seen_us, node));"
     "CREATE INDEX stays_by_binding ON stays (bound_to);"
+    "CREATE INDEX stays_open ON stays (ended_us) WHERE ended_us IS NULL;"
 
     "CREATE TABLE node_totals (" OF_STAY ", run INT, scheduler TEXT, uid INT, kernel TEXT, processor TEXT,"
     " capture TEXT, " USAGE ", unattributed_cpu_us INT, processes INT, oom_kills INT,"

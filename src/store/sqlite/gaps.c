@@ -1,6 +1,7 @@
 /* Gaps, and the jobs that each belongs to. */
 #include "store/binding.h"
 #include "store/facts.h"
+#include "store/open_stays.h"
 #include "store/sqlite/private.h"
 
 /* A loss is reported as it happens, except by a journal whose sink is down. That one's first report counts
@@ -23,8 +24,12 @@ void gaps_put(Database *database, const GapRecord *gap)
                  VALUES(NUMBER(gap->head.time_us), NUMBER(loss_began(gap)), NUMBER(row)));
 }
 
-static const char of_stays[] = "JOIN stays s ON s.job = t.job AND s.cluster = t.cluster AND s.node = t.node"
-                               " AND s.first_seen_us = t.first_seen_us WHERE s.bound_to = ?1";
+/* A silent node that has come back has sent totals since. */
+static const char of_stays[] =
+    "JOIN stays s ON s.job = t.job AND s.cluster = t.cluster AND s.node = t.node"
+    " AND s.first_seen_us = t.first_seen_us WHERE s.bound_to = ?1"
+    " AND (t.cause <> '" GAP_NODE_SILENT
+    "' OR NOT EXISTS (SELECT 1 FROM node_totals n WHERE n.stay = s.id AND n.time_us > t.time_us))";
 
 /* One that names an id belongs to the job with that id that was nearest in time. */
 static const char of_the_id[] =

@@ -1,0 +1,141 @@
+#include "server/admission.h"
+
+#include <string.h>
+
+#include "base/compress.h"
+#include "base/error.h"
+#include "record/wire.h"
+
+static guint count_up_to(const char *text, const char *end, char wanted, guint most)
+{
+    guint count = 0;
+    for (; count < most && (text = memchr(text, wanted, end - text)); text++)
+        count++;
+    return count;
+}
+
+/* Few lines have enough brackets to need the walk. */
+static gboolean is_too_deep(const char *line, const char *end)
+{
+    if (count_up_to(line, end, '{', MOST_NESTING + 1) + count_up_to(line, end, '[', MOST_NESTING + 1) <=
+        MOST_NESTING)
+        return FALSE;
+    int depth = 0;
+    for (gboolean quoted = FALSE; line < end && depth <= MOST_NESTING; line++) {
+        if (*line == '"')
+            quoted = !quoted;
+        else if (quoted)
+            line += *line == '\\' && line + 1 < end;
+        else
+            depth += (*line == '{' || *line == '[') - (*line == '}' || *line == ']');
+    }
+    return depth > MOST_NESTING;
+}
+
+static gboolean check_lines(const char *text, gsize size, Refusal *refusal, GError **error)
+{
+    const char *end = text + size;
+    for (guint number = 1; text < end; number++) {
+        const char *newline = memchr(text, '\n', end - text);
+        if (number > MOST_RECORDS) {
+            *refusal = REFUSAL_TOO_LARGE;
+            return fail(error, ERROR_INVALID, "there are over %d lines (send fewer at once)", MOST_RECORDS);
+        }
+        if (is_too_deep(text, newline ? newline : end))
+            return fail(error, ERROR_INVALID, "line %u: its JSON is nested over %d deep, as no record is",
+                        number, MOST_NESTING);
+        text = newline ? newline + 1 : end;
+    }
+    return TRUE;
+}
+
+/* A controller with a node's token is told to wait, so that its scripts are not lost to that mistake. What
+ * can be set aside is, so that it does not hold up the node's jobs. */
+static gboolean check_node_right(const Record *record, Refusal *refusal, GError **error)
+{
+    gboolean is_state = record->kind == RECORD_JOB_STATE;
+    if (is_state && g_strcmp0(((const JobStateRecord *)record)->scheduler, LOGIN_SCHEDULER) == 0)
+        return fail(error, ERROR_INVALID,
+                    "a token with role=node cannot name the owner of a login session, so only administrators "
+                    "will see it (give this host a token with cluster=%s and no role)",
+                    record->cluster ? record->cluster : LOGIN_SCHEDULER);
+    if (record->kind == RECORD_FOREIGN)
+        return fail(error, ERROR_INVALID,
+                    "a token with role=node cannot write a record that this release does not know (upgrade "
+                    "the server first)");
+    if (record->node && g_str_has_prefix(record->node, IMPORTED_NODE_PREFIX))
+        return fail(error, ERROR_INVALID,
+                    "a token with role=node cannot write imported runs (use one with no role)");
+    if (!is_state && record->kind != RECORD_SUBMISSION)
+        return TRUE;
+    *refusal = REFUSAL_FORBIDDEN;
+    return fail(error, ERROR_FAILED,
+                "a token with role=node cannot write submissions or job states (give the scheduler's host "
+                "one with no role)");
+}
+
+static gboolean check_right(const Grant *grant, const Record *record, Refusal *refusal, GError **error)
+{
+    if (grant->role == ROLE_NODE && !check_node_right(record, refusal, error))
+        return FALSE;
+    if (!grant->cluster ||
+        (record->cluster ? g_str_equal(grant->cluster, record->cluster) : record->kind != RECORD_FOREIGN))
+        return TRUE;
+    *refusal = REFUSAL_FORBIDDEN;
+    return fail(error, ERROR_FAILED,
+                "this token writes only the cluster %s, not %.64s (give this host that cluster's token)",
+                grant->cluster, record->cluster ? record->cluster : "none");
+}
+
+static GBytes *unpack(const Admission *admission, const GString *body, Refusal *refusal, GError **error)
+{
+    gboolean too_large = body->len > admission->most_bytes;
+    GBytes *text = NULL;
+    if (admission->compressed && body->len > 0)
+        text = decompress_stream(body->str, body->len, admission->most_bytes, &too_large, error);
+    else if (!too_large)
+        text = g_bytes_new_static(body->str, body->len);
+    if (too_large) {
+        g_clear_error(error);
+        fail(error, ERROR_INVALID,
+             "the records come to over %zu bytes (send fewer at once, or raise max_decompressed_size in "
+             "[server])",
+             admission->most_bytes);
+    }
+    if (!text)
+        *refusal = too_large ? REFUSAL_TOO_LARGE : REFUSAL_BAD_REQUEST;
+    return text;
+}
+
+RecordBatch *admission_read(const Admission *admission, const GString *body, Refusal *refusal, GError **error)
+{
+    *refusal = REFUSAL_BAD_RECORD;
+    g_autoptr(GBytes) bytes = unpack(admission, body, refusal, error);
+    if (!bytes)
+        return NULL;
+    gsize size;
+    const char *text = g_bytes_get_data(bytes, &size);
+    g_autoptr(RecordBatch) records = record_batch_new();
+    if (size > 0 &&
+        (!check_lines(text, size, refusal, error) || !wire_decode_lines(text, size, records, error)))
+        return NULL;
+    for (guint i = 0; i < records->len; i++) {
+        if (!check_right(&admission->grant, records->pdata[i], refusal, error))
+            return NULL;
+    }
+    return g_steal_pointer(&records);
+}
+
+/* With an owner of its choice, a forged stay could claim another user's script, or take over a stay. */
+gboolean admission_limit(const Grant *grant, void *record)
+{
+    Record *head = record;
+    gboolean unplaced = grant->cluster && !head->cluster;
+    gboolean names_owner = grant->role == ROLE_NODE && head->kind == RECORD_NODE_TOTALS &&
+                           ((NodeTotalsRecord *)record)->uid != UNKNOWN;
+    if (unplaced)
+        head->cluster = g_strdup(grant->cluster);
+    if (names_owner)
+        ((NodeTotalsRecord *)record)->uid = UNKNOWN;
+    return unplaced || names_owner;
+}

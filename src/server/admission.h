@@ -1,0 +1,25 @@
+/* From a request's body to the records that its token may write. */
+#pragma once
+
+#include "record/record.h"
+#include "server/routes.h"
+#include "server/tokens.h"
+
+enum {
+    MOST_NESTING = 16,
+    MOST_RECORDS = 65536, /* in one request */
+};
+
+typedef struct {
+    Grant grant;
+    gboolean compressed;
+    gsize most_bytes; /* once it is decompressed */
+} Admission;
+
+/* Returns all of its records, or NULL with the refusal and its message. */
+RecordBatch *admission_read(const Admission *admission, const GString *body, Refusal *refusal,
+                            GError **error);
+
+/* Makes a record say no more than its token can vouch for, and returns whether that changed it. Filters go
+ * first, since they may use that. */
+gboolean admission_limit(const Grant *grant, void *record);

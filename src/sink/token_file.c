@@ -1,0 +1,85 @@
+#include "sink/token_file.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/units.h"
+
+#define LARGEST_FILE MIB
+#define CLUSTER_PREFIX "cluster="
+
+char *private_file_read(const char *path, const char *what, GError **error)
+{
+    struct stat status;
+    auto_descriptor file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    g_autoptr(GBytes) bytes =
+        file >= 0 && fstat(file, &status) == 0 ? file_read_from(file, LARGEST_FILE) : NULL;
+    if (!bytes) {
+        fail_errno(error, "cannot read the %s %s", what, path);
+        error_advise(error, "correct its path or its owner");
+        return NULL;
+    }
+    if (status.st_mode & (S_IRWXG | S_IRWXO)) {
+        fail(error, ERROR_FAILED, "the %s %s is open to other users (chmod 600 it)", what, path);
+        return NULL;
+    }
+    return g_bytes_get_size(bytes) > 0 ? g_strdup(g_bytes_get_data(bytes, NULL)) : g_strdup("");
+}
+
+static void token_clear(void *pointer)
+{
+    Token *token = pointer;
+    g_free(token->secret);
+    g_free(token->cluster);
+}
+
+static gboolean read_attribute(Token *token, const char *word)
+{
+    static const char *const roles[] = {"role=full", "role=node", "role=metrics"};
+    for (TokenRole role = 0; role < G_N_ELEMENTS(roles); role++) {
+        if (g_str_equal(word, roles[role])) {
+            token->role = role;
+            return TRUE;
+        }
+    }
+    if (token->cluster || !g_str_has_prefix(word, CLUSTER_PREFIX))
+        return FALSE;
+    token->cluster = g_strdup(word + strlen(CLUSTER_PREFIX));
+    return *token->cluster != '\0';
+}
+
+static gboolean read_line(GArray *tokens, const char *line)
+{
+    g_auto(GStrv) words = g_regex_split_simple("\\s+", line, G_REGEX_RAW, 0);
+    g_array_append_vals(tokens, &(Token){g_strdup(words[0])}, 1);
+    gboolean sound = g_regex_match_simple("^(?!role=|cluster=)[!-~]{1,512}$", words[0], G_REGEX_RAW, 0);
+    for (char **word = words + 1; sound && *word && **word != '#'; word++)
+        sound = read_attribute(&g_array_index(tokens, Token, tokens->len - 1), *word);
+    return sound;
+}
+
+GArray *token_file_read(const char *path, GError **error)
+{
+    g_autofree char *text = private_file_read(path, "token file", error);
+    if (!text)
+        return NULL;
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(Token));
+    g_array_set_clear_func(tokens, token_clear);
+    for (guint i = 0; lines[i]; i++) {
+        const char *line = g_strstrip(lines[i]);
+        if (*line && *line != '#' && !read_line(tokens, line)) {
+            fail(error, ERROR_FAILED,
+                 "%s:%u: cannot understand this line (write TOKEN [role=full|node|metrics] [cluster=NAME], "
+                 "with a token of printable ASCII)",
+                 path, i + 1);
+            return NULL;
+        }
+    }
+    if (tokens->len > 0)
+        return g_steal_pointer(&tokens);
+    fail(error, ERROR_FAILED, "%s holds no token (put in a line from `openssl rand -hex 32`)", path);
+    return NULL;
+}
