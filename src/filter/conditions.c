@@ -21,7 +21,10 @@ static const struct {
     [TRAIT_LANGUAGE] = {"language", ABOUT_PACKAGES},
     [TRAIT_PACKAGE_PATH] = {"package_path", ABOUT_PACKAGES},
     [TRAIT_VARIABLE] = {"variable", ABOUT_VARIABLES},
+    [TRAIT_FILE] = {"file", ABOUT_FILES},
 };
+
+static const char *const topic_names[] = {"programs", "packages", "variables", "files"};
 
 typedef struct {
     gint64 first, last;
@@ -85,9 +88,14 @@ static gboolean choose_topic(Section *section, GError **error)
         if (section->patterns[trait]->len == 0 || traits[trait].topic == ABOUT_PROGRAMS)
             continue;
         if (section->topic != ABOUT_PROGRAMS && section->topic != traits[trait].topic)
-            return fail(error, ERROR_INVALID, "it is about both packages and variables (make two sections)");
+            return fail(error, ERROR_INVALID, "it is about both %s and %s (make two sections)",
+                        topic_names[section->topic], topic_names[traits[trait].topic]);
         section->topic = traits[trait].topic;
     }
+    if (section->topic == ABOUT_FILES &&
+        section->patterns[TRAIT_PATH]->len + section->patterns[TRAIT_ARGUMENTS]->len > 0)
+        return fail(error, ERROR_INVALID,
+                    "files belong to a job, not to a program (remove path and arguments)");
     return section->topic == ABOUT_PROGRAMS || section->patterns[TRAIT_ARGUMENTS]->len == 0 ||
            fail(error, ERROR_INVALID,
                 "packages and variables have no arguments (use path, or remove the line)");
@@ -189,11 +197,16 @@ static gboolean applies(const Section *section, const Subject *subject, gboolean
     return TRUE;
 }
 
-gboolean conditions_keep(const Conditions *conditions, const Subject *subject)
+gboolean conditions_decide(const Conditions *conditions, const Subject *subject, gboolean otherwise)
 {
     for (guint i = 0; i < conditions->count; i++) {
         if (applies(&conditions->sections[i], subject, subject->environment && subject->environment[i]))
             return conditions->sections[i].keep;
     }
-    return TRUE;
+    return otherwise;
+}
+
+gboolean conditions_keep(const Conditions *conditions, const Subject *subject)
+{
+    return conditions_decide(conditions, subject, TRUE);
 }

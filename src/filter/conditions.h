@@ -8,6 +8,7 @@ typedef enum {
     ABOUT_PROGRAMS,
     ABOUT_PACKAGES,
     ABOUT_VARIABLES,
+    ABOUT_FILES,
 } Topic;
 
 typedef enum {
@@ -18,6 +19,7 @@ typedef enum {
     TRAIT_LANGUAGE,
     TRAIT_PACKAGE_PATH,
     TRAIT_VARIABLE,
+    TRAIT_FILE,
     TRAIT_COUNT,
 } Trait;
 
@@ -45,3 +47,6 @@ gboolean *conditions_match_environment(const Conditions *conditions, GBytes *env
 
 /* The first section on the subject's topic whose conditions all hold decides. With none, it is kept. */
 gboolean conditions_keep(const Conditions *conditions, const Subject *subject);
+
+/* Likewise, but with none the answer is `otherwise`. */
+gboolean conditions_decide(const Conditions *conditions, const Subject *subject, gboolean otherwise);

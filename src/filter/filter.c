@@ -14,6 +14,7 @@ const ConfigKey filter_keys[] = {
     {"filter.*", "language", CONFIG_PATTERNS},
     {"filter.*", "package_path", CONFIG_PATTERNS},
     {"filter.*", "variable", CONFIG_PATTERNS},
+    {"filter.*", "file", CONFIG_PATTERNS},
     {"sampling.*", "shorter_than", CONFIG_DURATION, NULL, "1ms"},
     {"sampling.*", "probability", CONFIG_TEXT},
     {0},

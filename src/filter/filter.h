@@ -1,5 +1,5 @@
-/* Leaves out what the site does not want kept, working on records alone. A job's state, totals and samples
- * always pass, and the job gets gaps that count what did not. docs/filters.md has the rules. */
+/* Leaves out what the site does not want kept, working on records alone. A job's state, totals, mounts and
+ * samples always pass, and the job gets gaps that count what did not. docs/filters.md has the rules. */
 #pragma once
 
 #include "base/config.h"

@@ -15,6 +15,10 @@ static const struct {
     [OMITTED_PACKAGES] = {"packages-filtered", "the site's filters left out these packages"},
     [OMITTED_LINKS] = {"links-filtered", "the site's filters left out these links"},
     [OMITTED_VARIABLES] = {"variables-filtered", "the site's filters left out these environment variables"},
+    [OMITTED_FILES] = {"files-filtered",
+                       "the site's filters left out these files and directories, by their paths or because a "
+                       "skipped program may have used them; they count in their mounts"},
+    [OMITTED_FAILED_CALLS] = {"failed-calls-filtered", "the site's filters left out these failed calls"},
     [OMITTED_BY_SAMPLING] = {"processes-sampled",
                              "the site keeps a sample of processes by run time; these count in all totals, "
                              "but are not listed"},

@@ -27,6 +27,7 @@ void sieve_free(Sieve *sieve)
     g_hash_table_unref(sieve->shown);
     g_hash_table_unref(sieve->unshown);
     tally_clear(&sieve->skipped_runs);
+    tally_clear(&sieve->hidden_trees);
     omissions_clear(&sieve->omissions);
     g_free(sieve);
 }
@@ -98,6 +99,7 @@ static gboolean keeps_link(Sieve *sieve, const LinkRecord *link)
 {
     if (sieve_keeps_run(sieve, link->output, link->arguments, sieve->uid != UNKNOWN ? sieve->uid : link->uid))
         return TRUE;
+    sieve_hide_tree(sieve, link->output);
     tally_add(&sieve->omissions.tallies[OMITTED_LINKS],
               tally_key(tally_key(0, link->build_id), link->output));
     return FALSE;
@@ -111,15 +113,20 @@ static gboolean keeps_package(Sieve *sieve, const PackageRecord *package)
     subject.traits[TRAIT_PACKAGE_PATH] = package->path;
     if (conditions_keep(sieve->conditions, &subject))
         return sieve_keeps_use(sieve, package->executable, &package->head);
+    sieve_hide_tree(sieve, package->path);
     omissions_add_package(&sieve->omissions, package);
     return FALSE;
 }
 
+static Verdict verdict_on(GHashTable *verdicts, gint64 process_number)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(verdicts, GSIZE_TO_POINTER(process_number)));
+}
+
 static void *pass_environment(Sieve *sieve, const EnvironmentRecord *record, GHashTable *verdicts)
 {
-    Verdict verdict =
-        GPOINTER_TO_INT(g_hash_table_lookup(verdicts, GSIZE_TO_POINTER(record->process_number)));
-    if (verdict == VERDICT_SKIPPED || !sieve_keeps_program(sieve, record->executable))
+    if (verdict_on(verdicts, record->process_number) == VERDICT_SKIPPED ||
+        !sieve_keeps_program(sieve, record->executable))
         return NULL;
     return variables_filter(sieve->conditions, sieve_describe(sieve, ABOUT_VARIABLES, record->executable),
                             record, offsetof(EnvironmentRecord, environment), &sieve->omissions);
@@ -157,6 +164,12 @@ static void *pass(Sieve *sieve, const Record *record, GHashTable *verdicts, Reco
         return keeps_link(sieve, whole) ? record_ref(record) : NULL;
     case RECORD_ENVIRONMENT:
         return pass_environment(sieve, whole, verdicts);
+    case RECORD_FILE:
+        return sieve_keeps_file(sieve, whole) ? record_ref(record) : NULL;
+    case RECORD_FAILED_CALL: {
+        Verdict verdict = verdict_on(verdicts, ((const FailedCallRecord *)whole)->process_number);
+        return sieve_keeps_failed_call(sieve, whole, verdict) ? record_ref(record) : NULL;
+    }
     case RECORD_NODE_TOTALS:
         return pass_node_totals(sieve, whole);
     default:
@@ -168,12 +181,15 @@ enum {
     ROUNDS = 3
 };
 
-/* Processes decide about their executables, and those about the node's totals. */
+/* Processes decide about their executables, and those about files and the node's totals. */
 static int round_of(const Record *record)
 {
     if (record->kind == RECORD_PROCESS)
         return 0;
-    return record->kind == RECORD_NODE_TOTALS ? 2 : 1;
+    return record->kind == RECORD_NODE_TOTALS || record->kind == RECORD_FILE ||
+                   record->kind == RECORD_FAILED_CALL
+               ? 2
+               : 1;
 }
 
 void sieve_apply(Sieve *sieve, const GPtrArray *records, RecordBatch *kept, RecordBatch *added)

@@ -4,6 +4,7 @@
 #include "filter/conditions.h"
 #include "filter/omissions.h"
 #include "filter/sampling.h"
+#include "record/storage.h"
 
 enum {
     SIEVE_MOST_PROGRAMS = 8192,
@@ -39,6 +40,8 @@ typedef struct {
     GHashTable *unshown;    /* not in the sample so far */
     gsize held_bytes;
     Tally skipped_runs;
+    gboolean has_kept, has_skipped; /* any program */
+    Tally hidden_trees;             /* the paths of skipped packages and links */
     Omissions omissions;
 } Sieve;
 
@@ -79,6 +82,13 @@ gboolean sieve_keeps_use(Sieve *sieve, const char *path, const Record *record);
 gint64 sieve_skipped_cpu_us(const Sieve *sieve, gint64 run);
 
 Verdict sieve_judge_process(Sieve *sieve, const ProcessRecord *process, RecordBatch *added);
+
+/* Leaves out the files at and below the path, which may be NULL. */
+void sieve_hide_tree(Sieve *sieve, const char *path);
+gboolean sieve_keeps_file(Sieve *sieve, const FileRecord *file);
+
+/* `verdict` is its process's, if that was in the same batch. */
+gboolean sieve_keeps_failed_call(Sieve *sieve, const FailedCallRecord *call, Verdict verdict);
 
 /* Adds the running processes that have grown old enough to be in the sample. */
 void sieve_show_aged(Sieve *sieve, RecordBatch *added);

@@ -33,7 +33,7 @@ static ProcessRecord *end_as_replaced(const ProcessRecord *shown, gint64 time_us
 static void count_skipped(Sieve *sieve, const ProcessRecord *process)
 {
     SievedProgram *program = sieve_program(sieve, process->executable);
-    program->has_skipped = TRUE;
+    sieve->has_skipped = program->has_skipped = TRUE;
     program->skipped_runs += process->forked != TRUE && tally_add(&sieve->skipped_runs, process->number);
     tally_add(&sieve->omissions.tallies[OMITTED_PROCESSES], process->number);
 }
@@ -60,7 +60,7 @@ Verdict sieve_judge_process(Sieve *sieve, const ProcessRecord *process, RecordBa
     Verdict verdict = VERDICT_SKIPPED;
     if ((shown && is_same_run(shown, process)) ||
         sieve_keeps_run(sieve, process->executable, process->arguments, uid)) {
-        sieve_program(sieve, process->executable)->kept = TRUE;
+        sieve->has_kept = sieve_program(sieve, process->executable)->kept = TRUE;
         tally_remove(&sieve->omissions.tallies[OMITTED_PROCESSES], process->number);
         verdict = sample(sieve, process, shown != NULL);
     } else {

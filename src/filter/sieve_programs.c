@@ -86,6 +86,8 @@ gboolean sieve_keeps_totals(Sieve *sieve, const ExecutableRecord *totals, Record
     Tally *skipped = &sieve->omissions.tallies[OMITTED_EXECUTABLES];
     if (known)
         known->skipped = !keep;
+    sieve->has_kept |= keep;
+    sieve->has_skipped |= !keep;
     if (keep) {
         tally_remove(skipped, tally_key(0, totals->path));
         release_held(sieve, program, added);
