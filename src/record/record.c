@@ -57,16 +57,48 @@ static const Field *fields_of(const void *record)
     return record_schema(((const Record *)record)->kind)->fields;
 }
 
+/* What making, measuring and freeing a record need, without a walk over its numbers. */
+typedef struct {
+    gsize size;
+    Record *blank;
+    const Field *pointers; /* the fields that are no numbers; ends with a zeroed entry */
+} Mould;
+
+static Mould make_mould(RecordKind kind)
+{
+    const RecordSchema *schema = record_schema(kind);
+    Record *blank = g_malloc0(schema->size);
+    *blank = (Record){kind, .references = 1};
+    GArray *pointers = g_array_new(TRUE, FALSE, sizeof(Field));
+    for (const Field *field = schema->fields; field->name; field++) {
+        if (field_is_number(field))
+            FIELD_NUMBER(blank, field) = UNKNOWN;
+        else
+            g_array_append_vals(pointers, field, 1);
+    }
+    return (Mould){schema->size, blank, (Field *)g_array_free(pointers, FALSE)};
+}
+
+static const Mould *mould_of(RecordKind kind)
+{
+    static Mould moulds[RECORD_KIND_COUNT];
+    static gsize made[RECORD_KIND_COUNT];
+    if (g_once_init_enter(&made[kind])) {
+        moulds[kind] = make_mould(kind);
+        g_once_init_leave(&made[kind], 1);
+    }
+    return &moulds[kind];
+}
+
+const Field *record_pointer_fields(RecordKind kind)
+{
+    return mould_of(kind)->pointers;
+}
+
 void *record_new(RecordKind kind)
 {
-    Record *record = g_malloc0(record_schema(kind)->size);
-    record->kind = kind;
-    record->references = 1;
-    for (const Field *field = fields_of(record); field->name; field++) {
-        if (field_is_number(field))
-            FIELD_NUMBER(record, field) = UNKNOWN;
-    }
-    return record;
+    const Mould *mould = mould_of(kind);
+    return memcpy(g_malloc(mould->size), mould->blank, mould->size);
 }
 
 void *record_new_like(RecordKind kind, const void *other)
@@ -114,10 +146,10 @@ void record_unref(void *record)
 {
     if (!record || !g_atomic_int_dec_and_test(&((Record *)record)->references))
         return;
-    for (const Field *field = fields_of(record); field->name; field++) {
+    for (const Field *field = mould_of(((Record *)record)->kind)->pointers; field->name; field++) {
         if (field->type == FIELD_STRING)
             g_free(FIELD_TEXT(record, field));
-        else if (!field_is_number(field))
+        else
             g_bytes_unref(FIELD_DATA(record, field));
     }
     g_free(record);
@@ -152,8 +184,9 @@ gboolean record_equal(const void *a, const void *b)
 gsize record_size(const void *record)
 {
     const gsize allocation_overhead = 24;
-    gsize size = record_schema(((const Record *)record)->kind)->size;
-    for (const Field *field = fields_of(record); field->name; field++) {
+    const Mould *mould = mould_of(((const Record *)record)->kind);
+    gsize size = mould->size;
+    for (const Field *field = mould->pointers; field->name; field++) {
         if (field->type == FIELD_STRING && FIELD_TEXT(record, field))
             size += allocation_overhead + strlen(FIELD_TEXT(record, field));
         else if (field->type > FIELD_STRING && FIELD_DATA(record, field))

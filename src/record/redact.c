@@ -194,7 +194,7 @@ static gboolean drop_rest_of_secrets(JobStateRecord *state)
 gboolean redactor_apply(Redactor *redactor, void *record)
 {
     gboolean changed = FALSE;
-    for (const Field *field = record_schema(((Record *)record)->kind)->fields; field->name; field++) {
+    for (const Field *field = record_pointer_fields(((Record *)record)->kind); field->name; field++) {
         if (field->type < FIELD_ARGUMENTS || !FIELD_DATA(record, field))
             continue;
         for (guint pass = 0; pass < MAX_PASSES; pass++) {

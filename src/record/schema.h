@@ -39,6 +39,9 @@ typedef struct {
 
 const RecordSchema *record_schema(RecordKind kind);
 
+/* Those of its fields that are no numbers. */
+const Field *record_pointer_fields(RecordKind kind);
+
 static inline gboolean field_is_number(const Field *field)
 {
     return field->type < FIELD_STRING;

@@ -5,6 +5,9 @@
 
 #define WIRE_VERSION 1
 
+/* Of arrays and objects in a line, its own object included. */
+#define WIRE_MAX_DEPTH 16
+
 /* Appends one line, with its newline. */
 void wire_encode(const void *record, GString *out);
 

@@ -5,8 +5,9 @@
 #include "base/error.h"
 #include "record/json.h"
 #include "record/schema.h"
+#include "record/wire_plain.h"
 
-static RecordKind find_kind(const char *name)
+RecordKind wire_find_kind(const char *name)
 {
     RecordKind kind = 0;
     while (kind != RECORD_FOREIGN && !g_str_equal(record_schema(kind)->name, name))
@@ -14,8 +15,7 @@ static RecordKind find_kind(const char *name)
     return kind;
 }
 
-/* A choice that a later release added reads as unknown. */
-static gint64 find_choice(const char *const *choices, const char *name)
+gint64 wire_find_choice(const char *const *choices, const char *name)
 {
     for (gint64 i = 0; choices[i]; i++) {
         if (g_str_equal(choices[i], name))
@@ -39,7 +39,7 @@ static gboolean read_field(void *record, const Field *field, const json_t *objec
         return json_is_boolean(value);
     case FIELD_CHOICE:
         if (json_is_string(value))
-            FIELD_NUMBER(record, field) = find_choice(field->choices, json_string_value(value));
+            FIELD_NUMBER(record, field) = wire_find_choice(field->choices, json_string_value(value));
         return json_is_string(value);
     case FIELD_STRING:
         FIELD_TEXT(record, field) = json_dup_text(object, field->name);
@@ -61,8 +61,27 @@ static void *read_foreign(const json_t *object, const char *line, gsize length)
     return record;
 }
 
-void *wire_decode(const char *line, gsize length, GError **error)
+static gboolean is_too_deep(const char *line, gsize length)
 {
+    gboolean quoted = FALSE;
+    gint64 depth = 0;
+    for (gsize i = 0; i < length && depth <= WIRE_MAX_DEPTH; i++) {
+        if (line[i] == '"')
+            quoted = !quoted;
+        else if (quoted)
+            i += line[i] == '\\';
+        else
+            depth += (line[i] == '[' || line[i] == '{') - (line[i] == ']' || line[i] == '}');
+    }
+    return depth > WIRE_MAX_DEPTH;
+}
+
+void *wire_decode_any(const char *line, gsize length, GError **error)
+{
+    if (is_too_deep(line, length)) {
+        fail(error, ERROR_INVALID, "not a record: it is nested more than %d deep", WIRE_MAX_DEPTH);
+        return NULL;
+    }
     json_error_t problem;
     g_autoptr(json_t) object = json_loadb(line, length, 0, &problem);
     const char *name = json_string_value(json_object_get(object, "kind"));
@@ -71,7 +90,7 @@ void *wire_decode(const char *line, gsize length, GError **error)
         fail(error, ERROR_INVALID, "not a record: %s", object ? "it lacks \"v\" or \"kind\"" : problem.text);
         return NULL;
     }
-    RecordKind kind = find_kind(name);
+    RecordKind kind = wire_find_kind(name);
     if (kind == RECORD_FOREIGN || version != WIRE_VERSION)
         return read_foreign(object, line, length);
 
@@ -83,6 +102,12 @@ void *wire_decode(const char *line, gsize length, GError **error)
         }
     }
     return g_steal_pointer(&record);
+}
+
+void *wire_decode(const char *line, gsize length, GError **error)
+{
+    void *record = wire_decode_plain(line, length);
+    return record ? record : wire_decode_any(line, length, error);
 }
 
 gboolean wire_decode_lines(const char *text, gsize length, RecordBatch *batch, GError **error)

@@ -8,6 +8,7 @@
 
 #include "record/json.h"
 #include "record/schema.h"
+#include "record/wire_plain.h"
 
 static void write_integer(GString *out, gint64 number)
 {
@@ -22,39 +23,12 @@ static void write_integer(GString *out, gint64 number)
     g_string_append_len(out, start, end - start);
 }
 
-static gboolean is_plain(guchar byte)
-{
-    return byte >= 0x20 && byte < 0x80 && byte != '"' && byte != '\\';
-}
-
-/* Whether all eight bytes are plain. Subtraction sets the top bit of a byte that was smaller. */
-static gboolean are_plain(const char *bytes)
-{
-    const guint64 each = G_MAXUINT64 / 0xff;
-    guint64 word;
-    memcpy(&word, bytes, sizeof word);
-    guint64 tops = word | (word - each * 0x20) | ((word ^ each * '"') - each) | ((word ^ each * '\\') - each);
-    return (tops & each * 0x80) == 0;
-}
-
-static gsize plain_length(const char *text, gsize size)
-{
-    gsize length = 0;
-    while (length + sizeof(guint64) <= size && are_plain(text + length))
-        length += sizeof(guint64);
-    while (length < size && is_plain(text[length]))
-        length++;
-    return length;
-}
-
 /* Writes the character that ends a plain run, and returns its length: 0 for a NUL or for invalid UTF-8. */
 static gsize write_special(GString *out, const char *text, gsize size)
 {
     char byte = *text;
     if ((guchar)byte >= 0x80) {
-        if (!g_unichar_validate(g_utf8_get_char_validated(text, (gssize)size)))
-            return 0;
-        gsize length = g_utf8_next_char(text) - text;
+        gsize length = character_length(text, size);
         g_string_append_len(out, text, (gssize)length);
         return length;
     }

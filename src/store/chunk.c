@@ -3,180 +3,181 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/compress.h"
-#include "base/units.h"
-#include "store/varint.h"
+#include "store/columns.h"
+#include "store/facts.h"
 
-#define CHUNK_LIMIT (256 * MIB)
-
-/* Time, then the metrics. */
 enum {
-    COLUMN_COUNT = 1 + METRIC_COUNT,
+    HAS_STEP = 1 << 0,
+    HAS_TASK = 1 << 1,
+    HAS_SOURCE = 1 << 2,
+    HAS_SUBJECT = 1 << 3,
 };
-
-typedef enum {
-    KNOWN_NONE,
-    KNOWN_ALL,
-    KNOWN_SOME, /* a byte for each row follows: 1 where it is known */
-} Known;
-
-/* Predicts each value from those before it. All arithmetic wraps, so every value survives. */
-typedef struct {
-    gboolean steady; /* it expects the last change again, instead of none */
-    guint64 value;
-    guint64 change;
-    gboolean begun;
-} Predictor;
-
-static guint64 predict(const Predictor *predictor)
-{
-    return predictor->value + predictor->change;
-}
-
-static void learn(Predictor *predictor, guint64 value)
-{
-    if (predictor->steady && predictor->begun)
-        predictor->change = value - predictor->value;
-    predictor->value = value;
-    predictor->begun = TRUE;
-}
-
-static gint64 *cell(const GArray *rows, guint row, guint column)
-{
-    ChunkRow *found = &g_array_index(rows, ChunkRow, row);
-    return column == 0 ? &found->time_us : &found->values[column - 1];
-}
 
 gint64 chunk_hour(gint64 time_us)
 {
     return time_us / HOUR_US - (time_us % HOUR_US < 0);
 }
 
-GArray *chunk_rows_new(void)
+static void append_text(GString *out, const char *text)
 {
-    return g_array_new(FALSE, FALSE, sizeof(ChunkRow));
+    if (text)
+        g_string_append_len(out, text, (gssize)strlen(text) + 1);
 }
 
-/* Of two samples with one time, the larger holds. */
-static gboolean replace_if_larger(ChunkRow *held, const ChunkRow *row)
+static void append_number(GString *out, gint64 number)
 {
-    guint metric = 0;
-    while (metric < METRIC_COUNT && held->values[metric] == row->values[metric])
-        metric++;
-    if (metric == METRIC_COUNT || held->values[metric] > row->values[metric])
-        return FALSE;
-    *held = *row;
-    return TRUE;
+    if (number != UNKNOWN)
+        varint_append(out, zigzag(number));
 }
 
-gboolean chunk_rows_add(GArray *rows, const SampleRecord *sample)
+/* The size of most bodies fits in the one byte that was left for it. */
+static void set_size(GString *packed, gsize place)
 {
-    ChunkRow row = {.time_us = sample->head.time_us};
-    memcpy(row.values, sample->values, sizeof row.values);
-    guint place = rows->len;
-    while (place > 0 && *cell(rows, place - 1, 0) > row.time_us)
-        place--;
-    if (place > 0 && *cell(rows, place - 1, 0) == row.time_us)
-        return replace_if_larger(&g_array_index(rows, ChunkRow, place - 1), &row);
-    g_array_insert_val(rows, place, row);
-    return TRUE;
-}
-
-static void append_values(GString *out, const GArray *rows, guint column, guint shift, gboolean steady)
-{
-    Predictor predictor = {.steady = steady};
-    varint_append(out, shift * 2 + steady);
-    for (guint row = 0; row < rows->len; row++) {
-        gint64 value = *cell(rows, row, column);
-        if (value == UNKNOWN)
-            continue;
-        guint64 miss = ((guint64)value >> shift) - predict(&predictor);
-        varint_append(out, (miss << 1) ^ -(miss >> 63));
-        learn(&predictor, (guint64)value >> shift);
-    }
-}
-
-/* Writes them with both predictors, and keeps the shorter. */
-static void append_shortest(GString *out, const GArray *rows, guint column, guint shift)
-{
-    gsize start = out->len;
-    append_values(out, rows, column, shift, FALSE);
-    gsize middle = out->len;
-    append_values(out, rows, column, shift, TRUE);
-    if (out->len - middle < middle - start)
-        g_string_erase(out, start, middle - start);
-    else
-        g_string_truncate(out, middle);
-}
-
-static void append_column(GString *out, const GArray *rows, guint column)
-{
-    guint count = 0;
-    guint64 bits = 0;
-    for (guint row = 0; row < rows->len; row++) {
-        gint64 value = *cell(rows, row, column);
-        count += value != UNKNOWN;
-        bits |= value != UNKNOWN ? (guint64)value : 0;
-    }
-    Known known = count == 0 ? KNOWN_NONE : count == rows->len ? KNOWN_ALL : KNOWN_SOME;
-    varint_append(out, known);
-    for (guint row = 0; known == KNOWN_SOME && row < rows->len; row++)
-        g_string_append_c(out, *cell(rows, row, column) != UNKNOWN);
-    if (known != KNOWN_NONE) /* memory comes in pages, so its low bits need no room */
-        append_shortest(out, rows, column, bits ? __builtin_ctzll(bits) : 0);
-}
-
-GBytes *chunk_encode(const GArray *rows)
-{
-    g_autoptr(GString) out = g_string_sized_new(32 * rows->len);
-    varint_append(out, rows->len);
-    varint_append(out, COLUMN_COUNT);
-    for (guint column = 0; column < COLUMN_COUNT; column++)
-        append_column(out, rows, column);
-    return compress_bytes(out->str, out->len);
-}
-
-static void read_column(ByteReader *reader, GArray *rows, guint column)
-{
-    guint64 known = byte_reader_varint(reader);
-    const guint8 *mask = known == KNOWN_SOME ? byte_reader_take(reader, rows->len) : NULL;
-    guint64 form = known == KNOWN_NONE ? 0 : byte_reader_varint(reader);
-    if (known > KNOWN_SOME || form / 2 > 63)
-        reader->failed = TRUE;
-    if (reader->failed || known == KNOWN_NONE)
+    gsize size = packed->len - place - 1;
+    if (size < 0x80) {
+        packed->str[place] = (char)size;
         return;
-    Predictor predictor = {.steady = form % 2};
-    for (guint row = 0; row < rows->len; row++) {
-        if (mask && !mask[row])
-            continue;
-        guint64 miss = byte_reader_varint(reader);
-        learn(&predictor, predict(&predictor) + ((miss >> 1) ^ -(miss & 1)));
-        *cell(rows, row, column) = (gint64)(predictor.value << form / 2);
     }
+    g_autoptr(GString) number = g_string_new(NULL);
+    varint_append(number, size);
+    packed->str[place] = number->str[0];
+    g_string_insert_len(packed, (gssize)place + 1, number->str + 1, (gssize)number->len - 1);
 }
 
-static GArray *unknown_rows(guint count)
+void piece_append(GString *packed, const Series *series)
 {
-    GArray *rows = g_array_set_size(chunk_rows_new(), count);
-    for (guint row = 0; row < count; row++) {
-        for (guint column = 0; column < COLUMN_COUNT; column++)
-            *cell(rows, row, column) = UNKNOWN;
-    }
-    return rows;
+    varint_append(packed, (series->step ? HAS_STEP : 0) | (series->task != UNKNOWN ? HAS_TASK : 0) |
+                              (series->source != UNKNOWN ? HAS_SOURCE : 0) |
+                              (series->subject ? HAS_SUBJECT : 0));
+    append_text(packed, series->step);
+    append_number(packed, series->task);
+    append_number(packed, series->source);
+    append_text(packed, series->subject);
+    varint_append(packed, zigzag(series->rows[0].time_us));
+    varint_append(packed, series->count);
+    gsize size_place = packed->len;
+    varint_append(packed, 0);
+    columns_append(packed, series->rows, series->count);
+    set_size(packed, size_place);
 }
 
-GArray *chunk_decode(GBytes *chunk)
+void piece_append_sample(GString *packed, const SampleRecord *sample)
 {
-    g_autoptr(GBytes) plain =
-        decompress_bytes(g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk), CHUNK_LIMIT, NULL);
-    if (!plain)
-        return NULL;
-    ByteReader reader = byte_reader(plain);
-    guint64 count = byte_reader_varint(&reader), columns = byte_reader_varint(&reader);
-    if (reader.failed || columns == 0 || count > reader.left) /* each row's time takes a byte or more */
-        return NULL;
-    g_autoptr(GArray) rows = unknown_rows(count);
-    for (guint column = 0; column < MIN(columns, COLUMN_COUNT); column++)
-        read_column(&reader, rows, column);
-    return reader.failed ? NULL : g_steal_pointer(&rows);
+    SampleRow row;
+    row.time_us = sample->head.time_us;
+    memcpy(row.values, sample->values, sizeof row.values);
+    piece_append(packed, &(Series){NULL, UNKNOWN, sample->step, sample->task, sample->source, sample->subject,
+                                   &row, 1});
+}
+
+static const char *read_text(ByteReader *reader)
+{
+    return (const char *)byte_reader_take(reader, strnlen((const char *)reader->next, reader->left) + 1);
+}
+
+static gint64 read_number(ByteReader *reader)
+{
+    return (gint64)unzigzag(byte_reader_varint(reader));
+}
+
+static Piece read_piece(ByteReader *reader)
+{
+    Piece piece = {0};
+    guint64 has = byte_reader_varint(reader);
+    piece.series.step = has & HAS_STEP ? read_text(reader) : NULL;
+    piece.series.task = has & HAS_TASK ? read_number(reader) : UNKNOWN;
+    piece.series.source = has & HAS_SOURCE ? read_number(reader) : UNKNOWN;
+    piece.series.subject = has & HAS_SUBJECT ? read_text(reader) : NULL;
+    piece.first_us = read_number(reader);
+    guint64 count = byte_reader_varint(reader);
+    piece.series.count = count;
+    piece.size = byte_reader_varint(reader);
+    piece.body = byte_reader_take(reader, piece.size);
+    reader->failed |= count == 0 || count > piece.size; /* each row takes a byte or more */
+    return piece;
+}
+
+gboolean pieces_split(GBytes *packed, GArray *pieces)
+{
+    for (ByteReader reader = byte_reader(packed); reader.left > 0;) {
+        Piece piece = read_piece(&reader);
+        if (reader.failed)
+            return FALSE;
+        g_array_append_val(pieces, piece);
+    }
+    return TRUE;
+}
+
+gboolean piece_unpack(const Piece *piece, GArray *rows)
+{
+    guint start = rows->len;
+    SampleRow *first = &g_array_index(g_array_set_size(rows, start + piece->series.count), SampleRow, start);
+    first->time_us = piece->first_us;
+    ByteReader reader = {piece->body, piece->size};
+    columns_read(&reader, first, piece->series.count);
+    return !reader.failed;
+}
+
+static int compare_series(const Series *a, const Series *b)
+{
+    int order = compare_numbers(a->source, b->source);
+    order = order ? order : g_strcmp0(a->subject, b->subject);
+    order = order ? order : g_strcmp0(a->step, b->step);
+    return order ? order : compare_numbers(a->task, b->task);
+}
+
+static int by_series_and_time(const void *first, const void *second)
+{
+    const Piece *a = first, *b = second;
+    int order = compare_series(&a->series, &b->series);
+    return order ? order : compare_numbers(a->first_us, b->first_us);
+}
+
+void pieces_sort(GArray *pieces)
+{
+    g_array_sort(pieces, by_series_and_time);
+}
+
+guint pieces_of_series(const GArray *pieces, guint first)
+{
+    const Piece *run = &g_array_index(pieces, Piece, first);
+    guint count = 1;
+    while (first + count < pieces->len && compare_series(&run->series, &run[count].series) == 0)
+        count++;
+    return count;
+}
+
+static int by_time_then_largest(const void *first, const void *second)
+{
+    const SampleRow *a = first, *b = second;
+    int order = compare_numbers(a->time_us, b->time_us);
+    for (Metric metric = 0; order == 0 && metric < METRIC_COUNT; metric++)
+        order = compare_numbers(b->values[metric], a->values[metric]);
+    return order;
+}
+
+static void put_in_order(GArray *rows)
+{
+    g_array_sort(rows, by_time_then_largest);
+    SampleRow *row = (SampleRow *)rows->data;
+    guint kept = 1;
+    for (guint i = 1; i < rows->len; i++) {
+        if (row[i].time_us != row[kept - 1].time_us)
+            row[kept++] = row[i];
+    }
+    g_array_set_size(rows, kept);
+}
+
+gboolean pieces_join(const Piece *pieces, guint count, GArray *rows)
+{
+    g_array_set_size(rows, 0);
+    gboolean in_order = TRUE;
+    for (guint i = 0; i < count; i++) {
+        in_order &= i == 0 || g_array_index(rows, SampleRow, rows->len - 1).time_us < pieces[i].first_us;
+        if (!piece_unpack(&pieces[i], rows))
+            return FALSE;
+    }
+    if (!in_order)
+        put_in_order(rows);
+    return TRUE;
 }

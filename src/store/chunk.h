@@ -1,23 +1,34 @@
-/* The samples of one series in one hour, packed. docs/store.md gives the format. */
+/* Samples of one stay, packed as a row of pieces. A piece is some rows of one series; a series may have many,
+ * in any order, and they may overlap. docs/store.md gives the format. */
 #pragma once
 
-#include "record/record.h"
+#include "store/series.h"
 
 typedef struct {
-    gint64 time_us;
-    gint64 values[METRIC_COUNT];
-} ChunkRow;
+    Series series; /* without its stay and its rows */
+    gint64 first_us;
+    const guint8 *body;
+    gsize size;
+} Piece;
 
 /* The number of the hour whose chunk holds a sample of that time. */
 gint64 chunk_hour(gint64 time_us);
 
-/* An empty array of ChunkRow. The other functions keep it in order of time. */
-GArray *chunk_rows_new(void);
+/* The series has a row or more. */
+void piece_append(GString *packed, const Series *series);
+void piece_append_sample(GString *packed, const SampleRecord *sample);
 
-/* Returns whether that changed the rows. */
-gboolean chunk_rows_add(GArray *rows, const SampleRecord *sample);
+/* Adds to an array of Piece, which then points into `packed`. This and the next return FALSE for damage. */
+gboolean pieces_split(GBytes *packed, GArray *pieces);
 
-GBytes *chunk_encode(const GArray *rows);
+/* Adds to an array of SampleRow. */
+gboolean piece_unpack(const Piece *piece, GArray *rows);
 
-/* NULL if it is damaged. Metrics that the chunk lacks are UNKNOWN. */
-GArray *chunk_decode(GBytes *chunk);
+/* By source, subject, step, task and time. */
+void pieces_sort(GArray *pieces);
+
+/* How many sorted pieces from `first` on are of one series. */
+guint pieces_of_series(const GArray *pieces, guint first);
+
+/* Sets `rows` to those of the pieces, in order of time. Of two with one time, the larger holds. */
+gboolean pieces_join(const Piece *pieces, guint count, GArray *rows);

@@ -62,6 +62,12 @@ gboolean fact_outranks(const void *record, const void *held)
     return order > 0;
 }
 
+int fact_order_by_time(const void *record, gint64 held_us)
+{
+    const Record *head = record;
+    return head->kind == RECORD_JOB_STATE ? 0 : compare_numbers(head->time_us, held_us);
+}
+
 int first_difference(const int *comparisons, gsize count)
 {
     for (gsize i = 0; i < count; i++) {

@@ -13,6 +13,10 @@ gboolean fact_has_key(const void *record);
  * of arrival never does. */
 gboolean fact_outranks(const void *record, const void *held);
 
+/* Above 0 if the record outranks any with its key and that time, below 0 if none, and 0 if more must be
+ * known. */
+int fact_order_by_time(const void *record, gint64 held_us);
+
 static inline int compare_numbers(gint64 a, gint64 b)
 {
     return (a > b) - (a < b);

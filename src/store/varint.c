@@ -1,12 +1,5 @@
 #include "store/varint.h"
 
-void varint_append(GString *out, guint64 value)
-{
-    for (; value >= 0x80; value >>= 7)
-        g_string_append_c(out, (char)(value | 0x80));
-    g_string_append_c(out, (char)value);
-}
-
 ByteReader byte_reader(GBytes *bytes)
 {
     ByteReader reader = {0};

@@ -3,7 +3,23 @@
 
 #include <glib.h>
 
-void varint_append(GString *out, guint64 value);
+static inline void varint_append(GString *out, guint64 value)
+{
+    for (; value >= 0x80; value >>= 7)
+        g_string_append_c(out, (char)(value | 0x80));
+    g_string_append_c(out, (char)value);
+}
+
+/* Makes small numbers of small differences of either sign. */
+static inline guint64 zigzag(guint64 difference)
+{
+    return (difference << 1) ^ -(difference >> 63);
+}
+
+static inline guint64 unzigzag(guint64 number)
+{
+    return (number >> 1) ^ -(number & 1);
+}
 
 /* Reading past the end sets `failed` and gives zeros, so one check at the end is enough. */
 typedef struct {

@@ -26,43 +26,63 @@ static gint64 random_value(GRand *random, int style)
 
 static GArray *random_rows(GRand *random)
 {
-    GArray *rows = chunk_rows_new();
-    auto_record SampleRecord *sample = record_new(RECORD_SAMPLE);
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(SampleRow));
     int style = g_rand_int_range(random, 0, 4);
+    SampleRow row = {random_value(random, 2)};
     for (int count = g_rand_int_range(random, 1, 40); count > 0; count--) {
-        sample->head.time_us = g_rand_int_range(random, -50, 50);
+        row.time_us += g_rand_int_range(random, 1, 50);
         for (int metric = 0; metric < METRIC_COUNT; metric++)
-            sample->values[metric] = random_value(random, (style + metric) % 4);
-        chunk_rows_add(rows, sample);
+            row.values[metric] = random_value(random, (style + metric) % 4);
+        g_array_append_val(rows, row);
     }
     return rows;
 }
 
-TEST(any_samples_survive_a_chunk)
+/* The rows of all its pieces together, or NULL. */
+static GArray *unpack(const void *data, gsize size)
+{
+    g_autoptr(GBytes) packed = g_bytes_new(data, size);
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(SampleRow));
+    if (!pieces_split(packed, pieces) || !pieces_join((Piece *)pieces->data, pieces->len, rows))
+        return NULL;
+    return g_steal_pointer(&rows);
+}
+
+static void append_rows(GString *packed, const GArray *rows, guint first, guint count)
+{
+    piece_append(packed, &(Series){.step = "0",
+                                   .task = -3,
+                                   .source = UNKNOWN,
+                                   .subject = "",
+                                   .rows = &g_array_index(rows, SampleRow, first),
+                                   .count = count});
+}
+
+TEST(any_samples_survive_in_pieces_that_overlap)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int round = 0; round < 500; round++) {
         g_autoptr(GArray) rows = random_rows(random);
-        g_autoptr(GBytes) chunk = chunk_encode(rows);
-        g_autoptr(GArray) decoded = chunk_decode(chunk);
+        g_autoptr(GString) packed = g_string_new(NULL);
+        guint middle = g_rand_int_range(random, 0, (int)rows->len);
+        append_rows(packed, rows, middle, rows->len - middle);
+        append_rows(packed, rows, 0, middle + 1);
+        g_autoptr(GArray) decoded = unpack(packed->str, packed->len);
         assert_int_equal(decoded->len, rows->len);
-        assert_memory_equal(decoded->data, rows->data, rows->len * sizeof(ChunkRow));
+        assert_memory_equal(decoded->data, rows->data, rows->len * sizeof(SampleRow));
     }
 }
 
-static GArray *decode_plain(const void *plain, gsize size)
-{
-    g_autoptr(GBytes) chunk = compress_bytes(plain, size);
-    return chunk_decode(chunk);
-}
+/* Step "b" with two rows, at 10 and 13. Only the second has the first metric: 3, scaled by 16. Then a metric
+ * of a later release. */
+static const guint8 fixed_piece[] = {1,    'b',  0,    20,   2, 18, 6, 0x81, 0x80, 0x80, 0x80, 0x80,
+                                     0x80, 0x80, 0x80, 0x40, 6, 16, 0, 1,    6,    0,    2,    2};
 
-/* Two rows of two columns: times 10 and 13; then a metric that only the second has, 3 shifted by 4. */
-static const guint8 fixed_chunk[] = {2, 2, 1, 0, 20, 6, 2, 0, 1, 8, 6};
-
-TEST(a_chunk_with_fewer_metrics_reads_as_unknown)
+TEST(metrics_that_a_piece_lacks_are_unknown_and_later_ones_are_passed_over)
 {
-    g_autoptr(GArray) rows = decode_plain(fixed_chunk, sizeof fixed_chunk);
-    const ChunkRow *row = (ChunkRow *)rows->data;
+    g_autoptr(GArray) rows = unpack(fixed_piece, sizeof fixed_piece);
+    const SampleRow *row = (SampleRow *)rows->data;
     assert_int_equal(rows->len, 2);
     assert_int_equal(row[0].time_us, 10);
     assert_int_equal(row[1].time_us, 13);
@@ -71,12 +91,14 @@ TEST(a_chunk_with_fewer_metrics_reads_as_unknown)
     assert_int_equal(row[1].values[METRIC_COUNT - 1], UNKNOWN);
 }
 
-TEST(a_cut_or_impossible_chunk_is_refused)
+TEST(a_cut_or_impossible_piece_is_refused)
 {
-    for (gsize size = 0; size < sizeof fixed_chunk; size++)
-        assert_null(decode_plain(fixed_chunk, size));
-    assert_null(decode_plain("\xff\xff\xff\xff\x0f\x01", 6));
-    assert_null(decode_plain("\x01\x01\x01\x80\x01\x00", 6));
+    for (gsize size = 1; size < sizeof fixed_piece; size++)
+        assert_null(unpack(fixed_piece, size));
+    assert_null(unpack("\x00\x00\xff\xff\xff\xff\x0f\x01\x00", 9));
+    assert_null(unpack("\x00\x00\x00\x01\x00", 5));
+    assert_null(unpack("\x00\x00\x02\x05\x02\x01\x08\x00\x00", 9));
+    assert_null(unpack("\x00\x00\x02\x04\x02\x01\x00\x00", 8));
 }
 
 TEST(an_hour_starts_on_the_hour_before_the_epoch_too)
@@ -147,9 +169,9 @@ TEST(waiting_tasks_cover_their_indices)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(any_samples_survive_a_chunk),
-        cmocka_unit_test(a_chunk_with_fewer_metrics_reads_as_unknown),
-        cmocka_unit_test(a_cut_or_impossible_chunk_is_refused),
+        cmocka_unit_test(any_samples_survive_in_pieces_that_overlap),
+        cmocka_unit_test(metrics_that_a_piece_lacks_are_unknown_and_later_ones_are_passed_over),
+        cmocka_unit_test(a_cut_or_impossible_piece_is_refused),
         cmocka_unit_test(an_hour_starts_on_the_hour_before_the_epoch_too),
         cmocka_unit_test(any_environment_survives_as_a_difference_from_any_other),
         cmocka_unit_test(a_difference_holds_only_what_is_new_and_is_checked),

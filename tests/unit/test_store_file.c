@@ -130,7 +130,7 @@ TEST(damaged_content_is_an_error_and_never_an_answer)
 {
     const char *const *damage =
         TEXTS("UPDATE blobs SET data = x'00'", "DELETE FROM blobs", "UPDATE blobs SET base = id",
-              "UPDATE chunks SET data = substr(data, 1, 15)");
+              "UPDATE blocks SET data = substr(data, 1, 5)");
     for (; *damage; damage++) {
         g_auto(StoreFixture) fixture = closed_store();
         store_file_query(fixture.directory, *damage);

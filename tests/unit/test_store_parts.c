@@ -192,22 +192,6 @@ TEST(a_wide_step_does_not_crowd_out_later_environments)
     assert_string_equal(((GapRecord *)job->gaps->pdata[0])->cause, "environments-cut");
 }
 
-TEST(samples_come_back_in_order_from_a_chunk_for_each_series_and_hour)
-{
-    g_auto(StoreFixture) fixture = store_fixture_new();
-    g_autoptr(RecordBatch) batch = record_batch_new();
-    for (int i = 0; i < 600; i++)
-        g_ptr_array_add(batch, record_from_text("sample " STAY " step=%s time=%d cpu=%d",
-                                                i < 300 ? "-" : "batch", i % 300 * 30, i));
-    g_autoptr(GRand) random = g_rand_new_with_seed(4);
-    must_apply_disordered(fixture.store, batch, random, 100);
-    g_autoptr(Job) job = must_load(fixture.store, &store_administrator, "7", UNKNOWN);
-    assert_int_equal(job->samples->len, batch->len);
-    for (guint i = 0; i < batch->len; i++)
-        assert_true(record_equal(job->samples->pdata[i], batch->pdata[i]));
-    assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM chunks"), 2 * 3);
-}
-
 static void assert_gaps(Store *store, const Viewer *viewer, const char *id, const char *expected)
 {
     g_autoptr(Job) job = must_load(store, viewer, id, UNKNOWN);
@@ -263,7 +247,6 @@ int main(void)
         cmocka_unit_test(scripts_and_environments_are_kept_once_and_as_differences),
         cmocka_unit_test(a_job_keeps_its_first_failed_and_heaviest_processes_in_any_order),
         cmocka_unit_test(a_wide_step_does_not_crowd_out_later_environments),
-        cmocka_unit_test(samples_come_back_in_order_from_a_chunk_for_each_series_and_hour),
         cmocka_unit_test(a_gap_comes_with_the_jobs_that_it_can_have_affected),
         cmocka_unit_test(records_that_cannot_be_placed_are_kept_once_and_cost_the_batch_nothing),
     };

@@ -6,6 +6,7 @@
 #include "record/json.h"
 #include "record/schema.h"
 #include "record/wire.h"
+#include "record/wire_plain.h"
 
 static void *filled_record(RecordKind kind, const char *text)
 {
@@ -98,6 +99,7 @@ TEST(a_bad_line_is_named)
     const char *cases[][2] = {
         {"{\"v\":1,\"kind\":\"gap\"}\n{\"v\":1,", "line 2: not a record"},
         {"[]", "lacks"},
+        {"{\"v\":1,\"kind\":\"gap\",\"new\":[[[[[[[[[[[[[[[[]]]]]]]]]]]]]]]]}", "nested more than 16 deep"},
         {"{\"v\":1,\"kind\":\"gap\",\"count\":\"3\"}", "\"count\" of a gap record has the wrong type"},
         {"{\"v\":1,\"kind\":\"process\",\"arguments\":[1]}", "\"arguments\""},
     };
@@ -109,6 +111,103 @@ TEST(a_bad_line_is_named)
     }
 }
 
+/* Returns whether the short cut took the line. */
+static gboolean assert_decoders_agree(const GString *text)
+{
+    g_autoptr(GBytes) exact = g_bytes_new(text->str, text->len); /* so that a read past its end shows */
+    auto_record Record *quick = wire_decode_plain(g_bytes_get_data(exact, NULL), text->len);
+    auto_record Record *thorough = quick ? wire_decode_any(text->str, text->len, NULL) : NULL;
+    if (quick && !(thorough && record_equal(quick, thorough)))
+        fail_msg("jansson reads it otherwise: %s", text->str);
+    return quick != NULL;
+}
+
+static void mutate(GString *line, GRand *random)
+{
+    const char *const words[] = {"\"",
+                                 "\\",
+                                 ",",
+                                 ":",
+                                 "[",
+                                 "]",
+                                 "}",
+                                 "-",
+                                 "0",
+                                 "9",
+                                 ".5",
+                                 "e1",
+                                 " ",
+                                 "\n",
+                                 "null",
+                                 "true",
+                                 "\\u0000",
+                                 "\\u0041",
+                                 "\\u00e9",
+                                 "\\u00g1",
+                                 "\xc3",
+                                 "\xff",
+                                 "\xed\xa0\x80",
+                                 "\xef\xbf\xbf",
+                                 "_base64",
+                                 ",\"v\":2",
+                                 ",\"kind\":\"gap\"",
+                                 ",\"job\":\"again\"",
+                                 ",\"job_base64\":\"YQ==\"",
+                                 ",\"new\":[\"a\"]",
+                                 ",\"new\":-7",
+                                 ",\"\":1"};
+    gssize at = g_rand_int_range(random, 0, (int)line->len);
+    const char *comma = strchr(line->str + at, ',');
+    at = comma && g_rand_boolean(random) ? comma - line->str : at;
+    gssize length = g_rand_int_range(random, 1, 4);
+    if (g_rand_int_range(random, 0, 3) == 0)
+        g_string_erase(line, at, MIN(length, (gssize)line->len - at));
+    else
+        g_string_insert(line, at, words[g_rand_int_range(random, 0, G_N_ELEMENTS(words))]);
+}
+
+TEST(the_short_cut_reads_what_it_takes_as_jansson_does)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    guint taken = 0, rounds = 3000;
+    for (RecordKind kind = 0; kind < RECORD_FOREIGN; kind++) {
+        auto_record Record *record = filled_record(kind, "q\"\\\n\t\x1b caf\xc3\xa9");
+        g_autoptr(GString) line = g_string_new(NULL);
+        wire_encode(record, line);
+        assert_true(assert_decoders_agree(line));
+        for (guint round = 0; round < rounds; round++) {
+            g_autoptr(GString) changed = g_string_new(line->str);
+            for (int count = g_rand_int_range(random, 1, 3); count > 0; count--)
+                mutate(changed, random);
+            taken += assert_decoders_agree(changed);
+        }
+        while (line->len > 1)
+            assert_decoders_agree(g_string_truncate(line, line->len - 1));
+    }
+    assert_in_range(taken, rounds, rounds * RECORD_FOREIGN * 3 / 4);
+}
+
+TEST(integers_are_exact_up_to_64_bits_and_refused_beyond)
+{
+    const struct {
+        const char *text;
+        gboolean valid;
+        gint64 value;
+    } cases[] = {{"9223372036854775807", TRUE, G_MAXINT64},
+                 {"-9223372036854775807", TRUE, -G_MAXINT64},
+                 {"-0", TRUE, 0},
+                 {"9223372036854775808"},
+                 {"18446744073709551617"},
+                 {"01"},
+                 {"-"},
+                 {"1.0"}};
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *line = g_strdup_printf("{\"v\":1,\"kind\":\"gap\",\"count\":%s}", cases[i].text);
+        auto_record GapRecord *gap = wire_decode(line, strlen(line), NULL);
+        assert_true(cases[i].valid ? gap && gap->count == cases[i].value : !gap);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -117,6 +216,8 @@ int main(void)
         cmocka_unit_test(a_script_with_nul_bytes_is_readable_beside_its_base64),
         cmocka_unit_test(what_a_later_release_adds_is_ignored_or_kept),
         cmocka_unit_test(a_bad_line_is_named),
+        cmocka_unit_test(the_short_cut_reads_what_it_takes_as_jansson_does),
+        cmocka_unit_test(integers_are_exact_up_to_64_bits_and_refused_beyond),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,6 +5,7 @@
 #include "store/facts.h"
 #include "store/sqlite/files.h"
 #include "store/sqlite/rollups.h"
+#include "store/sqlite/stays.h"
 
 /* A raw id whose jobs must be worked out again. */
 typedef struct {
@@ -16,8 +17,7 @@ typedef struct {
 typedef struct {
     Database *database;
     Blobs *blobs;
-    const RecordBatch *batch;
-    gint64 *stays;         /* of each record, or UNKNOWN */
+    GPtrArray *stays;      /* StayPart */
     GHashTable *seen;      /* the set of StaleId */
     GQueue stale;          /* the same, in order of arrival, which keeps related rows together */
     GArray *grown;         /* jobs that may have too many details */
@@ -57,40 +57,6 @@ static StaleId *mark_stale(Application *work, const char *cluster, const char *j
     return id;
 }
 
-static gint64 find_or_add_stay(Application *work, const Record *head)
-{
-    Values key = VALUES(TEXT(head->cluster), TEXT(head->job), TEXT(head->node), NUMBER(head->first_seen_us));
-    gint64 stay = database_run(
-        work->database,
-        "SELECT id FROM stays WHERE cluster = ? AND job = ? AND node = ? AND first_seen_us = ?", key);
-    if (stay != UNKNOWN)
-        return stay;
-    mark_stale(work, head->cluster, head->job);
-    return database_insert(work->database,
-                           "INSERT INTO stays (cluster, job, node, first_seen_us) VALUES (?, ?, ?, ?)", key);
-}
-
-#define LATEST_TOTALS(column, condition)                                                                     \
-    "(SELECT " column " FROM node_totals WHERE stay = ?1 " condition                                         \
-    " ORDER BY time_us DESC, run DESC LIMIT 1)"
-#define STAY_SUMMARY                                                                                         \
-    "(" LATEST_TOTALS("scheduler", "AND scheduler IS NOT NULL") ", " LATEST_TOTALS(                          \
-        "uid", "AND uid IS NOT NULL") ", " LATEST_TOTALS("ended_us", "") ")"
-
-/* Running totals come again and again, and seldom change what binding depends on. */
-static void put_node_totals(Application *work, const Record *record, gint64 stay)
-{
-    if (!table_put(work->database, TABLE_NODE_TOTALS, record, VALUES(NUMBER(stay))))
-        return;
-    g_array_append_val(work->changed_stays, stay);
-    database_run(work->database,
-                 "UPDATE stays SET (scheduler, uid, ended_us) = " STAY_SUMMARY
-                 " WHERE id = ?1 AND (scheduler, uid, ended_us) IS NOT " STAY_SUMMARY,
-                 VALUES(NUMBER(stay)));
-    if (sqlite3_changes(work->database->handle) > 0)
-        mark_stale(work, record->cluster, record->job);
-}
-
 /* One record without a key must not cost the rest of its batch. */
 static void put_unplaced(Application *work, const Record *record)
 {
@@ -101,13 +67,16 @@ static void put_unplaced(Application *work, const Record *record)
     database_run(work->database, "INSERT OR IGNORE INTO unplaced VALUES (?)", VALUES(NUMBER(blob)));
 }
 
-static void put_program_fact(Application *work, Table table, const void *record, gint64 stay)
+static gboolean put_program_fact(Application *work, Table table, const void *record, const StayPart *stay)
 {
-    if (table_put(work->database, table, record, VALUES(NUMBER(stay))))
-        g_array_append_val(work->changed_stays, stay);
+    gboolean written = table_put(work->database, table, record, VALUES(NUMBER(stay->id)));
+    if (written && !stay->runs)
+        g_array_append_val(work->changed_stays, stay->id);
+    return written;
 }
 
-static void put_fact(Application *work, const void *record, gint64 stay)
+/* Those that need no row of a stay. */
+static void put_fact(Application *work, const void *record)
 {
     const Record *head = record;
     switch (head->kind) {
@@ -119,26 +88,8 @@ static void put_fact(Application *work, const void *record, gint64 stay)
         if (table_put(work->database, TABLE_STATES, record, NO_VALUES))
             mark_stale(work, head->cluster, head->job);
         break;
-    case RECORD_NODE_TOTALS:
-        put_node_totals(work, record, stay);
-        break;
-    case RECORD_EXECUTABLE:
-        put_program_fact(work, TABLE_EXECUTABLES, record, stay);
-        break;
-    case RECORD_USES:
-        put_program_fact(work, TABLE_USES, record, stay);
-        break;
-    case RECORD_PACKAGE:
-        put_program_fact(work, TABLE_PACKAGES, record, stay);
-        break;
     case RECORD_LINK:
         links_put(work->database, record);
-        break;
-    case RECORD_MOUNT:
-        table_put(work->database, TABLE_MOUNTS, record, VALUES(NUMBER(stay)));
-        break;
-    case RECORD_GPU:
-        table_put(work->database, TABLE_GPUS, record, VALUES(NUMBER(stay)));
         break;
     case RECORD_MOUNT_HEALTH:
         table_put(work->database, TABLE_MOUNT_HEALTH, record, NO_VALUES);
@@ -151,24 +102,63 @@ static void put_fact(Application *work, const void *record, gint64 stay)
     }
 }
 
+static void put_stay_fact(Application *work, const void *record, StayPart *stay)
+{
+    const Record *head = record;
+    switch (head->kind) {
+    case RECORD_NODE_TOTALS:
+        if (put_program_fact(work, TABLE_NODE_TOTALS, record, stay) &&
+            stays_sum_up(work->database, stay, record))
+            mark_stale(work, head->cluster, head->job);
+        break;
+    case RECORD_EXECUTABLE:
+        put_program_fact(work, TABLE_EXECUTABLES, record, stay);
+        break;
+    case RECORD_USES:
+        put_program_fact(work, TABLE_USES, record, stay);
+        break;
+    case RECORD_PACKAGE:
+        put_program_fact(work, TABLE_PACKAGES, record, stay);
+        break;
+    case RECORD_MOUNT:
+        table_put(work->database, TABLE_MOUNTS, record, VALUES(NUMBER(stay->id)));
+        break;
+    case RECORD_GPU:
+        table_put(work->database, TABLE_GPUS, record, VALUES(NUMBER(stay->id)));
+        break;
+    default:
+        put_fact(work, record);
+    }
+}
+
 static gboolean belongs_to_stay(const Record *record)
 {
     return record->kind != RECORD_SUBMISSION && record->kind != RECORD_JOB_STATE && fact_has_stay(record);
 }
 
 /* Returns how many records lacked part of their key. */
-static guint put_facts(Application *work)
+static guint put_facts(Application *work, const RecordBatch *batch)
 {
     guint keyless = 0;
-    for (guint i = 0; i < work->batch->len; i++) {
-        const Record *record = work->batch->pdata[i];
+    g_autoptr(GPtrArray) of_stays = g_ptr_array_sized_new(batch->len);
+    for (guint i = 0; i < batch->len; i++) {
+        Record *record = batch->pdata[i];
         gboolean placed = fact_has_key(record);
-        work->stays[i] = placed && belongs_to_stay(record) ? find_or_add_stay(work, record) : UNKNOWN;
-        if (placed)
-            put_fact(work, record, work->stays[i]);
+        if (placed && belongs_to_stay(record))
+            g_ptr_array_add(of_stays, record);
+        else if (placed)
+            put_fact(work, record);
         else
             put_unplaced(work, record);
         keyless += !placed && record->kind != RECORD_FOREIGN;
+    }
+    work->stays = stays_group(work->database, of_stays);
+    for (guint i = 0; i < work->stays->len; i++) {
+        StayPart *stay = work->stays->pdata[i];
+        if (stay->is_new)
+            mark_stale(work, stay->head->cluster, stay->head->job);
+        for (guint j = 0; j < stay->records->len; j++)
+            put_stay_fact(work, stay->records->pdata[j], stay);
     }
     return keyless;
 }
@@ -212,22 +202,18 @@ static gint64 job_of_stay(Application *work, gint64 stay)
 
 static void put_details(Application *work)
 {
-    g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(StaySample));
-    gint64 last_grown = UNKNOWN;
-    for (guint i = 0; i < work->batch->len; i++) {
-        const Record *record = work->batch->pdata[i];
-        gint64 stay = work->stays[i];
-        if (stay == UNKNOWN)
-            continue;
-        if (record->kind == RECORD_SAMPLE) {
-            g_array_append_vals(samples, &(StaySample){stay, (const SampleRecord *)record}, 1);
-        } else if (put_detail(work, record, stay) && stay != last_grown) {
-            gint64 job = job_of_stay(work, stay);
+    for (guint i = 0; i < work->stays->len; i++) {
+        const StayPart *stay = work->stays->pdata[i];
+        gboolean grown = FALSE;
+        for (guint j = 0; j < stay->records->len; j++)
+            grown |= put_detail(work, stay->records->pdata[j], stay->id);
+        if (grown) {
+            gint64 job = job_of_stay(work, stay->id);
             g_array_append_val(work->grown, job);
-            last_grown = stay;
         }
+        samples_put(work->database, stay->id, &stay->samples, stay->ended_us != UNKNOWN);
     }
-    samples_put(work->database, samples);
+    samples_tidy(work->database);
 }
 
 static void trim_grown(Application *work)
@@ -253,20 +239,19 @@ static void roll_up_changed(Application *work)
 gboolean store_apply(Store *store, const RecordBatch *batch, GError **error)
 {
     g_autoptr(Blobs) blobs = blobs_new(store->database);
-    g_autofree gint64 *stays = g_new(gint64, batch->len);
     g_autoptr(GHashTable) seen = g_hash_table_new(stale_id_hash, stale_id_equal);
     g_autoptr(GArray) grown = g_array_new(FALSE, FALSE, sizeof(gint64));
     g_autoptr(GArray) changed = g_array_new(FALSE, FALSE, sizeof(gint64));
     g_autoptr(GArray) changed_stays = g_array_new(FALSE, FALSE, sizeof(gint64));
-    Application work = {store->database, blobs, batch,   stays,        seen,
-                        G_QUEUE_INIT,    grown, changed, changed_stays};
+    Application work = {store->database, blobs, NULL, seen, G_QUEUE_INIT, grown, changed, changed_stays};
 
     store_begin(store, STORE_WRITE);
-    guint keyless = put_facts(&work);
+    guint keyless = put_facts(&work, batch);
     rebind_stale(&work);
     put_details(&work);
     trim_grown(&work);
     roll_up_changed(&work);
+    g_ptr_array_unref(work.stays);
     if (!database_end(store->database, error))
         return FALSE;
     if (keyless > 0)

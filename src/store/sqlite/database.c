@@ -111,6 +111,11 @@ void database_set_deadline(Database *database, gint64 deadline_us)
                              deadline_us == UNKNOWN ? NULL : fail_if_late, database);
 }
 
+gboolean database_goes_on(Database *database)
+{
+    return !database->error && (database->steps++ % ROWS_PER_LOOK != 0 || !fail_if_late(database));
+}
+
 void database_script(Database *database, const char *sql)
 {
     if (!database->error)
@@ -153,7 +158,7 @@ sqlite3_stmt *database_query(Database *database, const char *sql, Values values)
 
 gboolean database_next(Database *database, sqlite3_stmt *query)
 {
-    if (database->error || (database->steps++ % ROWS_PER_LOOK == 0 && fail_if_late(database)))
+    if (!database_goes_on(database))
         return FALSE;
     int result = sqlite3_step(query);
     return check(database, result) && result == SQLITE_ROW;

@@ -45,6 +45,9 @@ void database_close(Database *database);
 /* As store_set_deadline. */
 void database_set_deadline(Database *database, gint64 deadline_us);
 
+/* For long work between statements: FALSE once it has failed, or is past its deadline. */
+gboolean database_goes_on(Database *database);
+
 /* Runs statements that have no parameters, without keeping them. */
 void database_script(Database *database, const char *sql);
 

@@ -79,9 +79,15 @@ static const char version_1[] =
     " starts_step INT, base INT, environment BLOB);"
     "CREATE INDEX environments_by_key ON environments (stay, process_number);"
 
-    "CREATE TABLE chunks (id INTEGER PRIMARY KEY, stay INT NOT NULL, step TEXT, hour INT NOT NULL,"
-    " task INT, source INT, subject TEXT, data BLOB NOT NULL);"
-    "CREATE INDEX chunks_by_key ON chunks (stay, step, hour);"
+    /* See samples.h. A block's last_us covers the blocks before it too. begun_us is by the store's clock. */
+    "CREATE TABLE blocks (id INTEGER PRIMARY KEY, previous INT, last_us INT NOT NULL, data BLOB NOT NULL);"
+    "CREATE TABLE block_chains (stay INTEGER PRIMARY KEY, oldest INT NOT NULL, newest INT NOT NULL,"
+    " blocks INT NOT NULL, bytes INT NOT NULL, first_us INT NOT NULL, last_us INT NOT NULL,"
+    " begun_us INT NOT NULL);"
+    "CREATE INDEX block_chains_by_age ON block_chains (oldest);"
+    "CREATE TABLE chunks (id INTEGER PRIMARY KEY, stay INT NOT NULL, of_tasks INT NOT NULL, hour INT NOT NULL,"
+    " last_us INT NOT NULL, data BLOB NOT NULL, UNIQUE (stay, of_tasks, hour));"
+    "CREATE INDEX chunks_by_hour ON chunks (hour);"
 
     "CREATE TABLE gpus (" OF_STAY ", run INT, uuid TEXT, model TEXT, allocated INT, shared INT,"
     " measured_us INT, busy_us INT, peak_memory_bytes INT, capacity_bytes INT, energy_uj INT);"

@@ -1,6 +1,7 @@
 /* Reads the jobs that find.c has chosen. */
 #include "store/sqlite/files.h"
 #include "store/sqlite/private.h"
+#include "store/sqlite/samples.h"
 
 #define BY_PATH "WHERE s.bound_to = ? ORDER BY t.path, s.node, s.first_seen_us, t.run"
 
@@ -150,7 +151,7 @@ Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts part
     if (parts & JOB_PART_ENVIRONMENTS)
         environments_load(database, blobs, id, job->environments);
     if (parts & JOB_PART_SAMPLES)
-        samples_load(database, id, job->samples);
+        samples_load(database, id, job);
     if (parts & JOB_PART_FILES)
         files_load(database, id, job);
     if (parts & JOB_PART_SOFTWARE) {

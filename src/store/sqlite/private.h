@@ -32,15 +32,6 @@ void environments_load(Database *database, Blobs *blobs, gint64 job, RecordBatch
 gint64 processes_count(Database *database, gint64 job);
 void details_trim(Database *database, gint64 job);
 
-/* samples.c */
-typedef struct {
-    gint64 stay;
-    const SampleRecord *record;
-} StaySample;
-
-void samples_put(Database *database, GArray *samples);
-void samples_load(Database *database, gint64 job, RecordBatch *batch);
-
 /* gaps.c */
 void gaps_put(Database *database, const GapRecord *gap);
 void gaps_load(Database *database, const Viewer *viewer, gint64 job, RecordBatch *batch);

@@ -59,7 +59,8 @@ static const Layout layouts[TABLE_COUNT] = {
                     {"generation", "attempts", "began_us", "queued_us", "left_us", "submission"}},
 };
 
-/* Results and parameters share one order: the fields, the row's id, the extras. Those of `find` are the keys.
+/* Results and parameters share one order: the fields, the row's id, the extras. Those of `find` and `probe`
+ * are the keys.
  */
 typedef struct {
     const Field *fields;
@@ -68,6 +69,7 @@ typedef struct {
     int key_count;
     GString *select;
     GString *find;
+    GString *probe; /* for the id and the time alone */
     GString *insert;
     GString *update;
 } Statements;
@@ -105,6 +107,8 @@ static void make_reads(const Layout *layout, Statements *made)
     if (layout->of_stay)
         g_string_append(made->select, "JOIN stays s ON s.id = t.stay ");
     made->find = g_string_append(g_string_new(made->select->str), where->str);
+    made->probe = g_string_new(NULL);
+    g_string_printf(made->probe, "SELECT id, time_us FROM %s t%s", layout->name, where->str);
 }
 
 /* An update leaves the keys alone, which spares their index. */
@@ -196,14 +200,20 @@ static Value value_at(const Statements *made, int index, const void *record, gin
     return field->type == FIELD_STRING ? TEXT(FIELD_TEXT(record, field)) : BYTES(FIELD_DATA(record, field));
 }
 
-sqlite3_stmt *table_find(Database *database, Table table, const void *record, Values extras)
+static sqlite3_stmt *find_by_key(Database *database, const Statements *made, const GString *sql,
+                                 const void *record, Values extras)
 {
-    const Statements *made = statements_of(table);
     Value keys[G_N_ELEMENTS(made->keys)];
     for (int i = 0; i < made->key_count; i++)
         keys[i] = value_at(made, made->keys[i], record, UNKNOWN, extras);
-    sqlite3_stmt *query = database_query(database, made->find->str, (Values){keys, made->key_count});
+    sqlite3_stmt *query = database_query(database, sql->str, (Values){keys, made->key_count});
     return database_next(database, query) ? query : NULL;
+}
+
+sqlite3_stmt *table_find(Database *database, Table table, const void *record, Values extras)
+{
+    const Statements *made = statements_of(table);
+    return find_by_key(database, made, made->find, record, extras);
 }
 
 gint64 table_write(Database *database, Table table, gint64 row, const void *record, Values extras)
@@ -222,13 +232,23 @@ gint64 table_write(Database *database, Table table, gint64 row, const void *reco
     return row;
 }
 
-gboolean table_put(Database *database, Table table, const void *record, Values extras)
+static gboolean outranks_held(Database *database, Table table, const void *record, Values extras)
 {
     sqlite3_stmt *found = table_find(database, table, record, extras);
     auto_record Record *held = found ? table_record(table, found) : NULL;
-    gint64 row = found ? table_row(table, found) : UNKNOWN;
     sqlite3_reset(found);
-    if (held && !fact_outranks(record, held))
+    return held && fact_outranks(record, held);
+}
+
+/* Times mostly decide, and then the held record need not be read. */
+gboolean table_put(Database *database, Table table, const void *record, Values extras)
+{
+    const Statements *made = statements_of(table);
+    sqlite3_stmt *found = find_by_key(database, made, made->probe, record, extras);
+    gint64 row = found ? column_number(found, 0) : UNKNOWN;
+    int order = found ? fact_order_by_time(record, column_number(found, 1)) : 1;
+    sqlite3_reset(found);
+    if (order < 0 || (order == 0 && !outranks_held(database, table, record, extras)))
         return FALSE;
     table_write(database, table, row, record, extras);
     return TRUE;

@@ -1,0 +1,223 @@
+/* A server decodes tens of thousands of lines a second, and jansson takes twenty times as long as this. So
+ * the lines that wire_encode writes are read directly: no blanks, fields in their order, no base64. Anything
+ * else is left to jansson, which alone decides what is invalid. */
+#include "record/schema.h"
+#include "record/wire.h"
+#include "record/wire_plain.h"
+
+typedef struct {
+    const char *at;
+    const char *end;
+    GString *unescaped; /* made when first needed */
+} Cursor;
+
+typedef struct {
+    const char *text;
+    gsize length;
+} Span;
+
+static inline gboolean take_bytes(Cursor *cursor, const char *bytes, gsize length)
+{
+    if ((gsize)(cursor->end - cursor->at) < length || memcmp(cursor->at, bytes, length) != 0)
+        return FALSE;
+    cursor->at += length;
+    return TRUE;
+}
+
+#define TAKE(cursor, literal) take_bytes(cursor, literal, sizeof(literal) - 1)
+
+/* Nineteen digits cannot overflow an unsigned number. */
+static gboolean take_integer(Cursor *cursor, gint64 *number)
+{
+    gboolean negative = TAKE(cursor, "-");
+    const char *start = cursor->at, *at = start;
+    guint64 value = 0;
+    for (; at < cursor->end && (guchar)(*at - '0') < 10; at++)
+        value = value * 10 + (guchar)(*at - '0');
+    if (at == start || at - start > 19 || value > G_MAXINT64 || (*start == '0' && at - start > 1))
+        return FALSE;
+    cursor->at = at;
+    *number = negative ? -(gint64)value : (gint64)value;
+    return TRUE;
+}
+
+static gboolean take_boolean(Cursor *cursor, gint64 *number)
+{
+    *number = TAKE(cursor, "true");
+    return *number || TAKE(cursor, "false");
+}
+
+/* The byte that an escape stands for, or 0. */
+static char take_escape(Cursor *cursor)
+{
+    if (TAKE(cursor, "\\n"))
+        return '\n';
+    if (TAKE(cursor, "\\t"))
+        return '\t';
+    if (TAKE(cursor, "\\\"") || TAKE(cursor, "\\\\"))
+        return cursor->at[-1];
+    if (!TAKE(cursor, "\\u00") || cursor->end - cursor->at < 2)
+        return 0;
+    int high = g_ascii_xdigit_value(*cursor->at++), low = g_ascii_xdigit_value(*cursor->at++);
+    return (char)(high >= 0 && high < 8 && low >= 0 ? high * 16 + low : 0);
+}
+
+static gboolean append_string(Cursor *cursor, GString *out)
+{
+    if (!TAKE(cursor, "\""))
+        return FALSE;
+    while (cursor->at < cursor->end && *cursor->at != '"') {
+        gsize left = cursor->end - cursor->at;
+        gsize length =
+            (guchar)*cursor->at >= 0x80 ? character_length(cursor->at, left) : plain_length(cursor->at, left);
+        g_string_append_len(out, cursor->at, (gssize)length);
+        cursor->at += length;
+        if (length > 0)
+            continue;
+        char byte = take_escape(cursor);
+        if (!byte)
+            return FALSE;
+        g_string_append_c(out, byte);
+    }
+    return TAKE(cursor, "\"");
+}
+
+static gboolean take_plain_string(Cursor *cursor, Span *span)
+{
+    if (cursor->at == cursor->end || *cursor->at != '"')
+        return FALSE;
+    *span = (Span){cursor->at + 1, plain_length(cursor->at + 1, cursor->end - cursor->at - 1)};
+    const char *after = span->text + span->length;
+    if (after == cursor->end || *after != '"')
+        return FALSE;
+    cursor->at = after + 1;
+    return TRUE;
+}
+
+static GString *empty_buffer(Cursor *cursor)
+{
+    if (!cursor->unescaped)
+        cursor->unescaped = g_string_new(NULL);
+    return g_string_truncate(cursor->unescaped, 0);
+}
+
+/* This and the next give a span that lasts until either is called again. */
+static gboolean take_string(Cursor *cursor, Span *span)
+{
+    if (take_plain_string(cursor, span))
+        return TRUE;
+    GString *text = empty_buffer(cursor);
+    gboolean taken = append_string(cursor, text);
+    *span = (Span){text->str, text->len};
+    return taken;
+}
+
+static gboolean take_list(Cursor *cursor, Span *span)
+{
+    GString *list = empty_buffer(cursor);
+    if (!TAKE(cursor, "["))
+        return FALSE;
+    while (!TAKE(cursor, "]")) {
+        if ((list->len > 0 && !TAKE(cursor, ",")) || !append_string(cursor, list))
+            return FALSE;
+        g_string_append_c(list, '\0');
+    }
+    *span = (Span){list->str, list->len};
+    return TRUE;
+}
+
+typedef struct {
+    char text[32];
+} Word;
+
+static gboolean take_word(Cursor *cursor, Word *word)
+{
+    Span span;
+    if (!take_plain_string(cursor, &span) || span.length >= sizeof word->text)
+        return FALSE;
+    memcpy(word->text, span.text, span.length);
+    word->text[span.length] = '\0';
+    return TRUE;
+}
+
+static gboolean take_value(Cursor *cursor, void *record, const Field *field)
+{
+    Span span;
+    Word word;
+    switch (field->type) {
+    case FIELD_INTEGER:
+        return take_integer(cursor, &FIELD_NUMBER(record, field));
+    case FIELD_BOOLEAN:
+        return take_boolean(cursor, &FIELD_NUMBER(record, field));
+    case FIELD_CHOICE:
+        if (!take_word(cursor, &word))
+            return FALSE;
+        FIELD_NUMBER(record, field) = wire_find_choice(field->choices, word.text);
+        return TRUE;
+    case FIELD_STRING:
+        if (!take_string(cursor, &span))
+            return FALSE;
+        FIELD_TEXT(record, field) = g_malloc(span.length + 1);
+        *(char *)mempcpy(FIELD_TEXT(record, field), span.text, span.length) = '\0';
+        return TRUE;
+    default:
+        if (!(field->type == FIELD_BYTES ? take_string : take_list)(cursor, &span))
+            return FALSE;
+        FIELD_DATA(record, field) = g_bytes_new(span.text, span.length);
+        return TRUE;
+    }
+}
+
+static const Field *find_field(const Field *field, Span name)
+{
+    for (; field->name; field++) {
+        if (field->name[0] == name.text[0] && strncmp(field->name, name.text, name.length) == 0 &&
+            field->name[name.length] == '\0')
+            return field;
+    }
+    return NULL;
+}
+
+/* A newer agent's lines must be no slower. */
+static gboolean skip_new_field(Cursor *cursor, const Field *fields, Span name)
+{
+    static const Field envelope[] = {{"v"}, {"kind"}, {0}};
+    if (find_field(fields, name) || find_field(envelope, name) ||
+        g_strstr_len(name.text, (gssize)name.length, "_base64"))
+        return FALSE;
+    gint64 number;
+    Span span;
+    if (cursor->at < cursor->end && (*cursor->at == '"' || *cursor->at == '['))
+        return (*cursor->at == '"' ? take_string : take_list)(cursor, &span);
+    return take_boolean(cursor, &number) || take_integer(cursor, &number);
+}
+
+static gboolean take_fields(Cursor *cursor, Record *record)
+{
+    const Field *fields = record_schema(record->kind)->fields, *next = fields;
+    while (TAKE(cursor, ",")) {
+        Span name;
+        if (!take_plain_string(cursor, &name) || !TAKE(cursor, ":"))
+            return FALSE;
+        const Field *field = find_field(next, name);
+        if (field ? !take_value(cursor, record, field) : !skip_new_field(cursor, fields, name))
+            return FALSE;
+        next = field ? field + 1 : next;
+    }
+    return (TAKE(cursor, "}\n") || TAKE(cursor, "}")) && cursor->at == cursor->end;
+}
+
+void *wire_decode_plain(const char *line, gsize length)
+{
+    Cursor cursor = {line, line + length};
+    Word word;
+    if (!TAKE(&cursor, "{\"v\":" G_STRINGIFY(WIRE_VERSION) ",\"kind\":") || !take_word(&cursor, &word))
+        return NULL;
+    RecordKind kind = wire_find_kind(word.text);
+    Record *record = kind == RECORD_FOREIGN ? NULL : record_new(kind);
+    if (record && !take_fields(&cursor, record))
+        record_clear(&record);
+    if (cursor.unescaped)
+        g_string_free(cursor.unescaped, TRUE);
+    return record;
+}
