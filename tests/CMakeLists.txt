@@ -33,3 +33,13 @@ endforeach()
 # Gives the end-to-end tests a journal with records of their choice.
 add_executable(journal_feed e2e/journal_feed.c)
 target_link_libraries(journal_feed PRIVATE journal)
+
+# Stands in for NVML. Each has the calls that list processes up to the version in its name.
+add_custom_target(nvml_stand_ins)
+foreach(version 1 2 3)
+    add_library(nvml-v${version} MODULE nvml/stand_in.c)
+    target_compile_definitions(nvml-v${version} PRIVATE NEWEST=${version})
+    target_compile_options(nvml-v${version} PRIVATE -Wno-missing-prototypes)
+    target_link_libraries(nvml-v${version} PRIVATE ${CMAKE_DL_LIBS})
+    add_dependencies(nvml_stand_ins nvml-v${version})
+endforeach()

@@ -6,7 +6,7 @@
 #define CLASS "sys/class/infiniband"
 
 static const char *const names[] = {"port_rcv_data", "port_xmit_data", "port_rcv_packets",
-                                    "port_xmit_packets"};
+                                    "port_xmit_packets", "port_rcv_errors"};
 
 static gboolean is_down(const char *port)
 {
@@ -49,6 +49,7 @@ const TrafficType infiniband_traffic = {
     {{METRIC_RECEIVED_BYTES, 4},
      {METRIC_SENT_BYTES, 4},
      {METRIC_RECEIVED_PACKETS, 1},
-     {METRIC_SENT_PACKETS, 1}},
+     {METRIC_SENT_PACKETS, 1},
+     {METRIC_ERRORS, 1}},
     read_ports,
 };
