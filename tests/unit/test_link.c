@@ -1,8 +1,10 @@
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/list.h"
+#include "software/inquiry.h"
 #include "software/link.h"
 #include "software/link_libraries.h"
 #include "software/link_tools.h"
@@ -227,6 +229,39 @@ TEST(damaged_and_huge_files_are_harmless)
     assert_int_equal(count_functions(directory), -1);
 }
 
+static void note_output(void *outputs, G_GNUC_UNUSED const Query *query, const RecordBatch *answer)
+{
+    const LinkRecord *link = answer && answer->len ? answer->pdata[0] : NULL;
+    g_string_append(outputs, link ? strrchr(link->output, '/') : "/none");
+}
+
+/* The long ones overfill the reader's socket, first from idle and then straight after an answer. */
+TEST(a_reader_answers_long_and_short_questions_in_order)
+{
+    auto_scratch char *directory = scratch_new();
+    build_in(directory, "echo 'int main(void) {}' >m.c; gcc -o a m.c; cp a b; cp a c");
+    Inspector inspector;
+    assert_true(inspector_start(&inspector, NULL));
+    Desk *desk = desk_new(&inspector);
+    g_autoptr(GString) outputs = g_string_new(NULL);
+    Inquiry *inquiry = inquiry_new(desk, note_output, outputs);
+    g_autofree char *padding = g_strnfill(1 << 20, 'x');
+    const char *const names[] = {"a", "b", "c", "gone", "a", "b"};
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autoptr(GBytes) words = list_from_strv(
+            (const char *const[]){"ld", "m.o", "-z", i % 2 ? "now" : padding, "-o", names[i], NULL});
+        g_autoptr(GBytes) question = link_question(&(LinkRun){"/bin/ld", words, directory});
+        inquiry_ask(inquiry, &(Query){INSPECT_LINK, "/bin/ld", .details = question,
+                                      .identity = &(Identity){geteuid(), getegid()}});
+    }
+    while (inquiry_hurry(inquiry) > 0)
+        g_main_context_iteration(NULL, TRUE);
+    assert_string_equal(outputs->str, "/a/b/c/none/a/b");
+    inquiry_free(inquiry);
+    desk_free(desk);
+    inspector_stop(&inspector);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -240,6 +275,7 @@ int main(void)
         cmocka_unit_test(a_compilers_call_is_read_as_a_link_line),
         cmocka_unit_test(scripts_are_followed_within_the_sysroot_and_loops_end),
         cmocka_unit_test(damaged_and_huge_files_are_harmless),
+        cmocka_unit_test(a_reader_answers_long_and_short_questions_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
