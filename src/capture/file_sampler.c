@@ -151,7 +151,8 @@ static void report_file(const FileSampler *sampler, const char *key, const OpenF
         .modified_us = is_input ? file->modified_us : UNKNOWN,
         .estimated = TRUE,
     };
-    if (!earlier || event.use.read_bytes || event.use.write_bytes)
+    /* An input may be read in ways that move no offset. */
+    if ((!earlier && is_input) || event.use.read_bytes || event.use.write_bytes)
         listener->file(listener->context, &event);
 }
 

@@ -134,7 +134,7 @@ def test_without_bpf_the_cgroup_gives_what_sweeps_miss_and_the_job_says_so(slurm
     slurm.user("touch", "go")
     shown = store.wait_recorded(job)
 
-    assert gaps(shown) == {"short-processes-missed": 1}
+    assert gaps(shown) == {"short-processes-missed": 1, "files-sampled": 1}
     assert shown["hosts"][0]["capture"] == "procfs"
     waited = waited_cpu_seconds(job_output(slurm, job))
     assert 0.95 * waited < shown["used"]["cpu_seconds"] < 1.25 * waited

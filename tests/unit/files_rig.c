@@ -10,10 +10,14 @@ static const char mountinfo[] = "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
                                 "2 1 0:50 / /scratch rw - nfs4 server:/scratch rw\n"
                                 "3 1 0:5 / /proc rw - proc proc rw\n";
 
+/* Without the series of whatever devices this machine has. */
 static void keep(G_GNUC_UNUSED void *context, RecordBatch *batch)
 {
-    for (guint i = 0; i < batch->len; i++)
-        g_ptr_array_add(files_rig.sent, record_ref(batch->pdata[i]));
+    for (guint i = 0; i < batch->len; i++) {
+        const SampleRecord *sample = batch->pdata[i];
+        if (sample->head.kind != RECORD_SAMPLE || sample->source <= SOURCE_MOUNT)
+            g_ptr_array_add(files_rig.sent, record_ref(sample));
+    }
 }
 
 static void open_roster(const char *config, gboolean counts_files)

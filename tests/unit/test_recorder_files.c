@@ -194,14 +194,18 @@ TEST(libraries_modules_and_searches_leave_room_for_the_jobs_own_files)
     for (int i = 0; i < 1000; i++) {
         g_autofree char *library = g_strdup_printf("/apps/%d/libm.so.6", i);
         g_autofree char *settings = g_strdup_printf("/home/a/%d.conf", i);
-        USE(library, .opens = 1, .not_found = 1);
-        USE(settings, .opens = 1, .not_found = 1);
+        g_autofree char *command = g_strdup_printf("/apps/%d/bin/ls", i);
+        g_autofree char *listed = g_strdup_printf("/home/a/%d.old", i);
+        USE(library, .metadata_calls = 1, .not_found = 1);
+        USE(settings, .metadata_calls = 1, .not_found = 1);
+        USE(command, .metadata_calls = 1, .not_found = 1);
+        USE(listed, .metadata_calls = 1);
     }
     USE("/apps/libbig.so", .read_bytes = GIB);
     USE("/home/a/input", .read_bytes = 1);
     USE("/home/a/built.so", .write_bytes = 1);
     read_numbered("/scratch", 0, KEEP_FIRST_FILES, 1000, 1);
-    USE("/home/b/locked", .opens = 1, .denied = 1);
+    USE("/home/b/locked", .denied = 1);
     files_rig_report(1, RECORD_FILE);
     assert_int_equal(files_rig_file("/home/a/input")->number, 1);
     assert_int_equal(files_rig_file("/home/a/built.so")->number, 2);
@@ -210,6 +214,7 @@ TEST(libraries_modules_and_searches_leave_room_for_the_jobs_own_files)
     assert_int_equal(files_rig_file("/home/a/venv/lib/python3.11")->use.read_bytes, 3000 * 5000);
     assert_true(add_up(TRUE).count < 10);
     assert_int_equal(add_up(FALSE).count, KEEP_FIRST_FILES + KEEP_FAILED_FILES / 2 + 2);
+    assert_int_equal(files_rig_gap("files-not-kept"), 2);
 }
 
 TEST(an_idle_mount_has_a_sample_at_each_end_of_its_rest)

@@ -9,7 +9,8 @@ typedef struct DirectoryList DirectoryList;
 DirectoryList *directory_list_new(Stay *stay);
 void directory_list_free(DirectoryList *list);
 
-/* `tree_length` is what software_tree_length gives. A probe is a failed search for a library or a module. */
+/* `tree_length` is what software_tree_length gives. A probe is a failed search for a library, a module or a
+ * command. */
 void directory_list_add(DirectoryList *list, const MountTotals *mount, const FileEvent *event,
                         gsize tree_length, gboolean is_probe);
 

@@ -71,6 +71,11 @@ void entry_count(Entry *entry, const FileEvent *event)
     entry->changed = TRUE;
 }
 
+gboolean file_was_opened(const FileUse *use)
+{
+    return use->opens != 0 || use->reads > 0 || use->writes > 0 || use->mappings > 0 || use->read_bytes > 0;
+}
+
 guint entry_set_take_busiest(GHashTable *set, Entry **busiest, guint count)
 {
     guint found = 0;

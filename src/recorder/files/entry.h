@@ -19,7 +19,8 @@ typedef struct {
     gint64 weight;        /* its bytes, with a price for each call */
     gint64 recent_weight; /* since the last report */
     gint64 head_start;    /* what it may have weighed before it was followed */
-    gboolean is_directory, is_software, estimated;
+    gboolean is_directory, estimated;
+    gboolean is_own; /* an input or output: neither software, nor only asked about */
     gboolean sent, changed;
 } Entry;
 
@@ -33,6 +34,9 @@ GHashTable *entry_set_new(void);
 Entry *entry_set_add(GHashTable *set, const EntryKey *key);
 
 void entry_count(Entry *entry, const FileEvent *event);
+
+/* As opposed to only asked about. Sampling counts no calls, and sees nothing but open files. */
+gboolean file_was_opened(const FileUse *use);
 
 /* Fills `busiest` with up to `count` of the set's busy entries, the busiest first, and starts all recent
  * weights again. Returns how many. */

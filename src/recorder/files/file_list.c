@@ -16,7 +16,7 @@ struct FileList {
     GHashTable *set; /* the kept and the candidates */
     GPtrArray *kept;
     guint first_count, failed_count, busy_count;
-    gint64 unkept_count; /* without software */
+    gint64 unkept_count; /* of the job's own */
     gint64 dropped_rank; /* the highest of any candidate that was dropped for its rank */
     guint64 *dropped;    /* a Bloom filter of the dropped candidates; NULL until there is one */
     gboolean closed;
@@ -105,15 +105,13 @@ static void thin_candidates(FileList *list)
     }
 }
 
-static Entry *follow(FileList *list, const EntryKey *key, gboolean is_software)
+static Entry *follow(FileList *list, const EntryKey *key)
 {
     if (g_hash_table_size(list->set) - list->kept->len >= MOST_CANDIDATES)
         thin_candidates(list);
     Entry *entry = entry_set_add(list->set, key);
-    entry->is_software = is_software;
     entry->head_start = list->dropped_rank;
     entry->estimated = may_have_dropped(list, key);
-    list->unkept_count += !is_software && !entry->estimated;
     return entry;
 }
 
@@ -122,25 +120,22 @@ static void keep(FileList *list, Entry *entry, gboolean as_first)
 {
     g_ptr_array_add(list->kept, entry);
     entry->number = as_first ? ++list->first_count : KEEP_FIRST_FILES + list->kept->len - list->first_count;
-    list->unkept_count -= !entry->is_software;
-}
-
-static gboolean was_only_missing(const FileUse *use)
-{
-    return use->not_found > 0 && use->opens <= use->not_found && use->reads <= 0 && use->writes <= 0 &&
-           use->mappings <= 0 && use->not_found == file_use_errors(use);
+    list->unkept_count -= entry->is_own;
 }
 
 /* Programs look for many files that need not exist, so those get only half of the failed files' places. */
-static void consider(FileList *list, Entry *entry)
+static void consider(FileList *list, Entry *entry, gboolean is_software)
 {
     const FileUse *use = &entry->use;
+    if (!entry->is_own && (use->write_bytes > 0 || (!is_software && file_was_opened(use)))) {
+        entry->is_own = TRUE;
+        list->unkept_count += !may_have_dropped(list, &entry->key);
+    }
     gboolean was_refused = file_use_errors(use) > MAX(use->not_found, 0);
-    if (entry->is_software && !was_refused)
-        return;
-    if (list->first_count < KEEP_FIRST_FILES && !was_only_missing(use)) {
+    gboolean has_failed = was_refused || (use->not_found > 0 && !is_software);
+    if (entry->is_own && list->first_count < KEEP_FIRST_FILES) {
         keep(list, entry, TRUE);
-    } else if (file_use_errors(use) > 0 && list->failed_count < KEEP_FAILED_FILES / (was_refused ? 1 : 2)) {
+    } else if (has_failed && list->failed_count < KEEP_FAILED_FILES / (was_refused ? 1 : 2)) {
         list->failed_count++;
         keep(list, entry, FALSE);
     }
@@ -151,14 +146,10 @@ void file_list_add(FileList *list, const MountTotals *mount, const FileEvent *ev
     EntryKey key = entry_key(mount, event->path, strlen(event->path));
     Entry *entry = g_hash_table_lookup(list->set, &key);
     if (!entry)
-        entry = follow(list, &key, is_software);
-    if (entry->is_software && !entry->number && event->use.write_bytes > 0) {
-        entry->is_software = FALSE;
-        list->unkept_count++;
-    }
+        entry = follow(list, &key);
     entry_count(entry, event);
     if (!entry->number)
-        consider(list, entry);
+        consider(list, entry, is_software);
 }
 
 void file_list_close(FileList *list)
@@ -167,7 +158,7 @@ void file_list_close(FileList *list)
     guint places = KEEP_HEAVIEST_FILES;
     for (guint i = 0; i < entries->len && places; i++) {
         Entry *entry = entries->pdata[i];
-        if (entry->weight < BUSY_WEIGHT && (entry->is_software || was_only_missing(&entry->use)))
+        if (entry->weight < BUSY_WEIGHT && !entry->is_own)
             continue;
         places--;
         if (!entry->number)

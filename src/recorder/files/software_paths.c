@@ -68,3 +68,9 @@ gboolean software_has_name(const char *path)
     const char *version = strstr(name, ".so.");
     return version && g_ascii_isdigit(version[strlen(".so.")]);
 }
+
+gboolean software_is_command(const char *path)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    return g_str_has_suffix(directory, "/bin") || g_str_has_suffix(directory, "/sbin");
+}

@@ -78,8 +78,8 @@ static void fold(void *context, const FileEvent *event)
         return;
     gsize tree_length = software_tree_length(event->path);
     gboolean is_software = tree_length || software_has_name(event->path);
-    gboolean is_probe = is_software && event->use.not_found > 0 && event->use.opens <= event->use.not_found &&
-                        event->use.reads <= 0 && !event->is_directory;
+    gboolean is_probe = event->use.not_found > 0 && !event->is_directory && !file_was_opened(&event->use) &&
+                        (is_software || software_is_command(event->path));
     directory_list_add(account->directories, mount, event, tree_length, is_probe);
     if (!event->is_directory && !is_probe)
         file_list_add(account->files, mount, event, is_software);
