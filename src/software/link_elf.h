@@ -17,7 +17,7 @@ typedef struct {
     guint32 target; /* tells machines, word sizes and byte orders apart; 0 where it is unknown */
 } LinkFileType;
 
-LinkFileType link_binary_type(const Binary *binary);
+LinkFileType link_binary_type(const Binary *file);
 
 /* The same, reading only the headers. */
 LinkFileType link_file_type(int file);

@@ -37,7 +37,7 @@ while not os.path.exists(sys.argv[1]): time.sleep(0.02)
 
 
 def make_tree(root):
-    """The host's Python, with as little of its library as it needs to start, and a version that the host lacks."""
+    """The host's Python with only what it needs to start, under a version that the host lacks."""
     for folder in ("etc", "tmp", "proc", "sys", "dev", "var/tmp", "bin"):
         (root / folder).mkdir(parents=True)
     for name in ("passwd", "group", "hosts", "resolv.conf", "localtime"):
@@ -66,15 +66,15 @@ def make_tree(root):
 
 
 def offer_fuse(cluster):
-    """Gives the cluster's mount namespace a /dev of its own, in which users may open fuse, as on a real node."""
+    """Gives the cluster's mount namespace its own /dev, in which users may open fuse as on a real node."""
     cluster.root(
         "sh",
         "-ec",
         f"""
         mkdir {cluster.directory}/dev && mount -t tmpfs -o mode=755 tmpfs {cluster.directory}/dev
         cd {cluster.directory}/dev
-        for name in null zero full random urandom tty ptmx fd stdin stdout stderr fuse; do cp -a /dev/$name .; done
-        chmod 666 fuse
+        for name in null zero full random urandom tty ptmx fd stdin stdout stderr; do cp -a /dev/$name .; done
+        mknod -m 666 fuse c 10 229
         for name in shm pts; do mkdir $name && mount --bind /dev/$name $name; done
         mount --move . /dev""",
     )
