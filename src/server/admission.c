@@ -5,6 +5,7 @@
 #include "base/compress.h"
 #include "base/error.h"
 #include "record/wire.h"
+#include "store/claim.h"
 
 static guint count_up_to(const char *text, const char *end, char wanted, guint most)
 {
@@ -130,12 +131,12 @@ RecordBatch *admission_read(const Admission *admission, const GString *body, Ref
 gboolean admission_limit(const Grant *grant, void *record)
 {
     Record *head = record;
+    NodeTotalsRecord *totals = record;
     gboolean unplaced = grant->cluster && !head->cluster;
-    gboolean names_owner = grant->role == ROLE_NODE && head->kind == RECORD_NODE_TOTALS &&
-                           ((NodeTotalsRecord *)record)->uid != UNKNOWN;
+    gboolean names_owner = grant->role == ROLE_NODE && head->kind == RECORD_NODE_TOTALS && totals->uid >= 0;
     if (unplaced)
         head->cluster = g_strdup(grant->cluster);
     if (names_owner)
-        ((NodeTotalsRecord *)record)->uid = UNKNOWN;
+        totals->uid = uid_flip_claim(totals->uid);
     return unplaced || names_owner;
 }

@@ -44,6 +44,20 @@ static gboolean was_set(const Eras *eras, ClockReading now)
     return ABS(now.real_us - now.boot_us - latest(eras)->booted_us) > LEAST_STEP_US;
 }
 
+/* An agent that was killed did not say how long its era had lasted. */
+static void resume(Eras *eras, ClockReading now)
+{
+    gint64 booted_us = now.real_us - now.boot_us;
+    Era *last = eras->list->len > 0 ? latest(eras) : NULL;
+    if (last && last->boot == eras->boot) {
+        eras_observe(eras, now);
+        return;
+    }
+    if (last)
+        last->until_us = MAX(last->until_us, booted_us);
+    begin_era(eras, booted_us, UNKNOWN);
+}
+
 void eras_load(Eras *eras, const json_t *saved, gint64 boot, ClockReading now)
 {
     *eras = (Eras){g_array_new(FALSE, FALSE, sizeof(Era)), boot, now};
@@ -58,8 +72,7 @@ void eras_load(Eras *eras, const json_t *saved, gint64 boot, ClockReading now)
                    json_is_true(json_object_get(item, "used"))};
         g_array_append_val(eras->list, era);
     }
-    if (eras->list->len == 0 || latest(eras)->boot != boot || was_set(eras, now))
-        begin_era(eras, now.real_us, UNKNOWN);
+    resume(eras, now);
 }
 
 json_t *eras_save(const Eras *eras)

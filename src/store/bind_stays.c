@@ -85,7 +85,8 @@ static Fit find_fit(const Binding *binding, const Stay *stay)
         Generation *generation = binding->generations->pdata[g];
         gboolean owners_known = generation->uid != UNKNOWN && stay->uid != UNKNOWN;
         gint64 slack_us = owners_known ? BINDING_SLACK_US : ROUNDING_US;
-        for (guint i = 0; !owners_differ(generation->uid, stay->uid) && i < generation->attempts->len; i++) {
+        for (guint i = 0;
+             !owners_differ(generation->uid, uid_named(stay->uid)) && i < generation->attempts->len; i++) {
             Attempt *attempt = generation->attempts->pdata[i];
             gint64 distance =
                 time_distance(stay->first_seen_us, start_of(attempt), end_of(binding, generation, i));
@@ -102,7 +103,7 @@ static gboolean bind_to_known(const Binding *binding, Stay *stay)
     if (!fit.attempt || (stay->uid == UNKNOWN && fit.contested))
         return FALSE;
     stay->attempt = fit.attempt;
-    if (stay->uid != UNKNOWN) {
+    if (stay->uid != UNKNOWN && !uid_is_claim(stay->uid)) {
         fit.generation->uid = stay->uid;
         fit.generation->doubtful = FALSE;
     }
@@ -182,7 +183,9 @@ static void bind_visit(Binding *binding, const Visit *visit)
 {
     for (guint i = 0; visit->uid != UNKNOWN && i < binding->generations->len; i++) {
         Generation *generation = binding->generations->pdata[i];
-        if (generation->uid == visit->uid && fill_missing_attempt(binding, generation, visit))
+        gboolean vouched = !generation->doubtful || !uid_is_claim(visit->uid);
+        if (vouched && generation->uid == uid_named(visit->uid) &&
+            fill_missing_attempt(binding, generation, visit))
             return;
     }
     generation_add(binding, attempt_from_visit(binding, visit))->placeholder = TRUE;

@@ -30,14 +30,21 @@ static gint64 distance_to(const Generation *generation, const Spooled *spooled)
     return ABS(age_at(generation, spooled));
 }
 
+/* A stay that anyone with a node's token can forge must not be nearer than the job that was submitted then.
+ */
+static gint64 remoteness(const Generation *generation, const Spooled *spooled)
+{
+    return MAX(distance_to(generation, spooled), uid_is_claim(generation->uid) ? ROUNDING_US + 1 : 0);
+}
+
 static Generation *nearest_claimant(const Binding *binding, const Spooled *spooled, gboolean doubtful)
 {
     Generation *best = NULL;
     for (guint i = 0; i < binding->generations->len; i++) {
         Generation *generation = binding->generations->pdata[i];
-        gint64 limit = best ? distance_to(best, spooled) : BINDING_SLACK_US;
+        gint64 limit = best ? remoteness(best, spooled) : BINDING_SLACK_US;
         if (generation->doubtful == doubtful && claims(binding, generation, spooled) &&
-            distance_to(generation, spooled) <= limit)
+            remoteness(generation, spooled) <= limit)
             best = generation;
     }
     return best;
@@ -138,7 +145,7 @@ static void add_placeholder(Binding *binding, const Spooled *spooled)
 static void attach(Generation *generation, Spooled *spooled)
 {
     generation->submission = spooled->id;
-    spooled->uid = generation->uid;
+    spooled->uid = uid_is_claim(generation->uid) ? UNKNOWN : generation->uid;
     if (generation->placeholder) {
         JobStateRecord *state = generation_first(generation)->state;
         state->submitted_us = spooled->time_us;

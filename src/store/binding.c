@@ -127,6 +127,8 @@ static int earliest_generation_first(const void *a, const void *b)
 /* An attempt that a later one has followed is over, even if its end was never told. */
 static void finish_generation(Generation *generation, gboolean followed)
 {
+    if (uid_is_claim(generation->uid))
+        generation->uid = UNKNOWN;
     for (guint i = 0; i < generation->attempts->len; i++) {
         JobStateRecord *state = ((Attempt *)generation->attempts->pdata[i])->state;
         gboolean requeued = i + 1 < generation->attempts->len;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/binding.h"
+#include "store/claim.h"
 #include "store/facts.h"
 
 /* Schedulers give whole seconds. */
