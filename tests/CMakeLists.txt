@@ -43,3 +43,5 @@ foreach(version 1 2 3)
     target_link_libraries(nvml-v${version} PRIVATE ${CMAKE_DL_LIBS})
     add_dependencies(nvml_stand_ins nvml-v${version})
 endforeach()
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/bench ${PROJECT_BINARY_DIR}/bench)

@@ -1,0 +1,4 @@
+# The load generator behind load.py and peers.py.
+file(GLOB replay_sources CONFIGURE_DEPENDS replay/*.c)
+add_executable(replay ${replay_sources})
+target_link_libraries(replay PRIVATE store)
