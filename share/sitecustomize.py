@@ -22,7 +22,7 @@ def has_library():
 def make_reporter(posix, directory):
     """The preload library tells of what is opened, at less cost, but not of extensions until the exit."""
     only_extensions = has_library()
-    mark, opened, mapped, head_bytes, most_bytes = 0x31FE65746F6EFF4A, 1, 2, 216, 32 << 20
+    mark, opened, mapped, head_bytes, most_bytes = 0x32FE65746F6EFF4A, 1, 2, 232, 32 << 20
     shifts = range(0, 64, 8) if sys.byteorder == "little" else range(56, -8, -8)
     flags = posix.O_WRONLY | posix.O_APPEND | posix.O_CREAT | posix.O_NOFOLLOW | posix.O_NONBLOCK
     encoding = sys.getfilesystemencoding() or "utf-8"

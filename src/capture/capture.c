@@ -18,7 +18,10 @@ ProcessEvent process_event_new(EventType type)
         .type = type,
         .uid = UNKNOWN,
         .usage = USAGE_UNKNOWN,
-        .memory = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN},
+        .delays = DELAYS_UNKNOWN,
+        .memory = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN},
+        .threads = UNKNOWN,
+        .processor = UNKNOWN,
         .sender.uid = UNKNOWN,
     };
 }

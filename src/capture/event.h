@@ -3,7 +3,7 @@
 
 #include "base/cgroup.h"
 #include "base/identity.h"
-#include "record/record.h"
+#include "capture/delays.h"
 
 /* A pid in the agent's namespace together with its start time, so that a reused pid is another id. 0 is
  * none. All sources give a process the same id. */
@@ -55,6 +55,7 @@ typedef struct {
     gint64 file_bytes;
     gint64 peak_bytes;          /* of all three, under the present program */
     gint64 lifetime_peak_bytes; /* the kernel's maxrss, which an exec does not reset */
+    gint64 virtual_bytes;
 } ProcessMemory;
 
 typedef struct {
@@ -96,7 +97,14 @@ typedef struct {
     guint64 image;   /* changes at each exec; 0 where it cannot be read */
     gboolean forked; /* it has not exec'd since its fork */
     Usage usage;     /* since its fork, over all its threads, without its children */
+    Delays delays;   /* likewise */
     ProcessMemory memory;
+    gint64 threads;   /* EVENT_ALIVE, as is the next */
+    gint64 processor; /* on which its first thread last ran */
+
+    /* EVENT_MOVE and EVENT_EXEC; may be NULL. Lines that end in the path of a cgroup that it is in, in any
+     * hierarchy and from any root. */
+    const char *cgroups;
 
     Program program;          /* EVENT_EXEC */
     gboolean files_unwatched; /* EVENT_EXEC: it began before the file hooks did */

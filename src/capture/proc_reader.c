@@ -22,9 +22,13 @@ enum {
     STAT_STATE = 3,
     STAT_PARENT,
     STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS,
+    STAT_MAJOR_FAULTS = 12,
+    STAT_THREADS = 20,
     STAT_START = 22,
     STAT_END_CODE = 27,
-    STAT_START_STACK
+    STAT_START_STACK,
+    STAT_PROCESSOR = 39
 };
 
 typedef struct Request Request;
@@ -40,6 +44,7 @@ struct Request {
     ProcessEvent event;
     Description *description;
     GBytes *libraries;
+    GArray *threads;
 };
 
 static GMutex lock;
@@ -47,16 +52,28 @@ static GCond finished;
 static GThreadPool *pool;
 static GHashTable *stuck; /* the pids of abandoned requests */
 
+gboolean proc_parse_stat(char *text, guint64 *fields, gsize count)
+{
+    char *at = strrchr(text, ')');
+    if (!at || strlen(at) < strlen(") S 1"))
+        return FALSE;
+    at += strlen(") S");
+    for (gsize i = STAT_PARENT; i < count; i++)
+        fields[i] = g_ascii_strtoull(at, &at, 10);
+    return TRUE;
+}
+
 static gboolean read_stat(int directory, ProcessEvent *event, int pid)
 {
     char text[1024];
-    char *at = file_read_small(directory, "stat", text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
-    if (!at || strlen(at) < strlen(") S 1"))
+    guint64 fields[STAT_PROCESSOR + 1];
+    file_read_small(directory, "stat", text, sizeof text);
+    if (!proc_parse_stat(text, fields, G_N_ELEMENTS(fields)))
         return FALSE;
-    guint64 fields[STAT_START_STACK + 1] = {0};
-    at += strlen(") S");
-    for (gsize i = STAT_PARENT; i < G_N_ELEMENTS(fields); i++)
-        fields[i] = g_ascii_strtoull(at, &at, 10);
+    event->delays.counts[DELAY_MINOR_FAULTS] = (gint64)fields[STAT_MINOR_FAULTS];
+    event->delays.counts[DELAY_MAJOR_FAULTS] = (gint64)fields[STAT_MAJOR_FAULTS];
+    event->threads = (gint64)fields[STAT_THREADS];
+    event->processor = (gint64)fields[STAT_PROCESSOR];
     event->process = process_id(pid, (gint64)fields[STAT_START]);
     event->parent = process_id((gint64)fields[STAT_PARENT], 0);
     event->forked = (fields[STAT_FLAGS] & FORKED_WITHOUT_EXEC) != 0;
@@ -81,19 +98,6 @@ void proc_add_io(Usage *usage, const char *text)
                      });
 }
 
-/* The process's own file would count its children too. */
-static void read_thread_io(int pid, Usage *usage)
-{
-    g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
-    for (const char *thread; listing && (thread = g_dir_read_name(listing));) {
-        char path[64], text[512];
-        g_snprintf(path, sizeof path, "%s/%s/io", tasks, thread);
-        if (file_read_small(AT_FDCWD, path, text, sizeof text) > 0)
-            proc_add_io(usage, text);
-    }
-}
-
 /* The line has a pid for each level of namespaces, the innermost last. */
 static void read_inner_pid(int directory, const char *status, ProcessEvent *event)
 {
@@ -114,7 +118,7 @@ static void read_usage(Request *request, int directory)
     struct timespec cpu;
     if (clock_getcpuclockid(request->pid, &clock) == 0 && clock_gettime(clock, &cpu) == 0)
         event->usage.cpu_us = cpu.tv_sec * SECOND_US + cpu.tv_nsec / 1000;
-    read_thread_io(request->pid, &event->usage);
+    request->threads = proc_threads_read(request->pid);
     g_autoptr(GBytes) status = file_read(directory, "status", MIB);
     /* Last, so that it vouches that the pid was this process's all along. */
     request->found = status && read_stat(directory, event, request->pid);
@@ -124,7 +128,7 @@ static void read_usage(Request *request, int directory)
     event->uid = text_find_number(text, "Uid:", UNKNOWN);
     read_inner_pid(directory, text, event);
     event->memory = (ProcessMemory){status_bytes(text, "RssAnon:"), status_bytes(text, "RssShmem:"),
-                                    status_bytes(text, "RssFile:"), status_bytes(text, "VmHWM:"), UNKNOWN};
+                                    status_bytes(text, "RssFile:"), status_bytes(text, "VmHWM:"), UNKNOWN, status_bytes(text, "VmSize:")};
 }
 
 static char *read_link(int directory, const char *name)
@@ -185,6 +189,9 @@ static void read_description(Request *request, int directory)
     program->arguments = read_list(directory, "cmdline", MOST_ARGUMENT_BYTES);
     program->cut = program->arguments && g_bytes_get_size(program->arguments) >= MOST_ARGUMENT_BYTES;
     description->environment = read_list(directory, "environ", MOST_ENVIRONMENT_BYTES);
+    char cgroups[PATH_MAX];
+    file_read_small(directory, "cgroup", cgroups, sizeof cgroups);
+    description->cgroups = g_strdup(cgroups);
     request->found = program->executable && read_identity(directory, &description->identity) &&
                      read_stat(directory, &request->event, request->pid);
 }
@@ -197,6 +204,7 @@ void description_free(Description *description)
     g_free((char *)description->program.directory);
     g_bytes_unref(description->program.arguments);
     g_bytes_unref(description->environment);
+    g_free(description->cgroups);
     g_free(description);
 }
 
@@ -204,6 +212,7 @@ static void request_free(Request *request)
 {
     description_free(request->description);
     g_bytes_unref(request->libraries);
+    g_clear_pointer(&request->threads, g_array_unref);
     g_free(request);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
@@ -254,13 +263,21 @@ static Request *ask(int pid, void (*read)(Request *, int))
     return NULL;
 }
 
-ProcResult proc_read_usage(int pid, ProcessEvent *event)
+ProcResult proc_follow_usage(int pid, ThreadLedger *ledger, ProcessEvent *event)
 {
     g_autoptr(Request) request = ask(pid, read_usage);
     if (!request)
         return PROC_STUCK;
     *event = request->event;
-    return request->found ? PROC_READ : PROC_ABSENT;
+    if (!request->found)
+        return PROC_ABSENT;
+    thread_ledger_sum(ledger, request->threads, event);
+    return PROC_READ;
+}
+
+ProcResult proc_read_usage(int pid, ProcessEvent *event)
+{
+    return proc_follow_usage(pid, NULL, event);
 }
 
 Description *proc_describe(ProcessId process)

@@ -2,7 +2,7 @@
  * file system, so every read runs in another thread, with a deadline. */
 #pragma once
 
-#include "capture/event.h"
+#include "capture/proc_threads.h"
 
 typedef enum {
     PROC_READ,
@@ -13,10 +13,14 @@ typedef enum {
 /* Fills in an EVENT_ALIVE, but for its group. Its parent has no start time. */
 ProcResult proc_read_usage(int pid, ProcessEvent *event);
 
+/* Likewise, and with the threads that the ledger has seen end. */
+ProcResult proc_follow_usage(int pid, ThreadLedger *ledger, ProcessEvent *event);
+
 typedef struct {
     Program program;
     GBytes *environment; /* may be NULL */
     Identity identity;
+    char *cgroups; /* the text of /proc/PID/cgroup */
 } Description;
 
 /* What the process runs now. NULL if it has ended or cannot be read. */
@@ -29,3 +33,6 @@ GBytes *proc_read_libraries(ProcessId process);
 
 /* Reads the text of /proc/PID/io into the usage, adding to what is known. */
 void proc_add_io(Usage *usage, const char *text);
+
+/* Reads the numbers in the text of /proc/PID/stat. They count from 1, and the first to be read is the fourth. */
+gboolean proc_parse_stat(char *text, guint64 *fields, gsize count);

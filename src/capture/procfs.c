@@ -24,6 +24,7 @@ typedef struct {
     gboolean must_search;
     GArray *strangers; /* a ProcessEvent for each of the children that this process had before the launch */
     Collector *collector; /* may be NULL */
+    ThreadLedger *threads;
 } Procfs;
 
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     GHashTable *position; /* pid to index in `events`, plus one */
     gboolean whole;
     const GArray *strangers; /* may be NULL */
+    ThreadLedger *threads; /* likewise */
 } Sweep;
 
 static void watch_cgroup(void *data, const WatchedCgroup *cgroup)
@@ -87,6 +89,7 @@ static void *procfs_open(const CaptureSettings *settings, GError **error)
                        inotify,   g_hash_table_new(NULL, NULL),
                        TRUE,      settings->launched ? find_strangers() : NULL};
     procfs->collector = start_collector(procfs);
+    procfs->threads = thread_ledger_new();
     return procfs;
 }
 
@@ -148,7 +151,7 @@ static void sweep_pids(Sweep *sweep, GroupId group, const char *path)
         if (pid <= 0 || g_hash_table_contains(sweep->position, GINT_TO_POINTER(pid)))
             continue;
         ProcessEvent event;
-        ProcResult result = proc_read_usage(pid, &event);
+        ProcResult result = proc_follow_usage(pid, sweep->threads, &event);
         sweep->whole &= result != PROC_STUCK;
         if (result != PROC_READ || is_stranger(sweep, event.process))
             continue;
@@ -215,7 +218,7 @@ static gboolean procfs_sweep(void *source)
     gint64 began_us = clock_boot_us();
     g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(ProcessEvent));
     g_autoptr(GHashTable) position = g_hash_table_new(NULL, NULL);
-    Sweep sweep = {events, position, TRUE, procfs->strangers};
+    Sweep sweep = {events, position, TRUE, procfs->strangers, procfs->threads};
     if (procfs->settings.launched)
         sweep_descendants(&sweep);
     g_autoptr(GList) cgroups = cgroup_tree_list(procfs->tree);
@@ -224,6 +227,8 @@ static gboolean procfs_sweep(void *source)
         sweep_cgroup(&sweep, cgroup->group, cgroup->directory, cgroup->leaf ? MOST_LEVELS_BELOW_A_LEAF : 0);
     }
     complete_parents(&sweep);
+    if (sweep.whole)
+        thread_ledger_prune(procfs->threads);
     if (procfs->collector)
         collector_join_sweep(procfs->collector, events, began_us);
     capture_report_sweep(&procfs->settings.listener, events);
@@ -238,6 +243,7 @@ static void procfs_close(void *source)
     descriptor_clear(&procfs->inotify);
     g_hash_table_unref(procfs->outer_watches);
     g_clear_pointer(&procfs->strangers, g_array_unref);
+    thread_ledger_free(procfs->threads);
     g_free(procfs);
 }
 

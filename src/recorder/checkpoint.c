@@ -9,19 +9,17 @@
 #include "record/schema.h"
 #include "record/wire.h"
 #include "recorder/report.h"
+#include "recorder/tasks.h"
 
 enum {
     CHECKPOINT_VERSION = 1
 };
 
 #define ENDED ".ended"
-#define USAGE_FORMAT "[IIIII]"
-#define USAGE_VALUES(take, usage)                                                                            \
-    take(usage).cpu_us, take(usage).all_read_bytes, take(usage).all_write_bytes,                             \
-        take(usage).block_read_bytes, take(usage).block_write_bytes
 
 /* An array, because a node has many and they are written often. */
-#define PROCESS_FORMAT "[IIiIIIbb" USAGE_FORMAT USAGE_FORMAT "]"
+#define PROCESS_FORMAT "[IIiIIIbb" USAGE_FORMAT USAGE_FORMAT FOUR_FORMAT "I]"
+#define NO_TASK G_GINT64_CONSTANT(-1)
 
 static char *path_of(const char *directory, const Stay *stay)
 {
@@ -29,27 +27,12 @@ static char *path_of(const char *directory, const Stay *stay)
                            stay->head->first_seen_us, stay->group);
 }
 
-static void put_meter(json_t *object, const Meter *meter)
-{
-    Usage usage = meter_lifetime(meter);
-    json_put_text(object, "path", meter->path);
-    json_put_number(object, "foreign_cpu_us", meter->foreign_cpu_us);
-    json_object_set_new(object, "usage", json_pack(USAGE_FORMAT, USAGE_VALUES(, usage)));
-}
-
-static void get_meter(const json_t *object, Meter *meter)
-{
-    json_unpack(json_object_get(object, "usage"), USAGE_FORMAT, USAGE_VALUES(&, meter->earlier));
-    meter->foreign_cpu_us = MAX(json_get_number(object, "foreign_cpu_us"), 0);
-    meter->sampled = TRUE;
-}
-
 static json_t *process_to_json(const Process *process)
 {
     const Run *run = &process->run;
     return json_pack(PROCESS_FORMAT, process->id, process->image, process->parent_pid, run->number,
                      run->parent_number, run->started_us, run->forked, run->sent,
-                     USAGE_VALUES(, process->counted), USAGE_VALUES(, run->usage));
+                     USAGE_VALUES(, process->counted), USAGE_VALUES(, run->usage), FOUR_VALUES(, process->delays.counts), process->task ? process->task->number : NO_TASK);
 }
 
 static void resume_process(json_t *saved, Tracker *tracker, Stay *stay, Step *step)
@@ -57,9 +40,12 @@ static void resume_process(json_t *saved, Tracker *tracker, Stay *stay, Step *st
     ProcessId id = (ProcessId)json_integer_value(json_array_get(saved, 0));
     Process *process = tracker_add(tracker, id, stay, step, process_id_start_us(id));
     Run *run = &process->run;
+    gint64 task = NO_TASK;
     json_unpack(saved, PROCESS_FORMAT, &id, &process->image, &process->parent_pid, &run->number,
                 &run->parent_number, &run->started_us, &run->forked, &run->sent,
-                USAGE_VALUES(&, process->counted), USAGE_VALUES(&, run->usage));
+                USAGE_VALUES(&, process->counted), USAGE_VALUES(&, run->usage), FOUR_VALUES(&, process->delays.counts), &task);
+    process->resumed = TRUE;
+    process_set_task(process, tasks_find(step, task));
 }
 
 static json_t *steps_to_json(const Stay *stay)
@@ -71,7 +57,8 @@ static json_t *steps_to_json(const Stay *stay)
         json_t *saved = json_pack("{sbs[]}", "has_run", step->has_run, "processes");
         json_put_text(saved, "name", step->name);
         json_put_number(saved, "scheduler_cpu_us", step->scheduler_cpu_us);
-        put_meter(saved, &step->meter);
+        meter_save(&step->meter, saved);
+        json_object_set_new(saved, "tasks", tasks_to_json(step));
         g_hash_table_insert(members, (void *)step, json_object_get(saved, "processes"));
         json_array_append_new(steps, saved);
     }
@@ -90,7 +77,8 @@ static void resume_step(const json_t *saved, Tracker *tracker, Stay *stay)
     Step *step = stay_step(stay, name, path, stay->started_us);
     step->has_run = step->has_begun = json_is_true(json_object_get(saved, "has_run"));
     step->scheduler_cpu_us = MAX(json_get_number(saved, "scheduler_cpu_us"), 0);
-    get_meter(saved, &step->meter);
+    meter_resume(&step->meter, saved);
+    tasks_resume(step, json_object_get(saved, "tasks"));
     const json_t *processes = json_object_get(saved, "processes");
     for (gsize i = 0; i < json_array_size(processes); i++)
         resume_process(json_array_get(processes, i), tracker, stay, step);
@@ -111,8 +99,9 @@ gboolean checkpoint_write(const char *directory, const Stay *stay, GError **erro
     json_put_number(saved, "clock_offset_us", stay->clock_offset_us);
     json_put_number(saved, "last_number", stay->last_number);
     json_put_number(saved, "sampled_steps", stay->sampled_steps);
+    json_put_number(saved, "sampled_tasks", stay->sampled_tasks);
     json_put_number(saved, "oom_kills", known_sum(stay->earlier_oom_kills, report_oom_kills(stay)));
-    put_meter(saved, &stay->meter);
+    meter_save(&stay->meter, saved);
     json_object_set_new(saved, "steps", steps_to_json(stay));
 
     g_autofree char *text = json_dumps(saved, JSON_COMPACT);
@@ -208,8 +197,9 @@ static void resume(const json_t *saved, Tracker *tracker, Stay *stay)
     resume_identity(saved, stay);
     stay->last_number = json_get_number(saved, "last_number");
     stay->sampled_steps = (int)json_get_number(saved, "sampled_steps");
+    stay->sampled_tasks = (int)MAX(json_get_number(saved, "sampled_tasks"), 0);
     stay->earlier_oom_kills = json_get_number(saved, "oom_kills");
-    get_meter(saved, &stay->meter);
+    meter_resume(&stay->meter, saved);
     const json_t *steps = json_object_get(saved, "steps");
     for (gsize i = 0; i < json_array_size(steps); i++)
         resume_step(json_array_get(steps, i), tracker, stay);

@@ -41,6 +41,7 @@ void host_init(Host *host, RecordOutput output, const char *node)
         .kernel = g_strdup(names.release),
         .processor = host_find_processor(cpuinfo),
         .boot_id = g_strdup(g_strchomp(boot_id)),
+        .frequencies = frequencies_new(""),
     };
 }
 
@@ -52,4 +53,5 @@ void host_clear(Host *host)
     g_free(host->kernel);
     g_free(host->processor);
     g_free(host->boot_id);
+    g_clear_pointer(&host->frequencies, frequencies_free);
 }

@@ -3,6 +3,7 @@
 
 #include "capture/capture.h"
 #include "record/output.h"
+#include "sample/frequency.h"
 #include "sample/mounts.h"
 #include "software/inquiry.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     char *kernel;
     char *processor; /* may be NULL */
     char *boot_id;
+    Frequencies *frequencies;
 } Host;
 
 /* Fills in `output` and all from `run` on. A NULL `node` means the host's short name. */

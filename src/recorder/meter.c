@@ -1,5 +1,19 @@
 #include "recorder/meter.h"
 
+static const Metric delay_metrics[DELAY_COUNT] = {
+    [DELAY_MINOR_FAULTS] = METRIC_MINOR_FAULTS,
+    [DELAY_MAJOR_FAULTS] = METRIC_MAJOR_FAULTS,
+    [DELAY_CPU_WAIT_US] = METRIC_CPU_WAIT_US,
+    [DELAY_IO_WAIT_US] = METRIC_IO_WAIT_US,
+};
+
+static const Metric stall_metrics[STALL_COUNT] = {
+    [STALL_THROTTLED] = METRIC_THROTTLED_US,
+    [STALL_CPU_PRESSURE] = METRIC_CPU_PRESSURE_US,
+    [STALL_MEMORY_PRESSURE] = METRIC_MEMORY_PRESSURE_US,
+    [STALL_IO_PRESSURE] = METRIC_IO_PRESSURE_US,
+};
+
 void meter_init(Meter *meter, const char *path)
 {
     *meter = (Meter){
@@ -8,9 +22,9 @@ void meter_init(Meter *meter, const char *path)
         .seen = USAGE_UNKNOWN,
         .total = USAGE_UNKNOWN,
         .reading = cgroup_counters_read(NULL, NULL),
-        .swept_anonymous_bytes = UNKNOWN,
-        .swept_shared_bytes = UNKNOWN,
+        .delays = DELAYS_UNKNOWN,
     };
+    meter_prepare_sweep(meter);
 }
 
 void meter_clear(Meter *meter)
@@ -21,13 +35,52 @@ void meter_clear(Meter *meter)
 gboolean meter_read(Meter *meter, const CgroupMounts *mounts)
 {
     CgroupCounters reading = cgroup_counters_read(mounts, meter->path);
-    gint64 cpu_us = known_max(meter->reading.cpu_us, reading.cpu_us);
+    CgroupCounters before = meter->reading;
     gboolean has_memory = reading.anonymous_bytes != UNKNOWN;
     if (has_memory)
         meter->reading = reading;
-    meter->reading.cpu_us = cpu_us;
+    meter->reading.cpu_us = known_max(before.cpu_us, reading.cpu_us);
+    for (Stall stall = 0; stall < STALL_COUNT; stall++)
+        meter->reading.stalls_us[stall] = known_max(before.stalls_us[stall], reading.stalls_us[stall]);
     meter->has_memory_cgroup |= has_memory;
     return has_memory;
+}
+
+void meter_read_cpu(Meter *meter, const CgroupMounts *mounts)
+{
+    if (meter->path)
+        meter->reading.cpu_us = known_max(meter->reading.cpu_us, cgroup_read_cpu_us(mounts, meter->path));
+}
+
+void meter_discount_cgroup(Meter *meter, const CgroupMounts *mounts)
+{
+    CgroupCounters reading = cgroup_counters_read(mounts, meter->path);
+    meter->foreign_cpu_us = MAX(reading.cpu_us, 0);
+    for (Stall stall = 0; stall < STALL_COUNT; stall++)
+        meter->foreign_stalls_us[stall] = MAX(reading.stalls_us[stall], 0);
+}
+
+void meter_prepare_sweep(Meter *meter)
+{
+    meter->swept_anonymous_bytes = meter->swept_shared_bytes = UNKNOWN;
+    meter->swept_resident_bytes = meter->swept_virtual_bytes = meter->swept_threads = UNKNOWN;
+    meter->swept_cycles = meter->swept_weight = 0;
+}
+
+void meter_add_swept(Meter *meter, const ProcessEvent *event, gint64 khz, gint64 recent_cpu_us)
+{
+    const ProcessMemory *memory = &event->memory;
+    gint64 resident = known_sum(known_sum(memory->anonymous_bytes, memory->shared_bytes), memory->file_bytes);
+    meter->swept_anonymous_bytes = known_sum(meter->swept_anonymous_bytes, memory->anonymous_bytes);
+    meter->swept_shared_bytes = known_sum(meter->swept_shared_bytes, memory->shared_bytes);
+    meter->swept_resident_bytes = known_sum(meter->swept_resident_bytes, resident);
+    meter->swept_virtual_bytes = known_sum(meter->swept_virtual_bytes, memory->virtual_bytes);
+    meter->swept_threads = known_sum(meter->swept_threads, event->threads);
+    if (khz == UNKNOWN)
+        return;
+    double weight = (double)MAX(recent_cpu_us, 1);
+    meter->swept_cycles += weight * (double)khz;
+    meter->swept_weight += weight;
 }
 
 /* The reading, less what earlier runs have reported. */
@@ -61,6 +114,17 @@ Usage meter_lifetime(const Meter *meter)
     return usage;
 }
 
+static void sample_hindrances(const Meter *meter, gint64 *values)
+{
+    for (Delay delay = 0; delay < DELAY_COUNT; delay++)
+        values[delay_metrics[delay]] = meter->delays.counts[delay];
+    for (Stall stall = 0; stall < STALL_COUNT; stall++) {
+        gint64 stalled_us = meter->reading.stalls_us[stall];
+        if (stalled_us != UNKNOWN)
+            values[stall_metrics[stall]] = MAX(stalled_us - meter->foreign_stalls_us[stall], 0);
+    }
+}
+
 void meter_sample(Meter *meter, SampleRecord *sample)
 {
     Usage usage = meter_lifetime(meter);
@@ -78,4 +142,29 @@ void meter_sample(Meter *meter, SampleRecord *sample)
         meter->has_memory_cgroup ? reading->shared_bytes : meter->swept_shared_bytes;
     values[METRIC_CACHE_BYTES] = reading->cache_bytes;
     reading->anonymous_bytes = reading->shared_bytes = reading->cache_bytes = UNKNOWN;
+    values[METRIC_RESIDENT_BYTES] = meter->swept_resident_bytes;
+    values[METRIC_VIRTUAL_BYTES] = meter->swept_virtual_bytes;
+    values[METRIC_THREADS] = meter->swept_threads;
+    if (meter->swept_weight > 0)
+        values[METRIC_CPU_KHZ] = (gint64)(meter->swept_cycles / meter->swept_weight + 0.5);
+    sample_hindrances(meter, values);
+}
+
+#define COUNTERS_FORMAT "[I" USAGE_FORMAT FOUR_FORMAT FOUR_FORMAT "]"
+
+void meter_save(const Meter *meter, json_t *object)
+{
+    Usage usage = meter_lifetime(meter);
+    json_put_text(object, "path", meter->path);
+    json_object_set_new(object, "counters",
+                        json_pack(COUNTERS_FORMAT, meter->foreign_cpu_us, USAGE_VALUES(, usage),
+                                  FOUR_VALUES(, meter->delays.counts), FOUR_VALUES(, meter->foreign_stalls_us)));
+}
+
+void meter_resume(Meter *meter, const json_t *object)
+{
+    json_unpack(json_object_get(object, "counters"), COUNTERS_FORMAT, &meter->foreign_cpu_us,
+                USAGE_VALUES(&, meter->earlier), FOUR_VALUES(&, meter->delays.counts),
+                FOUR_VALUES(&, meter->foreign_stalls_us));
+    meter->sampled = TRUE;
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/list.h"
 #include "recorder/observer.h"
+#include "recorder/tasks.h"
 
 static Run run_new(gint64 parent_number)
 {
@@ -24,6 +25,10 @@ static void count_as_alive(const Process *process, int change)
         return;
     process->stay->meter.processes += change;
     process->step->meter.processes += change;
+    if (!process->task)
+        return;
+    process->task->meter.processes += change;
+    process->task->changed = TRUE;
 }
 
 Process *process_new(ProcessId id, Stay *stay, Step *step, gint64 started_us)
@@ -36,6 +41,7 @@ Process *process_new(ProcessId id, Stay *stay, Step *step, gint64 started_us)
         .step = step,
         .link.data = process,
         .counted = USAGE_UNKNOWN,
+        .delays = DELAYS_UNKNOWN,
         .own_peak_bytes = UNKNOWN,
         .run = run_new(UNKNOWN),
     };
@@ -47,6 +53,8 @@ Process *process_new(ProcessId id, Stay *stay, Step *step, gint64 started_us)
 
 void process_free(Process *process, gint64 ended_us)
 {
+    if (process->task)
+        process->task->ended_us = MAX(process->task->ended_us, ended_us);
     count_as_alive(process, -1);
     process->step->members--;
     g_queue_unlink(&process->stay->processes, &process->link);
@@ -55,8 +63,19 @@ void process_free(Process *process, gint64 ended_us)
     g_free(process);
 }
 
+void process_set_task(Process *process, Task *task)
+{
+    if (process->task && process->task != task)
+        process->task->ended_us = clock_boot_us();
+    count_as_alive(process, -1);
+    process->task = task;
+    count_as_alive(process, 1);
+}
+
 void process_set_step(Process *process, Step *step)
 {
+    process_set_task(process, NULL);
+    process->task_sought = FALSE;
     count_as_alive(process, -1);
     process->step->members--;
     process->step = step;
@@ -76,6 +95,21 @@ static void count_memory(Process *process, const ProcessMemory *memory, gint64 t
     peak_note_process(&process->stay->peak, process->own_peak_bytes, time_us);
 }
 
+/* The threads that ended under an earlier run of the agent are no longer in the sum. */
+static Delays advance_delays(Process *process, const Delays *now)
+{
+    for (Delay delay = 0; process->resumed && delay < DELAY_COUNT; delay++) {
+        if (now->counts[delay] != UNKNOWN)
+            process->delays.counts[delay] = MIN(process->delays.counts[delay], now->counts[delay]);
+    }
+    process->resumed = FALSE;
+    return delays_advance(&process->delays, now);
+}
+
+/* The stay's, the step's and, unless that is NULL, the task's. */
+#define METERS_OF(process)                                                                                   \
+    {&(process)->stay->meter, &(process)->step->meter, (process)->task ? &(process)->task->meter : NULL, NULL}
+
 void process_count(Process *process, const ProcessEvent *event)
 {
     if (process->schedulers_own)
@@ -85,8 +119,12 @@ void process_count(Process *process, const ProcessEvent *event)
     gint64 old_peak_bytes = run->peak_bytes;
     Usage more = usage_advance(&process->counted, &event->usage);
     usage_add(&run->usage, &more);
-    usage_add(&process->step->meter.seen, &more);
-    usage_add(&stay->meter.seen, &more);
+    Delays more_delays = advance_delays(process, &event->delays);
+    Meter *meters[] = METERS_OF(process);
+    for (Meter **meter = meters; *meter; meter++) {
+        usage_add(&(*meter)->seen, &more);
+        delays_add(&(*meter)->delays, &more_delays);
+    }
     count_memory(process, &event->memory, event->time_us);
     if (!run->executable) {
         stay->nameless_cpu_us += MAX(more.cpu_us, 0);
@@ -97,6 +135,16 @@ void process_count(Process *process, const ProcessEvent *event)
     totals->peak_memory_bytes = known_max(totals->peak_memory_bytes, run->peak_bytes);
     if (more.cpu_us > 0 || run->peak_bytes != old_peak_bytes)
         run->changed = run->executable->changed = TRUE;
+}
+
+void process_count_swept(Process *process, const ProcessEvent *event)
+{
+    gint64 recent_cpu_us = MAX(event->usage.cpu_us, 0) - MAX(process->counted.cpu_us, 0);
+    gint64 khz = frequencies_khz(process->stay->host->frequencies, event->processor);
+    process_count(process, event);
+    Meter *meters[] = METERS_OF(process);
+    for (Meter **meter = meters; *meter; meter++)
+        meter_add_swept(*meter, event, khz, recent_cpu_us);
 }
 
 static void number_run(Process *process, gboolean forked, gint64 started_us)
@@ -177,16 +225,10 @@ Surveyed *process_surveyed(const Process *process)
     return process->run.executable ? process->run.executable->surveyed : NULL;
 }
 
-void process_keep_environment(Process *process, GBytes *environment, gboolean cut, const Identity *identity)
+void process_keep_environment(Process *process, GBytes *environment, gboolean cut)
 {
     Stay *stay = process->stay;
     Run *run = &process->run;
-    if (identity)
-        process->mount_namespace = identity->mount_namespace;
-    if (process_surveyed(process))
-        survey_note_environment(process_surveyed(process), process_runner(process), identity, environment);
-    if (run->ancestors && environment && !run->environment)
-        run->environment = g_bytes_ref(environment);
     if (!run->wants_environment || !environment || stay->environments >= KEEP_ENVIRONMENTS)
         return;
     run->wants_environment = FALSE;
@@ -273,6 +315,7 @@ void process_end_run(Process *process, const RunEnd *end)
     if (run->executable) {
         keep_ended(process, end);
         note_link(process, end);
+        stay->gaps[GAP_TASKS_UNKNOWN] += process->step->task_variable && !process->task;
         guint slot = stay->recent_end_count++ % RECENT_ENDS;
         stay->recent_ends[slot].process = process->id;
         stay->recent_ends[slot].executable = run->executable->totals->path;

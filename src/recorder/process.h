@@ -3,6 +3,8 @@
 
 #include "recorder/stay.h"
 
+typedef struct Task Task;
+
 /* One program in one process: what a ProcessRecord describes. */
 typedef struct {
     gint64 number; /* 0 until the program is known, and for the scheduler's own processes */
@@ -35,6 +37,8 @@ typedef struct {
     guint32 mount_namespace; /* as last heard of; 0 if it has not been */
     Stay *stay;
     Step *step;
+    Task *task; /* may be NULL */
+    gboolean task_sought;
     GList link; /* in the stay's `processes` */
     gboolean schedulers_own;
     gboolean claimed; /* only its user has told of it so far */
@@ -46,6 +50,8 @@ typedef struct {
     guint sweep;       /* the last that saw it */
 
     Usage counted;
+    Delays delays; /* counted, too */
+    gboolean resumed; /* from a checkpoint, and not counted since */
     gint64 earlier_peak_bytes; /* of the programs that it ran before */
     gint64 own_peak_bytes;     /* without mapped files, over all its programs */
     gint64 file_bytes;         /* the most seen under this program */
@@ -58,10 +64,15 @@ Process *process_new(ProcessId id, Stay *stay, Step *step, gint64 started_us);
 /* Leaves its stay. Its run must have been ended, unless the agent is stopping. */
 void process_free(Process *process, gint64 ended_us);
 
+/* It leaves its task. */
 void process_set_step(Process *process, Step *step);
+void process_set_task(Process *process, Task *task);
 
-/* Adds what is new in the event to the run, the executable, the step and the stay. */
+/* Adds what is new in the event to the run, the executable, the task, the step and the stay. */
 void process_count(Process *process, const ProcessEvent *event);
+
+/* Likewise for an EVENT_ALIVE, which also adds to the sums of its sweep. */
+void process_count_swept(Process *process, const ProcessEvent *event);
 
 /* Gives it a run of its parent's program. */
 void process_inherit(Process *process, const Process *parent);
@@ -69,8 +80,8 @@ void process_inherit(Process *process, const Process *parent);
 /* Gives it a run of that program. A run that has its number already keeps it. */
 void process_begin(Process *process, const Program *program, gboolean forked, gint64 started_us);
 
-/* Queues the environment if the run wants it. Both it and the identity may be NULL. */
-void process_keep_environment(Process *process, GBytes *environment, gboolean cut, const Identity *identity);
+/* Queues the environment if the run wants it. It may be NULL. */
+void process_keep_environment(Process *process, GBytes *environment, gboolean cut);
 
 Runner process_runner(const Process *process);
 

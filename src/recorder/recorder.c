@@ -5,9 +5,11 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "recorder/report.h"
+#include "recorder/tasks.h"
 
 const ConfigKey recorder_keys[] = {
     {"sample", "interval", CONFIG_DURATION, "10s", "1s"},
+    {"sample", "task_interval", CONFIG_DURATION, "60s", "1s"},
     {0},
 };
 
@@ -28,9 +30,9 @@ static const gsize fullest_outbox_bytes = MIB;
 struct Recorder {
     Roster roster;
     GArray *anchors;
-    gint64 interval_us;
+    gint64 interval_us, task_interval_us;
     gint64 next_tick_us; /* 0 while no job runs */
-    gint64 next_sample_us;
+    gint64 next_sample_us, next_task_sample_us;
     gint64 busy_us; /* when it last had a job, or a sign of one */
     GSource *source;
 };
@@ -49,45 +51,62 @@ static gboolean sample_is_due(const Recorder *recorder, const Stay *stay, gint64
     return !stay->ended_us && (early || stay->incomplete || recorder->next_sample_us <= now_us + slack_us);
 }
 
-static void sample(Roster *roster, Stay *stay, gboolean swept, gint64 now_us)
+static gboolean tasks_are_due(const Recorder *recorder, gint64 now_us)
 {
+    return recorder->next_task_sample_us <= now_us + slack_us;
+}
+
+static void sample(Recorder *recorder, Stay *stay, gboolean swept, gint64 now_us)
+{
+    gboolean is_due = sample_is_due(recorder, stay, now_us);
     report_settle(stay, swept);
     if (stay->ended_us)
         return;
-    report_queue_samples(stay, now_us);
-    roster_report(roster, stay);
+    if (is_due)
+        report_queue_samples(stay, now_us);
+    report_queue_task_samples(stay, tasks_are_due(recorder, now_us), now_us);
+    roster_report(&recorder->roster, stay);
     while (stay->next_early_sample_us <= now_us + slack_us)
         stay->next_early_sample_us += stay->next_early_sample_us - stay->started_us;
+}
+
+static void plan_next(gint64 *next_us, gint64 interval_us, gint64 after_us)
+{
+    while (*next_us <= after_us)
+        *next_us += interval_us;
 }
 
 static void tick(Recorder *recorder, gint64 now_us)
 {
     Roster *roster = &recorder->roster;
-    gboolean exact = roster->host.capture.type->exact;
+    gboolean exact = roster->host.capture.type->exact, all_tasks = tasks_are_due(recorder, now_us);
     gboolean must_sweep = !exact;
     g_autoptr(GPtrArray) due = g_ptr_array_new();
     for (guint i = 0; i < roster->stays->len; i++) {
         Stay *stay = roster->stays->pdata[i];
-        gboolean is_due = sample_is_due(recorder, stay, now_us);
+        gboolean is_due = sample_is_due(recorder, stay, now_us) || (all_tasks && stay->sampled_tasks);
         if (is_due)
             g_ptr_array_add(due, stay);
-        if (is_due || !exact)
+        if (is_due || !exact) {
             report_read_cgroups(stay);
+            tasks_read_cgroups(stay, all_tasks);
+        }
         must_sweep |= is_due || (!stay->ended_us && stay->processes.length == 0);
     }
+    if (due->len)
+        frequencies_expire(roster->host.frequencies);
     gboolean swept = must_sweep && roster_sweep(roster);
     for (guint i = 0; swept && i < roster->stays->len; i++)
         roster_end_if_empty(roster, roster->stays->pdata[i], now_us);
     observers_tick(&roster->host, now_us);
     for (guint i = 0; i < due->len; i++)
-        sample(roster, due->pdata[i], swept, now_us);
+        sample(recorder, due->pdata[i], swept, now_us);
     if (recorder->next_sample_us <= now_us + slack_us)
         roster_tidy(roster);
     tracker_prune_groups(&roster->tracker, now_us - ending_us);
-    while (recorder->next_sample_us <= now_us + slack_us)
-        recorder->next_sample_us += recorder->interval_us;
-    while (recorder->next_tick_us <= now_us)
-        recorder->next_tick_us += tick_us;
+    plan_next(&recorder->next_sample_us, recorder->interval_us, now_us + slack_us);
+    plan_next(&recorder->next_task_sample_us, recorder->task_interval_us, now_us + slack_us);
+    plan_next(&recorder->next_tick_us, tick_us, now_us);
 }
 
 static gboolean awaits_survey(Stay *stay, gint64 waited_us)
@@ -158,6 +177,7 @@ static void work(Recorder *recorder)
     if (!recorder->next_tick_us) {
         recorder->next_tick_us = now_us + tick_us;
         recorder->next_sample_us = now_us + recorder->interval_us;
+        recorder->next_task_sample_us = now_us + recorder->task_interval_us;
     }
     gint64 sleep_us = MAX(recorder->next_tick_us - clock_boot_us(), 0);
     g_source_set_ready_time(recorder->source,
@@ -205,7 +225,7 @@ static void catch_up(Recorder *recorder)
     /* The file hooks begin attached, since attaching them again right after their trial would be slow. */
     roster_watch_files(roster, TRUE);
     if (roster->stays->len)
-        recorder->next_tick_us = recorder->next_sample_us = clock_boot_us();
+        recorder->next_tick_us = recorder->next_sample_us = recorder->next_task_sample_us = clock_boot_us();
     work(recorder);
 }
 
@@ -214,6 +234,7 @@ Recorder *recorder_new(const RecorderSettings *settings, GError **error)
     g_autoptr(Recorder) recorder = g_new0(Recorder, 1);
     Roster *roster = &recorder->roster;
     recorder->interval_us = config_number(settings->config, "sample", "interval");
+    recorder->task_interval_us = config_number(settings->config, "sample", "task_interval");
     recorder->anchors = gather_anchors(settings->schedulers);
     host_init(&roster->host, settings->output, settings->node);
     roster_init(roster, settings->schedulers, settings->state_directory);
@@ -238,9 +259,15 @@ Recorder *recorder_new(const RecorderSettings *settings, GError **error)
 /* A last sweep leaves the least for the next run to recover, and a job that has just ended gets its exits. */
 static void finish(Roster *roster)
 {
-    roster_sweep(roster);
     for (guint i = 0; i < roster->stays->len; i++)
-        awaits_survey(roster->stays->pdata[i], 0);
+        tasks_read_cgroups(roster->stays->pdata[i], TRUE);
+    roster_sweep(roster);
+    for (guint i = 0; i < roster->stays->len; i++) {
+        Stay *stay = roster->stays->pdata[i];
+        report_settle(stay, FALSE);
+        report_queue_task_samples(stay, TRUE, clock_boot_us());
+        awaits_survey(stay, 0);
+    }
     for (guint i = 0; i < roster->stays->len; i++)
         recorder_await_survey(roster->stays->pdata[i]);
     while (attend_stays(roster, clock_boot_us())) {

@@ -4,7 +4,7 @@
 
 #include "recorder/roster.h"
 
-/* `interval` in [sample]. */
+/* `interval` and `task_interval` in [sample]. */
 extern const ConfigKey recorder_keys[];
 
 typedef struct {

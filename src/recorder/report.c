@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "recorder/observer.h"
-#include "recorder/process.h"
+#include "recorder/tasks.h"
 
 static gboolean is_exact(const Stay *stay)
 {
@@ -47,10 +47,11 @@ void report_read_cgroups(Stay *stay)
 
 void report_prepare_sweep(Stay *stay)
 {
-    stay->meter.swept_anonymous_bytes = stay->meter.swept_shared_bytes = UNKNOWN;
+    meter_prepare_sweep(&stay->meter);
     for (guint i = 0; i < stay->steps->len; i++) {
-        Meter *meter = &((Step *)stay->steps->pdata[i])->meter;
-        meter->swept_anonymous_bytes = meter->swept_shared_bytes = UNKNOWN;
+        Step *step = stay->steps->pdata[i];
+        meter_prepare_sweep(&step->meter);
+        tasks_prepare_sweep(step);
     }
 }
 
@@ -96,9 +97,11 @@ void report_settle(Stay *stay, gboolean swept)
     for (guint i = stay->steps->len; i-- > 0;) {
         Step *step = stay->steps->pdata[i];
         settle_meter(&step->meter, swept && unseen, TRUE);
+        tasks_settle(step, swept && unseen);
         if (step->ended_us && step->members == 0) {
             stay->ended_steps_cpu_us += MAX(step->meter.total.cpu_us, 0);
             sample_step(stay, step, step->ended_us);
+            tasks_queue_samples(stay, step, TRUE, step->ended_us);
             g_ptr_array_remove_index_fast(stay->steps, i);
         } else {
             live_steps_cpu_us = known_sum(live_steps_cpu_us, step->meter.total.cpu_us);
@@ -124,6 +127,12 @@ void report_queue_samples(Stay *stay, gint64 time_us)
         if (!step->ended_us)
             sample_step(stay, step, time_us);
     }
+}
+
+void report_queue_task_samples(Stay *stay, gboolean all, gint64 time_us)
+{
+    for (guint i = 0; i < stay->steps->len; i++)
+        tasks_queue_samples(stay, stay->steps->pdata[i], all, time_us);
 }
 
 void report_queue_processes(Stay *stay, gint64 now_us)

@@ -15,6 +15,9 @@ void report_settle(Stay *stay, gboolean swept);
 
 void report_queue_samples(Stay *stay, gint64 time_us);
 
+/* Of the tasks that have begun or ended since their last sample, or of all. */
+void report_queue_task_samples(Stay *stay, gboolean all, gint64 time_us);
+
 /* The processes that are due, ended or not. */
 void report_queue_processes(Stay *stay, gint64 now_us);
 

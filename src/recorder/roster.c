@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "recorder/checkpoint.h"
 #include "recorder/report.h"
+#include "recorder/tasks.h"
 
 /* How long a stay's records wait for the scheduler's id. */
 static const gint64 naming_us = 30 * SECOND_US;
@@ -123,15 +124,13 @@ static Step *join(Roster *roster, Stay *stay, const JobCgroup *cgroup, gint64 ti
     stay->cgroups++;
     if (step) {
         step->cgroups++;
-        step->meter.sampled |= roster->checkpoints != NULL;
+        step->was_found |= roster->checkpoints != NULL;
+        step->meter.sampled |= step->was_found;
+        step->task_variable = place->task_variable;
+        step->has_one_task = place->has_one_task;
     }
     tracker_add_group(&roster->tracker, cgroup->group, stay, step);
     return step;
-}
-
-static void discount_earlier_stay(Stay *stay, Meter *meter)
-{
-    meter->foreign_cpu_us = MAX(cgroup_read_cpu_us(&stay->mounts, meter->path), 0);
 }
 
 /* A scheduler can leave a job's cgroups behind, and use them again for its next attempt. */
@@ -144,9 +143,9 @@ static void join_left_behind(Roster *roster, Stay *stay, const JobCgroup *first,
             continue;
         Step *step = join(roster, stay, cgroup, time_us);
         stay->group = MIN(stay->group, cgroup->group);
-        discount_earlier_stay(stay, &stay->meter);
+        meter_discount_cgroup(&stay->meter, &stay->mounts);
         if (step)
-            discount_earlier_stay(stay, &step->meter);
+            meter_discount_cgroup(&step->meter, &stay->mounts);
     }
 }
 
@@ -220,9 +219,13 @@ static void on_cgroup_removed(void *context, GroupId group)
 
 static void on_group_ending(void *context, GroupId group)
 {
-    const Membership *membership = tracker_find_group(&((Roster *)context)->tracker, group);
+    const Roster *roster = context;
+    const Membership *membership = tracker_find_group(&roster->tracker, group);
+    const JobCgroup *cgroup = g_hash_table_lookup(roster->cgroups, &group);
     if (!membership)
         return;
+    if (cgroup && membership->step)
+        tasks_read_ending(membership->stay, membership->step, &cgroup->place);
     membership->stay->must_read = TRUE;
     try_naming(membership->stay);
 }

@@ -23,6 +23,17 @@ void sightings_note_ancestors(const Tracker *tracker, Process *process)
     process->run.ancestors = g_string_free_to_bytes(ancestors);
 }
 
+void sightings_take_environment(Process *process, GBytes *environment, const Identity *identity)
+{
+    Run *run = &process->run;
+    if (identity)
+        process->mount_namespace = identity->mount_namespace;
+    if (process_surveyed(process))
+        survey_note_environment(process_surveyed(process), process_runner(process), identity, environment);
+    if (run->ancestors && environment && !run->environment)
+        run->environment = g_bytes_ref(environment);
+}
+
 static void note_file(const Process *process, Runner runner, const char *path, const FileStamp *stamp,
                       gboolean mapped)
 {

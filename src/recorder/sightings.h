@@ -6,6 +6,9 @@
 /* For a linker that has just started, while the compiler that called it lives. */
 void sightings_note_ancestors(const Tracker *tracker, Process *process);
 
+/* Both the environment and the identity may be NULL. */
+void sightings_take_environment(Process *process, GBytes *environment, const Identity *identity);
+
 /* An EVENT_LIBRARY or EVENT_OPEN. */
 void sightings_take_file(const Process *process, const ProcessEvent *event);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "recorder/observer.h"
+#include "recorder/tasks.h"
 
 static const GapText gap_causes[GAP_CAUSE_COUNT] = {
     [GAP_EVENTS_LOST] = {"events-lost",
@@ -24,6 +25,8 @@ static const GapText gap_causes[GAP_CAUSE_COUNT] = {
                                 "too many executables; the later runs are totalled as " OTHER_EXECUTABLES},
     [GAP_STEPS_NOT_SAMPLED] = {"steps-not-sampled",
                                "too many steps; the later ones have no samples of their own"},
+    [GAP_TASKS_NOT_SAMPLED] = {"tasks-not-sampled", "too many tasks; the later ones have no samples of their own"},
+    [GAP_TASKS_UNKNOWN] = {"tasks-unknown", "the task of some processes could not be told, so they count in their step's samples alone"},
     [GAP_JOB_UNNAMED] = {"job-unnamed",
                          "the scheduler's id could not be found, so the job has its cgroup's name"},
     [GAP_PROCESSES_LEFT_RUNNING] = {"processes-left-running",
@@ -51,6 +54,7 @@ static void step_free(void *data)
 {
     Step *step = data;
     meter_clear(&step->meter);
+    g_ptr_array_unref(step->tasks);
     g_free(step->name);
     g_free(step);
 }
@@ -111,6 +115,7 @@ Step *stay_step(Stay *stay, const char *name, const char *path, gint64 now_us)
     Step *step = g_new0(Step, 1);
     step->name = g_strdup(name);
     step->started_us = now_us;
+    step->tasks = tasks_new();
     meter_init(&step->meter, path);
     g_ptr_array_add(stay->steps, step);
     return step;

@@ -28,6 +28,8 @@ typedef enum {
     GAP_ENVIRONMENTS_NOT_KEPT,
     GAP_EXECUTABLES_MERGED,
     GAP_STEPS_NOT_SAMPLED,
+    GAP_TASKS_NOT_SAMPLED,
+    GAP_TASKS_UNKNOWN,
     GAP_JOB_UNNAMED,
     GAP_PROCESSES_LEFT_RUNNING,
     GAP_LIBRARIES_MISSED,
@@ -51,6 +53,10 @@ typedef struct {
         SAMPLING_ON,
         SAMPLING_OFF
     } sampling;
+    gboolean was_found;        /* running, when the agent started */
+    const char *task_variable; /* this and the next are as in JobPlace */
+    gboolean has_one_task;
+    GPtrArray *tasks; /* Task */
 } Step;
 
 typedef struct {
@@ -82,7 +88,7 @@ typedef struct {
     Peak peak;
     GPtrArray *steps;
     gint64 ended_steps_cpu_us;
-    int sampled_steps;
+    int sampled_steps, sampled_tasks;
     gboolean incomplete; /* processes have gone unseen since the last sample */
     gboolean preloaded;  /* the preload library has told of some of its processes */
     gboolean must_read;  /* its cgroups may be about to go */

@@ -7,6 +7,7 @@
 #include "capture/proc_reader.h"
 #include "recorder/killer.h"
 #include "recorder/sightings.h"
+#include "recorder/tasks.h"
 
 /* A fork that execs within these is one process to its user, and gets one record. */
 static const gint64 prelude_cpu_us = 50 * MILLISECOND_US, prelude_us = SECOND_US;
@@ -87,8 +88,11 @@ static Process *meet(Tracker *tracker, const Membership *membership, const Proce
         process->parent = event->parent;
     if (parent)
         process->run.parent_number = parent->run.number;
-    if (event->type == EVENT_MOVE)
+    tasks_inherit(process, tracked);
+    if (event->type == EVENT_MOVE) {
         process->counted = event->usage;
+        process->delays = event->delays;
+    }
     if (parent && event->type == EVENT_FORK) {
         process_inherit(process, parent);
         process->doubtful = FALSE;
@@ -153,6 +157,7 @@ static void take_exec(const Tracker *tracker, Process *process, const ProcessEve
         ProcessEvent last_word = process_event_new(EVENT_ALIVE);
         last_word.time_us = event->time_us;
         last_word.usage = event->usage;
+        last_word.delays = event->delays;
         last_word.memory.lifetime_peak_bytes = event->memory.lifetime_peak_bytes;
         process_count(process, &last_word);
         end_as_replaced(process, event->time_us);
@@ -170,6 +175,13 @@ static void take_exec(const Tracker *tracker, Process *process, const ProcessEve
         process->stay->gaps[GAP_LIBRARIES_MISSED]++;
         process->run.maps_due_us = event->time_us;
     }
+}
+
+static void take_environment(Process *process, GBytes *environment, gboolean cut, const Identity *identity)
+{
+    tasks_place_by_environment(process, environment);
+    sightings_take_environment(process, environment, identity);
+    process_keep_environment(process, environment, cut);
 }
 
 /* For a process whose exec was not seen. */
@@ -190,17 +202,13 @@ static void look_up_program(Process *process, const ProcessEvent *event)
     process->known_us = clock_boot_us();
     begin_program(process, &description->program, event,
                   replaced ? event->time_us : process->span.started_us);
+    if (!process->task || !process->parent)
+        tasks_place_by_cgroups(process, description->cgroups);
     GBytes *environment = description->environment;
-    process_keep_environment(process, environment,
+    take_environment(process, environment,
                              environment && g_bytes_get_size(environment) >= MOST_ENVIRONMENT_BYTES,
                              &description->identity);
     process->run.maps_due_us = event->time_us;
-}
-
-static void add_swept_memory(Meter *meter, const ProcessMemory *memory)
-{
-    meter->swept_anonymous_bytes = known_sum(meter->swept_anonymous_bytes, memory->anonymous_bytes);
-    meter->swept_shared_bytes = known_sum(meter->swept_shared_bytes, memory->shared_bytes);
 }
 
 /* With an exact source, another image is most likely an exec whose event is on its way. */
@@ -217,9 +225,9 @@ static void take_alive(Process *process, const ProcessEvent *event)
         return;
     if (event->image == process->image && !event->claimed)
         sightings_look_up_libraries(process, event->time_us);
-    process_count(process, event);
-    add_swept_memory(&process->stay->meter, &event->memory);
-    add_swept_memory(&process->step->meter, &event->memory);
+    if (event->image && !event->claimed)
+        tasks_look_up(process);
+    process_count_swept(process, event);
 }
 
 static void take_exit(Tracker *tracker, Process *process, const ProcessEvent *event)
@@ -259,6 +267,12 @@ static Process *change_job(Tracker *tracker, Process *process, const Membership 
         begin_program(process, &(Program){executable, list_next(paths, executable), arguments}, &move,
                       event->time_us);
     return process;
+}
+
+static void change_step(Process *process, Step *step)
+{
+    process_set_step(process, step);
+    tasks_inherit(process, NULL);
 }
 
 /* A zombie has no image, and its exit has been taken already. */
@@ -315,12 +329,14 @@ void tracker_take(Tracker *tracker, const ProcessEvent *event)
     else if (in_step && membership->stay != process->stay)
         process = change_job(tracker, process, membership, event);
     else if (in_step && membership->step != process->step)
-        process_set_step(process, membership->step);
+        change_step(process, membership->step);
+    if (event->type == EVENT_MOVE || !process->task || !process->parent)
+        tasks_place_by_cgroups(process, event->cgroups);
 
     if (event->type == EVENT_EXEC)
         take_exec(tracker, process, event);
     else if (event->type == EVENT_ENVIRONMENT)
-        process_keep_environment(process, event->environment, event->environment_cut, event->identity);
+        take_environment(process, event->environment, event->environment_cut, event->identity);
     else if (event->type == EVENT_LIBRARY || event->type == EVENT_OPEN)
         sightings_take_file(process, event);
     else if (event->type == EVENT_ALIVE)

@@ -1,5 +1,7 @@
 #include "sample/cgroup_counters.h"
 
+#include <string.h>
+
 #include "base/files.h"
 #include "base/text.h"
 
@@ -45,6 +47,37 @@ static void read_memory_stat(CgroupCounters *counters, const char *text, const c
         counters->cache_bytes = MAX(counters->cache_bytes - MAX(counters->shared_bytes, 0), 0);
 }
 
+/* The first line is "some avg10=0.00 avg60=0.00 avg300=0.00 total=0". */
+static gint64 read_pressure_us(int directory, const char *name)
+{
+    Text text;
+    const char *total = strstr(read_text(directory, name, text), " total=");
+    return total && g_str_has_prefix(text, "some ") ? g_ascii_strtoll(total + strlen(" total="), NULL, 10)
+                                                    : UNKNOWN;
+}
+
+/* cpu.stat has the throttling by the cgroup's own limit. Newer kernels also tell of that by limits above it.
+ */
+static void read_unified_stalls(gint64 *stalls_us, int directory)
+{
+    Text text;
+    gint64 own_us = text_find_number(read_text(directory, "cpu.stat", text), "throttled_usec", UNKNOWN);
+    gint64 any_us = text_find_number(read_text(directory, "cpu.stat.local", text), "throttled_usec", UNKNOWN);
+    stalls_us[STALL_THROTTLED] = known_max(own_us, any_us);
+    stalls_us[STALL_CPU_PRESSURE] = read_pressure_us(directory, "cpu.pressure");
+    stalls_us[STALL_MEMORY_PRESSURE] = read_pressure_us(directory, "memory.pressure");
+    stalls_us[STALL_IO_PRESSURE] = read_pressure_us(directory, "io.pressure");
+}
+
+/* The file is there where the cpu controller shares its hierarchy with cpuacct. */
+static gint64 read_controller_throttling_us(const CgroupMounts *mounts, const char *path)
+{
+    Text text;
+    auto_descriptor directory = open_cgroup(mounts->cpu_mount, path);
+    gint64 throttled_ns = text_find_number(read_text(directory, "cpu.stat", text), "throttled_time", UNKNOWN);
+    return throttled_ns == UNKNOWN ? UNKNOWN : throttled_ns / 1000;
+}
+
 static void read_unified(CgroupCounters *counters, int directory)
 {
     Text text;
@@ -77,14 +110,17 @@ gint64 cgroup_read_cpu_us(const CgroupMounts *mounts, const char *path)
 
 CgroupCounters cgroup_counters_read(const CgroupMounts *mounts, const char *path)
 {
-    CgroupCounters counters = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    CgroupCounters counters = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN}};
     if (!path)
         return counters;
     counters.cpu_us = cgroup_read_cpu_us(mounts, path);
     auto_descriptor memory = open_cgroup(mounts->memory_mount, path);
-    if (mounts->unified)
+    if (mounts->unified) {
         read_unified(&counters, memory);
-    else
+        read_unified_stalls(counters.stalls_us, memory);
+    } else {
         read_controllers(&counters, memory);
+        counters.stalls_us[STALL_THROTTLED] = read_controller_throttling_us(mounts, path);
+    }
     return counters;
 }

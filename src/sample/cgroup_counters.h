@@ -4,6 +4,15 @@
 #include "base/cgroup.h"
 #include "record/record.h"
 
+/* For how long a cgroup's processes were held back. */
+typedef enum {
+    STALL_THROTTLED,
+    STALL_CPU_PRESSURE,
+    STALL_MEMORY_PRESSURE,
+    STALL_IO_PRESSURE,
+    STALL_COUNT,
+} Stall;
+
 /* Any figure may be UNKNOWN. A page that several processes share counts once. */
 typedef struct {
     gint64 cpu_us;
@@ -13,6 +22,7 @@ typedef struct {
     gint64 watermark_bytes; /* the most that it has held, cache included */
     gint64 limit_bytes;
     gint64 oom_kills;
+    gint64 stalls_us[STALL_COUNT];
 } CgroupCounters;
 
 /* Where the controllers are. The same path names a job in each. */

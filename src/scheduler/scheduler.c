@@ -12,5 +12,6 @@ void job_place_clear(JobPlace *place)
     g_free(place->job_path);
     g_free(place->step);
     g_free(place->step_path);
+    g_free(place->task_cgroup);
     *place = (JobPlace){.uid = UNKNOWN};
 }

@@ -24,6 +24,13 @@ typedef struct {
     char *job_path;       /* the cgroup that holds all of the job on this node */
     char *step;           /* NULL where the scheduler's own processes live, and none of the user's */
     char *step_path;      /* the cgroup whose counters are that step's */
+
+    /* What holds a task's number in the environment that it is started with. Static; NULL for a step that has
+     * no tasks. */
+    const char *task_variable;
+    gboolean has_one_task; /* all of the step is task 0 */
+    char *task_cgroup;     /* its name, right below `step_path`; NULL if the path is in no task's */
+    gint64 task;           /* only with a `task_cgroup` */
 } JobPlace;
 
 void job_place_clear(JobPlace *place);

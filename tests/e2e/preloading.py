@@ -12,8 +12,8 @@ HOOK = "lib/jobtrail/python"
 NOBODY_UID = 65534
 
 OPEN, MAP, START = 1, 2, 3
-MARK = 0x31FE65746F6EFF4A
-HEAD = struct.Struct("27q")
+MARK = 0x32FE65746F6EFF4A
+HEAD = struct.Struct("29q")
 Note = namedtuple("Note", "kind pid parts")
 
 

@@ -114,6 +114,18 @@ static void threads(const char *count)
     exit(0);
 }
 
+/* Does the verbs up to "end" in a thread, and waits for that. */
+static void in_thread(__attribute__((unused)) const char *unused)
+{
+    pthread_t thread;
+    char **verbs = rest;
+    while (strcmp(*rest, "end") != 0)
+        rest++;
+    *rest++ = NULL;
+    require(pthread_create(&thread, NULL, act_in_thread, verbs) == 0, "pthread_create");
+    pthread_join(thread, NULL);
+}
+
 static void children(const char *count)
 {
     for (long i = 0; i < number(count); i++) {
@@ -171,7 +183,7 @@ static const struct {
     {"touch", touch},        {"await", await},      {"nap", nap},     {"threads", threads},
     {"children", children},  {"daemon", daemonise}, {"exec", become}, {"crash", crash},
     {"raise", raise_signal}, {"exit", exit_with},   {"load", load},   {"_exit", leave},
-    {"use", use_memory},
+    {"use", use_memory}, {"thread", in_thread},
 };
 
 static void act(void)

@@ -117,13 +117,16 @@ static void assert_counters(CgroupCounters actual, CgroupCounters expected)
 TEST(v2_counters_keep_shared_memory_out_of_the_cache)
 {
     auto_scratch char *mount = scratch_new();
-    put(mount, "job/cpu.stat", "usage_usec 77\nuser_usec 70\n");
+    put(mount, "job/cpu.stat", "usage_usec 77\nuser_usec 70\nnr_throttled 1\nthrottled_usec 5\n");
+    put(mount, "job/cpu.stat.local", "throttled_usec 6\n");
+    put(mount, "job/cpu.pressure", "some avg10=1.00 total=8\nfull avg10=0.00 total=7\n");
+    put(mount, "job/io.pressure", "some avg10=0.00 total=0\nfull avg10=0.00 total=0\n");
     put(mount, "job/memory.stat", "anon_thp 1\nanon 100\nfile 500\nfile_mapped 9\nshmem 200\n");
     put(mount, "job/memory.max", "max\n");
     put(mount, "job/memory.events", "oom 3\noom_kill 2\noom_group_kill 0\n");
     CgroupMounts mounts = {TRUE, mount, mount};
     assert_counters(cgroup_counters_read(&mounts, "/job"),
-                    (CgroupCounters){77, 100, 200, 300, UNKNOWN, UNKNOWN, 2});
+                    (CgroupCounters){77, 100, 200, 300, UNKNOWN, UNKNOWN, 2, {6, 8, UNKNOWN, 0}});
     assert_counters(cgroup_counters_read(&mounts, "/gone"), cgroup_counters_read(NULL, NULL));
 }
 
@@ -131,14 +134,15 @@ TEST(v1_counters_come_from_two_hierarchies_and_either_may_lack)
 {
     auto_scratch char *cpu = scratch_new(), *memory = scratch_new();
     put(cpu, "job/cpuacct.usage", "77999\n");
+    put(cpu, "job/cpu.stat", "nr_throttled 1\nthrottled_time 5999\n");
     put(memory, "job/memory.stat",
         "rss 1\ntotal_cache 500\ntotal_rss 100\ntotal_rss_huge 4\ntotal_shmem 200\n");
     put(memory, "job/memory.max_usage_in_bytes", "900\n");
     put(memory, "job/memory.limit_in_bytes", "9223372036854771712\n");
     assert_counters(cgroup_counters_read(&(CgroupMounts){FALSE, cpu, memory}, "/job"),
-                    (CgroupCounters){77, 100, 200, 300, 900, UNKNOWN, UNKNOWN});
+                    (CgroupCounters){77, 100, 200, 300, 900, UNKNOWN, UNKNOWN, {5, UNKNOWN, UNKNOWN, UNKNOWN}});
     assert_counters(cgroup_counters_read(&(CgroupMounts){FALSE, cpu, cpu}, "/job"),
-                    (CgroupCounters){77, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN});
+                    (CgroupCounters){77, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, {5, UNKNOWN, UNKNOWN, UNKNOWN}});
 }
 
 TEST(the_processor_is_named_on_each_architecture)

@@ -19,6 +19,7 @@ typedef struct {
     gboolean swept;
     GList held; /* its `data` is set while `exit` waits in the decoder's queue */
     ProcessEvent exit;
+    Delays ended_delays;
 } Ending;
 
 struct Decoder {
@@ -70,6 +71,18 @@ static Usage thread_io(const struct thread_message *thread)
                    (gint64)thread->io.block_read_bytes, (gint64)thread->io.block_write_bytes};
 }
 
+static gint64 wait_us(gint64 wait_ns)
+{
+    return wait_ns < 0 ? UNKNOWN : wait_ns / 1000;
+}
+
+static Delays thread_delays(const struct thread_message *thread)
+{
+    const struct thread_delays *delays = &thread->delays;
+    return (Delays){{delays->minor_faults, delays->major_faults, wait_us(delays->cpu_wait_ns),
+                     wait_us(delays->io_wait_ns)}};
+}
+
 /* The kernel's counters are approximate, and can be below zero. */
 static void read_memory(const Decoder *decoder, const struct thread_message *thread, ProcessEvent *event)
 {
@@ -90,19 +103,24 @@ static ProcessEvent process_event(const Decoder *decoder, EventType type, const 
 {
     ProcessEvent event = identity_event(type, &thread->identity);
     const Ending *ending = g_hash_table_lookup(decoder->endings, &thread->key);
-    if (ending)
+    if (ending) {
         event.usage = ending->ended_threads;
+        event.delays = ending->ended_delays;
+    }
     event.usage.cpu_us = (gint64)(thread->released_cpu_ns / 1000);
     event.forked = (thread->identity.head.flags & FLAG_FORKED) != 0;
     return event;
 }
 
-/* The I/O of a thread that is exiting comes with its exit. */
+/* The I/O and the delays of a thread that is exiting come with its exit. */
 static void add_thread(const Decoder *decoder, const struct thread_message *thread, ProcessEvent *event)
 {
     Usage io = thread_io(thread);
-    if (!(thread->identity.head.flags & FLAG_EXITING))
+    Delays delays = thread_delays(thread);
+    if (!(thread->identity.head.flags & FLAG_EXITING)) {
         usage_add(&event->usage, &io);
+        delays_add(&event->delays, &delays);
+    }
     event->usage.cpu_us += (gint64)(thread->thread_cpu_ns / 1000);
     read_memory(decoder, thread, event);
 }
@@ -199,9 +217,11 @@ static void take_thread_exit(Decoder *decoder, const struct exit_message *messag
         usage_add(&ending->ended_threads, &io);
     } else {
         ending = g_new(Ending, 1);
-        *ending = (Ending){message->thread.key, io, TRUE};
+        *ending = (Ending){message->thread.key, io, TRUE, .ended_delays = DELAYS_UNKNOWN};
         g_hash_table_insert(decoder->endings, &ending->key, ending);
     }
+    Delays delays = thread_delays(&message->thread);
+    delays_add(&ending->ended_delays, &delays);
     if (!(head->flags & FLAG_LAST_THREAD))
         return;
     ending->exit = exit_event(decoder, message);
@@ -240,6 +260,7 @@ void decoder_take(Decoder *decoder, const struct head *message)
         break;
     case MESSAGE_MOVE:
         event = thread_event(decoder, EVENT_MOVE, (const void *)message);
+        event.cgroups = ((const struct move_message *)message)->path;
         report(decoder, &event);
         break;
     case MESSAGE_EXEC:
@@ -276,6 +297,17 @@ static gboolean is_abandoned(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED
     return abandoned;
 }
 
+static void add_swept_thread(const Decoder *decoder, const struct thread_message *thread, ProcessEvent *event)
+{
+    add_thread(decoder, thread, event);
+    if (!(thread->identity.head.flags & FLAG_HAS_MEMORY))
+        return;
+    event->threads = known_sum(event->threads, 1);
+    event->memory.virtual_bytes = thread->virtual_pages * decoder->page_bytes;
+    if (event->processor == UNKNOWN && thread->processor >= 0)
+        event->processor = thread->processor;
+}
+
 GArray *decoder_fold(Decoder *decoder, const struct thread_message *threads, gsize count)
 {
     GArray *events = g_array_new(FALSE, FALSE, sizeof(ProcessEvent));
@@ -290,7 +322,7 @@ GArray *decoder_fold(Decoder *decoder, const struct thread_message *threads, gsi
             position = g_array_append_val(events, event)->len;
             g_hash_table_insert(positions, (void *)&thread->key, GUINT_TO_POINTER(position));
         }
-        add_thread(decoder, thread, &g_array_index(events, ProcessEvent, position - 1));
+        add_swept_thread(decoder, thread, &g_array_index(events, ProcessEvent, position - 1));
     }
     return events;
 }
@@ -306,6 +338,7 @@ void decoder_end_sweep(Decoder *decoder, GArray *events)
         event.process = exit->process;
         event.parent = exit->parent;
         event.usage = exit->usage;
+        event.delays = exit->delays;
         g_array_append_val(events, event);
     }
 }

@@ -24,6 +24,7 @@ struct {
 /* Messages too large for the stack. The kernel never runs a hook twice at once on one CPU. */
 struct scratch {
     struct cgroup_message cgroup;
+    struct move_message move;
     char path[PATH_BYTES + NAME_BYTES + sizeof(__u64)];
     char exec[sizeof(struct exec_message) + 2 * PATH_BYTES + ARGUMENT_BYTES];
 };
@@ -79,16 +80,24 @@ int on_cgroup_rmdir(__u64 *arguments)
     return send(&message, sizeof message, 1);
 }
 
+/* On cgroup v1, a task's own cgroup is in another hierarchy than the watched one. */
 SEC("tp_btf/cgroup_attach_task")
 int on_cgroup_attach(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[2];
-    __u64 group = watched_root((void *)arguments[0]) ? group_of(task) : 0;
-    struct thread_message message = {0};
-    if (!group || task->pid != task->tgid || !fill_identity(&message.identity, MESSAGE_MOVE, group, task))
+    __u64 group = task->pid == task->tgid ? group_of(task) : 0;
+    struct scratch *scratch = group && group != LAUNCHED_KEY ? get_scratch() : 0;
+    if (!scratch)
         return 0;
-    fill_thread(&message, task);
-    return send(&message.identity.head, sizeof message, 0);
+    struct move_message *message = &scratch->move;
+    if (!fill_identity(&message->thread.identity, MESSAGE_MOVE, group, task))
+        return 0;
+    fill_thread(&message->thread, task);
+    __u64 size = bpf_probe_read_kernel_str(message->path, sizeof message->path, (void *)arguments[1]);
+    barrier_var(size);
+    if (size > sizeof message->path)
+        return 0;
+    return send(&message->thread.identity.head, sizeof message->thread + size, 0);
 }
 
 static __always_inline __u64 follow_launched(struct task_struct *parent, struct task_struct *child)
@@ -223,7 +232,8 @@ static __always_inline void fill_ending(struct exit_message *message, struct tas
         message->sender = *sender;
 }
 
-/* Each thread reports its own I/O, because the kernel's sum for a process includes its children's. */
+/* Each thread reports its own I/O and delays. The kernel's sum of I/O for a process includes its children's,
+ * and it has no sum of waits. */
 SEC("tp_btf/sched_process_exit")
 int on_exit(__u64 *arguments)
 {
@@ -236,9 +246,6 @@ int on_exit(__u64 *arguments)
     fill_thread(thread, task);
     if (BPF_CORE_READ(task, signal, live.counter) == 0)
         fill_ending(&message, task);
-    else if (!(thread->io.all_read_bytes | thread->io.all_write_bytes | thread->io.block_read_bytes |
-               thread->io.block_write_bytes))
-        return 0;
     return send(&thread->identity.head, sizeof message, thread->identity.head.flags & FLAG_GROUP_ENDING);
 }
 
@@ -269,6 +276,8 @@ int on_sweep(struct bpf_iter__task *context)
     if (!group || !fill_identity(&message.identity, MESSAGE_THREAD, group, task))
         return 0;
     fill_thread(&message, task);
+    message.virtual_pages = BPF_CORE_READ(task, mm, total_vm);
+    message.processor = last_processor(task);
     bpf_seq_write(context->meta->seq, &message, sizeof message);
     return 0;
 }

@@ -71,7 +71,7 @@ struct percpu_counter {
 };
 
 struct mm_struct {
-    unsigned long hiwater_rss, end_code, start_stack, arg_start, arg_end, env_start, env_end;
+    unsigned long hiwater_rss, total_vm, end_code, start_stack, arg_start, arg_end, env_start, env_end;
     struct file *exe_file;
     struct percpu_counter rss_stat[MM_COUNTERS];
 };
@@ -138,11 +138,28 @@ struct task_io_accounting {
     __u64 rchar, wchar, read_bytes, write_bytes;
 };
 
+struct sched_info {
+    unsigned long pcount;
+    unsigned long long run_delay;
+};
+
+struct task_delay_info {
+    __u64 blkio_delay;
+};
+
+struct thread_info {
+    __u32 cpu;
+};
+
 struct task_struct {
+    struct thread_info thread_info;
     unsigned int flags;
     int pid, tgid, exit_code;
     __u64 start_time, start_boottime;
     struct sched_entity se;
+    struct sched_info sched_info;
+    struct task_delay_info *delays;
+    unsigned long min_flt, maj_flt;
     struct task_io_accounting ioac;
     struct task_struct *real_parent, *group_leader;
     struct pid *thread_pid;
@@ -153,6 +170,10 @@ struct task_struct {
     struct nsproxy *nsproxy;
     struct signal_struct *signal;
     struct css_set *cgroups;
+};
+
+struct task_struct___before_5_16 {
+    unsigned int cpu;
 };
 
 struct task_struct___before_5_5 {

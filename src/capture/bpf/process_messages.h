@@ -7,6 +7,11 @@ struct thread_io {
     __u64 all_read_bytes, all_write_bytes, block_read_bytes, block_write_bytes;
 };
 
+/* A wait is below 0 where the kernel does not count it. */
+struct thread_delays {
+    __s64 minor_faults, major_faults, cpu_wait_ns, io_wait_ns;
+};
+
 struct thread_message {
     struct identity identity;
     __u64 key; /* the process's, and still readable once it has lost its pid */
@@ -15,6 +20,13 @@ struct thread_message {
     __u64 released_cpu_ns; /* of the threads that are gone */
     struct thread_io io;
     __s64 anonymous_pages, shared_pages, file_pages, peak_pages, lifetime_peak_pages;
+    struct thread_delays delays;
+    __s64 virtual_pages, processor; /* from the iterator alone */
+};
+
+struct move_message {
+    struct thread_message thread;
+    char path[CGROUP_PATH_BYTES]; /* from the machine's root, in any hierarchy */
 };
 
 struct sender {

@@ -37,7 +37,28 @@ static __always_inline __s64 resident_pages(struct mm_struct *mm, int counter)
     return pages;
 }
 
-/* All but the identity, which comes first. */
+/* A thread has `delays` only if delay accounting was on when it began. */
+static __always_inline void fill_delays(struct thread_delays *delays, struct task_struct *task)
+{
+    *delays = (struct thread_delays){task->min_flt, task->maj_flt, -1, -1};
+    if (bpf_core_field_exists(task->sched_info.run_delay) && task->sched_info.pcount)
+        delays->cpu_wait_ns = task->sched_info.run_delay;
+    if (bpf_core_field_exists(task->delays) && task->delays)
+        delays->io_wait_ns = BPF_CORE_READ(task, delays, blkio_delay);
+}
+
+static __always_inline __s64 last_processor(struct task_struct *task)
+{
+    struct task_struct___before_5_16 *old = (void *)task;
+    if (bpf_core_field_exists(old->cpu))
+        return BPF_CORE_READ(old, cpu);
+    if (bpf_core_field_exists(task->thread_info.cpu))
+        return BPF_CORE_READ(task, thread_info.cpu);
+    return -1;
+}
+
+/* All but the identity, which comes first. `task` must be a hook's own argument, whose fields the verifier
+ * lets it load without a call. */
 static __noinline int fill_thread(struct thread_message *message, struct task_struct *task)
 {
     struct task_struct *leader = BPF_CORE_READ(task, group_leader);
@@ -54,11 +75,12 @@ static __noinline int fill_thread(struct thread_message *message, struct task_st
     message->lifetime_peak_pages = BPF_CORE_READ(signal, maxrss);
     if (bpf_core_field_exists(task->ioac.rchar) && bpf_core_field_exists(task->ioac.read_bytes)) {
         flags |= FLAG_HAS_IO;
-        message->io.all_read_bytes = BPF_CORE_READ(task, ioac.rchar);
-        message->io.all_write_bytes = BPF_CORE_READ(task, ioac.wchar);
-        message->io.block_read_bytes = BPF_CORE_READ(task, ioac.read_bytes);
-        message->io.block_write_bytes = BPF_CORE_READ(task, ioac.write_bytes);
+        message->io.all_read_bytes = task->ioac.rchar;
+        message->io.all_write_bytes = task->ioac.wchar;
+        message->io.block_read_bytes = task->ioac.read_bytes;
+        message->io.block_write_bytes = task->ioac.write_bytes;
     }
+    fill_delays(&message->delays, task);
     if (mm) {
         flags |= FLAG_HAS_MEMORY;
         __u64 end_code = BPF_CORE_READ(mm, end_code);

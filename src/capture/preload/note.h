@@ -14,7 +14,7 @@
 #define DROP_ENDINGS "endings"
 
 /* Another layout needs another mark. */
-#define NOTE_MARK INT64_C(0x31fe65746f6eff4a)
+#define NOTE_MARK INT64_C(0x32fe65746f6eff4a)
 
 enum {
     DROP_MOST_BYTES = 32 << 20,    /* in one file */
@@ -71,6 +71,7 @@ typedef struct {
     int64_t executable_inode, executable_size, executable_modified_ns;
     int64_t environment_left_out;
     int64_t mount_namespace;
+    int64_t minor_faults, major_faults;
 } NoteHead;
 
-_Static_assert(sizeof(NoteHead) == 216, "share/sitecustomize.py has this size");
+_Static_assert(sizeof(NoteHead) == 232, "share/sitecustomize.py has this size");

@@ -10,6 +10,7 @@ static const gint64 mark = NOTE_MARK, end_mark = ~NOTE_MARK;
 
 /* Far above any real figure. */
 static const gint64 most_cpu_us = G_GINT64_CONSTANT(1) << 50, most_bytes = G_GINT64_CONSTANT(1) << 53;
+static const gint64 most_faults = G_GINT64_CONSTANT(1) << 44;
 
 static const gint64 most_part_bytes[PART_COUNT] = {
     [PART_PATHS] = NOTE_MOST_PATHS_BYTES,
@@ -60,6 +61,8 @@ static void keep_figures_in_range(NoteHead *head, gint64 now_us)
     keep_in_range(&head->all_write_bytes, most_bytes);
     keep_in_range(&head->block_read_bytes, most_bytes);
     keep_in_range(&head->block_write_bytes, most_bytes);
+    keep_in_range(&head->minor_faults, most_faults);
+    keep_in_range(&head->major_faults, most_faults);
 }
 
 static Note *note_new(const NoteHead *head, const char *parts, gsize size, gint64 now_us)

@@ -232,6 +232,7 @@ static void report_program(const Witness *witness, Known *known, const Note *not
                               arguments,
                               head->sizes[PART_ARGUMENTS] == NOTE_MOST_ARGUMENT_BYTES,
                               {head->executable_inode, head->executable_size, head->executable_modified_ns}};
+    event.cgroups = note->parts[PART_CGROUPS];
     known->left_image = head->kind == NOTE_EXEC ? head->image : 0;
     known->ended = FALSE;
     report(witness, &event);
@@ -257,6 +258,8 @@ static void report_end(const Witness *witness, Known *known, const Note *note)
         event.usage = (Usage){head->cpu_us, head->all_read_bytes, head->all_write_bytes,
                               head->block_read_bytes, head->block_write_bytes};
         event.memory.lifetime_peak_bytes = head->peak_bytes;
+        event.delays.counts[DELAY_MINOR_FAULTS] = head->minor_faults;
+        event.delays.counts[DELAY_MAJOR_FAULTS] = head->major_faults;
         discount(&known->share, &event.usage);
     }
     report(witness, &event);

@@ -68,6 +68,19 @@ static char *path_to(char *const *names, char *const *last)
     return g_string_free(path, FALSE);
 }
 
+/* `last` is the name of the cgroup that holds the step's tasks. Their numbers run over all of its nodes. */
+static void read_step(char *const *names, const char *step, char *const *last, JobPlace *place)
+{
+    place->step = g_strdup(step);
+    place->step_path = path_to(names, last);
+    if (g_str_equal(step, "extern"))
+        return;
+    place->task_variable = "SLURM_PROCID";
+    place->has_one_task = g_str_equal(step, "batch") || g_str_equal(step, "interactive");
+    if (text_to_integer(number_after(last[1], "task_"), &place->task) && place->task <= G_MAXINT32)
+        place->task_cgroup = g_strdup(last[1]);
+}
+
 static gboolean read_v1(char *const *names, char *const *anchor, JobPlace *place)
 {
     const char *node = after(anchor[0], "slurm_");
@@ -79,9 +92,8 @@ static gboolean read_v1(char *const *names, char *const *anchor, JobPlace *place
     place->node = g_strdup(node);
     place->uid = uid;
     place->job_path = path_to(names, anchor + 2);
-    place->step = g_strdup(after(anchor[3], "step_"));
-    if (place->step)
-        place->step_path = path_to(names, anchor + 3);
+    if (after(anchor[3], "step_"))
+        read_step(names, after(anchor[3], "step_"), anchor + 3, place);
     return TRUE;
 }
 
@@ -96,10 +108,8 @@ static gboolean read_v2(char *const *names, char *const *anchor, JobPlace *place
     if (names_node)
         place->node = g_strndup(anchor[0], strlen(anchor[0]) - strlen("_" SCOPE));
     place->job_path = path_to(names, anchor + 1);
-    if (after(anchor[2], "step_") && g_strcmp0(anchor[3], "user") == 0) {
-        place->step = g_strdup(after(anchor[2], "step_"));
-        place->step_path = path_to(names, anchor + 3);
-    }
+    if (after(anchor[2], "step_") && g_strcmp0(anchor[3], "user") == 0)
+        read_step(names, after(anchor[2], "step_"), anchor + 3, place);
     return TRUE;
 }
 

@@ -40,6 +40,7 @@ static Draft draft_new(NoteKind kind)
     head->time_us = now.tv_sec * 1000000 + now.tv_nsec / 1000;
     head->wait_status = head->cpu_us = head->peak_bytes = head->all_read_bytes = head->all_write_bytes =
         head->block_read_bytes = head->block_write_bytes = NOTE_UNKNOWN;
+    head->minor_faults = head->major_faults = NOTE_UNKNOWN;
     return draft;
 }
 
@@ -87,6 +88,8 @@ static void add_usage(Draft *draft)
     draft->head.cpu_us = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 + usage.ru_utime.tv_usec +
                          usage.ru_stime.tv_usec;
     draft->head.peak_bytes = usage.ru_maxrss * 1024;
+    draft->head.minor_faults = usage.ru_minflt;
+    draft->head.major_faults = usage.ru_majflt;
 }
 
 /* The process's file counts the children that it has waited for, and a thread's leaves out other threads. */
