@@ -4,6 +4,7 @@
 #include "base/cgroup.h"
 #include "base/identity.h"
 #include "capture/delays.h"
+#include "capture/link_names.h"
 
 /* A pid in the agent's namespace together with its start time, so that a reused pid is another id. 0 is
  * none. All sources give a process the same id. */
@@ -45,7 +46,7 @@ typedef struct {
 } Program;
 
 enum {
-    MOST_ARGUMENT_BYTES = 16 * 1024,
+    MOST_ARGUMENT_BYTES = 16 * 1024, /* but see link_names.h */
     MOST_ENVIRONMENT_BYTES = 512 * 1024
 };
 
@@ -102,15 +103,12 @@ typedef struct {
     gint64 threads;   /* EVENT_ALIVE, as is the next */
     gint64 processor; /* on which its first thread last ran */
 
-    /* EVENT_MOVE and EVENT_EXEC; may be NULL. Lines that end in the path of a cgroup that it is in, in any
-     * hierarchy and from any root. */
-    const char *cgroups;
-
     Program program;          /* EVENT_EXEC */
     gboolean files_unwatched; /* EVENT_EXEC: it began before the file hooks did */
     GBytes *environment;      /* EVENT_ENVIRONMENT */
     gboolean environment_cut; /* EVENT_ENVIRONMENT */
     const Identity *identity; /* EVENT_ENVIRONMENT; may be NULL */
+    const char *cgroups;      /* EVENT_ENVIRONMENT: the text of /proc/PID/cgroup; may be NULL */
     const char *path;         /* EVENT_LIBRARY and EVENT_OPEN, as is the next */
     FileStamp stamp;
     guint32 mount_namespace; /* likewise; 0 where it is unknown */

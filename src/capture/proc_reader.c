@@ -127,8 +127,12 @@ static void read_usage(Request *request, int directory)
     const char *text = g_bytes_get_data(status, NULL);
     event->uid = text_find_number(text, "Uid:", UNKNOWN);
     read_inner_pid(directory, text, event);
-    event->memory = (ProcessMemory){status_bytes(text, "RssAnon:"), status_bytes(text, "RssShmem:"),
-                                    status_bytes(text, "RssFile:"), status_bytes(text, "VmHWM:"), UNKNOWN, status_bytes(text, "VmSize:")};
+    event->memory = (ProcessMemory){status_bytes(text, "RssAnon:"),
+                                    status_bytes(text, "RssShmem:"),
+                                    status_bytes(text, "RssFile:"),
+                                    status_bytes(text, "VmHWM:"),
+                                    UNKNOWN,
+                                    status_bytes(text, "VmSize:")};
 }
 
 static char *read_link(int directory, const char *name)
@@ -186,8 +190,10 @@ static void read_description(Request *request, int directory)
     Program *program = &description->program;
     program->executable = read_link(directory, "exe");
     program->directory = read_link(directory, "cwd");
-    program->arguments = read_list(directory, "cmdline", MOST_ARGUMENT_BYTES);
-    program->cut = program->arguments && g_bytes_get_size(program->arguments) >= MOST_ARGUMENT_BYTES;
+    const char *slash = program->executable ? strrchr(program->executable, '/') : NULL;
+    gsize most_bytes = slash && link_name_is_tool(slash + 1) ? MOST_LINK_ARGUMENT_BYTES : MOST_ARGUMENT_BYTES;
+    program->arguments = read_list(directory, "cmdline", most_bytes);
+    program->cut = program->arguments && g_bytes_get_size(program->arguments) >= most_bytes;
     description->environment = read_list(directory, "environ", MOST_ENVIRONMENT_BYTES);
     char cgroups[PATH_MAX];
     file_read_small(directory, "cgroup", cgroups, sizeof cgroups);

@@ -34,5 +34,6 @@ GBytes *proc_read_libraries(ProcessId process);
 /* Reads the text of /proc/PID/io into the usage, adding to what is known. */
 void proc_add_io(Usage *usage, const char *text);
 
-/* Reads the numbers in the text of /proc/PID/stat. They count from 1, and the first to be read is the fourth. */
+/* Reads the numbers in the text of /proc/PID/stat. They count from 1, and the first to be read is the fourth.
+ */
 gboolean proc_parse_stat(char *text, guint64 *fields, gsize count);

@@ -32,7 +32,7 @@ typedef struct {
     GHashTable *position; /* pid to index in `events`, plus one */
     gboolean whole;
     const GArray *strangers; /* may be NULL */
-    ThreadLedger *threads; /* likewise */
+    ThreadLedger *threads;   /* likewise */
 } Sweep;
 
 static void watch_cgroup(void *data, const WatchedCgroup *cgroup)

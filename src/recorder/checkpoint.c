@@ -32,7 +32,8 @@ static json_t *process_to_json(const Process *process)
     const Run *run = &process->run;
     return json_pack(PROCESS_FORMAT, process->id, process->image, process->parent_pid, run->number,
                      run->parent_number, run->started_us, run->forked, run->sent,
-                     USAGE_VALUES(, process->counted), USAGE_VALUES(, run->usage), FOUR_VALUES(, process->delays.counts), process->task ? process->task->number : NO_TASK);
+                     USAGE_VALUES(, process->counted), USAGE_VALUES(, run->usage),
+                     FOUR_VALUES(, process->delays.counts), process->task ? process->task->number : NO_TASK);
 }
 
 static void resume_process(json_t *saved, Tracker *tracker, Stay *stay, Step *step)
@@ -43,7 +44,8 @@ static void resume_process(json_t *saved, Tracker *tracker, Stay *stay, Step *st
     gint64 task = NO_TASK;
     json_unpack(saved, PROCESS_FORMAT, &id, &process->image, &process->parent_pid, &run->number,
                 &run->parent_number, &run->started_us, &run->forked, &run->sent,
-                USAGE_VALUES(&, process->counted), USAGE_VALUES(&, run->usage), FOUR_VALUES(&, process->delays.counts), &task);
+                USAGE_VALUES(&, process->counted), USAGE_VALUES(&, run->usage),
+                FOUR_VALUES(&, process->delays.counts), &task);
     process->resumed = TRUE;
     process_set_task(process, tasks_find(step, task));
 }

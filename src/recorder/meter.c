@@ -158,7 +158,8 @@ void meter_save(const Meter *meter, json_t *object)
     json_put_text(object, "path", meter->path);
     json_object_set_new(object, "counters",
                         json_pack(COUNTERS_FORMAT, meter->foreign_cpu_us, USAGE_VALUES(, usage),
-                                  FOUR_VALUES(, meter->delays.counts), FOUR_VALUES(, meter->foreign_stalls_us)));
+                                  FOUR_VALUES(, meter->delays.counts),
+                                  FOUR_VALUES(, meter->foreign_stalls_us)));
 }
 
 void meter_resume(Meter *meter, const json_t *object)

@@ -2,16 +2,23 @@
 
 #include "base/clock.h"
 #include "base/list.h"
+#include "base/units.h"
 #include "recorder/observer.h"
 #include "recorder/tasks.h"
+
+static const gsize most_long_argument_bytes = 64 * MIB;
 
 static Run run_new(gint64 parent_number)
 {
     return (Run){.parent_number = parent_number, .usage = USAGE_UNKNOWN, .peak_bytes = UNKNOWN};
 }
 
-static void run_clear(Run *run)
+static void clear_run(Process *process)
 {
+    Run *run = &process->run;
+    if (run->long_arguments)
+        process->stay->long_argument_bytes -= g_bytes_get_size(run->long_arguments);
+    g_clear_pointer(&run->long_arguments, g_bytes_unref);
     g_clear_pointer(&run->paths, g_bytes_unref);
     g_clear_pointer(&run->arguments, g_bytes_unref);
     g_clear_pointer(&run->ancestors, g_bytes_unref);
@@ -59,7 +66,7 @@ void process_free(Process *process, gint64 ended_us)
     process->step->members--;
     g_queue_unlink(&process->stay->processes, &process->link);
     peak_close_span(&process->stay->peak, &process->span, ended_us, process->own_peak_bytes);
-    run_clear(&process->run);
+    clear_run(process);
     g_free(process);
 }
 
@@ -108,7 +115,10 @@ static Delays advance_delays(Process *process, const Delays *now)
 
 /* The stay's, the step's and, unless that is NULL, the task's. */
 #define METERS_OF(process)                                                                                   \
-    {&(process)->stay->meter, &(process)->step->meter, (process)->task ? &(process)->task->meter : NULL, NULL}
+    {                                                                                                        \
+        &(process)->stay->meter, &(process)->step->meter, (process)->task ? &(process)->task->meter : NULL,  \
+            NULL                                                                                             \
+    }
 
 void process_count(Process *process, const ProcessEvent *event)
 {
@@ -182,6 +192,27 @@ static void count_run(Process *process)
     run->executable->changed = TRUE;
 }
 
+/* Returns whether the process's record lacks some. */
+static gboolean keep_arguments(Process *process, const Program *program)
+{
+    Run *run = &process->run;
+    gsize size = program->arguments ? g_bytes_get_size(program->arguments) : 0;
+    run->arguments_cut = program->cut;
+    /* A list that a source has cut may have gained a NUL. */
+    if (size <= MOST_ARGUMENT_BYTES + 1) {
+        run->arguments = program->arguments ? g_bytes_ref(program->arguments) : NULL;
+        return program->cut;
+    }
+    run->arguments = list_new(g_bytes_get_data(program->arguments, NULL), MOST_ARGUMENT_BYTES);
+    if (process->stay->long_argument_bytes + size > most_long_argument_bytes) {
+        run->arguments_cut = TRUE;
+        return TRUE;
+    }
+    run->long_arguments = g_bytes_ref(program->arguments);
+    process->stay->long_argument_bytes += size;
+    return TRUE;
+}
+
 void process_begin(Process *process, const Program *program, gboolean forked, gint64 started_us)
 {
     Stay *stay = process->stay;
@@ -193,21 +224,25 @@ void process_begin(Process *process, const Program *program, gboolean forked, gi
         list_append(paths, program->directory);
 
     count_as_alive(process, -1);
-    run_clear(run);
+    clear_run(process);
     run->paths = g_string_free_to_bytes(paths);
-    run->arguments = program->arguments ? g_bytes_ref(program->arguments) : NULL;
+    gboolean cut = keep_arguments(process, program);
     run->executable = stay_executable(stay, program->executable);
     number_run(process, forked, started_us);
     count_as_alive(process, 1);
     if (!resumed && !forked)
         count_run(process);
-    run->arguments_cut = program->cut;
-    if (!resumed && program->cut)
+    if (!resumed && cut)
         stay->gaps[GAP_ARGUMENTS_CUT]++;
     if (process_surveyed(process))
-        survey_note_run(process_surveyed(process), &program->stamp, program->directory, program->arguments);
+        survey_note_run(process_surveyed(process), &program->stamp, program->directory, run->arguments);
     process->step->has_run = TRUE;
     stay_note_owner(stay, process->uid);
+}
+
+GBytes *process_longest_arguments(const Process *process)
+{
+    return process->run.long_arguments ? process->run.long_arguments : process->run.arguments;
 }
 
 const char *process_executable(const Process *process)
@@ -283,11 +318,13 @@ static void note_link(const Process *process, const RunEnd *end)
     const char *linker = process_executable(process);
     if (!run->ancestors || end->exit_code != 0)
         return;
-    survey_note_link(process_surveyed(process),
-                     (Runner){run->outermost_pid, process->uid, process->mount_namespace},
-                     &(LinkRun){linker, run->arguments, list_next(run->paths, linker), run->ancestors,
-                                run->environment, run->compiler_arguments, run->arguments_cut},
-                     stay_real_us(process->stay, end->time_us));
+    if (run->long_arguments)
+        process->stay->long_argument_bytes += g_bytes_get_size(run->long_arguments);
+    survey_note_link(
+        process_surveyed(process), (Runner){run->outermost_pid, process->uid, process->mount_namespace},
+        &(LinkRun){linker, process_longest_arguments(process), list_next(run->paths, linker), run->ancestors,
+                   run->environment, run->compiler_arguments, run->arguments_cut},
+        stay_real_us(process->stay, end->time_us));
 }
 
 static void keep_ended(Process *process, const RunEnd *end)
@@ -322,7 +359,7 @@ void process_end_run(Process *process, const RunEnd *end)
     }
     stay->gaps[GAP_ENVIRONMENTS_NOT_KEPT] += run->wants_environment;
     count_as_alive(process, -1);
-    run_clear(run);
+    clear_run(process);
     *run = run_new(run->number ? run->number : run->parent_number);
 }
 

@@ -12,7 +12,8 @@ typedef struct {
     Executable *executable; /* may be NULL with a number, after a restart of the agent */
     GBytes *paths;          /* list: the executable's and, if known, the directory's */
     GBytes *arguments;
-    gboolean arguments_cut;
+    GBytes *long_arguments; /* a linker's or a compiler's, where `arguments` has only their start */
+    gboolean arguments_cut; /* even the longer of the two */
     gboolean forked;
     gboolean claimed; /* by the preload library */
     gint64 started_us;
@@ -50,8 +51,8 @@ typedef struct {
     guint sweep;       /* the last that saw it */
 
     Usage counted;
-    Delays delays; /* counted, too */
-    gboolean resumed; /* from a checkpoint, and not counted since */
+    Delays delays;             /* counted, too */
+    gboolean resumed;          /* from a checkpoint, and not counted since */
     gint64 earlier_peak_bytes; /* of the programs that it ran before */
     gint64 own_peak_bytes;     /* without mapped files, over all its programs */
     gint64 file_bytes;         /* the most seen under this program */
@@ -89,6 +90,9 @@ Runner process_runner(const Process *process);
 Surveyed *process_surveyed(const Process *process);
 
 const char *process_executable(const Process *process);
+
+/* May be NULL. */
+GBytes *process_longest_arguments(const Process *process);
 
 typedef struct {
     ProcessOutcome outcome;

@@ -244,6 +244,16 @@ static void on_events_lost(void *context, GroupId group, gint64 count)
     }
 }
 
+/* The hooks' group is the task's own cgroup, where that is in the watched hierarchy. */
+static void note_task_cgroup(const Roster *roster, const ProcessEvent *event)
+{
+    const JobCgroup *cgroup = g_hash_table_lookup(roster->cgroups, &event->group);
+    const Process *process = tracker_find(&roster->tracker, event->process);
+    if (cgroup && process && !event->claimed &&
+        (cgroup->hierarchy == CGROUP_UNIFIED || cgroup->hierarchy == CGROUP_CPUACCT))
+        tasks_note_cgroup(process, &cgroup->place);
+}
+
 static void on_process(void *context, const ProcessEvent *event)
 {
     Roster *roster = context;
@@ -257,6 +267,8 @@ static void on_process(void *context, const ProcessEvent *event)
     if (membership)
         membership->stay->active_us = MAX(membership->stay->active_us, event->time_us);
     tracker_take(&roster->tracker, event);
+    if (event->type == EVENT_ENVIRONMENT)
+        note_task_cgroup(roster, event);
 }
 
 static gint64 owner_of_group(void *context, GroupId group)

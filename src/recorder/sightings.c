@@ -17,7 +17,7 @@ void sightings_note_ancestors(const Tracker *tracker, Process *process)
         list_append(ancestors, process_executable(ancestor));
         if (!process->run.compiler_arguments && ancestor->run.arguments &&
             link_is_compiler(process_executable(ancestor)))
-            process->run.compiler_arguments = g_bytes_ref(ancestor->run.arguments);
+            process->run.compiler_arguments = g_bytes_ref(process_longest_arguments(ancestor));
         process->run.outermost_pid = process_id_pid(ancestor->id);
     }
     process->run.ancestors = g_string_free_to_bytes(ancestors);

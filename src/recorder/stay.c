@@ -25,8 +25,11 @@ static const GapText gap_causes[GAP_CAUSE_COUNT] = {
                                 "too many executables; the later runs are totalled as " OTHER_EXECUTABLES},
     [GAP_STEPS_NOT_SAMPLED] = {"steps-not-sampled",
                                "too many steps; the later ones have no samples of their own"},
-    [GAP_TASKS_NOT_SAMPLED] = {"tasks-not-sampled", "too many tasks; the later ones have no samples of their own"},
-    [GAP_TASKS_UNKNOWN] = {"tasks-unknown", "the task of some processes could not be told, so they count in their step's samples alone"},
+    [GAP_TASKS_NOT_SAMPLED] = {"tasks-not-sampled",
+                               "too many tasks; the later ones have no samples of their own"},
+    [GAP_TASKS_UNKNOWN] =
+        {"tasks-unknown",
+         "the task of some processes could not be told, so they count in their step's samples alone"},
     [GAP_JOB_UNNAMED] = {"job-unnamed",
                          "the scheduler's id could not be found, so the job has its cgroup's name"},
     [GAP_PROCESSES_LEFT_RUNNING] = {"processes-left-running",

@@ -102,7 +102,8 @@ typedef struct {
     gint64 earlier_oom_kills; /* reported by earlier runs */
     gint64 nameless_cpu_us;   /* seen, but in processes whose program was not */
     gint64 environments;
-    GHashTable *executables; /* path to Executable */
+    gsize long_argument_bytes; /* held by its processes, or passed on to its survey */
+    GHashTable *executables;   /* path to Executable */
     Shortlist shortlist;
     Survey *survey; /* may be NULL */
 

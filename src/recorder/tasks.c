@@ -23,12 +23,12 @@ GPtrArray *tasks_new(void)
 
 Task *tasks_find(const Step *step, gint64 number)
 {
-for (guint i = 0; i < step->tasks->len; i++) {
- Task *task = step->tasks->pdata[i];
-if (task->number == number)
-return task;
-}
-return NULL;
+    for (guint i = 0; i < step->tasks->len; i++) {
+        Task *task = step->tasks->pdata[i];
+        if (task->number == number)
+            return task;
+    }
+    return NULL;
 }
 
 static Task *add(Step *step, gint64 number)
@@ -50,16 +50,16 @@ static Task *begin(const Process *first, gint64 number)
     return task;
 }
 
-static Task *join(Process *process, gint64 number)
+static void join(Process *process, gint64 number)
 {
     Step *step = process->step;
     Task *task = tasks_find(step, number);
     if (!task && process->stay->sampled_tasks >= MOST_SAMPLED_TASKS && !step->has_one_task) {
-        task = tasks_find(step, number = UNKNOWN);
-        process->stay->gaps[GAP_TASKS_NOT_SAMPLED] += !process->task;
+        number = UNKNOWN;
+        task = tasks_find(step, number);
+        process->stay->gaps[GAP_TASKS_NOT_SAMPLED]++;
     }
     process_set_task(process, task ? task : begin(process, number));
-    return process->task;
 }
 
 void tasks_inherit(Process *process, const Process *parent)
@@ -70,39 +70,63 @@ void tasks_inherit(Process *process, const Process *parent)
         join(process, 0);
 }
 
-static gboolean place_by_cgroup(Process *process, const char *path)
+static Task *find_by_cgroup(const Step *step, const JobPlace *place)
 {
-    const Scheduler *scheduler = process->stay->scheduler;
-    const Step *step = process->step;
-    g_auto(JobPlace) place = {0};
-    if (!scheduler->type->locate(scheduler->self, path, &place) || !place.task_cgroup ||
-        g_strcmp0(place.step, step->name) != 0)
-        return FALSE;
-    Task *task = join(process, step->has_one_task ? 0 : place.task);
-    if (!task->meter.path && task->number != UNKNOWN)
-        task->meter.path = g_build_filename(step->meter.path, place.task_cgroup, NULL);
-    return TRUE;
+    for (guint i = 0; place->task_cgroup && i < step->tasks->len; i++) {
+        Task *task = step->tasks->pdata[i];
+        if (task->meter.path && g_str_equal(strrchr(task->meter.path, '/') + 1, place->task_cgroup))
+            return task;
+    }
+    return NULL;
 }
 
-void tasks_place_by_cgroups(Process *process, const char *cgroups)
+void tasks_note_cgroup(const Process *process, const JobPlace *place)
 {
-    if (!cgroups || !process->step->task_variable)
-        return;
-    g_auto(GStrv) lines = g_strsplit(cgroups, "\n", -1);
+    Task *task = process->task;
+    if (task && !task->meter.path && task->number != UNKNOWN && place->task_cgroup &&
+        !process->schedulers_own && !find_by_cgroup(process->step, place))
+        task->meter.path = g_build_filename(process->step->meter.path, place->task_cgroup, NULL);
+}
+
+/* Leaves the place empty unless the process is in its step in the hierarchy that counts CPU time. */
+static void locate(const Process *process, const char *cgroups, JobPlace *place)
+{
+    const Stay *stay = process->stay;
+    g_auto(GStrv) lines = g_strsplit(cgroups ? cgroups : "", "\n", -1);
     for (char **line = lines; *line; line++) {
-        const char *path = strchr(*line, '/');
-        if (path && place_by_cgroup(process, path))
-            return;
+        g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
+        if (g_strv_length(fields) < 3 ||
+            (stay->mounts.unified ? *fields[1] != '\0' : !strstr(fields[1], "cpuacct")))
+            continue;
+        if (stay->scheduler->type->locate(stay->scheduler->self, fields[2], place) &&
+            g_strcmp0(place->step_path, process->step->meter.path) != 0)
+            job_place_clear(place);
+        return;
     }
 }
 
-void tasks_place_by_environment(Process *process, GBytes *environment)
+static gint64 number_of(const Process *process, const JobPlace *place, GBytes *environment)
 {
-    const char *variable = process->task || process->schedulers_own ? NULL : process->step->task_variable;
-    gint64 number;
-    if (variable && text_to_integer(list_lookup(environment, variable), &number) && number >= 0 &&
-        number <= G_MAXINT32)
+    const Task *neighbour = find_by_cgroup(process->step, place);
+    gint64 number = place->task_cgroup ? place->task : UNKNOWN;
+    if (neighbour)
+        return neighbour->number;
+    if (number == UNKNOWN &&
+        !text_to_integer(list_lookup(environment, process->step->task_variable), &number))
+        return UNKNOWN;
+    return number >= 0 && number <= G_MAXINT32 ? number : UNKNOWN;
+}
+
+void tasks_place(Process *process, const char *cgroups, GBytes *environment)
+{
+    if (!process->step->task_variable || process->schedulers_own || (process->task && process->parent))
+        return;
+    g_auto(JobPlace) place = {0};
+    locate(process, cgroups, &place);
+    gint64 number = process->task ? UNKNOWN : number_of(process, &place, environment);
+    if (number != UNKNOWN)
         join(process, number);
+    tasks_note_cgroup(process, &place);
 }
 
 void tasks_look_up(Process *process)
@@ -111,10 +135,8 @@ void tasks_look_up(Process *process)
         return;
     process->task_sought = TRUE;
     g_autoptr(Description) description = proc_describe(process->id);
-    if (!description)
-        return;
-    tasks_place_by_cgroups(process, description->cgroups);
-    tasks_place_by_environment(process, description->environment);
+    if (description)
+        tasks_place(process, description->cgroups, description->environment);
 }
 
 static gboolean is_due(const Task *task, gboolean all)
@@ -124,16 +146,25 @@ static gboolean is_due(const Task *task, gboolean all)
     return task->meter.processes ? all || !task->sampled_us : task->changed;
 }
 
+/* On v1, the task's cgroups can have another name in each hierarchy. */
+static void read_cgroup(const Stay *stay, Task *task)
+{
+    if (stay->mounts.unified)
+        meter_read(&task->meter, &stay->mounts);
+    else
+        meter_read_cpu(&task->meter, &stay->mounts);
+}
+
 /* Where processes go unseen, only the cgroup has their CPU time, and it may be gone by the next sample. */
 void tasks_read_cgroups(Stay *stay, gboolean all)
 {
     gboolean unseen = stay->incomplete || !stay->host->capture.type->exact;
     for (guint i = 0; i < stay->steps->len; i++) {
         const Step *step = stay->steps->pdata[i];
-for (guint j = 0; j < step->tasks->len; j++) {
- Task *task = step->tasks->pdata[j];
+        for (guint j = 0; j < step->tasks->len; j++) {
+            Task *task = step->tasks->pdata[j];
             if (is_due(task, all))
-                meter_read(&task->meter, &stay->mounts);
+                read_cgroup(stay, task);
             else if (unseen && task->meter.processes)
                 meter_read_cpu(&task->meter, &stay->mounts);
         }
@@ -142,9 +173,9 @@ for (guint j = 0; j < step->tasks->len; j++) {
 
 void tasks_read_ending(const Stay *stay, const Step *step, const JobPlace *place)
 {
-    Task *task = place->task_cgroup ? tasks_find(step, place->task) : NULL;
+    Task *task = find_by_cgroup(step, place);
     if (task)
-        meter_read(&task->meter, &stay->mounts);
+        read_cgroup(stay, task);
 }
 
 void tasks_prepare_sweep(const Step *step)
@@ -156,7 +187,7 @@ void tasks_prepare_sweep(const Step *step)
 void tasks_settle(const Step *step, gboolean reconcile)
 {
     for (guint i = 0; i < step->tasks->len; i++) {
- Task *task = step->tasks->pdata[i];
+        Task *task = step->tasks->pdata[i];
         if (reconcile)
             meter_reconcile(&task->meter);
         meter_settle(&task->meter, TRUE);
@@ -186,7 +217,7 @@ static gint64 end_of(const Step *step, const Task *task, gint64 now_us)
 void tasks_queue_samples(Stay *stay, const Step *step, gboolean all, gint64 now_us)
 {
     for (guint i = 0; i < step->tasks->len; i++) {
- Task *task = step->tasks->pdata[i];
+        Task *task = step->tasks->pdata[i];
         if (!is_due(task, all))
             continue;
         if (!task->meter.processes) {
@@ -202,7 +233,7 @@ json_t *tasks_to_json(const Step *step)
 {
     json_t *saved = json_array();
     for (guint i = 0; i < step->tasks->len; i++) {
- Task *task = step->tasks->pdata[i];
+        Task *task = step->tasks->pdata[i];
         json_t *one = json_pack("{s[IIIIbb]}", "task", task->number, task->started_us, task->ended_us,
                                 task->sampled_us, task->changed, task->meter.sampled);
         meter_save(&task->meter, one);
@@ -215,10 +246,10 @@ void tasks_resume(Step *step, const json_t *saved)
 {
     for (gsize i = 0; i < json_array_size(saved); i++) {
         const json_t *one = json_array_get(saved, i);
-Task *task = add(step, UNKNOWN);
+        Task *task = add(step, UNKNOWN);
         task->meter.path = json_dup_text(one, "path");
         meter_resume(&task->meter, one);
-        json_unpack(json_object_get(one, "task"), "[IIIIbb]", &task->number, &task->started_us, &task->ended_us, &task->sampled_us,
-                    &task->changed, &task->meter.sampled);
+        json_unpack(json_object_get(one, "task"), "[IIIIbb]", &task->number, &task->started_us,
+                    &task->ended_us, &task->sampled_us, &task->changed, &task->meter.sampled);
     }
 }

@@ -26,14 +26,15 @@ Task *tasks_find(const Step *step, gint64 number);
 /* For a process that is new in its step. `parent` may be NULL. */
 void tasks_inherit(Process *process, const Process *parent);
 
-/* `cgroups` has a path on each line, behind whatever /proc/PID/cgroup puts before it. */
-void tasks_place_by_cgroups(Process *process, const char *cgroups);
+/* Finds the task of a process that has none, and the task's cgroup. `cgroups` is the text of
+ * /proc/PID/cgroup. Both it and the environment may be NULL. */
+void tasks_place(Process *process, const char *cgroups, GBytes *environment);
 
-/* Where there are no cgroups for tasks. It leaves a process that has a task as it is. */
-void tasks_place_by_environment(Process *process, GBytes *environment);
-
-/* Tries both on what /proc says now, if the process has no task and this has not been tried. */
+/* Likewise with what /proc says now, if the process has no task and this has not been tried. */
 void tasks_look_up(Process *process);
+
+/* The process is at that place, in the hierarchy that counts CPU time. */
+void tasks_note_cgroup(const Process *process, const JobPlace *place);
 
 /* Reads the cgroups of the tasks that tasks_queue_samples will sample. A sweep must follow. */
 void tasks_read_cgroups(Stay *stay, gboolean all);

@@ -179,7 +179,6 @@ static void take_exec(const Tracker *tracker, Process *process, const ProcessEve
 
 static void take_environment(Process *process, GBytes *environment, gboolean cut, const Identity *identity)
 {
-    tasks_place_by_environment(process, environment);
     sightings_take_environment(process, environment, identity);
     process_keep_environment(process, environment, cut);
 }
@@ -202,12 +201,11 @@ static void look_up_program(Process *process, const ProcessEvent *event)
     process->known_us = clock_boot_us();
     begin_program(process, &description->program, event,
                   replaced ? event->time_us : process->span.started_us);
-    if (!process->task || !process->parent)
-        tasks_place_by_cgroups(process, description->cgroups);
+    tasks_place(process, description->cgroups, description->environment);
     GBytes *environment = description->environment;
     take_environment(process, environment,
-                             environment && g_bytes_get_size(environment) >= MOST_ENVIRONMENT_BYTES,
-                             &description->identity);
+                     environment && g_bytes_get_size(environment) >= MOST_ENVIRONMENT_BYTES,
+                     &description->identity);
     process->run.maps_due_us = event->time_us;
 }
 
@@ -330,8 +328,8 @@ void tracker_take(Tracker *tracker, const ProcessEvent *event)
         process = change_job(tracker, process, membership, event);
     else if (in_step && membership->step != process->step)
         change_step(process, membership->step);
-    if (event->type == EVENT_MOVE || !process->task || !process->parent)
-        tasks_place_by_cgroups(process, event->cgroups);
+    if (event->type == EVENT_ENVIRONMENT)
+        tasks_place(process, event->cgroups, event->environment);
 
     if (event->type == EVENT_EXEC)
         take_exec(tracker, process, event);

@@ -110,7 +110,8 @@ gint64 cgroup_read_cpu_us(const CgroupMounts *mounts, const char *path)
 
 CgroupCounters cgroup_counters_read(const CgroupMounts *mounts, const char *path)
 {
-    CgroupCounters counters = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN}};
+    CgroupCounters counters = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+                               UNKNOWN, UNKNOWN, UNKNOWN, {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN}};
     if (!path)
         return counters;
     counters.cpu_us = cgroup_read_cpu_us(mounts, path);

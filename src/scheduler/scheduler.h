@@ -30,7 +30,8 @@ typedef struct {
     const char *task_variable;
     gboolean has_one_task; /* all of the step is task 0 */
     char *task_cgroup;     /* its name, right below `step_path`; NULL if the path is in no task's */
-    gint64 task;           /* only with a `task_cgroup` */
+    gint64 task;           /* its number if this is the path under v1's cpuacct, or else UNKNOWN; only with a
+                              `task_cgroup` */
 } JobPlace;
 
 void job_place_clear(JobPlace *place);

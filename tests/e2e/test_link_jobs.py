@@ -33,7 +33,7 @@ def test_a_later_job_is_tied_to_the_link_of_a_moved_program(bpf, slurm):
         gcc {project}/main.o -o failed || true""")
     links = links_of(store, builder)
     long = links.pop("long")
-    assert (long["arguments"][-1], long["modules"]) == ("...", ["other/1"])
+    assert ("--defsym=n2000=1" in long["arguments"], long["modules"]) == (True, ["other/1"])
     assert set(links) == {"app", "from_file"}
     for name, link in links.items():
         assert link["build_id"] == building.build_id(slurm.home / name)
@@ -50,6 +50,31 @@ def test_a_later_job_is_tied_to_the_link_of_a_moved_program(bpf, slurm):
     store.wait_recorded(runner)
     assert links_of(store, runner) == {"app": links["app"]}
     assert store.ask("inspect", slurm.home / "moved")["links"] == [links["app"]]
+
+
+@pytest.mark.parametrize("uid", [0, harness.ALICE_UID], ids=["bpf", "preload"])
+def test_libraries_at_the_end_of_a_very_long_line_are_kept(bpf, public_path, uid):
+    """Given a response file, GCC hides the linker's line, so then its own is the long one."""
+    project = building.make_project(public_path / "project")
+    (public_path / "options").write_text("-Wl,--defsym=other=1")
+    os.chown(public_path, uid, uid)
+    store = harness.Store(public_path / "data")
+    jobtrail = [*harness.as_uid(uid), harness.install(public_path / "bin") / "jobtrail", "--data", store.path]
+    start = f"gcc {project}/main.o $(seq -f -Wl,--defsym=name_%0100g=1 1500)"
+    libraries = " ".join(building.libraries_of(project))
+    script = f"""
+        {start} -o long {libraries}
+        {start} -o hidden @options {libraries}
+        {start} -o too_long $(seq -f -Wl,--defsym=more_%0100g=1 3500) {libraries}
+        /bin/true $(seq 30000)"""
+    harness.run(*jobtrail, "run", "--", "sh", "-ec", script, cwd=public_path)
+    links = links_of(store, "1")
+    for name in "long", "hidden":
+        assert f"{project}/lib/libsolve.so.2.1" in links[name]["shared_libraries"]
+        assert f"{project}/lib/libmesh.a" in links[name]["static_libraries"]
+    assert (links["too_long"]["arguments"][-1], links["too_long"]["static_libraries"]) == ("...", [])
+    sizes = [sum(len(word) + 1 for word in process["arguments"]) for process in store.ask("procs", "1")]
+    assert max(sizes) == pytest.approx(16384, abs=1)
 
 
 def test_each_link_has_its_own_modules(bpf, public_path):

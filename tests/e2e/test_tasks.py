@@ -62,7 +62,11 @@ def test_each_task_has_its_own_figures_under_its_rank(bpf, start_slurm, conf):
         await_sample(store, job, ("batch", 0), has_written(9), "the script's sample")
         for rank, n in enumerate(range(1, 5)):
             sample = await_sample(store, job, ("0", rank), has_written(n), f"a sample of task {rank}")
-            assert (sample["node"], sample["processes"], sample["threads"]) == (f"node{rank % 2 + 1}", 2, n + 2)
+            assert (sample["node"], sample["processes"], sample["threads"]) == (
+                f"node{rank % 2 + 1}",
+                2,
+                n + 2,
+            )
             assert n * 20 * MIB < sample["resident_bytes"] < (n * 20 + 10) * MIB < sample["virtual_bytes"]
             assert n * 0.05 <= sample["cpu_seconds"] and sample["all_write_bytes"] < (n + 0.1) * MIB
             assert sample["minor_faults"] > 0 and sample["cpu_wait_seconds"] >= 0
@@ -98,11 +102,23 @@ def test_short_tasks_get_their_totals_and_these_add_up_to_the_steps(bpf, slurm):
         assert whole[name] == pytest.approx(step[name] + tasks["batch", 0][-1][name])
 
 
+def test_every_one_of_many_brief_tasks_is_told_apart(bpf, start_slurm):
+    """The hooks pass over most environments that differ at each run, but not those of tasks."""
+    cluster = start_slurm(conf=NO_TASK_CGROUPS)
+    store = cluster.agent(config=FAST_QUEUE).store
+    job = submit(cluster, "srun -O -n60 act write=1")
+    assert "tasks-unknown" not in gaps(store.wait_recorded(job))
+    tasks = tasks_of(store, job)
+    assert [tasks["0", rank][-1]["all_write_bytes"] for rank in range(60)] == [MIB] * 60
+
+
 def test_threads_that_have_ended_still_count(bpf, slurm):
     stores = start_agents(slurm, EACH_SECOND)
     job = submit(slurm, "exec act thread write=3 await=join end write=1 await=go")
     task = "batch", 0
-    before = {name: await_sample(store, job, task, has_written(3), "a sample") for name, store in stores.items()}
+    before = {
+        name: await_sample(store, job, task, has_written(3), "a sample") for name, store in stores.items()
+    }
     release(slurm, "join")
     for name, store in stores.items():
         after = await_sample(store, job, task, has_written(4), "the sum over both threads")
@@ -161,9 +177,9 @@ def test_waits_throttling_and_pressure_are_known_where_the_kernel_counts_them(bp
     release(slurm)
 
 
+@pytest.mark.slow
 def test_the_shared_metrics_agree_with_slurms_own_profile(bpf, start_slurm):
-    """The tasks rest before and after their work, since the plugin leaves out what precedes its first sample.
-    """
+    """The tasks rest before and after their work, since the plugin leaves out what precedes its first sample."""
     need(slurm_profile.is_installed(), "Slurm's InfluxDB plugin")
     cluster = start_slurm(conf="JobAcctGatherType=jobacct_gather/linux\n" + slurm_profile.CONF)
     stores = start_agents(cluster, EACH_SECOND)
@@ -184,9 +200,9 @@ def test_the_shared_metrics_agree_with_slurms_own_profile(bpf, start_slurm):
         release(cluster)
         stores["bpf"].wait_recorded(job)
         theirs = profile.tasks(job)
-    print(theirs, ours)
     for (_, rank), sample in ours.items():
         task = theirs["0", rank]
+        resting = max(at for at, mebibytes in enumerate(task["WriteMB"]) if mebibytes > 1)
         assert {
             "CPUTime": sample["cpu_seconds"],
             "RSS": sample["resident_bytes"] / 1024,
@@ -197,7 +213,10 @@ def test_the_shared_metrics_agree_with_slurms_own_profile(bpf, start_slurm):
         } == pytest.approx(
             {
                 **{name: sum(task[name]) for name in ("CPUTime", "ReadMB", "WriteMB")},
-                **{name: max(task[name]) for name in ("RSS", "VMSize", "Pages")},
+                **{name: task[name][resting] for name in ("RSS", "VMSize", "Pages")},
             },
             rel=0.05,
         )
+        # Without cpufreq the plugin gives MHz. With it, the frequency changes from moment to moment.
+        if sample["cpu_khz"] and not Path("/sys/devices/system/cpu/cpu0/cpufreq").exists():
+            assert sample["cpu_khz"] / 1000 == pytest.approx(task["CPUFrequency"][resting], rel=0.05)

@@ -183,7 +183,7 @@ static const struct {
     {"touch", touch},        {"await", await},      {"nap", nap},     {"threads", threads},
     {"children", children},  {"daemon", daemonise}, {"exec", become}, {"crash", crash},
     {"raise", raise_signal}, {"exit", exit_with},   {"load", load},   {"_exit", leave},
-    {"use", use_memory}, {"thread", in_thread},
+    {"use", use_memory},     {"thread", in_thread},
 };
 
 static void act(void)

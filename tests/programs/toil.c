@@ -1,5 +1,5 @@
-/* toil FILE COUNT [COMMAND...]: reads COUNT mebibytes from /dev/zero, faults in COUNT pages of a new FILE from
- * its disk, and then becomes the command. */
+/* toil FILE COUNT [COMMAND...]: reads COUNT mebibytes from /dev/zero, faults in COUNT pages of a new FILE
+ * from its disk, and then becomes the command. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -139,10 +139,13 @@ TEST(v1_counters_come_from_two_hierarchies_and_either_may_lack)
         "rss 1\ntotal_cache 500\ntotal_rss 100\ntotal_rss_huge 4\ntotal_shmem 200\n");
     put(memory, "job/memory.max_usage_in_bytes", "900\n");
     put(memory, "job/memory.limit_in_bytes", "9223372036854771712\n");
-    assert_counters(cgroup_counters_read(&(CgroupMounts){FALSE, cpu, memory}, "/job"),
-                    (CgroupCounters){77, 100, 200, 300, 900, UNKNOWN, UNKNOWN, {5, UNKNOWN, UNKNOWN, UNKNOWN}});
-    assert_counters(cgroup_counters_read(&(CgroupMounts){FALSE, cpu, cpu}, "/job"),
-                    (CgroupCounters){77, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, {5, UNKNOWN, UNKNOWN, UNKNOWN}});
+    assert_counters(
+        cgroup_counters_read(&(CgroupMounts){FALSE, cpu, memory}, "/job"),
+        (CgroupCounters){77, 100, 200, 300, 900, UNKNOWN, UNKNOWN, {5, UNKNOWN, UNKNOWN, UNKNOWN}});
+    assert_counters(
+        cgroup_counters_read(&(CgroupMounts){FALSE, cpu, cpu}, "/job"),
+        (CgroupCounters){
+            77, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, {5, UNKNOWN, UNKNOWN, UNKNOWN}});
 }
 
 TEST(the_processor_is_named_on_each_architecture)

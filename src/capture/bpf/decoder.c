@@ -260,7 +260,6 @@ void decoder_take(Decoder *decoder, const struct head *message)
         break;
     case MESSAGE_MOVE:
         event = thread_event(decoder, EVENT_MOVE, (const void *)message);
-        event.cgroups = ((const struct move_message *)message)->path;
         report(decoder, &event);
         break;
     case MESSAGE_EXEC:

@@ -1,4 +1,5 @@
 /* The kernel side of capture. It only reads, and never makes a task wait. */
+#include "../link_names.h"
 #include "file_hooks.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -24,7 +25,6 @@ struct {
 /* Messages too large for the stack. The kernel never runs a hook twice at once on one CPU. */
 struct scratch {
     struct cgroup_message cgroup;
-    struct move_message move;
     char path[PATH_BYTES + NAME_BYTES + sizeof(__u64)];
     char exec[sizeof(struct exec_message) + 2 * PATH_BYTES + ARGUMENT_BYTES];
 };
@@ -80,24 +80,16 @@ int on_cgroup_rmdir(__u64 *arguments)
     return send(&message, sizeof message, 1);
 }
 
-/* On cgroup v1, a task's own cgroup is in another hierarchy than the watched one. */
 SEC("tp_btf/cgroup_attach_task")
 int on_cgroup_attach(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[2];
-    __u64 group = task->pid == task->tgid ? group_of(task) : 0;
-    struct scratch *scratch = group && group != LAUNCHED_KEY ? get_scratch() : 0;
-    if (!scratch)
+    __u64 group = watched_root((void *)arguments[0]) ? group_of(task) : 0;
+    struct thread_message message = {0};
+    if (!group || task->pid != task->tgid || !fill_identity(&message.identity, MESSAGE_MOVE, group, task))
         return 0;
-    struct move_message *message = &scratch->move;
-    if (!fill_identity(&message->thread.identity, MESSAGE_MOVE, group, task))
-        return 0;
-    fill_thread(&message->thread, task);
-    __u64 size = bpf_probe_read_kernel_str(message->path, sizeof message->path, (void *)arguments[1]);
-    barrier_var(size);
-    if (size > sizeof message->path)
-        return 0;
-    return send(&message->thread.identity.head, sizeof message->thread + size, 0);
+    fill_thread(&message, task);
+    return send(&message.identity.head, sizeof message, 0);
 }
 
 static __always_inline __u64 follow_launched(struct task_struct *parent, struct task_struct *child)
@@ -138,6 +130,68 @@ static __always_inline __u64 append_path(struct scratch *scratch, __u64 offset, 
     return size;
 }
 
+/* The size of a reservation must be a constant. */
+static __always_inline int send_exec_within(__u64 room, const struct exec_message *draft, void *start,
+                                            __u64 size)
+{
+    struct exec_message *message = bpf_ringbuf_reserve(&ring, sizeof *message + 2 * PATH_BYTES + room, 0);
+    if (!message)
+        return 0;
+    __u64 paths = (draft->executable_size + draft->directory_size) & (2 * PATH_BYTES - 1);
+    bpf_probe_read_kernel(message, sizeof *message + paths, draft);
+    barrier_var(size);
+    if (size > room) {
+        size = room;
+        message->thread.identity.head.flags |= FLAG_CUT;
+    }
+    message->arguments_size = size;
+    if (bpf_probe_read_user(message->data + paths, size, start)) {
+        bpf_ringbuf_discard(message, BPF_RB_NO_WAKEUP);
+        return 0;
+    }
+    bpf_ringbuf_submit(message, wakeup(0));
+    return 1;
+}
+
+/* Returns whether it has sent the message, with arguments that the scratch space has no room for. */
+static __noinline int send_long_link(const struct exec_message *draft, void *start, __u64 size)
+{
+    if (!endings[0].mask || ring_is_half_full() || !link_name_is_tool(draft->data))
+        return 0;
+    if (size <= MOST_LINK_ARGUMENT_BYTES / 8)
+        return send_exec_within(MOST_LINK_ARGUMENT_BYTES / 8, draft, start, size);
+    return send_exec_within(MOST_LINK_ARGUMENT_BYTES, draft, start, size);
+}
+
+static __always_inline int send_exec(struct exec_message *message, __u64 paths, struct mm_struct *mm)
+{
+    struct head *head = &message->thread.identity.head;
+    void *start = (void *)BPF_CORE_READ(mm, arg_start);
+    __u64 size = BPF_CORE_READ(mm, arg_end) - (__u64)start;
+    barrier_var(size);
+    if (size > ARGUMENT_BYTES) {
+        if (send_long_link(message, start, size))
+            return 0;
+        size = ARGUMENT_BYTES;
+        head->flags |= FLAG_CUT;
+    }
+    if (bpf_probe_read_user(message->data + paths, size, start)) {
+        size = 0;
+        head->flags |= FLAG_CUT;
+    }
+    message->arguments_size = size;
+    return send(head, sizeof *message + paths + size, 0);
+}
+
+/* A scheduler moves each task out of its own cgroups, and gives it its number in its environment. So that is
+ * sent, under a stamp like no other's, while the ring has room to spare. */
+static __always_inline void single_out_task(struct exec_message *message, struct task_struct *task)
+{
+    if (task->cgroups != task->real_parent->cgroups &&
+        bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < RING_BYTES / 4)
+        message->stamp.modified_ns = message->thread.key;
+}
+
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *arguments)
 {
@@ -160,21 +214,10 @@ int on_exec(__u64 *arguments)
         identity->head.flags |= FLAG_FILES_UNWATCHED;
     __u64 executable = append_path(scratch, 0, __builtin_preserve_access_index(&file->f_path));
     __u64 directory = append_path(scratch, executable, __builtin_preserve_access_index(&fs->pwd));
-    void *start = (void *)BPF_CORE_READ(mm, arg_start);
-    __u64 size = BPF_CORE_READ(mm, arg_end) - (__u64)start;
-    barrier_var(size);
-    if (size > ARGUMENT_BYTES) {
-        size = ARGUMENT_BYTES;
-        identity->head.flags |= FLAG_CUT;
-    }
-    if (bpf_probe_read_user(message->data + executable + directory, size, start)) {
-        size = 0;
-        identity->head.flags |= FLAG_CUT;
-    }
     message->executable_size = executable;
     message->directory_size = directory;
-    message->arguments_size = size;
-    send(&identity->head, sizeof *message + executable + directory + size, 0);
+    send_exec(message, executable + directory, mm);
+    single_out_task(message, task);
     return send_new_environment(identity, &message->stamp, task, (__u64 *)(scratch->exec + PATH_BYTES));
 }
 

@@ -24,11 +24,6 @@ struct thread_message {
     __s64 virtual_pages, processor; /* from the iterator alone */
 };
 
-struct move_message {
-    struct thread_message thread;
-    char path[CGROUP_PATH_BYTES]; /* from the machine's root, in any hierarchy */
-};
-
 struct sender {
     __u64 group;
     __u64 process;

@@ -230,9 +230,9 @@ static void report_program(const Witness *witness, Known *known, const Note *not
     event.program = (Program){executable,
                               directory,
                               arguments,
-                              head->sizes[PART_ARGUMENTS] == NOTE_MOST_ARGUMENT_BYTES,
+                              head->sizes[PART_ARGUMENTS] == NOTE_MOST_ARGUMENT_BYTES ||
+                                  head->sizes[PART_ARGUMENTS] == MOST_LINK_ARGUMENT_BYTES,
                               {head->executable_inode, head->executable_size, head->executable_modified_ns}};
-    event.cgroups = note->parts[PART_CGROUPS];
     known->left_image = head->kind == NOTE_EXEC ? head->image : 0;
     known->ended = FALSE;
     report(witness, &event);
@@ -241,6 +241,7 @@ static void report_program(const Witness *witness, Known *known, const Note *not
     event = event_new(EVENT_ENVIRONMENT, known, note);
     event.identity = identities_find(witness->identities, &event, head->mount_namespace);
     event.environment = head->environment_left_out ? NULL : environment;
+    event.cgroups = note->parts[PART_CGROUPS];
     event.environment_cut = head->sizes[PART_ENVIRONMENT] == NOTE_MOST_ENVIRONMENT_BYTES;
     report(witness, &event);
     report_paths(witness, EVENT_LIBRARY, known, note);

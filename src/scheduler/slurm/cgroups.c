@@ -1,5 +1,8 @@
 /* v1: .../slurm[_NODE]/uid_U/job_J/step_S[/task_T]
- * v2: .../[NODE_]slurmstepd.scope/{job_J,SLUID}/step_S/{slurm,user/task_T} */
+ * v2: .../[NODE_]slurmstepd.scope/{job_J,SLUID}/step_S/{slurm,user/task_T}
+ *
+ * T is the task's rank in the step only under v1's cpuacct. Elsewhere some releases count on each node from
+ * 0. */
 #include "scheduler/slurm/cgroups.h"
 
 #include <string.h>
@@ -68,7 +71,7 @@ static char *path_to(char *const *names, char *const *last)
     return g_string_free(path, FALSE);
 }
 
-/* `last` is the name of the cgroup that holds the step's tasks. Their numbers run over all of its nodes. */
+/* `last` is the name of the cgroup that holds the step's tasks. */
 static void read_step(char *const *names, const char *step, char *const *last, JobPlace *place)
 {
     place->step = g_strdup(step);
@@ -77,8 +80,8 @@ static void read_step(char *const *names, const char *step, char *const *last, J
         return;
     place->task_variable = "SLURM_PROCID";
     place->has_one_task = g_str_equal(step, "batch") || g_str_equal(step, "interactive");
-    if (text_to_integer(number_after(last[1], "task_"), &place->task) && place->task <= G_MAXINT32)
-        place->task_cgroup = g_strdup(last[1]);
+    place->task_cgroup = number_after(last[1], "task_") ? g_strdup(last[1]) : NULL;
+    place->task = UNKNOWN;
 }
 
 static gboolean read_v1(char *const *names, char *const *anchor, JobPlace *place)
@@ -94,6 +97,8 @@ static gboolean read_v1(char *const *names, char *const *anchor, JobPlace *place
     place->job_path = path_to(names, anchor + 2);
     if (after(anchor[3], "step_"))
         read_step(names, after(anchor[3], "step_"), anchor + 3, place);
+    if (place->task_cgroup && !text_to_integer(after(place->task_cgroup, "task_"), &place->task))
+        place->task = UNKNOWN;
     return TRUE;
 }
 

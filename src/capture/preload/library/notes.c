@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "capture/link_names.h"
 #include "capture/preload/library/drop.h"
 #include "capture/preload/library/objects.h"
 #include "capture/preload/library/system.h"
@@ -188,6 +189,13 @@ static void add_list(Draft *draft, NotePart part, Scratch *scratch, char *const 
     keep_part(draft, part, scratch, size);
 }
 
+/* Right after the executable has been kept, while a NUL follows it. */
+static size_t most_argument_bytes(const Draft *draft)
+{
+    const char *slash = strrchr(draft->parts[PART_EXECUTABLE], '/');
+    return slash && link_name_is_tool(slash + 1) ? MOST_LINK_ARGUMENT_BYTES : NOTE_MOST_ARGUMENT_BYTES;
+}
+
 bool notes_start(char *const *environment)
 {
     Scratch scratch;
@@ -203,10 +211,10 @@ bool notes_start(char *const *environment)
     add_usage(&draft);
     keep_part(&draft, PART_EXECUTABLE, &scratch,
               system_read_link(AT_FDCWD, "/proc/self/exe", scratch.start, PATH_MAX));
+    add_range(&draft, PART_ARGUMENTS, &fields[STAT_ARGUMENTS], most_argument_bytes(&draft));
     add_stamp(&draft, AT_FDCWD, "/proc/self/exe");
     add_place(&draft, &scratch);
     add_libraries(&draft, &scratch);
-    add_range(&draft, PART_ARGUMENTS, &fields[STAT_ARGUMENTS], NOTE_MOST_ARGUMENT_BYTES);
     add_range(&draft, PART_ENVIRONMENT, &fields[STAT_ENVIRONMENT], NOTE_MOST_ENVIRONMENT_BYTES);
     drop_write(&draft);
     scratch_close(&scratch);
@@ -257,13 +265,13 @@ void notes_exec(int file, char *const *arguments, char *const *environment)
     uint64_t fields[STAT_COUNT];
     Draft draft = draft_new(NOTE_EXEC);
     if (!add_identity(&draft, fields) ||
-        !scratch_open(&scratch, 3 * PATH_MAX + NOTE_MOST_ARGUMENT_BYTES + NOTE_MOST_ENVIRONMENT_BYTES))
+        !scratch_open(&scratch, 3 * PATH_MAX + MOST_LINK_ARGUMENT_BYTES + NOTE_MOST_ENVIRONMENT_BYTES))
         return;
     add_usage(&draft);
     keep_part(&draft, PART_EXECUTABLE, &scratch, read_path_of(file, scratch.start));
+    add_list(&draft, PART_ARGUMENTS, &scratch, arguments, most_argument_bytes(&draft));
     add_stamp(&draft, file, "");
     add_place(&draft, &scratch);
-    add_list(&draft, PART_ARGUMENTS, &scratch, arguments, NOTE_MOST_ARGUMENT_BYTES);
     add_list(&draft, PART_ENVIRONMENT, &scratch, environment, NOTE_MOST_ENVIRONMENT_BYTES);
     drop_write(&draft);
     scratch_close(&scratch);
