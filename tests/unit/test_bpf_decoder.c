@@ -27,6 +27,7 @@ static struct thread_message thread(enum message_type type, __u32 flags, __u64 c
         .key = 77,
         .thread_cpu_ns = cpu_us * 1000,
         .io.all_write_bytes = written,
+        .delays = {.cpu_wait_ns = (__s64)written * 1000, .io_wait_ns = -1},
     };
 }
 
@@ -50,6 +51,8 @@ TEST(threads_that_each_seem_the_last_make_one_exit_with_the_final_cpu_time)
     assert_int_equal(reported, 1);
     assert_int_equal(last.usage.cpu_us, 45);
     assert_int_equal(last.usage.all_write_bytes, 7);
+    assert_int_equal(last.delays.counts[DELAY_CPU_WAIT_US], 7);
+    assert_int_equal(last.delays.counts[DELAY_IO_WAIT_US], UNKNOWN);
     assert_int_equal(last.sender.kind, SENDER_OUT_OF_MEMORY);
     decoder_free(decoder);
 }
@@ -83,6 +86,7 @@ TEST(a_sweep_sums_threads_and_counts_an_exiting_ones_io_once)
     assert_int_equal(events->len, 1);
     assert_int_equal(g_array_index(events, ProcessEvent, 0).usage.cpu_us, 170);
     assert_int_equal(g_array_index(events, ProcessEvent, 0).usage.all_write_bytes, 11);
+    assert_int_equal(g_array_index(events, ProcessEvent, 0).delays.counts[DELAY_CPU_WAIT_US], 11);
     decoder_free(decoder);
 }
 

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "recorder/roster.h"
+#include "recorder/tasks.h"
 
 typedef struct {
     Roster roster;
@@ -18,7 +19,8 @@ typedef struct {
 
 static Rig rig;
 
-/* Paths are /JOB and /JOB/STEP. A job that starts with "s" is provisional. */
+/* Paths are /JOB and /JOB/STEP. A job that starts with "s" is provisional. The steps "ranks" and
+ * "script" have tasks. */
 static gboolean locate(G_GNUC_UNUSED void *self, const char *path, JobPlace *place)
 {
     g_auto(GStrv) names = g_strsplit(path + 1, "/", -1);
@@ -29,6 +31,8 @@ static gboolean locate(G_GNUC_UNUSED void *self, const char *path, JobPlace *pla
                         g_strconcat("/", names[0], NULL),
                         g_strdup(names[1]),
                         names[1] ? g_strdup(path) : NULL};
+    place->has_one_task = g_strcmp0(names[1], "script") == 0;
+    place->task_variable = place->has_one_task || g_strcmp0(names[1], "ranks") == 0 ? "RANK" : NULL;
     return TRUE;
 }
 
@@ -266,6 +270,68 @@ TEST(executables_and_steps_are_bounded_and_totals_stay_exact)
     assert_int_equal(totals->unattributed_cpu_us, 0);
 }
 
+static void run_task(GroupId group, ProcessId process, const char *variable)
+{
+    g_autoptr(GBytes) environment = LIST(variable);
+    ProcessEvent event = event_of(EVENT_ENVIRONMENT, group, process);
+    event.environment = environment;
+    start(group, process, "/bin/rank", 7);
+    rig.listener.process(&rig.roster, &event);
+    end(group, process, 3, (SignalSender){0});
+}
+
+static gint64 sum_task_samples(const char *step, Metric metric)
+{
+    gint64 sum = 0;
+    for (guint i = 0; i < rig.sent->len; i++) {
+        const SampleRecord *sample = rig.sent->pdata[i];
+        if (sample->head.kind == RECORD_SAMPLE && sample->task != UNKNOWN && g_str_equal(sample->step, step))
+            sum = known_sum(sum, sample->values[metric]);
+    }
+    return sum;
+}
+
+TEST(tasks_are_bounded_but_the_script_is_always_sampled)
+{
+    Stay *stay = add_cgroup(1, "/1/ranks");
+    for (int rank = 0; rank < MOST_SAMPLED_TASKS + 10; rank++) {
+        g_autofree char *variable = g_strdup_printf("RANK=%d", rank);
+        run_task(1, 100 + rank, variable);
+    }
+    run_task(1, 1, "RANK=-1");
+    run_task(1, 2, "OTHER=1");
+    add_cgroup(2, "/1/script");
+    run_task(2, 3, "RANK=5");
+    assert_int_equal(tracker_find_group(&rig.roster.tracker, 1)->step->tasks->len, MOST_SAMPLED_TASKS + 1);
+    close_stay(stay);
+    assert_int_equal(sum_task_samples("ranks", METRIC_CPU_US), 3 * MOST_SAMPLED_TASKS);
+    assert_int_equal(sum_task_samples("script", METRIC_CPU_US), 3);
+    assert_int_equal(gap_count("tasks-not-sampled"), 10);
+    assert_int_equal(gap_count("tasks-unknown"), 2);
+}
+
+TEST(long_link_lines_are_held_within_a_limit_and_given_back)
+{
+    enum {
+        LINKERS = 200
+    };
+    Stay *stay = add_cgroup(1, "/1/0");
+    g_autofree char *word = g_strnfill(MOST_LINK_ARGUMENT_BYTES - 1, 'x');
+    g_autoptr(GBytes) arguments = LIST(word);
+    for (ProcessId process = 1; process <= LINKERS; process++) {
+        ProcessEvent event = event_of(EVENT_EXEC, 1, process);
+        event.program = (Program){"/bin/ld", "/", arguments};
+        rig.listener.process(&rig.roster, &event);
+    }
+    const Run *first = &tracker_find(&rig.roster.tracker, 1)->run;
+    const Run *last = &tracker_find(&rig.roster.tracker, LINKERS)->run;
+    assert_true(first->long_arguments && !first->arguments_cut);
+    assert_true(!last->long_arguments && last->arguments_cut);
+    for (ProcessId process = 1; process <= LINKERS; process++)
+        end(1, process, 3, (SignalSender){0});
+    assert_int_equal(stay->long_argument_bytes, 0);
+}
+
 TEST(totals_wait_for_a_checkpoint_but_not_at_the_end)
 {
     Stay *stay = add_cgroup(1, "/1/0");
@@ -352,6 +418,8 @@ int main(void)
         RIGGED(a_claim_that_came_first_gives_way_to_the_kernel),
         RIGGED(a_reused_pid_is_another_process_even_before_the_first_ones_exit),
         RIGGED(executables_and_steps_are_bounded_and_totals_stay_exact),
+        RIGGED(tasks_are_bounded_but_the_script_is_always_sampled),
+        RIGGED(long_link_lines_are_held_within_a_limit_and_given_back),
         RIGGED(a_last_report_is_offered_again_after_a_restart),
         RIGGED(cgroups_that_are_left_behind_end_their_stay_and_can_begin_another),
         RIGGED(totals_wait_for_a_checkpoint_but_not_at_the_end),

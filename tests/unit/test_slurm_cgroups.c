@@ -44,6 +44,30 @@ TEST(every_form_is_placed)
         assert_place(cases[i][0], NULL, cases[i][1]);
 }
 
+TEST(a_task_cgroups_name_gives_its_number_only_on_v1)
+{
+    const struct {
+        const char *path, *cgroup;
+        gint64 task;
+        gboolean has_tasks, has_one_task;
+    } cases[] = {
+        {V1 "/step_0/task_3/task_4", "task_3", 3, TRUE},
+        {V1 "/step_0/task_99999999999999999999", "task_99999999999999999999", UNKNOWN, TRUE},
+        {V1 "/step_batch", NULL, 0, TRUE, TRUE},
+        {V1 "/step_extern/task_0"},
+        {V2 "/step_0/user/task_3", "task_3", UNKNOWN, TRUE},
+        {V2 "/step_0/user/task_special", NULL, 0, TRUE},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(JobPlace) place = {0};
+        assert_true(slurm_locate(cases[i].path, NULL, &place));
+        assert_string_equal(shown(place.task_cgroup), shown(cases[i].cgroup));
+        assert_int_equal(place.task_cgroup ? place.task : 0, cases[i].task);
+        assert_int_equal(place.task_variable != NULL, cases[i].has_tasks);
+        assert_int_equal(place.has_one_task, cases[i].has_one_task);
+    }
+}
+
 TEST(other_cgroups_are_in_no_job)
 {
     const char *paths[] = {"",
@@ -159,6 +183,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_is_placed),
+        cmocka_unit_test(a_task_cgroups_name_gives_its_number_only_on_v1),
         cmocka_unit_test(other_cgroups_are_in_no_job),
         cmocka_unit_test(cgroups_that_a_user_makes_never_pass_as_another_job),
         cmocka_unit_test(a_node_takes_its_own_jobs_and_the_plain_form),
