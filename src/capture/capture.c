@@ -55,7 +55,8 @@ gboolean capture_open(Capture *capture, const Config *config, const CaptureSetti
         if (source && type->exact && !settings->launched)
             drop_directory_remove_stale(completed.drop_directory);
         if (source) {
-            *capture = (Capture){type, source, .passed_over = g_steal_pointer(&passed_over)};
+            *capture = (Capture){type, source, type->counter && type->counter(source),
+                                 g_steal_pointer(&passed_over)};
             return TRUE;
         }
     }

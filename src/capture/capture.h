@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/config.h"
+#include "capture/bpf/file_counter.h"
 #include "capture/file_event.h"
 
 /* `source`, `software` and `drop_directory` in [capture]. */
@@ -14,6 +15,7 @@ typedef struct {
     const char *const *endings;  /* of the names that give an EVENT_OPEN; NULL for no events about files */
     CaptureListener listener;
     FileListener files;
+    FileGuide guide;            /* needed with `files` */
     const char *drop_directory; /* for the preload library's notes; capture_open fills it in */
 } CaptureSettings;
 
@@ -40,6 +42,9 @@ typedef struct {
 
     /* Makes it report again the files and environments that it has reported. May be NULL. */
     void (*repeat)(void *source);
+
+    /* What counts calls on files for the settings' FileListener, or NULL. May be NULL itself. */
+    FileCounter *(*counter)(void *source);
 } CaptureType;
 
 extern const CaptureType bpf_capture;

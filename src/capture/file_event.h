@@ -20,6 +20,7 @@ typedef struct {
     gint64 size_bytes;       /* this and the next may be UNKNOWN; the time is real time */
     gint64 modified_us;
     gboolean estimated;
+    gboolean apportioned; /* exact for the mount, but how much of it is this path's is an estimate */
 } FileEvent;
 
 /* Comes before the process's EVENT_EXIT. */
@@ -39,3 +40,15 @@ typedef struct {
     void (*failed_call)(void *context, const FailedCallEvent *event);
     void *context;
 } FileListener;
+
+/* What a source that counts in the kernel needs to know. */
+typedef struct {
+    /* The group that stands for the whole of this group's job, or 0 if it is in none. */
+    GroupId (*job_of)(void *context, GroupId group);
+
+    /* Calls `take` for each mount. */
+    void (*list_mounts)(void *context,
+                        void (*take)(void *data, const char *path, dev_t device, gboolean pseudo),
+                        void *data);
+    void *context;
+} FileGuide;

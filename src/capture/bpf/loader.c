@@ -8,13 +8,6 @@
 #include "base/error.h"
 #include "base/log.h"
 
-/* The best first. */
-typedef enum {
-    FILES_BY_FENTRY,
-    FILES_BY_TRACEPOINT,
-    FILES_UNSEEN,
-} FileHooks;
-
 static int G_GNUC_PRINTF(2, 0)
     print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -70,62 +63,28 @@ static gboolean set_constants(struct hooks *hooks, const CaptureSettings *settin
     return set_anchors(constants, settings->anchors, error);
 }
 
-static gboolean attach(struct bpf_program *program, struct bpf_link **link)
-{
-    if (!*link && bpf_program__fd(program) >= 0) {
-        *link = bpf_program__attach(program);
-        if (libbpf_get_error(*link))
-            *link = NULL;
-    }
-    return *link != NULL;
-}
+#define ATTACH(hooks, name) program_attach((hooks)->progs.name, &(hooks)->links.name)
 
-static void detach(struct bpf_link **link)
+/* Ends come before beginnings, so that no process is seen to start and not to end. */
+static gboolean attach_process_hooks(struct hooks *hooks)
 {
-    g_clear_pointer(link, bpf_link__destroy);
-}
-
-#define ATTACH(hooks, name) attach((hooks)->progs.name, &(hooks)->links.name)
-
-void loader_watch_files(struct hooks *hooks, gboolean on)
-{
-    hooks->bss->epoch++;
-    hooks->bss->watching_files =
-        on && ((ATTACH(hooks, on_open) && ATTACH(hooks, on_mmap)) || ATTACH(hooks, on_call));
-    if (hooks->bss->watching_files)
-        return;
-    detach(&hooks->links.on_open);
-    detach(&hooks->links.on_mmap);
-    detach(&hooks->links.on_call);
-}
-
-/* Attaching is the only sure test of a file hook. Ends come before beginnings, so that no process is seen to
- * start and not to end. */
-static gboolean load(struct hooks *hooks, FileHooks files)
-{
-    bpf_program__set_autoload(hooks->progs.on_open, files == FILES_BY_FENTRY);
-    bpf_program__set_autoload(hooks->progs.on_mmap, files == FILES_BY_FENTRY);
-    bpf_program__set_autoload(hooks->progs.on_call, files == FILES_BY_TRACEPOINT);
-    if (hooks__load(hooks) != 0)
-        return FALSE;
-    loader_watch_files(hooks, TRUE);
-    if (files != FILES_UNSEEN && !hooks->bss->watching_files)
-        return FALSE;
     return ATTACH(hooks, on_sweep) && ATTACH(hooks, on_free) && ATTACH(hooks, on_exit) &&
            ATTACH(hooks, on_signal) && ATTACH(hooks, on_exec) && ATTACH(hooks, on_fork) &&
            ATTACH(hooks, on_cgroup_attach) && ATTACH(hooks, on_cgroup_rmdir) &&
            ATTACH(hooks, on_cgroup_mkdir);
 }
 
-static struct hooks *try_hooks(const CaptureSettings *settings, const CgroupTree *tree, FileHooks files,
+/* Attaching is the only sure test of a file hook. */
+static struct hooks *try_hooks(const CaptureSettings *settings, const CgroupTree *tree, FileHooks *files,
                                GError **error)
 {
-    struct hooks *hooks = hooks__open();
+    struct hooks *hooks = files->hooks = hooks__open();
     if (hooks && !set_constants(hooks, settings, tree, error)) {
         hooks__destroy(hooks);
         return NULL;
     }
-    if (hooks && load(hooks, files))
+    if (hooks && file_hooks_prepare(files) && hooks__load(hooks) == 0 && file_hooks_start(files) &&
+        attach_process_hooks(hooks))
         return hooks;
     fail_errno(error, "the kernel refuses the BPF hooks");
     error_advise(error, "set JOBTRAIL_DEBUG=1 for its reasons");
@@ -134,20 +93,25 @@ static struct hooks *try_hooks(const CaptureSettings *settings, const CgroupTree
 }
 
 /* Before Linux 5.11, maps count as locked memory. A launched command must not inherit the raised limit. */
-struct hooks *loader_start(const CaptureSettings *settings, const CgroupTree *tree, GError **error)
+struct hooks *loader_start(const CaptureSettings *settings, const CgroupTree *tree, FileHooks *files,
+                           GError **error)
 {
+    static const FileHooks best_first[] = {
+        {FILES_BY_FUNCTIONS, TRUE},   {FILES_BY_TRACEPOINT, TRUE}, {FILES_BY_FUNCTIONS, FALSE},
+        {FILES_BY_TRACEPOINT, FALSE}, {FILES_UNSEEN, FALSE},
+    };
     struct rlimit limit;
     struct hooks *hooks = NULL;
     libbpf_set_print(print_libbpf);
     getrlimit(RLIMIT_MEMLOCK, &limit);
     setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY});
-    for (FileHooks files = settings->endings ? FILES_BY_FENTRY : FILES_UNSEEN;
-         !hooks && files <= FILES_UNSEEN; files++)
-        hooks = try_hooks(settings, tree, files, files == FILES_UNSEEN ? error : NULL);
+    for (gsize i = 0; !hooks && i < G_N_ELEMENTS(best_first); i++) {
+        *files = best_first[i];
+        if (files->way == FILES_UNSEEN)
+            hooks = try_hooks(settings, tree, files, error);
+        else if (files->counting ? settings->files.file != NULL : settings->endings != NULL)
+            hooks = try_hooks(settings, tree, files, NULL);
+    }
     setrlimit(RLIMIT_MEMLOCK, &limit);
-    if (hooks && settings->endings)
-        log_debug("file hooks: %s", bpf_program__fd(hooks->progs.on_open) >= 0   ? "fentry"
-                                    : bpf_program__fd(hooks->progs.on_call) >= 0 ? "tracepoint"
-                                                                                 : "none");
     return hooks;
 }

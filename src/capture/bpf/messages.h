@@ -56,6 +56,8 @@ enum message_type {
     MESSAGE_THREAD, /* from the iterator */
     MESSAGE_THREAD_EXIT,
     MESSAGE_FREE,
+    MESSAGE_NAME,
+    MESSAGE_FAILURE,
 };
 
 enum message_flag {

@@ -248,38 +248,3 @@ static __always_inline int note_open(struct task_struct *task, __u64 group, stru
         return 0;
     return send_new_file(task, group, file, MESSAGE_OPEN);
 }
-
-static __always_inline struct file *file_of(struct task_struct *task, __u32 descriptor)
-{
-    struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-    struct file *file = 0;
-    if (descriptor < BPF_CORE_READ(table, max_fds))
-        bpf_probe_read_kernel(&file, sizeof file, BPF_CORE_READ(table, fd) + descriptor);
-    return file;
-}
-
-struct file_call {
-    int descriptor; /* negative for a call that neither opens a file nor maps one as code */
-    int maps_code;
-};
-
-/* The numbers are those of open, openat, openat2 and mmap. */
-static __always_inline struct file_call read_file_call(void *registers, long result)
-{
-    struct pt_regs___x86 *x86 = registers;
-    struct pt_regs___arm64 *arm64 = registers;
-    if (bpf_core_field_exists(x86->orig_ax)) {
-        unsigned long number = x86->orig_ax;
-        if (number == 2 || number == 257 || number == 437)
-            return (struct file_call){result, 0};
-        if (number == 9 && x86->dx & PROT_EXEC)
-            return (struct file_call){x86->r8, 1};
-    } else {
-        int number = arm64->syscallno;
-        if (number == 56 || number == 437)
-            return (struct file_call){result, 0};
-        if (number == 222 && arm64->regs[2] & PROT_EXEC)
-            return (struct file_call){arm64->regs[4], 1};
-    }
-    return (struct file_call){-1, 0};
-}

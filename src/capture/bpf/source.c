@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "capture/bpf/decoder.h"
 #include "capture/bpf/loader.h"
+#include "capture/bpf/names.h"
 
 G_STATIC_ASSERT((int)HIERARCHIES == (int)CGROUP_HIERARCHY_COUNT);
 
@@ -24,7 +25,10 @@ enum {
 
 typedef struct {
     CaptureListener listener;
+    FileListener files;
     struct hooks *hooks;
+    FileHooks file_hooks;
+    FileCounter *counter; /* may be NULL */
     struct ring_buffer *ring;
     Decoder *decoder;
     CgroupTree *tree;
@@ -44,6 +48,7 @@ static void watch_cgroup(void *data, const WatchedCgroup *cgroup)
             0 &&
         errno != EEXIST)
         source->listener.events_lost(source->listener.context, 0, 1);
+    file_hooks_announce_change(&source->file_hooks);
 }
 
 /* The kernel's path starts at the machine's root, and the agent's may be further down. */
@@ -53,6 +58,8 @@ static void take_cgroup(BpfSource *source, const struct cgroup_message *message)
     for (guint64 left = message->depth; left > 0 && path > message->path;)
         left -= *--path == '/';
     cgroup_tree_add(source->tree, message->head.group, path, (gint64)(message->head.time_ns / 1000));
+    if (source->counter)
+        file_counter_add_group(source->counter, message->head.group);
 }
 
 static void plan_tidying(BpfSource *source)
@@ -70,6 +77,10 @@ static int take_message(void *context, void *data, G_GNUC_UNUSED size_t size)
     } else if (message->type == MESSAGE_CGROUP_REMOVED) {
         cgroup_tree_remove(source->tree, message->group);
         plan_tidying(source);
+    } else if (message->type == MESSAGE_NAME) {
+        file_counter_take_name(source->counter, data);
+    } else if (message->type == MESSAGE_FAILURE) {
+        names_report_failure(&source->files, data);
     } else {
         decoder_take(source->decoder, message);
     }
@@ -99,6 +110,8 @@ static void visit_groups(BpfSource *source, gint64 now_us)
         report_group_loss(source, key, group.lost);
         if (group.removed_ns && (gint64)(group.removed_ns / 1000) < now_us - hold_us) {
             bpf_map_delete_elem(map, &key);
+            bpf_map_delete_elem(bpf_map__fd(source->hooks->maps.accounts), &key);
+            file_hooks_announce_change(&source->file_hooks);
             g_hash_table_remove(source->lost_by_group, GSIZE_TO_POINTER(key));
         } else if (group.removed_ns) {
             plan_tidying(source);
@@ -106,7 +119,6 @@ static void visit_groups(BpfSource *source, gint64 now_us)
     }
 }
 
-/* The kernel skips a hook that is already running on that CPU. */
 static guint64 count_skipped(const BpfSource *source)
 {
     const struct hooks *hooks = source->hooks;
@@ -114,12 +126,8 @@ static guint64 count_skipped(const BpfSource *source)
                                                   hooks->progs.on_exit, hooks->progs.on_cgroup_mkdir,
                                                   hooks->progs.on_cgroup_rmdir};
     guint64 skipped = 0;
-    for (gsize i = 0; i < G_N_ELEMENTS(programs); i++) {
-        struct bpf_prog_info info = {0};
-        __u32 size = sizeof info;
-        if (bpf_obj_get_info_by_fd(bpf_program__fd(programs[i]), &info, &size) == 0)
-            skipped += info.recursion_misses;
-    }
+    for (gsize i = 0; i < G_N_ELEMENTS(programs); i++)
+        skipped += program_count_skipped(programs[i]);
     return skipped;
 }
 
@@ -190,12 +198,17 @@ static gboolean bpf_sweep(void *data)
 
 static void bpf_watch_files(void *data, gboolean on)
 {
-    loader_watch_files(((BpfSource *)data)->hooks, on);
+    file_hooks_watch(&((BpfSource *)data)->file_hooks, on);
 }
 
 static void bpf_repeat(void *data)
 {
     ((BpfSource *)data)->hooks->bss->epoch++;
+}
+
+static FileCounter *bpf_counter(void *data)
+{
+    return ((BpfSource *)data)->counter;
 }
 
 static int bpf_descriptor(void *data)
@@ -207,6 +220,8 @@ static void bpf_close(void *data)
 {
     BpfSource *source = data;
     ring_buffer__free(source->ring);
+    g_clear_pointer(&source->counter, file_counter_free);
+    file_hooks_clear(&source->file_hooks);
     hooks__destroy(source->hooks);
     decoder_free(source->decoder);
     cgroup_tree_free(source->tree);
@@ -216,8 +231,10 @@ static void bpf_close(void *data)
 
 static gboolean start(BpfSource *source, const CaptureSettings *settings, GError **error)
 {
-    if (!(source->hooks = loader_start(settings, source->tree, error)))
+    if (!(source->hooks = loader_start(settings, source->tree, &source->file_hooks, error)))
         return FALSE;
+    if (source->file_hooks.counting)
+        source->counter = file_counter_new(&source->file_hooks, &settings->files, &settings->guide);
     source->ring = ring_buffer__new(bpf_map__fd(source->hooks->maps.ring), take_message, source, NULL);
     if (!source->ring)
         return fail_errno(error, "cannot map the BPF ring");
@@ -234,6 +251,7 @@ static void *bpf_open(const CaptureSettings *settings, GError **error)
     }
     BpfSource *source = g_new0(BpfSource, 1);
     source->listener = settings->listener;
+    source->files = settings->files;
     source->decoder = decoder_new(&settings->listener);
     source->tree = cgroup_tree_new(settings, watch_cgroup, source);
     source->lost_by_group = g_hash_table_new(NULL, NULL);
@@ -244,4 +262,4 @@ static void *bpf_open(const CaptureSettings *settings, GError **error)
 }
 
 const CaptureType bpf_capture = {"bpf",     TRUE,      bpf_open,        bpf_descriptor, bpf_drain,
-                                 bpf_sweep, bpf_close, bpf_watch_files, bpf_repeat};
+                                 bpf_sweep, bpf_close, bpf_watch_files, bpf_repeat,     bpf_counter};

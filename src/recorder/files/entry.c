@@ -67,7 +67,7 @@ void entry_count(Entry *entry, const FileEvent *event)
     entry->recent_weight = known_sum(entry->recent_weight, weight);
     entry->first_used_us = MIN(entry->first_used_us, event->time_us);
     entry->last_used_us = MAX(entry->last_used_us, event->time_us);
-    entry->estimated |= event->estimated;
+    entry->estimated |= event->estimated || event->apportioned;
     entry->changed = TRUE;
 }
 

@@ -1,0 +1,87 @@
+"""Real jobs against the overhead budget. Its arithmetic is in tests/unit/test_allowance.c."""
+
+import re
+
+import pytest
+
+import harness
+from recorded import FAST, gaps, job_output, submit
+
+pytestmark = pytest.mark.usefixtures("bpf")
+
+ESTIMATES = {"files-estimated", "io-estimated", "file-hooks-detached"}
+
+
+def file_row(store, job, name):
+    return next((row for row in store.ask("files", job) if row["path"].endswith(f"/{name}")), None)
+
+
+def start_hammering(cluster, then=""):
+    (cluster.home / "hot").write_text("x")
+    return submit(cluster, f"io from=hot until=calm read=1@0 {then}", "--mem=100M")
+
+
+def check_estimate(cluster, store, job):
+    reads = int(re.match(r"\S+ (\d+)", job_output(cluster, job))[1])
+    hot = file_row(store, job, "hot")
+    assert hot["estimated"] and hot["reads"] == pytest.approx(reads, rel=0.5)
+
+
+@pytest.mark.slow
+def test_the_offender_is_estimated_and_recovers_while_its_neighbour_stays_exact(slurm):
+    """The neighbour's CPU time, and a wide budget, keep the node as a whole within it."""
+    store = slurm.agent(config=FAST + "[capture]\nbudget = 10%\n").store
+    offender = start_hammering(slurm, "open=later until=done nap=50")
+    neighbour = submit(
+        slurm,
+        """
+        act burn=1000000 & act await=go
+        io open=mine times=1000 write=5 try-open=input exit=1
+        /usr/bin/python3 -c 'import pytest'; kill $!""",
+        "--mem=200M",
+    )
+    store.wait(offender, lambda shown: "io-estimated" in gaps(shown), "to be counted in slices", timeout=120)
+    (slurm.home / "go").touch()
+
+    shown = store.wait_recorded(neighbour)
+    assert not gaps(shown).keys() & ESTIMATES
+    mine = file_row(store, neighbour, "mine")
+    assert (mine["write_bytes"], mine["estimated"]) == (5000, False)
+    assert "pytest" in [package["name"] for package in shown["packages"]]
+    assert f"{slurm.home}/input" in [call["path"] for call in store.ask("files", neighbour, "--failed")]
+
+    (slurm.home / "calm").touch()
+    seen = []
+
+    def has_recovered(shown):
+        """Its estimated time has stopped growing, while its own goes on."""
+        seen.append((gaps(shown)["files-estimated"], len(store.ask("metrics", offender))))
+        return any(seconds == seen[-1][0] and samples < seen[-1][1] - 1 for seconds, samples in seen)
+
+    store.wait(offender, has_recovered, "to be counted exactly again")
+    (slurm.home / "done").touch()
+    store.wait_recorded(offender)
+    check_estimate(slurm, store, offender)
+
+
+@pytest.mark.slow
+def test_the_node_loses_its_hooks_last_and_the_hot_file_stays_known(slurm):
+    store = slurm.agent(config=FAST + "[capture]\nbudget = 0.1%\n").store
+    offender = start_hammering(slurm)
+    shown = store.wait(offender, lambda shown: "file-hooks-detached" in gaps(shown), "to trip", timeout=120)
+    assert gaps(shown)["files-estimated"] > gaps(shown)["io-estimated"] > 0
+
+    newcomer = submit(slurm, "io nap=200 open=mine write=5", "--mem=100M")
+    store.wait_recorded(newcomer)
+    assert file_row(store, newcomer, "mine")["write_bytes"] >= 5
+    (slurm.home / "calm").touch()
+    store.wait_recorded(offender)
+    check_estimate(slurm, store, offender)
+
+
+def test_a_wrong_budget_is_refused(tmp_path):
+    (tmp_path / "conf").write_text("[capture]\nbudget = 0.02\n")
+    agent = harness.BUILD / "bin" / "jobtrail-agent"
+    result = harness.run(agent, "--config", tmp_path / "conf", "--data", tmp_path / "data", check=False)
+    assert result.returncode != 0
+    assert "conf:2" in result.stderr and "such as 2%, or none" in result.stderr
