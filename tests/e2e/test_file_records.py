@@ -170,6 +170,7 @@ with open("heavy", "wb") as file:
     written = 6000 * 5 + 4 * MIB
     rows, directories = files(exact, job), exact.ask("files", job, "--by", "directory")
     assert shown["used"]["write_bytes"] == sum(row["write_bytes"] for row in directories) == written
-    assert (rows["heavy"]["write_bytes"], rows["f400"]["write_bytes"]) == (4 * MIB, 5)
+    assert rows["heavy"]["write_bytes"] == 4 * MIB
+    assert sum(row["write_bytes"] == 5 for row in rows.values()) > 450
     assert len(rows) <= 1000 and len(directories) <= 500
     assert gaps(shown)["files-not-kept"] > 4500 and "directories-merged" in gaps(shown)

@@ -22,7 +22,7 @@ static const struct {
     guint per_name; /* of those not found, which a search makes in one directory after another */
 } quotas[SORT_COUNT] = {
     [SORT_EXEC] = {KEEP_FAILED_CALLS / 5, 4, 1},
-    [SORT_OPEN] = {KEEP_FAILED_CALLS / 2, 8, 2},
+    [SORT_OPEN] = {KEEP_FAILED_CALLS / 2, 12, 2},
     [SORT_PROBE] = {KEEP_FAILED_CALLS / 10, 2, 1},
     [SORT_WRITE] = {KEEP_FAILED_CALLS / 5},
 };

@@ -115,7 +115,8 @@ static Entry *follow(FileList *list, const EntryKey *key)
     return entry;
 }
 
-/* The numbers up to KEEP_FIRST_FILES are for the first files alone, since a store goes by them. */
+/* The numbers up to KEEP_FIRST_FILES are for the first files, which take none of the heaviest ones' places.
+ */
 static void keep(FileList *list, Entry *entry, gboolean as_first)
 {
     g_ptr_array_add(list->kept, entry);
