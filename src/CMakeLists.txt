@@ -14,7 +14,8 @@ jobtrail_module(journal sink)
 jobtrail_module(import software)
 
 jobtrail_module(recorder capture sample scheduler software)
-jobtrail_module(api store software)
+jobtrail_module(insight record)
+jobtrail_module(api insight store software)
 
 jobtrail_module(program filter journal recorder)
 jobtrail_module(agent program)

@@ -5,9 +5,9 @@
 #include "base/text.h"
 
 static const Question *const questions[] = {
-    &question_env,     &question_files, &question_jobs,     &question_links,
-    &question_metrics, &question_procs, &question_report,   &question_script,
-    &question_search,  &question_show,  &question_software, &question_timeline,
+    &question_env,      &question_files,   &question_jobs,     &question_links,  &question_metrics,
+    &question_procs,    &question_report,  &question_script,   &question_search, &question_show,
+    &question_software, &question_storage, &question_timeline, &question_top,
 };
 
 static const Question *find_question(const char *name, GError **error)

@@ -163,15 +163,21 @@ static void put_request(json_t *document, const JobStateRecord *state)
     document_put_seconds(requested, "seconds", state->time_limit_us);
 }
 
-json_t *document_job(const Job *job)
+json_t *document_job_state(const Job *job)
 {
     json_t *document = json_object();
     document_put_identity(document, job);
     put_course(document, job->state);
     put_request(document, job->state);
 
-    json_t *used = document_put_object(document, "used");
-    document_put_seconds(used, "seconds", elapsed_us(job->state));
+    document_put_seconds(document_put_object(document, "used"), "seconds", elapsed_us(job->state));
+    return document;
+}
+
+json_t *document_job(const Job *job)
+{
+    json_t *document = document_job_state(job);
+    json_t *used = json_object_get(document, "used");
     document_put_usage(used, &job->usage, job->peak_memory_bytes);
     json_put_number(used, "read_bytes", job->read_bytes);
     json_put_number(used, "write_bytes", job->write_bytes);

@@ -32,6 +32,9 @@ void document_sort(json_t *array, const char *first, const char *second);
 /* Which job it is, and whose. */
 void document_put_identity(json_t *document, const Job *job);
 
+/* What the scheduler says of it. */
+json_t *document_job_state(const Job *job);
+
 /* What is known of a job without its parts. */
 json_t *document_job(const Job *job);
 

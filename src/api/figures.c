@@ -10,7 +10,8 @@ enum {
     GPU = 2 << SOURCE_GPU,
     ENERGY = 2 << SOURCE_ENERGY,
     INFINIBAND = 2 << SOURCE_INFINIBAND,
-    STORAGE = MOUNT | 2 << SOURCE_LUSTRE | 2 << SOURCE_NFS,
+    NFS = 2 << SOURCE_NFS,
+    STORAGE = MOUNT | 2 << SOURCE_LUSTRE | NFS,
 };
 
 /* What is left out is as in metric_info, and belongs to the job's processes. */
@@ -33,8 +34,8 @@ static const struct {
     [METRIC_WRITES] = {STORAGE},
     [METRIC_OPENS] = {STORAGE},
     [METRIC_METADATA_CALLS] = {STORAGE},
-    [METRIC_ERRORS] = {STORAGE | INFINIBAND},
-    [METRIC_IO_US] = {STORAGE, "io_seconds", SECOND_US},
+    [METRIC_ERRORS] = {MOUNT | NFS},
+    [METRIC_IO_US] = {MOUNT | NFS, "io_seconds", SECOND_US},
     [METRIC_ESTIMATED_US] = {MOUNT, "estimated_seconds", SECOND_US},
     [METRIC_GPU_PERCENT] = {GPU},
     [METRIC_GPU_MEMORY_BYTES] = {GPU},
@@ -42,8 +43,8 @@ static const struct {
     [METRIC_ENERGY_UJ] = {GPU | ENERGY, "energy_joules", MICROJOULES, "mean_power_watts"},
     [METRIC_ENERGY_SHARE_UJ] = {ENERGY, "estimated_job_energy_joules", MICROJOULES,
                                 "estimated_job_power_watts"},
-    [METRIC_RECEIVED_BYTES] = {INFINIBAND},
-    [METRIC_SENT_BYTES] = {INFINIBAND},
+    [METRIC_RECEIVED_BYTES] = {INFINIBAND | NFS},
+    [METRIC_SENT_BYTES] = {INFINIBAND | NFS},
     [METRIC_RECEIVED_PACKETS] = {INFINIBAND},
     [METRIC_SENT_PACKETS] = {INFINIBAND},
     [FIGURE_MEMORY_BYTES] = {PROCESSES, "memory_bytes"},

@@ -51,14 +51,14 @@ gboolean request_read_filter(const Request *request, JobFilter *filter, GError *
 static const struct {
     const char *parameter;
     NamerKind namer;
-} uses[] = {
+} uses[USE_FILTERS] = {
     {"software", NAMER_MATCH_SOFTWARE},
     {"module", NAMER_MATCH_MODULE},
     {"library", NAMER_MATCH_LIBRARY},
     {"package", NAMER_MATCH_PACKAGE},
 };
 
-static void read_uses(const Request *request, JobFilter *filter, Namer *namers)
+void request_read_uses(const Request *request, JobFilter *filter, Namer *namers)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(uses); i++) {
         const char *pattern = request_text(request, uses[i].parameter);
@@ -74,8 +74,8 @@ static json_t *answer(const Request *request, GError **error)
     JobFilter filter = JOB_FILTER_INIT;
     if (!request_read_filter(request, &filter, error))
         return NULL;
-    Namer namers[G_N_ELEMENTS(uses)];
-    read_uses(request, &filter, namers);
+    Namer namers[USE_FILTERS];
+    request_read_uses(request, &filter, namers);
     g_autoptr(GPtrArray) jobs = store_list_jobs(request->store, request->viewer, &filter, error);
     if (!jobs)
         return NULL;

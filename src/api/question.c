@@ -84,6 +84,14 @@ gboolean request_span(const Request *request, gint64 *since_us, gint64 *until_us
     return TRUE;
 }
 
+char *request_dup_mount(const Request *request)
+{
+    char *path = g_strdup(request_text(request, "mount"));
+    for (gsize length = path ? strlen(path) : 0; length > 1 && path[length - 1] == '/'; length--)
+        path[length - 1] = '\0';
+    return path;
+}
+
 void request_user(const Request *request, const char **name, gint64 *uid)
 {
     const char *user = request_text(request, "user");
@@ -94,14 +102,18 @@ void request_user(const Request *request, const char **name, gint64 *uid)
         *name = user;
 }
 
+gboolean request_read_selector(const Request *request, JobSelector *selector, GError **error)
+{
+    *selector = (JobSelector){request_text(request, "cluster"), request_text(request, "job"), UNKNOWN};
+    if (!selector->job || !*selector->job)
+        return fail(error, ERROR_USAGE, "no job was named (give its id, or \"last\" for your latest)");
+    return request_count(request, "attempt", &selector->attempt, error);
+}
+
 Job *request_load_job(const Request *request, JobParts parts, GError **error)
 {
-    JobSelector selector = {request_text(request, "cluster"), request_text(request, "job"), UNKNOWN};
-    if (!selector.job || !*selector.job) {
-        fail(error, ERROR_USAGE, "no job was named (give its id, or \"last\" for your latest)");
-        return NULL;
-    }
-    if (!request_count(request, "attempt", &selector.attempt, error))
+    JobSelector selector;
+    if (!request_read_selector(request, &selector, error))
         return NULL;
     return store_load_job(request->store, request->viewer, &selector, parts, error);
 }
@@ -112,25 +124,45 @@ gboolean request_accepts(const Request *request, const char *name, const char *v
     return !wanted || g_strcmp0(wanted, value) == 0;
 }
 
+void choices_offer(Choices *choices, const char *value)
+{
+    if (!choices->wanted || !value)
+        return;
+    choices->found |= g_str_equal(choices->wanted, value);
+    if (!choices->others)
+        choices->others = g_ptr_array_new_with_free_func(g_free);
+    if (choices->others->len <= MOST_CHOICES_NAMED &&
+        !g_ptr_array_find_with_equal_func(choices->others, value, g_str_equal, NULL))
+        g_ptr_array_add(choices->others, g_strdup(value));
+}
+
+void choices_clear(Choices *choices)
+{
+    g_clear_pointer(&choices->others, g_ptr_array_unref);
+}
+
+gboolean choices_check(const Choices *choices, const Request *request, const char *what, GError **error)
+{
+    if (!choices->wanted || choices->found)
+        return TRUE;
+    fail(error, ERROR_NOT_FOUND, "job %s has no %s for %s \"%s\"", request_text(request, "job"), what,
+         choices->name, choices->wanted);
+    if (!choices->others)
+        return error_advise(error, "it has none for any %s", choices->name);
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < MIN(choices->others->len, MOST_CHOICES_NAMED); i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", (const char *)choices->others->pdata[i]);
+    return error_advise(error, "choose from %s%s", names->str,
+                        choices->others->len > MOST_CHOICES_NAMED ? " and others" : "");
+}
+
 gboolean request_check_choice(const Request *request, const char *name, const RecordBatch *records,
                               gsize offset, const char *what, GError **error)
 {
-    const char *wanted = request_text(request, name);
-    if (!wanted)
-        return TRUE;
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GString) choices = g_string_new(NULL);
-    for (guint i = 0; i < records->len; i++) {
-        char *value = G_STRUCT_MEMBER(char *, records->pdata[i], offset);
-        if (g_strcmp0(value, wanted) == 0)
-            return TRUE;
-        if (value && g_hash_table_add(seen, value) && g_hash_table_size(seen) <= MOST_CHOICES_NAMED)
-            g_string_append_printf(choices, "%s%s", choices->len ? ", " : "", value);
-    }
-    fail(error, ERROR_NOT_FOUND, "job %s has no %s for %s \"%s\"", request_text(request, "job"), what, name,
-         wanted);
-    if (choices->len == 0)
-        return error_advise(error, "it has none for any %s", name);
-    return error_advise(error, "choose from %s%s", choices->str,
-                        g_hash_table_size(seen) > MOST_CHOICES_NAMED ? " and others" : "");
+    Choices choices = {name, request_text(request, name)};
+    for (guint i = 0; i < records->len; i++)
+        choices_offer(&choices, G_STRUCT_MEMBER(char *, records->pdata[i], offset));
+    gboolean found = choices_check(&choices, request, what, error);
+    choices_clear(&choices);
+    return found;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/api.h"
+#include "api/namers.h"
 
 typedef struct {
     Store *store;
@@ -37,7 +38,9 @@ extern const Question question_script;
 extern const Question question_search;
 extern const Question question_show;
 extern const Question question_software;
+extern const Question question_storage;
 extern const Question question_timeline;
+extern const Question question_top;
 
 /* NULL if it was not given. */
 const char *request_text(const Request *request, const char *name);
@@ -57,16 +60,38 @@ gboolean request_word(const Request *request, const char *name, const char *cons
  */
 gboolean request_read_filter(const Request *request, JobFilter *filter, GError **error);
 
+/* Adds those about software. The filter points into the USE_FILTERS `namers`. */
+enum {
+    USE_FILTERS = 4
+};
+void request_read_uses(const Request *request, JobFilter *filter, Namer *namers);
+
 /* Reads "since" and "until", likewise. */
 gboolean request_span(const Request *request, gint64 *since_us, gint64 *until_us, GError **error);
+
+/* The parameter "mount" without the slash that a shell's completion adds, or NULL. */
+char *request_dup_mount(const Request *request);
 
 /* Reads "user" into one of the two. */
 void request_user(const Request *request, const char **name, gint64 *uid);
 
+gboolean request_read_selector(const Request *request, JobSelector *selector, GError **error);
 Job *request_load_job(const Request *request, JobParts parts, GError **error);
 
 /* Whether `value` is the parameter's, or the parameter was not given. */
 gboolean request_accepts(const Request *request, const char *name, const char *value);
+
+/* The values that a job has for a parameter. */
+typedef struct {
+    const char *name;
+    const char *wanted; /* NULL if any will do */
+    gboolean found;
+    GPtrArray *others; /* the first few */
+} Choices;
+
+void choices_offer(Choices *choices, const char *value);
+void choices_clear(Choices *choices);
+gboolean choices_check(const Choices *choices, const Request *request, const char *what, GError **error);
 
 /* Fails with ERROR_NOT_FOUND, naming the choices, unless the parameter is absent or is the value that one of
  * the records has in the string member at `offset`. `what` is a plural, such as "samples". */

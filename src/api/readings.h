@@ -22,7 +22,8 @@ typedef struct {
     GArray *rows; /* Reading, by node, stay, series and time */
     GStringChunk *names;
     gint64 most;
-    gint64 every_us; /* a series has one row in each such span of time; 0 keeps all */
+    gint64 every_us;          /* a series has one row in each such span of time; 0 keeps all */
+    gint64 first_us, last_us; /* of the whole job's samples on those nodes; UNKNOWN if tasks were asked for */
 } Readings;
 
 #define READINGS_PARAMETERS                                                                                  \

@@ -53,6 +53,7 @@ static const ReportKind *find_kind(const char *name, GError **error)
             return &kinds[i];
         g_string_append_printf(choices, "%s%s", i ? ", " : "", kinds[i].name);
     }
+    g_string_append(choices, ", storage"); /* which is a question of its own */
     if (name)
         fail(error, ERROR_USAGE, "unknown report \"%s\" (choose from %s)", name, choices->str);
     else

@@ -26,6 +26,8 @@ typedef struct {
 typedef struct {
     double level; /* the sum over the nodes that know it at the moment */
     int nodes;
+    gboolean rests; /* it is 0 where no node knows it */
+    gboolean known;
     double least;
     double most;
     Mean whole;
@@ -39,9 +41,19 @@ static int compare_edges(const void *first, const void *second)
     return (a->time_us > b->time_us) - (a->time_us < b->time_us);
 }
 
-static GArray *edges_new(const GArray *readings)
+/* Such a series has no samples while nothing happens. */
+static gboolean rests_when_idle(gint64 source)
 {
-    GArray *edges = g_array_sized_new(FALSE, FALSE, sizeof(Edge), 2 * readings->len);
+    return source != UNKNOWN && source != SOURCE_GPU && source != SOURCE_ENERGY;
+}
+
+/* An edge without a reading only marks an end of the time in which the job was sampled. */
+static GArray *edges_new(const Readings *all)
+{
+    const GArray *readings = all->rows;
+    GArray *edges = g_array_sized_new(FALSE, FALSE, sizeof(Edge), 2 * readings->len + 2);
+    if (readings->len > 0 && rests_when_idle(all->source) && all->last_us > all->first_us)
+        g_array_append_vals(edges, (Edge[]){{all->first_us}, {all->last_us}}, 2);
     for (guint i = 0; i < readings->len; i++) {
         const Reading *reading = &g_array_index(readings, Reading, i);
         gint64 time_us = reading->time_us;
@@ -87,22 +99,23 @@ static void curve_trace(Curve *curve, const Edge *edges, guint count, guint figu
 {
     double slice_us = (double)(edges[count - 1].time_us - edges[0].time_us) / SLICES;
     for (guint i = 0; i + 1 < count; i++) {
-        double value = figure_during(edges[i].reading, figure);
+        double value = edges[i].reading ? figure_during(edges[i].reading, figure) : NAN;
         if (!isnan(value)) {
             curve->level += edges[i].sign * value;
             curve->nodes += edges[i].sign;
+            curve->known = TRUE;
         }
-        if (curve->nodes > 0 && edges[i + 1].time_us > edges[i].time_us)
+        if ((curve->nodes > 0 || curve->rests) && edges[i + 1].time_us > edges[i].time_us)
             curve_hold(curve, figure, (double)(edges[i].time_us - edges[0].time_us) / slice_us,
                        (double)(edges[i + 1].time_us - edges[0].time_us) / slice_us);
     }
 }
 
-static void put_curve(json_t *figures, const GArray *edges, guint figure)
+static void put_curve(json_t *figures, const GArray *edges, guint figure, gint64 source)
 {
-    Curve curve = {.least = NAN, .most = NAN};
+    Curve curve = {.rests = rests_when_idle(source), .least = NAN, .most = NAN};
     curve_trace(&curve, &g_array_index(edges, Edge, 0), edges->len, figure);
-    if (isnan(curve.most))
+    if (!curve.known || isnan(curve.most))
         return;
     json_t *object = document_put_object(figures, figure_name(figure));
     json_object_set_new(object, "min", document_figure(curve.least));
@@ -146,7 +159,7 @@ static json_t *answer(const Request *request, GError **error)
     g_autoptr(Readings) readings = readings_new(request, MOST_READINGS, error);
     if (!readings)
         return NULL;
-    g_autoptr(GArray) edges = edges_new(readings->rows);
+    g_autoptr(GArray) edges = edges_new(readings);
     gint64 started_us = edges->len ? g_array_index(edges, Edge, 0).time_us : UNKNOWN;
     gint64 ended_us = edges->len ? g_array_index(edges, Edge, edges->len - 1).time_us : UNKNOWN;
 
@@ -157,7 +170,7 @@ static json_t *answer(const Request *request, GError **error)
     json_t *figures = document_put_object(document, "figures");
     for (guint figure = 0; edges->len && figure < FIGURE_COUNT; figure++) {
         if (figure_belongs_to(figure, readings->source))
-            put_curve(figures, edges, figure);
+            put_curve(figures, edges, figure, readings->source);
     }
     return document;
 }

@@ -18,6 +18,14 @@ typedef struct {
     {"account", "NAME", "only this account's"}, \
     {"partition", "NAME", "only in this partition"}, \
     {"cluster", "NAME", "only on this cluster"}
+#define PLACE_OPTIONS \
+    {"node", "NAME", "only those that had this node"}, \
+    {"name", "PATTERN", "only with this name, in which * and ? are wildcards"}
+#define SOFTWARE_OPTIONS \
+    {"software", "NAME", "only those that ran NAME or NAME/VERSION; here and below, * and ? are wildcards"}, \
+    {"module", "NAME", "only those that used the module NAME or NAME/VERSION"}, \
+    {"library", "NAME", "only those that loaded this shared library, by path, file name or stem"}, \
+    {"package", "NAME", "only those that loaded the package NAME or NAME/VERSION"}
 /* clang-format on */
 
 typedef enum {
@@ -41,6 +49,7 @@ typedef struct {
 #define COMMANDS(each) \
     each(run) \
     each(jobs) \
+    each(top) \
     each(show) \
     each(script) \
     each(env) \

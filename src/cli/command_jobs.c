@@ -2,16 +2,11 @@
 #include "cli/call.h"
 #include "cli/render.h"
 
-enum {
-    TEXT_LIMIT = 50,
-    DATA_LIMIT = 1000,
-};
-
 static gboolean perform(Call *call, GError **error)
 {
     gboolean filtered = call->operands[0] || g_hash_table_size(call->parameters) > 0;
     gboolean limit_given = call_get(call, "limit") != NULL;
-    guint limit = call->format == OUTPUT_TEXT ? TEXT_LIMIT : DATA_LIMIT;
+    guint limit = call->format == OUTPUT_TEXT ? JOBS_TEXT_LIMIT : JOBS_DATA_LIMIT;
     /* One more than is shown tells whether there are more. */
     if (!limit_given)
         call_set(call, "limit", page_printf(call->page, "%u", limit + 1));
@@ -36,15 +31,11 @@ static gboolean perform(Call *call, GError **error)
 
 static const Option options[] = {
     OWNER_OPTIONS,
-    {"node", "NAME", "only those that had this node"},
-    {"name", "PATTERN", "only with this name, in which * and ? are wildcards"},
+    PLACE_OPTIONS,
     {"state", "STATE,...", "only in these states, such as running or failed,timeout"},
     {"since", "TIME", "queued or running since a date (2026-01-05) or an age (2h, 7d)"},
     {"until", "TIME", "queued or running before a date or an age"},
-    {"software", "NAME", "only those that ran NAME or NAME/VERSION; here and below, * and ? are wildcards"},
-    {"module", "NAME", "only those that used the module NAME or NAME/VERSION"},
-    {"library", "NAME", "only those that loaded this shared library, by path, file name or stem"},
-    {"package", "NAME", "only those that loaded the package NAME or NAME/VERSION"},
+    SOFTWARE_OPTIONS,
     {"all-attempts", NULL, "list each attempt of a requeued job"},
     {"limit", "N", "at most N; 0 for all (default: 50, or 1000 as JSON or CSV)"},
     {0},

@@ -4,6 +4,7 @@
 #include "cli/call.h"
 #include "cli/declared.h"
 #include "cli/render.h"
+#include "cli/report_storage.h"
 
 static void put_rows(Call *call, const json_t *rows, const char *fields)
 {
@@ -45,6 +46,10 @@ static gboolean compare_with_declared(Call *call, GError **error)
 
 static gboolean perform(Call *call, GError **error)
 {
+    if (g_strcmp0(call->operands[0], "storage") == 0)
+        return report_storage(call, error);
+    if (call_get(call, "mount"))
+        return fail(error, ERROR_USAGE, "--mount belongs to one report (write jobtrail report storage)");
     call_set(call, "report", call->operands[0]);
     if (call_get(call, "declared"))
         return compare_with_declared(call, error);
@@ -62,13 +67,15 @@ static const Option options[] = {
     {"by", "GROUP,...", "day, week or month; cluster, account, user, partition or size"},
     OWNER_OPTIONS,
     {"limit", "N", "only the first N rows of each group"},
+    {"mount", "PATH", "for storage, which covers the last 5 minutes unless told: only this mount"},
     {"declared", "FILE", "compare software with this CSV file of accounts and what they said they would run"},
     {0},
 };
 
 const Command command_report = {
     "report",
-    "sum up the use of software, versions, modules, libraries, packages, compilers, user-compiled or "
+    "sum up the use of storage, software, versions, modules, libraries, packages, compilers, user-compiled "
+    "or "
     "unused-modules",
     OPERAND_OPTIONAL,
     "NAME",

@@ -27,6 +27,25 @@ gboolean field_is(const json_t *object, const char *name, const char *text)
     return g_strcmp0(json_string_value(json_object_get(object, name)), text) == 0;
 }
 
+gboolean field_varies(const json_t *objects, const char *name)
+{
+    json_t *first = json_object_get(json_array_get(objects, 0), name);
+    for (gsize i = 1; i < json_array_size(objects); i++) {
+        if (!json_equal(first, json_object_get(json_array_get(objects, i), name)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean field_is_ever_true(const json_t *objects, const char *name)
+{
+    for (gsize i = 0; i < json_array_size(objects); i++) {
+        if (json_is_true(json_object_get(json_array_get(objects, i), name)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 const char *format_text(Page *page, const json_t *object, const char *name)
 {
     const char *text = page_keep(page, json_dup_text(object, name));

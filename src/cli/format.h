@@ -11,6 +11,10 @@ gint64 field_time(const json_t *object, const char *name);
 
 gboolean field_is(const json_t *object, const char *name, const char *text);
 
+/* Over an array of objects. */
+gboolean field_varies(const json_t *objects, const char *name);
+gboolean field_is_ever_true(const json_t *objects, const char *name);
+
 /* Its exact bytes. An empty string counts as none. */
 const char *format_text(Page *page, const json_t *object, const char *name);
 
@@ -41,6 +45,7 @@ const char *format_rate(Page *page, double bytes_per_second);
 const char *format_percent(Page *page, double percent);
 
 #define ESTIMATE_LEGEND "~ marks an estimate"
+#define DESCRIPTOR_LEGEND "* on any descriptor, pipes and sockets too"
 
 /* `text`, with a ~ in front if the object's field "estimated" is true. */
 const char *format_estimate(Page *page, const json_t *object, const char *text);

@@ -14,6 +14,12 @@
     "started,ended,requested.nodes,requested.cpus,requested.memory_bytes,requested.gpus,requested.seconds,"  \
     "used.seconds," USAGE_COLUMNS("used.") ",used.read_bytes,used.write_bytes"
 
+/* How many jobs a list has, unless told. */
+enum {
+    JOBS_TEXT_LIMIT = 50,
+    JOBS_DATA_LIMIT = 1000,
+};
+
 void render_jobs(Page *page, const json_t *jobs);
 
 /* `failed` is the answer to "procs" with the flag "failed". */
@@ -49,6 +55,11 @@ void render_failed_calls(Page *page, const json_t *calls);
 
 /* Those of a job's gaps that bear on its files. */
 void render_file_gaps(Page *page, const json_t *job);
+
+/* `by` is the order's name, whose column is marked. */
+void render_top(Page *page, const json_t *jobs, const char *by);
+
+void render_storage(Page *page, const json_t *report);
 
 void render_timeline(Page *page, const json_t *timeline);
 

@@ -19,16 +19,6 @@ static const Column columns[] = {
     {0},
 };
 
-static gboolean varies(const json_t *jobs, const char *name)
-{
-    json_t *first = json_object_get(json_array_get(jobs, 0), name);
-    for (gsize i = 1; i < json_array_size(jobs); i++) {
-        if (!json_equal(first, json_object_get(json_array_get(jobs, i), name)))
-            return TRUE;
-    }
-    return FALSE;
-}
-
 static const char *describe_state(Page *page, const json_t *job)
 {
     const char *state = format_text(page, job, "state");
@@ -54,7 +44,7 @@ void render_jobs(Page *page, const json_t *jobs)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *this_year = g_date_time_format(now, "%Y-");
-    gboolean clusters = varies(jobs, "cluster");
+    gboolean clusters = field_varies(jobs, "cluster");
     g_autoptr(Table) table = table_new(page, columns, 0);
     for (gsize i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);

@@ -127,14 +127,6 @@ static gboolean add_gpus(const Resources *resources)
                    busy / requested, "");
 }
 
-static gboolean has_estimates(const json_t *rows)
-{
-    gboolean any = FALSE;
-    for (gsize i = 0; i < json_array_size(rows); i++)
-        any |= json_is_true(json_object_get(json_array_get(rows, i), "estimated"));
-    return any;
-}
-
 /* Bytes on files, or else those on any descriptor. */
 static gboolean add_transfer(const Resources *resources, const char *label, const char *field)
 {
@@ -142,7 +134,7 @@ static gboolean add_transfer(const Resources *resources, const char *label, cons
     gboolean on_files = !isnan(field_figure(resources->used, field));
     field = on_files ? field : page_join(page, "all_", "", field);
     const char *used = format_size(page, resources->used, field);
-    if (on_files && has_estimates(json_object_get(resources->job, "mounts")))
+    if (on_files && field_is_ever_true(json_object_get(resources->job, "mounts"), "estimated"))
         used = page_join(page, "~", "", used);
     return used && add_row(resources, on_files ? label : page_join(page, label, "", "*"), used, "", NAN,
                            draw_chart(resources, page_join(page, field, "", "_per_second"), 0));
@@ -165,7 +157,7 @@ static void put_notes(const Resources *resources)
     const char *share = format_energy(page, field_figure(energy, "estimated_job_joules"));
     if (isnan(field_figure(resources->used, "read_bytes")) &&
         !isnan(field_figure(resources->used, "all_read_bytes")))
-        page_put_note(page, INDENT, STYLE_FAINT, "* on any descriptor, pipes and sockets too");
+        page_put_note(page, INDENT, STYLE_FAINT, DESCRIPTOR_LEGEND);
     if (whole)
         page_put_note(page, INDENT, STYLE_PLAIN,
                       page_join(page, page_printf(page, "Energy: %s for its whole nodes", whole),

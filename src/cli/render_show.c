@@ -232,7 +232,7 @@ static void put_gaps(Page *page, const json_t *gaps)
 
 void render_file_gaps(Page *page, const json_t *job)
 {
-    static const char pattern[] = "file|director|mount|call|mapp|uring|budget|estimat";
+    static const char pattern[] = "file|directories|mounts|calls|\\bio\\b";
     const json_t *gaps = json_object_get(job, "gaps");
     g_autoptr(json_t) chosen = json_array();
     for (gsize i = 0; i < json_array_size(gaps); i++) {

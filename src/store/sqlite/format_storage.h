@@ -11,6 +11,10 @@
     "CREATE TABLE files (" OF_STAY ", run INT, mount TEXT, path TEXT, is_directory INT, number INT, " \
     FILE_USE ", size_bytes INT, modified_us INT, first_used_us INT, last_used_us INT, estimated INT);" \
     "CREATE INDEX files_by_key ON files (stay, path);" \
+    "CREATE INDEX files_by_use ON files (stay, last_used_us);" \
+    \
+    /* The stays that have lost rows to their job's limits. */ \
+    "CREATE TABLE file_cuts (stay INT NOT NULL, cause TEXT NOT NULL, PRIMARY KEY (stay, cause)) WITHOUT ROWID;" \
     \
     "CREATE TABLE mounts (" OF_STAY ", run INT, path TEXT, device TEXT, file_system TEXT, storage TEXT," \
     " shared INT, " FILE_USE ", estimated INT);" \

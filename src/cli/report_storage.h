@@ -1,0 +1,6 @@
+/* jobtrail report storage. */
+#pragma once
+
+#include "cli/call.h"
+
+gboolean report_storage(Call *call, GError **error);

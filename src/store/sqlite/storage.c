@@ -1,0 +1,83 @@
+#include "store/storage.h"
+
+#include "base/clock.h"
+#include "store/sqlite/private.h"
+
+/* A span lasts an hour at most, but a hung mount's may be noticed late. */
+#define LONGEST_SPAN_US (2 * HOUR_US)
+
+typedef struct {
+    Database *database;
+    GHashTable *seen;
+    RecordBatch *mounts;
+} MountList;
+
+static gboolean add_mounts(void *context, gint64 job)
+{
+    MountList *list = context;
+    sqlite3_stmt *query =
+        database_query(list->database,
+                       "SELECT cluster, path, device, storage, shared, cluster || ' ' || path"
+                       " FROM stays s JOIN mounts t ON t.stay = s.id"
+                       " WHERE s.bound_to = ? AND path IS NOT NULL",
+                       VALUES(NUMBER(job)));
+    while (database_next(list->database, query)) {
+        if (!g_hash_table_add(list->seen, g_strdup(column_text(query, 5))))
+            continue;
+        MountRecord *mount = record_new(RECORD_MOUNT);
+        mount->head.cluster = g_strdup(column_text(query, 0));
+        mount->path = g_strdup(column_text(query, 1));
+        mount->device = g_strdup(column_text(query, 2));
+        mount->storage = g_strdup(column_text(query, 3));
+        mount->shared = column_number(query, 4);
+        g_ptr_array_add(list->mounts, mount);
+    }
+    return TRUE;
+}
+
+RecordBatch *store_list_mounts(Store *store, const Viewer *viewer, const JobFilter *filter, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(RecordBatch) mounts = record_batch_new();
+    store_begin(store, STORE_READ);
+    find_each(store->database, viewer, filter, add_mounts, &(MountList){store->database, seen, mounts});
+    return database_end(store->database, error) ? g_steal_pointer(&mounts) : NULL;
+}
+
+gboolean store_visit_used_files(Store *store, const Viewer *viewer, const JobFilter *filter,
+                                JobVisitor *visit, void *context, GError **error)
+{
+    Database *database = store->database;
+    store_begin(store, STORE_READ);
+    g_autoptr(GArray) ids = find_jobs(database, viewer, filter);
+    for (guint i = 0; !database->error && i < ids->len; i++) {
+        gint64 id = g_array_index(ids, gint64, i);
+        g_autoptr(RecordBatch) files = record_batch_new();
+        table_read_all(database, TABLE_FILES,
+                       "WHERE s.bound_to = ? AND t.last_used_us >= ? AND coalesce(t.first_used_us, 0) <= ?",
+                       VALUES(NUMBER(id), NUMBER(filter->since_us), NUMBER(filter->until_us)), files);
+        g_autoptr(Job) job = files->len > 0 ? load_summary(database, id) : NULL;
+        if (!job || database->error)
+            continue;
+        g_ptr_array_unref(job->files);
+        job->files = g_steal_pointer(&files);
+        visit(context, job, &database->error);
+    }
+    return database_end(database, error);
+}
+
+gboolean store_visit_mount_health(Store *store, const char *cluster, gint64 since_us, gint64 until_us,
+                                  HealthVisitor *visit, void *context, GError **error)
+{
+    store_begin(store, STORE_READ);
+    sqlite3_stmt *query = table_select(
+        store->database, TABLE_MOUNT_HEALTH,
+        "INDEXED BY mount_health_by_time WHERE time_us BETWEEN ?1 AND ?2 + ?3 AND since_us <= ?2"
+        " AND cluster = coalesce(?4, cluster) AND path IS NOT NULL ORDER BY cluster, path, node, since_us",
+        VALUES(NUMBER(since_us), NUMBER(until_us), NUMBER(LONGEST_SPAN_US), TEXT(cluster)));
+    while (database_next(store->database, query)) {
+        auto_record MountHealthRecord *span = table_record(TABLE_MOUNT_HEALTH, query);
+        visit(context, span);
+    }
+    return database_end(store->database, error);
+}

@@ -1,0 +1,19 @@
+/* Questions about storage, over many jobs and nodes. */
+#pragma once
+
+#include "store/store.h"
+
+/* A MountRecord for each different mount of the jobs that store_list_jobs would give. It has only a cluster,
+ * and what describes the mount. */
+RecordBatch *store_list_mounts(Store *store, const Viewer *viewer, const JobFilter *filter, GError **error);
+
+/* Hands over those jobs with no part but the files and directories that they used in the filter's span, which
+ * has both its ends. A job that used none is left out. */
+gboolean store_visit_used_files(Store *store, const Viewer *viewer, const JobFilter *filter,
+                                JobVisitor *visit, void *context, GError **error);
+
+/* Hands over the spans that reach into the time given, by cluster, path, node and time. They are the same for
+ * every viewer. A NULL cluster stands for all. */
+typedef void HealthVisitor(void *context, const MountHealthRecord *span);
+gboolean store_visit_mount_health(Store *store, const char *cluster, gint64 since_us, gint64 until_us,
+                                  HealthVisitor *visit, void *context, GError **error);
