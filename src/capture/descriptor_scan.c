@@ -180,12 +180,11 @@ static void read_descriptor(Scan *scan, const char *name)
 /* The open directory stays with the process that it was opened for, even if its pid is used again. */
 static gboolean is_same_process(int directory, ProcessId process)
 {
-    const int spaces_before_start = 20;
     char text[1024];
-    const char *at = file_read_small(directory, "stat", text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
-    for (int i = 0; at && i < spaces_before_start; i++)
-        at = strchr(at + 1, ' ');
-    return at && process_id(process_id_pid(process), g_ascii_strtoll(at, NULL, 10)) == process;
+    guint64 up_to_start[23];
+    return file_read_small(directory, "stat", text, sizeof text) > 0 &&
+           proc_parse_stat(text, up_to_start, G_N_ELEMENTS(up_to_start)) &&
+           process_id(process_id_pid(process), (gint64)up_to_start[G_N_ELEMENTS(up_to_start) - 1]) == process;
 }
 
 /* Returns FALSE if it has more than `most` descriptors. */

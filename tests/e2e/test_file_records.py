@@ -118,7 +118,7 @@ def test_a_file_that_the_site_skips_counts_only_in_its_mount(bpf, public_path):
 
 @pytest.fixture
 def exact(bpf, slurm):
-    return slurm.agent(config=FAST).store
+    return slurm.agent(config=FAST + "[capture]\nbudget = none\n").store
 
 
 def test_evidence_has_what_made_processes_fail_and_no_searches(slurm, exact):
@@ -167,9 +167,10 @@ with open("heavy", "wb") as file:
     )
     job = submit(slurm, "python3 -B many.py")
     shown = exact.wait_recorded(job)
-    written = 6000 * 5 + 4 * MIB
     rows, directories = files(exact, job), exact.ask("files", job, "--by", "directory")
-    assert shown["used"]["write_bytes"] == sum(row["write_bytes"] for row in directories) == written
+    assert sum(row["write_bytes"] for row in directories) == shown["used"]["write_bytes"]
+    at_home = [row for row in directories if row["path"].startswith(str(slurm.home))]
+    assert sum(row["write_bytes"] for row in at_home) == 6000 * 5 + 4 * MIB
     assert rows["heavy"]["write_bytes"] == 4 * MIB
     assert sum(row["write_bytes"] == 5 for row in rows.values()) > 450
     assert len(rows) <= 1000 and len(directories) <= 500

@@ -20,9 +20,14 @@ static void keep(G_GNUC_UNUSED void *context, RecordBatch *batch)
     }
 }
 
+static FileCounter *no_counter(G_GNUC_UNUSED void *source)
+{
+    return NULL;
+}
+
 static void open_roster(const char *config, gboolean counts_files)
 {
-    static const CaptureType exact = {"made-up", TRUE};
+    static const CaptureType exact = {"made-up", TRUE, .counter = no_counter};
     Roster *roster = &files_rig.roster;
     g_autofree char *config_path = scratch_write(files_rig.directory, "conf", config, -1);
     g_autofree char *mounts_path = scratch_write(files_rig.directory, "mountinfo", mountinfo, -1);
