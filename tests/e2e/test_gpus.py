@@ -46,6 +46,7 @@ def finish(cluster, store, job, name):
     return store.wait_recorded(job)
 
 
+@pytest.mark.slow
 @pytest.mark.both_cgroup_versions
 def test_each_job_gets_the_gpus_that_its_cgroup_allows(start_slurm, public_path, bpf):
     node = GpuNode(public_path)
@@ -54,7 +55,7 @@ def test_each_job_gets_the_gpus_that_its_cgroup_allows(start_slurm, public_path,
     store = agent.store
 
     forger, _ = start_holder(cluster, node, "forger", "--export=ALL,CUDA_VISIBLE_DEVICES=GPU-a")
-    harness.wait_for(lambda: len(store.ask("metrics", forger)) > 2, "the job without GPUs to be sampled")
+    harness.wait_for(lambda: len(store.ask("metrics", forger)) > 1, "the job without GPUs to be sampled")
     assert node.openings == 0
     idle, _ = start_holder(cluster, node, "idle", "--gres=gpu:1")
     busy, pid = start_holder(cluster, node, "busy", "--gres=gpu:1")

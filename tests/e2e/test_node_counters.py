@@ -68,20 +68,24 @@ def test_each_job_has_the_nodes_counters_from_its_own_start(slurm, node):
     assert series(store, second, "lustre") == []
 
 
-def record(node, script, config=""):
-    """Runs the script once the node's counters have been read. Returns the store and the job."""
+def record(node, config, script):
     store = harness.Store(node.root.parent / "data")
     conf = node.root.parent / "conf"
     conf.write_text(FAST + node.config + config)
-    sampled = f"{harness.BUILD}/bin/jobtrail --data {store.path} --json metrics 1 2>&1 | grep -q cpu_cores"
-    command = f"until {sampled}; do sleep 0.2; done; cd {node.root}; {script}"
-    return store, json.loads(store.cli("--json", "run", "--config", conf, "--", "sh", "-c", command).stderr)
+    result = store.cli("--json", "run", "--config", conf, "--", "sh", "-c", script, cwd=node.root)
+    return store, json.loads(result.stderr)
 
 
 def test_run_reads_them_at_its_very_end_and_a_read_that_hangs_stops_no_other(node):
     os.mkfifo(node.root / PORT / "port_xmit_data")
-    script = f"echo 0 >{PACKAGE}/energy_uj; sed -i s/5000/5001/ {LUSTRE} proc/self/mountstats"
-    store, shown = record(node, script, "nfs = no\n")
+    script = f"""
+        until {harness.BUILD}/bin/jobtrail --data ../data --json metrics 1 2>&1 | grep -q cpu_cores; do
+            sleep 0.2
+        done
+        echo 0 >{PACKAGE}/energy_uj
+        sed -i s/5000/5001/ {LUSTRE} proc/self/mountstats
+        sleep 0.2"""
+    store, shown = record(node, "nfs = no\n", script)
 
     assert shown["energy"]["whole_node_joules"] == 100
     assert series(store, "1", "lustre")[-1]["read_bytes"] == 1
@@ -90,7 +94,7 @@ def test_run_reads_them_at_its_very_end_and_a_read_that_hangs_stops_no_other(nod
 
 
 def test_energy_can_be_turned_off(node):
-    _, shown = record(node, f"echo 0 >{PACKAGE}/energy_uj", "energy = no\n")
+    _, shown = record(node, "energy = no\n", "true")
     assert shown["energy"] == {"whole_node_joules": None, "estimated_job_joules": None}
 
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "recorder/observers/traffic_series.h"
+#include "recorder/roster.h"
 #include "sample/rapl.h"
 #include "sample/traffic_reader.h"
 
@@ -109,6 +110,46 @@ TEST(busy_time_leaves_out_idling_and_stolen_time)
     assert_int_equal(node_busy_us(root), 6300 * MILLISECOND_US);
     put("proc/stat", "cpu  100 200\n");
     assert_int_equal(node_busy_us(root), UNKNOWN);
+}
+
+static void sample_energy(void *energy, Roster *roster, const char *energy_uj, int busy_ticks)
+{
+    g_autofree char *stat = g_strdup_printf("cpu  %d 0 0 5 5 0 0 0\n", busy_ticks);
+    put("proc/stat", stat);
+    put_zone("intel-rapl:0", NULL, NULL, energy_uj);
+    gint64 now_us = clock_boot_us();
+    energy_observer.tick(energy, now_us);
+    for (guint i = 0; i < roster->stays->len; i++)
+        energy_observer.sample(energy, roster->stays->pdata[i], NULL, now_us);
+}
+
+TEST(a_jobs_share_of_energy_follows_its_part_of_the_busy_time_in_each_interval)
+{
+    put_zone("intel-rapl:0", "package-0", "262143328850", "0");
+    g_autofree char *path = scratch_write(root, "conf", "[counters]\nroot = .\n", -1);
+    const ConfigKey *const tables[] = {energy_observer.keys, NULL};
+    g_autoptr(Config) config = config_load(path, tables, NULL);
+    g_autoptr(GPtrArray) stays = g_ptr_array_new_with_free_func((GDestroyNotify)stay_free);
+    static Roster roster;
+    roster.stays = stays;
+    void *energy = energy_observer.open(&roster, config, NULL, NULL);
+    for (int i = 0; i < 2; i++)
+        g_ptr_array_add(stays, stay_new(&roster.host, "test", &(JobPlace){0}, clock_boot_us()));
+    Stay *early = stays->pdata[0], *late = stays->pdata[1];
+
+    sample_energy(energy, &roster, "0", 0);
+    early->meter.total.cpu_us = 3 * SECOND_US;
+    sample_energy(energy, &roster, "1000", 400);
+    late->meter.total.cpu_us = 2 * SECOND_US;
+    sample_energy(energy, &roster, "1100", 500);
+    const gint64 shares[] = {750, 100};
+    for (guint i = 0; i < stays->len; i++) {
+        NodeTotalsRecord totals;
+        energy_observer.report(energy, stays->pdata[i], &totals, TRUE);
+        assert_int_equal(totals.node_energy_uj, 1100);
+        assert_int_equal(totals.energy_share_uj, shares[i]);
+    }
+    energy_observer.close(energy);
 }
 
 static GPtrArray *read_rows(const TrafficType *type, const char *from)
@@ -274,6 +315,7 @@ int main(void)
         cmocka_unit_test(no_misbehaviour_gives_a_spike),
         ROOTED(energy_is_packages_and_memory_each_with_its_own_range),
         ROOTED(busy_time_leaves_out_idling_and_stolen_time),
+        ROOTED(a_jobs_share_of_energy_follows_its_part_of_the_busy_time_in_each_interval),
         ROOTED(infiniband_prefers_wide_counters_and_passes_over_ports_that_are_down),
         ROOTED(lustre_matches_whole_names_and_takes_an_absent_line_as_zero),
         ROOTED(nfs_counts_a_file_system_once_however_often_it_is_mounted),

@@ -101,6 +101,15 @@ static void look(void *self)
     ask(network);
 }
 
+/* The scheduler takes a moment to clear up after the last process, which a slow source can use. */
+static void run_ended(void *self, const Process *process, G_GNUC_UNUSED const RunEnd *end)
+{
+    Network *network = self;
+    if (process->stay->scheduler && process->stay->meter.processes <= 1 &&
+        clock_boot_us() - network->asked_us > SECOND_US / 2)
+        ask(network);
+}
+
 /* A slow source's reading goes with the next sample, so it is late only once it has missed that too. */
 static void sample(void *self, Stay *stay, G_GNUC_UNUSED SampleRecord *job_sample, gint64 time_us)
 {
@@ -111,7 +120,7 @@ static void sample(void *self, Stay *stay, G_GNUC_UNUSED SampleRecord *job_sampl
     if (network->asked_us < time_us)
         ask(network);
     collect(network, stay->ended_us && !stay->scheduler ? launched_patience_us : patience_us);
-    gint64 due_us = stay->ended_us ? time_us : time_us - 2 * stay->host->interval_us;
+    gint64 due_us = time_us - (stay->ended_us ? SECOND_US : 2 * stay->host->interval_us);
     for (guint i = 0; i < network->sources->len; i++) {
         TrafficSeries *series = series_at(account, i);
         account->late += source_at(network, i)->is_present && MAX(series->last_us, stay->started_us) < due_us;
@@ -173,6 +182,7 @@ const ObserverType network_observer = {
     .open = open_network,
     .sample = sample,
     .report = report,
+    .run_ended = run_ended,
     .forget = forget,
     .close = close_network,
 };
