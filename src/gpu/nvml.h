@@ -3,8 +3,8 @@
 
 #include "sample/gpu_messages.h"
 
-/* Returns the number of GPUs, or -1. */
-int nvml_open(const char *library, GError **error);
+/* `name` is for dlopen. Returns the number of GPUs, or -1. */
+int nvml_open(const char *name, GError **error);
 
 /* Fails only if the GPU cannot be named. */
 gboolean nvml_read(int index, GpuReading *reading, GError **error);

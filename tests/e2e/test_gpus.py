@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import shutil
 import signal
 import subprocess
 
@@ -10,7 +11,7 @@ import pytest
 
 import harness
 from fake_node import GIB, GpuNode, series, wait_latest
-from recorded import FAST, await_file, gaps, job_output, runs, submit
+from recorded import FAST, PROCFS, await_file, gaps, job_output, runs, submit
 
 PTRACE_SEIZE, WAIT_FOR_ALL = 0x4206, 0x40000000
 
@@ -46,9 +47,19 @@ def finish(cluster, store, job, name):
     return store.wait_recorded(job)
 
 
-@pytest.mark.slow
 @pytest.mark.both_cgroup_versions
-def test_each_job_gets_the_gpus_that_its_cgroup_allows(start_slurm, public_path, bpf):
+def test_the_allocation_is_the_device_cgroups(start_slurm, public_path, root):
+    """Inside the job, its GPU has the index 0, which is GPU-a's outside."""
+    node = GpuNode(public_path)
+    cluster = start_gpu_slurm(start_slurm, node, constrained=True)
+    store = cluster.agent(config=PROCFS + node.config).store
+    job = submit(cluster, "exec sleep 600", "--gres=gpu:1")
+    [gpu] = store.wait(job, lambda shown: shown["gpus"], "to have a GPU")["gpus"]
+    assert (gpu["uuid"], gpu["allocated"]) == ("GPU-b", True)
+
+
+@pytest.mark.slow
+def test_jobs_on_one_node_get_their_own_figures(start_slurm, public_path, bpf):
     node = GpuNode(public_path)
     cluster = start_gpu_slurm(start_slurm, node, constrained=True)
     agent = cluster.agent(config=FAST + node.config)
@@ -181,16 +192,21 @@ class Launched:
 def test_run_reads_older_drivers_and_counts_none_of_its_helpers(public_path, root, version, prefix, kind):
     node = GpuNode(public_path / "node", version)
     launched = Launched(node, public_path, prefix)
+    server_program = shutil.copy("/bin/cat", public_path / "nvidia-cuda-mps-server")
+    with (node.root / "dev/nvidiactl").open() as driver:
+        server = subprocess.Popen([*prefix, server_program], stdin=subprocess.PIPE, stdout=driver)
     del node.gpus[0]["power"]
     node.script(
         f"compute 0 pid={launched.pid} memory={GIB} percent=9",
         f"{kind} 0 pid={launched.pid} memory={GIB}",
         f"{kind} 1 pid={launched.pid} memory={3 * GIB}",
+        f"compute 1 pid={server.pid} memory={GIB}",
     )
     launched.wait("GPU-a", gpu_percent=80, gpu_memory_bytes=GIB, power_watts=None)
     launched.wait("GPU-b", gpu_memory_bytes=3 * GIB, power_watts=60)
     node.script("fault 0 all=15", f"compute 1 pid={launched.pid} memory={4 * GIB}", "compute 1 pid=0")
     launched.wait("GPU-b", gpu_memory_bytes=None)
+    server.communicate()
     shown = launched.finish()
 
     assert set(runs(shown)) <= {"dash", "bash", "cat"}
@@ -209,13 +225,13 @@ def test_run_goes_on_where_nvml_does_not_start(public_path, fault):
     assert (shown["state"], shown["gpus"], node.openings) == ("completed", [], 1)
 
 
-@pytest.mark.parametrize("absent", ["driver", "consent"])
-def test_nothing_is_started_without(public_path, absent):
+@pytest.mark.parametrize("has_driver", [False, True])
+def test_nothing_is_started_with_no_driver_or_when_turned_off(public_path, has_driver):
     node = GpuNode(public_path / "node")
-    if absent == "driver":
-        harness.run("rm", "-r", node.root / "proc/driver")
-    else:
+    if has_driver:
         node.config += "enabled = no\n"
+    else:
+        shutil.rmtree(node.root / "proc/driver")
     launched = Launched(node, public_path, CUDA_VISIBLE_DEVICES="0")
     assert node.helpers("jobtrail-gpu") == []
     shown = launched.finish()

@@ -71,7 +71,7 @@ TEST(totals_leave_out_resets_shared_times_and_missed_readings)
 {
     static const struct {
         int second;
-        guint64 energy_mj;
+        int energy_mj;
         gboolean is_whole;
         gint64 percent;
     } readings[] = {

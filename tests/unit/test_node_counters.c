@@ -143,8 +143,8 @@ TEST(a_jobs_share_of_energy_follows_its_part_of_the_busy_time_in_each_interval)
     late->meter.total.cpu_us = 2 * SECOND_US;
     sample_energy(energy, &roster, "1100", 500);
     const gint64 shares[] = {750, 100};
-    for (guint i = 0; i < stays->len; i++) {
-        NodeTotalsRecord totals;
+    for (guint i = 0; i < G_N_ELEMENTS(shares); i++) {
+        NodeTotalsRecord totals = {0};
         energy_observer.report(energy, stays->pdata[i], &totals, TRUE);
         assert_int_equal(totals.node_energy_uj, 1100);
         assert_int_equal(totals.energy_share_uj, shares[i]);

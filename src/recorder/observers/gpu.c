@@ -1,8 +1,10 @@
 /* Has the node's GPUs read while some job may be using them, and hands each job its part. */
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "recorder/observers/gpu_account.h"
+#include "recorder/observers/gpu_owners.h"
 #include "recorder/observers/lookout.h"
 #include "sample/gpu_helper.h"
 #include "sample/node_root.h"
@@ -32,8 +34,8 @@ typedef struct {
     GHashTable *accounts; /* Stay to GpuAccount */
     GPtrArray *newcomers; /* those of them whose grant is not settled */
     guint64 last_token;
-    GHashTable *gpus;                   /* UUID to Gpu */
-    GHashTable *placed, *placed_before; /* ProcessId to Stay, in this round and the last */
+    GHashTable *gpus; /* UUID to Gpu */
+    GpuOwners owners;
 
     guint round;
     gboolean is_open, is_reading;
@@ -76,24 +78,6 @@ static Gpu *note_gpu(Gpus *gpus, const GpuReading *reading)
     return gpu;
 }
 
-/* A process that has just ended is remembered from the last round, and one that no sweep has found yet goes
- * with its ancestors. */
-static const void *find_owner(Gpus *gpus, const GpuProcess *process)
-{
-    const GpuPid *lineage = process->lineage;
-    gpointer key = GSIZE_TO_POINTER(process_id(lineage->pid, lineage->start_ticks));
-    Stay *stay = NULL;
-    for (int i = 0; !stay && i < LINEAGE_LENGTH && lineage[i].pid; i++) {
-        const Process *tracked =
-            tracker_find(&gpus->roster->tracker, process_id(lineage[i].pid, lineage[i].start_ticks));
-        stay = tracked ? tracked->stay : g_hash_table_lookup(gpus->placed_before, key);
-    }
-    if (!stay)
-        return lineage->pid ? &gpu_outsider : &gpu_unplaced;
-    g_hash_table_insert(gpus->placed, key, stay);
-    return stay;
-}
-
 static void take_reading(Gpus *gpus, const GpuReading *reading)
 {
     Gpu *gpu = note_gpu(gpus, reading);
@@ -102,7 +86,7 @@ static void take_reading(Gpus *gpus, const GpuReading *reading)
                     gpus->interval_us};
     const void *owners[MOST_GPU_PROCESSES];
     for (int i = 0; i < reading->process_count; i++)
-        owners[i] = find_owner(gpus, &reading->processes[i]);
+        owners[i] = gpu_owners_find(&gpus->owners, &gpus->roster->tracker, &reading->processes[i]);
     int holders = 0;
     g_autoptr(GPtrArray) watched = list_watched(gpus);
     for (guint i = 0; i < watched->len; i++)
@@ -128,9 +112,7 @@ static void end_round(Gpus *gpus, const char *failure)
     g_autoptr(GPtrArray) watched = list_watched(gpus);
     for (guint i = 0; i < watched->len; i++)
         gpu_account_end_round(watched->pdata[i], gpus->round, *failure != '\0');
-    GHashTable *older = gpus->placed_before;
-    gpus->placed_before = gpus->placed;
-    g_hash_table_remove_all(gpus->placed = older);
+    gpu_owners_end_round(&gpus->owners);
     gpus->is_reading = FALSE;
     gpus->round++;
 }
@@ -279,18 +261,12 @@ static void leaving(void *self, Stay *stay)
         gpu_account_end_round(account, gpus->round, TRUE);
 }
 
-static gboolean has_value(G_GNUC_UNUSED void *key, void *value, void *wanted)
-{
-    return value == wanted;
-}
-
 static void forget(void *self, Stay *stay)
 {
     Gpus *gpus = self;
     g_ptr_array_remove(gpus->newcomers, g_hash_table_lookup(gpus->accounts, stay));
     g_hash_table_remove(gpus->accounts, stay);
-    g_hash_table_foreach_remove(gpus->placed, has_value, stay);
-    g_hash_table_foreach_remove(gpus->placed_before, has_value, stay);
+    gpu_owners_forget(&gpus->owners, stay);
     if (gpus->is_open)
         steer(gpus, FALSE);
 }
@@ -312,8 +288,7 @@ static void *open_gpus(Roster *roster, const Config *config, G_GNUC_UNUSED Captu
         .accounts = g_hash_table_new_full(NULL, NULL, NULL, gpu_account_free),
         .newcomers = g_ptr_array_new(),
         .gpus = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, gpu_free),
-        .placed = g_hash_table_new(NULL, NULL),
-        .placed_before = g_hash_table_new(NULL, NULL),
+        .owners = gpu_owners_new(),
     };
     gpus->settings =
         (GpuHelperSettings){root, gpus->library, config_number(config, "gpu", "timeout"), take, gpus};
@@ -331,8 +306,7 @@ static void close_gpus(void *self)
     g_hash_table_unref(gpus->accounts);
     g_ptr_array_unref(gpus->newcomers);
     g_hash_table_unref(gpus->gpus);
-    g_hash_table_unref(gpus->placed);
-    g_hash_table_unref(gpus->placed_before);
+    gpu_owners_clear(&gpus->owners);
     g_free(gpus->root);
     g_free(gpus->library);
     g_free(gpus);

@@ -29,7 +29,7 @@ typedef struct {
 } GpuAccount;
 
 GpuAccount *gpu_account_new(Stay *stay);
-void gpu_account_free(void *account);
+void gpu_account_free(void *data);
 
 /* Whether it is running, and may be using GPUs. */
 gboolean gpu_account_is_watched(const GpuAccount *account);
