@@ -4,6 +4,7 @@
 
 #include "record/job.h"
 #include "store/report.h"
+#include "store/viewer.h"
 
 typedef struct Store Store;
 
@@ -23,12 +24,6 @@ gboolean store_apply(Store *store, const RecordBatch *batch, GError **error);
 /* From now on, a call that is still at work at that time of the monotonic clock fails with ERROR_TIMEOUT.
  * UNKNOWN means never. */
 void store_set_deadline(Store *store, gint64 deadline_us);
-
-/* Who asks. Someone else's job looks the same as no job, and only administrators see one with no owner. */
-typedef struct {
-    gint64 uid;
-    gboolean administrator;
-} Viewer;
 
 /* NULL, UNKNOWN and a `states` of 0 match everything. */
 typedef struct {
