@@ -80,11 +80,14 @@ static Task *find_by_cgroup(const Step *step, const JobPlace *place)
     return NULL;
 }
 
+/* Cgroups that an earlier stay has left behind would bring its counts along. */
 void tasks_note_cgroup(const Process *process, const JobPlace *place)
 {
     Task *task = process->task;
+    if (process->schedulers_own || process->step->meter.foreign_cpu_us)
+        return;
     if (task && !task->meter.path && task->number != UNKNOWN && place->task_cgroup &&
-        !process->schedulers_own && !find_by_cgroup(process->step, place))
+        !find_by_cgroup(process->step, place))
         task->meter.path = g_build_filename(process->step->meter.path, place->task_cgroup, NULL);
 }
 

@@ -104,7 +104,7 @@ def test_short_tasks_get_their_totals_and_these_add_up_to_the_steps(bpf, slurm):
 
 def test_every_one_of_many_brief_tasks_is_told_apart(bpf, start_slurm):
     """The hooks pass over most environments that differ at each run, but not those of tasks."""
-    cluster = start_slurm(conf=NO_TASK_CGROUPS)
+    cluster = start_slurm(conf=NO_TASK_CGROUPS + "TaskProlog=/bin/true\n")
     store = cluster.agent(config=FAST_QUEUE).store
     job = submit(cluster, "srun -O -n60 act write=1")
     assert "tasks-unknown" not in gaps(store.wait_recorded(job))
@@ -156,7 +156,7 @@ def test_waits_throttling_and_pressure_are_known_where_the_kernel_counts_them(bp
     accounting = Path("/proc/sys/kernel/task_delayacct")
     if harness.EMULATED:
         accounting.write_text("1")
-    stores = start_agents(slurm, EACH_SECOND)
+    stores = start_agents(slurm, EACH_SECOND + "[capture]\nsoftware = no\n")
     job = submit(slurm, "exec act touch=started await=limited burn=100 write=1 await=go")
     await_file(slurm, "started")
     if unified:

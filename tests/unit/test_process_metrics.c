@@ -69,8 +69,9 @@ TEST(a_thread_that_ends_counts_once_until_its_process_is_forgotten)
 
 TEST(only_linkers_and_compilers_get_longer_arguments)
 {
-    const char *tools[] = {"ld",     "x86_64-linux-gnu-ld.bfd", "ld.gold",     "lld", "mold", "jobtrail-ld",
-                           "gcc-12", "aarch64-linux-gnu-g++",   "gfortran-13", "clang++"};
+    const char *tools[] = {
+        "ld",     "x86_64-linux-gnu-ld.bfd", "ld.gold",     "lld",    "mold", "jobtrail-ld",
+        "gcc-12", "aarch64-linux-gnu-g++",   "gfortran-13", "clang++"};
     const char *others[] = {"", "-", "ldd", "build", "cc1plus", "xargs", "python3.11", "gcc_", "l.d"};
     for (gsize i = 0; i < G_N_ELEMENTS(tools); i++)
         assert_true(link_name_is_tool(tools[i]));
