@@ -28,12 +28,13 @@ typedef struct {
     gint64 foreign_stalls_us[STALL_COUNT]; /* what its cgroup has counted for an earlier stay */
 } Meter;
 
-/* For a Usage or an array of four in json_pack, with an empty `take`, and in json_unpack, with &. */
-#define USAGE_FORMAT "[IIIII]"
+/* For a Usage or four numbers within an array, in json_pack, with an empty `take`, and in json_unpack, with
+ * &. */
+#define USAGE_FORMAT "IIIII"
 #define USAGE_VALUES(take, usage)                                                                            \
     take(usage).cpu_us, take(usage).all_read_bytes, take(usage).all_write_bytes,                             \
         take(usage).block_read_bytes, take(usage).block_write_bytes
-#define FOUR_FORMAT "[IIII]"
+#define FOUR_FORMAT "IIII"
 #define FOUR_VALUES(take, array) take(array)[0], take(array)[1], take(array)[2], take(array)[3]
 G_STATIC_ASSERT(DELAY_COUNT == 4 && STALL_COUNT == 4);
 

@@ -352,7 +352,8 @@ void process_end_run(Process *process, const RunEnd *end)
     if (run->executable) {
         keep_ended(process, end);
         note_link(process, end);
-        stay->gaps[GAP_TASKS_UNKNOWN] += process->step->task_variable && !process->task && !process->parent;
+        stay->gaps[GAP_TASKS_UNKNOWN] +=
+            process->step->task_variable && !process->task && !process->born_in_step;
         guint slot = stay->recent_end_count++ % RECENT_ENDS;
         stay->recent_ends[slot].process = process->id;
         stay->recent_ends[slot].executable = run->executable->totals->path;

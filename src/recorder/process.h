@@ -40,7 +40,8 @@ typedef struct {
     Step *step;
     Task *task; /* may be NULL */
     gboolean task_sought;
-    GList link; /* in the stay's `processes` */
+    gboolean born_in_step; /* as is a task's prolog, before the task has a number */
+    GList link;            /* in the stay's `processes` */
     gboolean schedulers_own;
     gboolean claimed; /* only its user has told of it so far */
 

@@ -64,7 +64,8 @@ static void join(Process *process, gint64 number)
 
 void tasks_inherit(Process *process, const Process *parent)
 {
-    if (parent && parent->step == process->step && parent->task)
+    process->born_in_step = parent && parent->step == process->step;
+    if (process->born_in_step && parent->task)
         process_set_task(process, parent->task);
     else if (process->step->has_one_task)
         join(process, 0);

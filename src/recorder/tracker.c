@@ -206,7 +206,8 @@ static void look_up_program(Process *process, const ProcessEvent *event)
     take_environment(process, environment,
                      environment && g_bytes_get_size(environment) >= MOST_ENVIRONMENT_BYTES,
                      &description->identity);
-    process->run.maps_due_us = event->time_us;
+    if (!process->schedulers_own)
+        process->run.maps_due_us = event->time_us;
 }
 
 /* With an exact source, another image is most likely an exec whose event is on its way. */

@@ -179,7 +179,7 @@ def test_waits_throttling_and_pressure_are_known_where_the_kernel_counts_them(bp
 
 @pytest.mark.slow
 def test_the_shared_metrics_agree_with_slurms_own_profile(bpf, start_slurm):
-    """The tasks rest before and after their work, since the plugin leaves out what precedes its first sample."""
+    """The tasks rest before and after their work, so that all of it lies between the plugin's samples."""
     need(slurm_profile.is_installed(), "Slurm's InfluxDB plugin")
     cluster = start_slurm(conf="JobAcctGatherType=jobacct_gather/linux\n" + slurm_profile.CONF)
     stores = start_agents(cluster, EACH_SECOND)

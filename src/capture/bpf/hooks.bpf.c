@@ -163,7 +163,8 @@ static __noinline int send_long_link(const struct exec_message *draft, void *sta
     return send_exec_within(MOST_LINK_ARGUMENT_BYTES, draft, start, size);
 }
 
-static __always_inline int send_exec(struct exec_message *message, __u64 paths, struct mm_struct *mm)
+static __always_inline int send_exec(struct exec_message *message, __u64 paths, struct mm_struct *mm,
+                                     int urgent)
 {
     struct head *head = &message->thread.identity.head;
     void *start = (void *)BPF_CORE_READ(mm, arg_start);
@@ -180,15 +181,20 @@ static __always_inline int send_exec(struct exec_message *message, __u64 paths, 
         head->flags |= FLAG_CUT;
     }
     message->arguments_size = size;
-    return send(head, sizeof *message + paths + size, 0);
+    return send(head, sizeof *message + paths + size, urgent);
 }
 
-/* A scheduler moves each task out of its own cgroups, and gives it its number in its environment. So that is
- * sent, under a stamp like no other's, while the ring has room to spare. */
-static __always_inline void single_out_task(struct exec_message *message, struct task_struct *task)
+/* A scheduler moves each task out of its own cgroups. */
+static __always_inline int may_start_task(struct task_struct *task)
 {
-    if (task->cgroups != task->real_parent->cgroups &&
-        bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < RING_BYTES / 4)
+    return task->cgroups != task->real_parent->cgroups;
+}
+
+/* A task has its number in its environment. So that is sent, under a stamp like no other's, while the ring
+ * has room to spare. */
+static __always_inline void single_out(struct exec_message *message)
+{
+    if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < RING_BYTES / 16 * 7)
         message->stamp.modified_ns = message->thread.key;
 }
 
@@ -216,8 +222,10 @@ int on_exec(__u64 *arguments)
     __u64 directory = append_path(scratch, executable, __builtin_preserve_access_index(&fs->pwd));
     message->executable_size = executable;
     message->directory_size = directory;
-    send_exec(message, executable + directory, mm);
-    single_out_task(message, task);
+    int starts_task = may_start_task(task);
+    send_exec(message, executable + directory, mm, starts_task);
+    if (starts_task)
+        single_out(message);
     return send_new_environment(identity, &message->stamp, task, (__u64 *)(scratch->exec + PATH_BYTES));
 }
 
