@@ -153,25 +153,31 @@ except OSError: pass'
     assert (missing["path"], missing["executable"]) == (f"{slurm.home}/absent-input", "/usr/bin/cat")
 
 
-def test_many_files_roll_up_and_a_late_heavy_one_is_kept(slurm, exact):
-    (slurm.home / "many.py").write_text(
-        """
-import email.parser, json, os, unittest
-for number in range(6000):
-    os.makedirs(f"many/{number // 6}", exist_ok=True)
-    with open(f"many/{number // 6}/f{number}", "w") as file:
-        file.write("12345")
-with open("heavy", "wb") as file:
-    file.write(bytes(4 << 20))
+# The hooks name only so many files a second, so this goes on until the test has seen enough.
+MANY_FILES = """
+import email.parser, json, os, time, unittest
+count = 0
+while not os.path.exists("seen"):
+    for count in range(count + 1, count + 151):
+        os.makedirs(f"many/{count // 3}", exist_ok=True)
+        with open(f"many/{count // 3}/f{count}", "w") as file:
+            file.write("12345")
+    if count > 1500:
+        with open("heavy", "wb") as file:
+            file.write(bytes(4 << 20))
+    time.sleep(0.25)
 """
-    )
+
+
+def test_many_files_roll_up_and_a_late_heavy_one_is_kept(slurm, exact):
+    (slurm.home / "many.py").write_text(MANY_FILES)
     job = submit(slurm, "python3 -B many.py")
+    await_bytes(exact, job, "heavy", "write_bytes", 4 * MIB)
+    exact.wait(job, lambda shown: gaps(shown).get("files-not-kept", 0) > 500, "to have too many files")
+    (slurm.home / "seen").touch()
     shown = exact.wait_recorded(job)
     rows, directories = files(exact, job), exact.ask("files", job, "--by", "directory")
-    assert sum(row["write_bytes"] for row in directories) == shown["used"]["write_bytes"]
-    at_home = [row for row in directories if row["path"].startswith(str(slurm.home))]
-    assert sum(row["write_bytes"] for row in at_home) == 6000 * 5 + 4 * MIB
-    assert rows["heavy"]["write_bytes"] == 4 * MIB
-    assert sum(row["write_bytes"] == 5 for row in rows.values()) > 450
-    assert len(rows) <= 1000 and len(directories) <= 500
-    assert gaps(shown)["files-not-kept"] > 4500 and "directories-merged" in gaps(shown)
+    assert 450 < sum(row["write_bytes"] == 5 for row in rows.values()) <= 1000
+    assert len(directories) <= 500 and {"files-not-kept", "directories-merged"} <= set(gaps(shown))
+    unnamed_bytes = shown["used"]["write_bytes"] - sum(row["write_bytes"] for row in directories)
+    assert unnamed_bytes == 0 or (unnamed_bytes > 0 and "files-unnamed" in gaps(shown))

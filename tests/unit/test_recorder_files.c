@@ -217,6 +217,19 @@ TEST(libraries_modules_and_searches_leave_room_for_the_jobs_own_files)
     assert_int_equal(files_rig_gap("files-not-kept"), 2);
 }
 
+TEST(a_glance_at_a_directory_adds_no_record_but_a_storm_does)
+{
+    FileEvent event = files_rig_event("/scratch/absent", (FileUse){.metadata_calls = 3, .not_found = 3});
+    event.is_directory = TRUE;
+    files_rig_tell(event);
+    event.path = "/scratch/polled";
+    event.use = (FileUse){.metadata_calls = 5000};
+    files_rig_tell(event);
+    assert_int_equal(files_rig_report(1, RECORD_FILE), 2);
+    assert_int_equal(files_rig_file("/scratch")->use.not_found, 3);
+    assert_int_equal(files_rig_file("/scratch/polled")->use.metadata_calls, 5000);
+}
+
 TEST(an_idle_mount_has_a_sample_at_each_end_of_its_rest)
 {
     const gint64 bytes[] = {0, 5, 5, 0, 0, 0, 0, 20, 0, 0};
@@ -299,6 +312,7 @@ int main(void)
         FILES_TEST(a_million_files_fit_in_fixed_memory_and_the_heavy_ones_are_found),
         FILES_TEST(a_random_tree_has_few_directories_and_they_add_up),
         FILES_TEST(libraries_modules_and_searches_leave_room_for_the_jobs_own_files),
+        FILES_TEST(a_glance_at_a_directory_adds_no_record_but_a_storm_does),
         FILES_TEST(an_idle_mount_has_a_sample_at_each_end_of_its_rest),
         FILES_TEST(totals_go_once_a_minute_and_the_busiest_file_at_once),
         FILES_TEST(a_long_job_sends_a_bounded_number_of_busy_files),

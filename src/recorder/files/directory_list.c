@@ -97,9 +97,9 @@ static Entry *keep(DirectoryList *list, const EntryKey *key)
     return entry;
 }
 
-/* A probe adds no directory but its mount's top, since the one that it names may not exist. */
+/* What is `in_passing` adds no directory but its mount's top. */
 static Entry *find_nearest(DirectoryList *list, const MountTotals *mount, const char *path, gsize length,
-                           gboolean is_probe)
+                           gboolean in_passing)
 {
     gsize top = top_length(mount, path);
     for (length = MAX(length, top);; length = parent_length(path, length)) {
@@ -107,7 +107,7 @@ static Entry *find_nearest(DirectoryList *list, const MountTotals *mount, const 
         Entry *entry = g_hash_table_lookup(list->set, &key);
         if (entry || length <= top)
             return entry ? entry : keep(list, &key);
-        if (is_probe)
+        if (in_passing)
             continue;
         Room *room = room_of(list, mount);
         guint depth = depth_of(path, length);
@@ -120,6 +120,13 @@ static Entry *find_nearest(DirectoryList *list, const MountTotals *mount, const 
     }
 }
 
+/* Searches and resolving paths ask about many directories, some of which do not exist. */
+static gboolean is_glance(const FileEvent *event)
+{
+    return event->is_directory && !file_was_opened(&event->use) && !file_was_refused(&event->use) &&
+           file_weigh(&event->use) < BUSY_WEIGHT;
+}
+
 void directory_list_add(DirectoryList *list, const MountTotals *mount, const FileEvent *event,
                         gsize tree_length, gboolean is_probe)
 {
@@ -129,7 +136,7 @@ void directory_list_add(DirectoryList *list, const MountTotals *mount, const Fil
         length = parent_length(path, length);
     if (tree_length)
         length = MIN(length, tree_length);
-    entry_count(find_nearest(list, mount, path, length, is_probe), event);
+    entry_count(find_nearest(list, mount, path, length, is_probe || is_glance(event)), event);
 }
 
 void directory_list_queue(DirectoryList *list, gboolean all)

@@ -48,7 +48,7 @@ Entry *entry_set_add(GHashTable *set, const EntryKey *key)
     return entry;
 }
 
-static gint64 weigh(const FileUse *use)
+gint64 file_weigh(const FileUse *use)
 {
     gint64 calls = known_sum(known_sum(use->reads, use->writes), known_max(use->metadata_calls, use->opens));
     gint64 bytes = known_sum(use->read_bytes, use->write_bytes);
@@ -57,7 +57,7 @@ static gint64 weigh(const FileUse *use)
 
 void entry_count(Entry *entry, const FileEvent *event)
 {
-    gint64 weight = weigh(&event->use);
+    gint64 weight = file_weigh(&event->use);
     if (!entry->is_directory && entry->use.read_bytes <= 0 && event->size_bytes != UNKNOWN) {
         entry->size_bytes = event->size_bytes;
         entry->modified_us = event->modified_us;
@@ -74,6 +74,11 @@ void entry_count(Entry *entry, const FileEvent *event)
 gboolean file_was_opened(const FileUse *use)
 {
     return use->opens != 0 || use->reads > 0 || use->writes > 0 || use->mappings > 0 || use->read_bytes > 0;
+}
+
+gboolean file_was_refused(const FileUse *use)
+{
+    return file_use_errors(use) > MAX(use->not_found, 0);
 }
 
 guint entry_set_take_busiest(GHashTable *set, Entry **busiest, guint count)

@@ -16,7 +16,7 @@ typedef struct {
     FileUse use;
     gint64 size_bytes, modified_us;
     gint64 first_used_us, last_used_us;
-    gint64 weight;        /* its bytes, with a price for each call */
+    gint64 weight;
     gint64 recent_weight; /* since the last report */
     gint64 head_start;    /* what it may have weighed before it was followed */
     gboolean is_directory, estimated;
@@ -33,10 +33,16 @@ EntryKey entry_key(const MountTotals *mount, const char *path, gsize length);
 GHashTable *entry_set_new(void);
 Entry *entry_set_add(GHashTable *set, const EntryKey *key);
 
+/* Its bytes, with a price for each call. */
+gint64 file_weigh(const FileUse *use);
+
 void entry_count(Entry *entry, const FileEvent *event);
 
 /* As opposed to only asked about. Sampling counts no calls, and sees nothing but open files. */
 gboolean file_was_opened(const FileUse *use);
+
+/* Whether a call failed other than for a missing file. */
+gboolean file_was_refused(const FileUse *use);
 
 /* Fills `busiest` with up to `count` of the set's busy entries, the busiest first, and starts all recent
  * weights again. Returns how many. */

@@ -132,7 +132,7 @@ static void consider(FileList *list, Entry *entry, gboolean is_software)
         entry->is_own = TRUE;
         list->unkept_count += !may_have_dropped(list, &entry->key);
     }
-    gboolean was_refused = file_use_errors(use) > MAX(use->not_found, 0);
+    gboolean was_refused = file_was_refused(use);
     gboolean has_failed = was_refused || (use->not_found > 0 && !is_software);
     if (entry->is_own && list->first_count < KEEP_FIRST_FILES) {
         keep(list, entry, TRUE);
