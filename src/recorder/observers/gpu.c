@@ -226,12 +226,12 @@ static void tick(void *self, G_GNUC_UNUSED gint64 now_us)
     steer(gpus, FALSE);
 }
 
-static void sample(void *self, Stay *stay, SampleRecord *job_sample, gint64 time_us)
+static void sample(void *self, Stay *stay, G_GNUC_UNUSED SampleRecord *job_sample, gint64 time_us)
 {
     const Gpus *gpus = self;
     GpuAccount *account = g_hash_table_lookup(gpus->accounts, stay);
     if (account)
-        gpu_account_sample(account, job_sample, time_us, 3 * gpus->interval_us);
+        gpu_account_sample(account, time_us, 3 * gpus->interval_us);
 }
 
 /* A job that is too short for a reading still gets the GPUs that are known from earlier ones. */

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/list.h"
 
-/* Every scheduler sets it for the GPUs that it gives a job. */
+/* Schedulers set it for the GPUs that they give a job. */
 #define CLAIM_VARIABLE "CUDA_VISIBLE_DEVICES"
 
 static const GapText missed_gap = {
@@ -204,7 +204,7 @@ void gpu_account_end_round(GpuAccount *account, guint round, gboolean failed)
     account->was_read = TRUE;
 }
 
-static const SampleRecord *sample_use(Stay *stay, Use *use, gint64 time_us)
+static void sample_use(Stay *stay, Use *use, gint64 time_us)
 {
     SampleRecord *sample = stay_queue_sample(stay, time_us);
     sample->source = SOURCE_GPU;
@@ -222,26 +222,15 @@ static const SampleRecord *sample_use(Stay *stay, Use *use, gint64 time_us)
     use->memory_bytes = UNKNOWN;
     use->has_energy = FALSE;
     use->sampled_us = time_us;
-    return sample;
 }
 
 /* With no news, a GPU gets a sample of unknowns once its last reading is stale. */
-void gpu_account_sample(GpuAccount *account, SampleRecord *job_sample, gint64 time_us, gint64 stale_us)
+void gpu_account_sample(GpuAccount *account, gint64 time_us, gint64 stale_us)
 {
-    static const Metric metrics[] = {METRIC_GPU_PERCENT, METRIC_GPU_MEMORY_BYTES, METRIC_POWER_MW};
-    Mean all[G_N_ELEMENTS(metrics)] = {0};
     for (guint i = 0; i < account->uses->len; i++) {
         Use *use = account->uses->pdata[i];
-        if (!use->last_us || (use->last_us <= use->sampled_us && time_us - use->last_us < stale_us))
-            continue;
-        const SampleRecord *sample = sample_use(account->stay, use, time_us);
-        for (gsize j = 0; j < G_N_ELEMENTS(metrics); j++)
-            mean_add(&all[j], sample->values[metrics[j]]);
-    }
-    for (gsize j = 0; j < G_N_ELEMENTS(metrics); j++) {
-        if (all[j].count && all[j].count == account->uses->len)
-            job_sample->values[metrics[j]] =
-                metrics[j] == METRIC_GPU_PERCENT ? mean_take(&all[j]) : all[j].sum;
+        if (use->last_us && (use->last_us > use->sampled_us || time_us - use->last_us >= stale_us))
+            sample_use(account->stay, use, time_us);
     }
 }
 

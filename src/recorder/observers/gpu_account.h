@@ -53,7 +53,7 @@ void gpu_account_add(GpuAccount *account, const Gpu *gpu, const GpuNews *news, c
 /* After a round of readings, of which some may have `failed`. */
 void gpu_account_end_round(GpuAccount *account, guint round, gboolean failed);
 
-/* Queues a sample for each of its GPUs, and adds their mean utilisation and their sums to the job's. */
-void gpu_account_sample(GpuAccount *account, SampleRecord *job_sample, gint64 time_us, gint64 stale_us);
+/* Queues a sample for each of its GPUs. */
+void gpu_account_sample(GpuAccount *account, gint64 time_us, gint64 stale_us);
 
 void gpu_account_report(GpuAccount *account);
