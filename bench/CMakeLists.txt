@@ -2,3 +2,7 @@
 file(GLOB replay_sources CONFIGURE_DEPENDS replay/*.c)
 add_executable(replay ${replay_sources})
 target_link_libraries(replay PRIVATE store)
+
+add_executable(tracepoints tracepoints/main.c)
+target_link_libraries(tracepoints PRIVATE jobtrail_options PkgConfig::glib PkgConfig::libbpf)
+jobtrail_bpf(tracepoints tracepoints/ways.bpf.c)
