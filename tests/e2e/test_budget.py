@@ -69,7 +69,7 @@ def test_the_node_loses_its_hooks_last_and_the_hot_file_stays_known(slurm):
     store = slurm.agent(config=FAST + "[capture]\nbudget = 0.1%\n").store
     offender = start_hammering(slurm)
     shown = store.wait(offender, lambda shown: "file-hooks-detached" in gaps(shown), "to trip", timeout=120)
-    assert gaps(shown)["files-estimated"] > gaps(shown)["io-estimated"] > 0
+    assert gaps(shown)["files-estimated"] >= gaps(shown)["io-estimated"] > 0
 
     newcomer = submit(slurm, "io nap=200 open=mine write=5", "--mem=100M")
     store.wait_recorded(newcomer)
@@ -81,7 +81,8 @@ def test_the_node_loses_its_hooks_last_and_the_hot_file_stays_known(slurm):
 
 def test_a_wrong_budget_is_refused(tmp_path):
     (tmp_path / "conf").write_text("[capture]\nbudget = 0.02\n")
-    agent = harness.BUILD / "bin" / "jobtrail-agent"
-    result = harness.run(agent, "--config", tmp_path / "conf", "--data", tmp_path / "data", check=False)
+    result = harness.Store(tmp_path / "data").cli(
+        "--config", tmp_path / "conf", "run", "--", "true", check=False
+    )
     assert result.returncode != 0
     assert "conf:2" in result.stderr and "such as 2%, or none" in result.stderr

@@ -79,6 +79,13 @@ static __always_inline struct call *call_in(__u32 slot)
             __sync_fetch_and_add(&ledger->field, amount);                                                    \
     } while (0)
 
+static __noinline int count_miss(struct call *call)
+{
+    struct ledger *ledger = bpf_map_lookup_elem(&ledgers, &call->account);
+    __sync_fetch_and_add(ledger ? &ledger->missed_calls : &calls_without_account, 1);
+    return 0;
+}
+
 /* Where the kernel knows a pointer's type, following it is a load and not a helper's call. */
 #define TASK_FIELD(direct, ...)                                                                              \
     (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_get_current_task_btf)                             \

@@ -84,7 +84,7 @@ static __always_inline struct counts *find_mount_counts(struct call *call, __u64
     if (counts)
         fill_file_system(counts->file_system, call);
     else
-        __sync_fetch_and_add(ledger ? &ledger->missed_calls : &calls_without_account, 1);
+        count_miss(call);
     return counts;
 }
 

@@ -133,7 +133,7 @@ __noinline int keep_failure(__u32 slot, __u32 kind)
     if (!failing && !bpf_map_update_elem(&failings, &key.process, &empty, BPF_NOEXIST))
         failing = bpf_map_lookup_elem(&failings, &key.process);
     if (!failing)
-        return 0;
+        return count_miss(call);
     key.place = choose_place(failing, call, &key, kind);
     __u32 bit = 1 << key.place % PLACES;
     struct failure_message *kept = bpf_map_lookup_elem(&failures, &key);
@@ -143,7 +143,7 @@ __noinline int keep_failure(__u32 slot, __u32 kind)
     } else {
         describe_failure(call, kind);
         if (bpf_map_update_elem(&failures, &key, &call->failure, BPF_ANY))
-            return 0;
+            return count_miss(call);
     }
     failing->used |= bit;
     failing->stored |= bit;

@@ -229,7 +229,7 @@ void file_counter_release(FileCounter *counter, GroupId job)
     }
 }
 
-void file_counter_attach(FileCounter *counter, gboolean on)
+gboolean file_counter_attach(FileCounter *counter, gboolean on)
 {
-    file_hooks_attach(counter->files, on);
+    return file_hooks_attach(counter->files, on);
 }

@@ -36,8 +36,9 @@ void file_counter_plan(FileCounter *counter, GroupId job, CountingPlan plan);
 /* After a job's last file_counter_collect. */
 void file_counter_release(FileCounter *counter, GroupId job);
 
-/* Without the hooks, nothing on the node is counted, and no library or package is seen. */
-void file_counter_attach(FileCounter *counter, gboolean on);
+/* Without the hooks, nothing on the node is counted, and no library or package is seen. Returns FALSE if it
+ * cannot yet. */
+gboolean file_counter_attach(FileCounter *counter, gboolean on);
 
 /* The rest is for the source. */
 struct FileHooks;

@@ -153,45 +153,41 @@ gboolean file_hooks_prepare(FileHooks *files)
     return chosen;
 }
 
-static void await_detaching(FileHooks *files)
+static void destroy_link(void *link)
 {
-    if (files->detaching)
-        g_thread_join(g_steal_pointer(&files->detaching));
+    bpf_link__destroy(link);
 }
 
 static gboolean attach_all(FileHooks *files)
 {
-    await_detaching(files);
+    if (files->hooks->bss->watching_files)
+        return TRUE;
+    if (files->way == FILES_UNSEEN || !departure_finish(&files->departure))
+        return FALSE;
     files->hooks->bss->epoch++;
-    for (const Hook *hook = file_hooks; hook->uses; hook++) {
+    gboolean whole = TRUE;
+    for (const Hook *hook = file_hooks; whole && hook->uses; hook++) {
         struct bpf_program *program = program_of(files, hook);
-        if (bpf_program__fd(program) >= 0 && !program_attach(program, link_of(files, hook)) &&
-            hook->role != OPTIONAL)
-            return FALSE;
+        if (bpf_program__fd(program) < 0 || *link_of(files, hook))
+            continue;
+        if (!program_attach(program, link_of(files, hook)))
+            whole = hook->role == OPTIONAL;
+        else if (files->way == FILES_BY_FUNCTIONS && hook->role != LASTING)
+            departure_prepare(&files->departure, *link_of(files, hook));
     }
-    return files->hooks->bss->watching_files = files->way != FILES_UNSEEN;
+    return files->hooks->bss->watching_files = whole;
 }
 
-static void *destroy_links(void *links)
-{
-    for (guint i = 0; i < ((GPtrArray *)links)->len; i++)
-        bpf_link__destroy(((GPtrArray *)links)->pdata[i]);
-    g_ptr_array_unref(links);
-    return NULL;
-}
-
-/* The kernel takes a good part of a second over each function's hook, so that has a thread. */
 static void detach_all(FileHooks *files)
 {
-    GPtrArray *links = g_ptr_array_new();
-    await_detaching(files);
+    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(destroy_link);
     files->hooks->bss->watching_files = FALSE;
     for (const Hook *hook = file_hooks; hook->uses; hook++) {
         if (hook->role != LASTING && *link_of(files, hook))
             g_ptr_array_add(links, g_steal_pointer(link_of(files, hook)));
     }
-    if (!(files->detaching = g_thread_try_new("detach", destroy_links, links, NULL)))
-        destroy_links(links);
+    if (files->way == FILES_BY_FUNCTIONS && links->len)
+        departure_begin(&files->departure, g_steal_pointer(&links));
 }
 
 /* The best of many short rounds is the one that nothing has interrupted. */
@@ -230,18 +226,22 @@ gboolean file_hooks_start(FileHooks *files)
 
 void file_hooks_clear(FileHooks *files)
 {
-    await_detaching(files);
+    departure_clear(&files->departure);
 }
 
-void file_hooks_attach(FileHooks *files, gboolean on)
+gboolean file_hooks_attach(FileHooks *files, gboolean on)
 {
-    if (!on || !attach_all(files))
-        detach_all(files);
+    if (on && attach_all(files))
+        return TRUE;
+    detach_all(files);
+    return !on;
 }
 
 void file_hooks_watch(FileHooks *files, gboolean on)
 {
-    if (on || !files->counting || files->way != FILES_BY_FUNCTIONS)
+    if (on)
+        files->hooks->bss->epoch++;
+    if (on || files->way != FILES_BY_FUNCTIONS)
         file_hooks_attach(files, on);
 }
 

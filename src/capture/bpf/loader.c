@@ -89,6 +89,7 @@ static struct hooks *try_hooks(const CaptureSettings *settings, const CgroupTree
     fail_errno(error, "the kernel refuses the BPF hooks");
     error_advise(error, "set JOBTRAIL_DEBUG=1 for its reasons");
     hooks__destroy(hooks);
+    file_hooks_clear(files);
     return NULL;
 }
 

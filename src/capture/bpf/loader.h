@@ -4,6 +4,6 @@
 #include "capture/bpf/file_hooks.h"
 #include "capture/cgroup_tree.h"
 
-/* All are attached, and `files` is filled in. file_hooks_clear and then hooks__destroy end them. */
+/* All are attached, and `files` is filled in. hooks__destroy and then file_hooks_clear end them. */
 struct hooks *loader_start(const CaptureSettings *settings, const CgroupTree *tree, FileHooks *files,
                            GError **error);

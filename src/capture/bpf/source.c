@@ -221,8 +221,8 @@ static void bpf_close(void *data)
     BpfSource *source = data;
     ring_buffer__free(source->ring);
     g_clear_pointer(&source->counter, file_counter_free);
-    file_hooks_clear(&source->file_hooks);
     hooks__destroy(source->hooks);
+    file_hooks_clear(&source->file_hooks);
     decoder_free(source->decoder);
     cgroup_tree_free(source->tree);
     g_hash_table_unref(source->lost_by_group);
@@ -240,6 +240,8 @@ static gboolean start(BpfSource *source, const CaptureSettings *settings, GError
         return fail_errno(error, "cannot map the BPF ring");
     if (settings->launched)
         watch_cgroup(source, &(WatchedCgroup){LAUNCHED_GROUP});
+    if (settings->launched && source->counter)
+        file_counter_plan(source->counter, LAUNCHED_GROUP, (CountingPlan){0});
     return TRUE;
 }
 

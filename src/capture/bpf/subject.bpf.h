@@ -36,8 +36,10 @@ static __noinline int aim_at_file(struct call *call, struct file *file)
     int type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
     if (type != S_IFREG && type != S_IFDIR)
         return 0;
+    void *path[2]; /* a mount and an entry, in every kernel */
+    bpf_probe_read_kernel(path, sizeof path, __builtin_preserve_access_index(&file->f_path));
     call->file = file;
-    aim_at(call, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry), inode, type == S_IFDIR);
+    aim_at(call, path[0], path[1], inode, type == S_IFDIR);
     return 1;
 }
 

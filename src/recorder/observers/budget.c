@@ -70,9 +70,8 @@ static gint64 time_detached_us(const Budget *budget, gint64 now_us)
 
 static void attach(Budget *budget, gboolean on)
 {
-    if (on == !budget->detached_since_us)
+    if (on == !budget->detached_since_us || !file_counter_attach(counter_of(budget), on))
         return;
-    file_counter_attach(counter_of(budget), on);
     gint64 now_us = clock_boot_us();
     budget->detached_us = time_detached_us(budget, now_us);
     budget->detached_since_us = on ? 0 : now_us;
@@ -89,7 +88,7 @@ static Spender *spender_of(Budget *budget, Stay *stay)
     budget->welcome_until_us = now_us + welcome_us;
     spender = g_new(Spender, 1);
     *spender = (Spender){stay->scheduler ? stay->group : LAUNCHED_GROUP, allowance_new(),
-                         .settled_us = now_us, .detached_us = budget->detached_us};
+                         .settled_us = now_us, .detached_us = time_detached_us(budget, now_us)};
     g_hash_table_insert(budget->spenders, stay, spender);
     return spender;
 }
@@ -188,7 +187,8 @@ static void budget_tick(void *self, gint64 now_us)
     if (!counter_of(budget))
         return;
     if (budget->detached_since_us) {
-        attach(budget, ++budget->rounds_detached >= budget->node.period - 1);
+        attach(budget,
+               ++budget->rounds_detached >= budget->node.period - 1 || now_us < budget->welcome_until_us);
         return;
     }
     survey(budget);
