@@ -2,6 +2,9 @@
 #include "base/list.h"
 #include "store/binding_steps.h"
 
+/* Two agents that see one event of the kernel agree more closely than a job can leave a node and return. */
+#define TWINS_WITHIN_US (2 * MILLISECOND_US)
+
 /* Stays of one user, close in time, that fit no known attempt. */
 typedef struct {
     GPtrArray *stays;
@@ -210,6 +213,22 @@ static void fill_from_stays(const Binding *binding, const Attempt *attempt)
         state->nodes = g_string_free_to_bytes(g_steal_pointer(&nodes));
 }
 
+/* Where nodes share a machine with the controller, its agent sees their jobs as well as theirs do. Counting
+ * both would double all figures. */
+static void drop_twins(const Binding *binding)
+{
+    g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < binding->stays->len; i++) {
+        Stay *stay = &g_array_index(binding->stays, Stay, i);
+        const Stay *twin = g_hash_table_lookup(latest, stay->node);
+        if (twin && twin->attempt == stay->attempt &&
+            time_distance(stay->first_seen_us, twin->first_seen_us, twin->first_seen_us) < TWINS_WITHIN_US)
+            stay->attempt = NULL;
+        else
+            g_hash_table_insert(latest, stay->node, stay);
+    }
+}
+
 void bind_stays(Binding *binding)
 {
     if (binding->stays->len == 0)
@@ -222,6 +241,7 @@ void bind_stays(Binding *binding)
     }
     for (guint i = visits->len; i-- > 0;) /* the latest takes the highest missing number */
         bind_visit(binding, visits->pdata[i]);
+    drop_twins(binding);
     for (guint g = 0; g < binding->generations->len; g++) {
         const Generation *generation = binding->generations->pdata[g];
         for (guint i = 0; i < generation->attempts->len; i++)

@@ -2,14 +2,16 @@
 
 import http.client
 import os
+import random
 import signal
 import socket
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 
 import pytest
 
 from conftest import need_programs
-from harness import BUILD, as_uid, install, run, wait_for
+from harness import BUILD, Store, as_uid, install, run, wait_for
 from job_streams import SECOND, gap_causes, node_records, now_us, scheduler_records, whole_job
 from servers import METRICS_TOKEN, NODE_TOKEN, RECORDS, TOKEN, TOKENS, Answer, Server, wire, write_private
 
@@ -173,6 +175,26 @@ def test_slow_and_idle_clients_are_cut_off_and_hold_up_nobody(tmp_path):
         assert idle.sock.recv(1) == b""
 
 
+def test_a_full_journal_refuses_records_and_drops_none_that_it_took(tmp_path):
+    draw = random.Random(1)
+
+    def post(job, size):
+        return server.post(scheduler_records(job, START, script=draw.randbytes(size).hex()))
+
+    with Server(tmp_path / "data", "[journal]\nmax_size = 1M\n", socket_path=tmp_path / "socket") as server:
+        with closing(sqlite3.connect(tmp_path / "data" / "store.sqlite", isolation_level=None)) as obstacle:
+            obstacle.execute("BEGIN IMMEDIATE")
+            taken, answer = next((job, answer) for job in range(99) if (answer := post(job, 50_000)).status != 200)
+            assert answer.refusal == (503, "busy") and answer.headers["Retry-After"] and taken > 9
+            assert server.request("/healthz").status == 503
+            assert server.metrics()['sink_lag_bytes{sink="store"}'] > 500_000
+        wait_for(lambda: post(taken, 50_000).status == 200, "room in the journal")
+        assert server.request("/healthz").status == 200
+        assert post(999, 2_000_000).refusal == (413, "too-large")
+    assert len(server.store.ask("jobs", "--limit", 999)) == taken + 1
+    assert all(len(server.store.cli("script", job).stdout) == 100_000 for job in range(taken + 1))
+
+
 def test_filters_and_further_sinks_work_on_a_stream_of_many_nodes(tmp_path):
     config = (f"[sink.copy]\ntype = store\npath = {tmp_path}/copy\n"
               "[filter.tools]\naction = skip\nuser = 1000\npath = ^/usr/bin/\n"
@@ -187,7 +209,7 @@ def test_filters_and_further_sinks_work_on_a_stream_of_many_nodes(tmp_path):
     assert [gap["count"] for gap in filtered["gaps"] if gap["cause"] == "processes-filtered"] == [3, 3]
     assert len(other["executables"]) == 2 and gap_causes(other) == {"variables-filtered"}
     assert "NOISE" not in server.store.ask("env", 1)
-    assert type(server.store)(tmp_path / "copy").ask("show", 1) == filtered
+    assert Store(tmp_path / "copy").ask("show", 1) == filtered
 
 
 def test_the_job_of_a_dead_node_is_closed_until_the_node_comes_back(tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import subprocess
 import time
@@ -16,7 +17,7 @@ from servers import NODE_TOKEN, TOKEN, Server, feed_journal
 SEED = int(os.environ.get("JOBTRAIL_SEED", "1"))
 ADDRESS = "127.0.0.9"
 HOSTS = ("head", "node1", "node2")
-CONFIG = "[client]\ninterval = 200ms\ntimeout = 2s\n[sample]\ninterval = 1s\n"
+CONFIG = "[client]\ninterval = 200ms\ntimeout = 2s\n[sample]\ninterval = 1s\n[slurm]\npoll_interval = 500ms\n"
 RUNS = 20
 
 
@@ -34,7 +35,9 @@ class Site:
 
     def __init__(self, directory, prefix, small_disks):
         self.directory, self.prefix = directory, prefix
+        self.configs = dict.fromkeys(HOSTS, CONFIG)
         self.full, self.is_cut = set(), False
+        run(*prefix, "sh", "-c", "ip rule add pref 2 lookup local && ip rule del pref 0")
         for name in small_disks:
             (directory / name).mkdir()
             run(*prefix, "mount", "-t", "tmpfs", "-o", "size=16m,mode=700", "tmpfs", directory / name)
@@ -51,8 +54,8 @@ class Site:
                 self.running[name] = self.server
                 return
             options = self.server.agent_options(TOKEN if name == "head" else NODE_TOKEN)
-            self.running[name] = Agent(self.directory / name, *options, *([] if name == "head" else ["--node", name]),
-                                       prefix=self.prefix, config=CONFIG)
+            options += () if name == "head" else ("--node", name)
+            self.running[name] = Agent(self.directory / name, *options, prefix=self.prefix, config=self.configs[name])
         except AssertionError:
             if name not in self.full:
                 raise
@@ -68,7 +71,7 @@ class Site:
 
     def toggle_network(self):
         self.is_cut = not self.is_cut
-        run(*self.prefix, "ip", "route", "add" if self.is_cut else "del", "blackhole", ADDRESS, "table", "local")
+        run(*self.prefix, "ip", "rule", "add" if self.is_cut else "del", "pref", 1, "to", ADDRESS, "blackhole")
 
     def toggle_disk(self, name):
         ballast = self.directory / name / "ballast"
@@ -190,6 +193,12 @@ def test_a_job_on_two_nodes_is_one_record_and_visible_while_it_runs(cluster_site
 def test_no_live_job_or_script_is_missing_and_every_difference_has_its_gap(cluster_site):
     cluster, site = cluster_site
     draw, scripts = random.Random(SEED), {}
+    # Else the controller's agent, which is on the nodes' machine, would make up for what theirs miss.
+    blind = cluster.directory / "etc" / "blind.conf"
+    blind.write_text(re.sub(r".*/cgroup\n", "", blind.with_name("slurm.conf").read_text()) + "ProctrackType=proctrack/pgid\n")
+    site.configs["head"] += f"[slurm]\nconf = {blind}\n"
+    site.restart("head")
+    assert "no cgroups to record" in site.log("head")
 
     def submit():
         script = f"#!/bin/sh\n# {draw.random()}\nfor _ in $(seq {RUNS}); do /bin/true; sleep 0.1; done\n"

@@ -56,6 +56,17 @@ TEST(a_claim_keeps_its_stay_from_a_forged_log_line)
     assert_int_equal(job->nodes->len, 0);
 }
 
+TEST(a_stay_that_two_agents_saw_counts_once_and_one_that_follows_it_counts_too)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    APPLY(fixture.store, "node_totals job=7 node=a first_seen=10 ended=10.5 time=11 run=1 uid=-3 cpu=1", OWNED_BY_1,
+          "node_totals job=7 node=a first_seen=10.001 ended=10.5 time=11 run=2 uid=1 cpu=1",
+          "node_totals job=7 node=a first_seen=10.05 time=12 run=1 uid=-3 cpu=2");
+    g_autoptr(Job) job = must_load(fixture.store, USER(1), "7", UNKNOWN);
+    assert_int_equal(job->usage.cpu_us, 3 * SECOND_US);
+    assert_int_equal(count_jobs(fixture.store, &store_administrator), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -63,6 +74,7 @@ int main(void)
         cmocka_unit_test(a_forged_stay_neither_wins_nor_hides_a_script),
         cmocka_unit_test(a_claim_gives_no_owner_to_a_job_that_lacks_one),
         cmocka_unit_test(a_claim_keeps_its_stay_from_a_forged_log_line),
+        cmocka_unit_test(a_stay_that_two_agents_saw_counts_once_and_one_that_follows_it_counts_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
