@@ -58,7 +58,7 @@ static gboolean import_files(Call *call, const ImportFormat *format, ImportSumma
     g_autofree char *scratch = g_build_filename(data, "import", NULL);
     g_autofree char *journal = g_build_filename(scratch, "journal", NULL);
     auto_descriptor lock = config ? lock_directory(scratch, error) : -1;
-    Destination destination = {{config, data, journal, TRUE}, format};
+    Destination destination = {{config, data, journal, PIPELINE_STORE_ONLY}, format};
     if (lock < 0 || !pipeline_open(&destination.pipeline, &destination.settings, error))
         return FALSE;
 

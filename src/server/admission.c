@@ -100,7 +100,7 @@ static GBytes *unpack(const Admission *admission, const GString *body, Refusal *
         g_clear_error(error);
         fail(error, ERROR_INVALID,
              "the records come to over %zu bytes (send fewer at once, or raise max_decompressed_size in "
-             "[server])",
+             "[server], which half of max_size in [journal] bounds)",
              admission->most_bytes);
     }
     if (!text)

@@ -250,12 +250,19 @@ void reception_handle(void *server, Exchange *exchange)
     g_thread_pool_push(((Server *)server)->reception->decoder, exchange, NULL);
 }
 
+/* The journal drops a batch that it could never hold, and that must not have been acknowledged. */
+static gint64 largest_batch(const Config *config)
+{
+    gint64 most_bytes = MIN(config_number(config, "server", "max_decompressed_size"), GIB);
+    return MIN(most_bytes, config_number(config, "journal", "max_size") / 2);
+}
+
 Reception *reception_new(Server *server)
 {
     Reception *reception = g_new(Reception, 1);
     *reception = (Reception){
         .server = server,
-        .most_bytes = MIN(config_number(server->config, "server", "max_decompressed_size"), GIB),
+        .most_bytes = largest_batch(server->config),
         .filters = server->pipeline.output.context == server->pipeline.filter,
         .owed = record_batch_new(),
     };

@@ -32,7 +32,8 @@ typedef struct {
     char *scheduler;
     gint64 uid;
     gint64 ended_us;
-    const Attempt *attempt; /* a result; NULL for an imported run that belongs to no job, or a repeat of a stay */
+    const Attempt
+        *attempt; /* a result; NULL for an imported run that belongs to no job, or a repeat of a stay */
 } Stay;
 
 /* A submission, without its content. */

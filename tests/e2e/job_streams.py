@@ -12,13 +12,35 @@ def now_us():
 
 def scheduler_records(job, start_us, uid=1000, cluster="test", script="#!/bin/sh\n", ended=True):
     head = {"cluster": cluster, "job": str(job)}
-    state = {**head, "kind": "job_state", "scheduler": "slurm", "source": "queue", "attempt": 0, "uid": uid,
-             "submission_job": str(job), "submitted_us": start_us - SECOND, "started_us": start_us}
-    end = {**state, "time_us": start_us + 60 * SECOND, "state": "completed", "exit_code": 0,
-           "ended_us": start_us + 60 * SECOND}
-    return [{**head, "kind": "submission", "time_us": start_us - SECOND, "script": script,
-             "environment": ["HOME=/home/a", "NOISE=1", "API_TOKEN=hunter2hunter2"]},
-            {**state, "time_us": start_us, "state": "running"}, *([end] if ended else [])]
+    state = {
+        **head,
+        "kind": "job_state",
+        "scheduler": "slurm",
+        "source": "queue",
+        "attempt": 0,
+        "uid": uid,
+        "submission_job": str(job),
+        "submitted_us": start_us - SECOND,
+        "started_us": start_us,
+    }
+    end = {
+        **state,
+        "time_us": start_us + 60 * SECOND,
+        "state": "completed",
+        "exit_code": 0,
+        "ended_us": start_us + 60 * SECOND,
+    }
+    return [
+        {
+            **head,
+            "kind": "submission",
+            "time_us": start_us - SECOND,
+            "script": script,
+            "environment": ["HOME=/home/a", "NOISE=1", "API_TOKEN=hunter2hunter2"],
+        },
+        {**state, "time_us": start_us, "state": "running"},
+        *([end] if ended else []),
+    ]
 
 
 def node_records(job, start_us, node="node1", uid=1000, cluster="test", reports=6, ended=True):
@@ -32,12 +54,39 @@ def node_records(job, start_us, node="node1", uid=1000, cluster="test", reports=
         cpu_us += used_us
         records += [
             {**head, "kind": "sample", "cpu_us": cpu_us, "memory_bytes": draw.randrange(1 << 30)},
-            {**head, "kind": "process", "number": number, "pid": number, "uid": uid, "executable": path,
-             "arguments": [path, str(draw.random())], "started_us": head["time_us"] - SECOND,
-             "ended_us": head["time_us"], "outcome": "exited", "exit_code": 0, "cpu_us": used_us},
-            {**head, "kind": "executable", "run": 1, "path": path, "runs": (number + 1) // 2, "cpu_us": number},
-            {**head, "kind": "node_totals", "run": 1, "scheduler": "slurm", "uid": uid, "cpu_us": cpu_us,
-             "processes": number, "unattributed_cpu_us": 0}]
+            {
+                **head,
+                "kind": "process",
+                "number": number,
+                "pid": number,
+                "uid": uid,
+                "executable": path,
+                "arguments": [path, str(draw.random())],
+                "started_us": head["time_us"] - SECOND,
+                "ended_us": head["time_us"],
+                "outcome": "exited",
+                "exit_code": 0,
+                "cpu_us": used_us,
+            },
+            {
+                **head,
+                "kind": "executable",
+                "run": 1,
+                "path": path,
+                "runs": (number + 1) // 2,
+                "cpu_us": number,
+            },
+            {
+                **head,
+                "kind": "node_totals",
+                "run": 1,
+                "scheduler": "slurm",
+                "uid": uid,
+                "cpu_us": cpu_us,
+                "processes": number,
+                "unattributed_cpu_us": 0,
+            },
+        ]
     if ended:
         records[-1]["ended_us"] = records[-1]["time_us"]
     return records

@@ -40,8 +40,24 @@ def feed_journal(data, records):
 def make_certificate(directory, name="server", names="IP:127.0.0.1"):
     """A self-signed certificate, which is also its own ca_file. Returns its path and that of its key."""
     certificate, key = directory / f"{name}.crt", directory / f"{name}.key"
-    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj",
-        f"/CN={name}", "-addext", f"subjectAltName={names}", "-keyout", key, "-out", certificate)
+    run(
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+        "-subj",
+        f"/CN={name}",
+        "-addext",
+        f"subjectAltName={names}",
+        "-keyout",
+        key,
+        "-out",
+        certificate,
+    )
     return certificate, key
 
 
@@ -68,8 +84,20 @@ class Server:
     """A running jobtrail-server, which accepts TOKENS. `prefix` is the words that put it in a cluster or make
     it another user. `request` reaches only one on this network, or one with `socket_path`."""
 
-    def __init__(self, data, config="", listen="127.0.0.1:0", tokens=TOKENS, prefix=(), program=None, env=None,
-                 ca_file=None, socket_path=None, uid=None, files=None):
+    def __init__(
+        self,
+        data,
+        config="",
+        listen="127.0.0.1:0",
+        tokens=TOKENS,
+        prefix=(),
+        program=None,
+        env=None,
+        ca_file=None,
+        socket_path=None,
+        uid=None,
+        files=None,
+    ):
         files = files or data
         self.store = Store(data)
         self.log_path = Path(f"{files}.log")
@@ -86,13 +114,30 @@ class Server:
 
     def start(self):
         """After `stop`, starts it again on the same port."""
-        command = [*self.prefix, self.program, "--data", self.store.path, "--config", self.config_file,
-                   "--listen", self.listen, "--token-file", self.token_file]
+        command = [
+            *self.prefix,
+            self.program,
+            "--data",
+            self.store.path,
+            "--config",
+            self.config_file,
+            "--listen",
+            self.listen,
+            "--token-file",
+            self.token_file,
+        ]
         starts = self.log.count("; ready\n")
         with self.log_path.open("a") as log:
-            self.process = subprocess.Popen([str(word) for word in command], env={**CLEAN_ENV, **(self.env or {})},
-                                            stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        wait_for(lambda: self.log.count("; ready\n") > starts or self.process.poll() is not None, "the server")
+            self.process = subprocess.Popen(
+                [str(word) for word in command],
+                env={**CLEAN_ENV, **(self.env or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        wait_for(
+            lambda: self.log.count("; ready\n") > starts or self.process.poll() is not None, "the server"
+        )
         if self.process.poll() is not None:
             raise AssertionError(f"the server exited with {self.process.returncode}:\n{self.log}")
         self.pid = children_of(self.process.pid)[0] if "--pid" in self.prefix else self.process.pid

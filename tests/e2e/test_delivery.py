@@ -37,11 +37,18 @@ def test_certificates_are_checked_and_one_file_serves_the_whole_site(tmp_path):
     tls = f"[server]\ncertificate_file = {certificate}\nkey_file = {key}\n"
     data = tmp_path / "agent"
     with Server(tmp_path / "server", tls, ca_file=certificate) as server:
+
         def site(url):
-            return (f"{tls}[client]\nurl = {url}\nca_file = {certificate}\ntoken_file = {server.token_file}\n"
-                    f"[sink.of-the-server]\ntype = store\npath = {tmp_path}/copy\n")
+            return (
+                f"{tls}[client]\nurl = {url}\nca_file = {certificate}\ntoken_file = {server.token_file}\n"
+                f"[sink.of-the-server]\ntype = store\npath = {tmp_path}/copy\n"
+            )
+
         feed_journal(data, whole_job(1, START))
-        for options, config in ((server.agent_options(), None), ((), site(f"https://localhost:{server.port}"))):
+        for options, config in (
+            (server.agent_options(), None),
+            ((), site(f"https://localhost:{server.port}")),
+        ):
             with Agent(data, *options, config=config) as distrustful:
                 wait_logged(distrustful, "certificate")
                 distrustful.stop(signal.SIGKILL)
@@ -66,7 +73,7 @@ def test_a_wrong_token_loses_nothing_and_is_mended_without_a_restart(server, tmp
 
 def test_records_that_can_never_be_accepted_are_set_aside_with_a_gap(server, tmp_path):
     stay = node_records(1, START)
-    huge = {**stay[1], "number": 99, "arguments": [str(7 ** 3000 + n ** 999) for n in range(150)]}
+    huge = {**stay[1], "number": 99, "arguments": [str(7**3000 + n**999) for n in range(150)]}
     login = {**scheduler_records("s", START, cluster="login")[1], "scheduler": "login"}
     server.post(scheduler_records(1, START))
     with agent_with([huge, login, *stay], tmp_path / "agent", *server.agent_options(NODE_TOKEN)) as agent:
@@ -79,6 +86,7 @@ def test_records_that_can_never_be_accepted_are_set_aside_with_a_gap(server, tmp
 
 class Impostor(http.server.BaseHTTPRequestHandler):
     """Answers as a proxy or another program might, by the first part of the path."""
+
     visits = []
 
     def do_POST(self):
@@ -109,12 +117,15 @@ def test_it_fails_over_trusts_only_a_receipt_and_waits_when_told(server, tmp_pat
     assert Impostor.visits.count(503) == 1
 
 
-@pytest.mark.parametrize("options, cure", [
-    (["--server", "http://127.0.0.1:1"], "add --token-file"),
-    (["--token-file", "open"], "needs a server"),
-    (["--server", "127.0.0.1:1", "--token-file", "open"], "https://HOST"),
-    (["--server", "http://127.0.0.1:1", "--token-file", "open"], "chmod 600"),
-])
+@pytest.mark.parametrize(
+    "options, cure",
+    [
+        (["--server", "http://127.0.0.1:1"], "add --token-file"),
+        (["--token-file", "open"], "needs a server"),
+        (["--server", "127.0.0.1:1", "--token-file", "open"], "https://HOST"),
+        (["--server", "http://127.0.0.1:1", "--token-file", "open"], "chmod 600"),
+    ],
+)
 def test_a_faulty_call_is_refused_with_its_cure(tmp_path, options, cure):
     write_private(tmp_path / "open", TOKEN).chmod(0o604)
     result = run(BUILD / "bin" / "jobtrail-agent", "--data", "data", *options, cwd=tmp_path, check=False)
@@ -124,20 +135,28 @@ def test_a_faulty_call_is_refused_with_its_cure(tmp_path, options, cure):
 def test_a_node_years_from_its_schedulers_clock_joins_its_job_and_repeats_change_nothing(server, tmp_path):
     """The scheduler's clock is the one that counts, so setting that one off makes this machine's wrong."""
     error_us = 3 * 365 * 86400 * SECOND
-    server.post(scheduler_records(1, START - error_us),
-                query=f"?cluster=test&scheduler_time_us={int(time.time() * SECOND) - error_us}")
+    server.post(
+        scheduler_records(1, START - error_us),
+        query=f"?cluster=test&scheduler_time_us={int(time.time() * SECOND) - error_us}",
+    )
     server.post([], NODE_TOKEN, "?cluster=test&scheduler_time_us=0")
     answers = []
     for later_us in (0, 5 * SECOND):
         with agent_with(node_records(1, START), tmp_path / "agent", *server.agent_options(NODE_TOKEN)):
             pass
-        server.post([], query=f"?cluster=test&scheduler_time_us={now_us() - error_us + later_us + 5 * SECOND}")
+        server.post(
+            [], query=f"?cluster=test&scheduler_time_us={now_us() - error_us + later_us + 5 * SECOND}"
+        )
         assert server.stop() == 0
-        answers.append([server.store.ask(*words) for words in (["jobs"], ["show", 1], ["procs", 1], ["metrics", 1])])
+        answers.append(
+            [server.store.ask(*words) for words in (["jobs"], ["show", 1], ["procs", 1], ["metrics", 1])]
+        )
         server.start()
     jobs, shown = answers[0][:2]
     assert answers[0] == answers[1] and len(jobs) == 1 and gap_causes(shown) == {"clock-wrong"}
-    began = [datetime.fromisoformat(part["started"].replace("Z", "+00:00")) for part in (shown, shown["hosts"][0])]
+    began = [
+        datetime.fromisoformat(part["started"].replace("Z", "+00:00")) for part in (shown, shown["hosts"][0])
+    ]
     assert abs(began[0] - began[1]).total_seconds() < 30
 
 
@@ -148,7 +167,9 @@ def test_an_idle_agent_sends_heartbeats_and_a_server_can_pass_records_on(tmp_pat
             site.post(whole_job(1, START))
             assert centre.store.wait_recorded(1) == site.store.wait_recorded(1)
         copy = f"[sink.copy]\ntype = store\npath = {tmp_path}/copy\n"
-        with agent_with(whole_job(2, START), tmp_path / "agent", "--node", "n1", *centre.agent_options(), config=copy):
+        with agent_with(
+            whole_job(2, START), tmp_path / "agent", "--node", "n1", *centre.agent_options(), config=copy
+        ):
             assert centre.store.wait_recorded(2) == Store(tmp_path / "copy").wait_recorded(2)
             batches = centre.metrics()["batches_total"]
             wait_for(lambda: centre.metrics()["batches_total"] > batches, "a heartbeat")

@@ -23,8 +23,11 @@ START = now_us() - 600 * SECOND
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server") / "data", LIMITS,
-                tokens=f"# comment\n{TOKENS}{EAST_TOKEN} cluster=east\n") as running:
+    with Server(
+        tmp_path_factory.mktemp("server") / "data",
+        LIMITS,
+        tokens=f"# comment\n{TOKENS}{EAST_TOKEN} cluster=east\n",
+    ) as running:
         yield running
 
 
@@ -62,22 +65,47 @@ def test_an_unprivileged_server_keeps_what_it_acknowledged_through_sigkill_and_s
     assert all(path.stat().st_mode & 0o077 == 0 for path in data.rglob("*"))
 
 
-@pytest.mark.parametrize("listen, config, tokens, mode, cure", [
-    ("0.0.0.0:0", "", TOKEN, 0o600, "allow_plain_http"),
-    ("127.0.0.1", "", TOKEN, 0o600, "HOST:PORT"),
-    ("127.0.0.1:0", "", TOKEN, 0o640, "chmod 600"),
-    ("127.0.0.1:0", "", "# none\n", 0o600, "holds no token"),
-    ("127.0.0.1:0", "", f"{TOKEN} role=nod", 0o600, "tokens:1: cannot understand"),
-    ("127.0.0.1:0", "", f"{TOKEN}\n{TOKEN} role=node", 0o600, "twice"),
-    ("127.0.0.1:0", "[server]\nkey_file = tokens", TOKEN, 0o600, "both certificate_file and key_file"),
-    ("127.0.0.1:0", "[server]\nkey_file = tokens\ncertificate_file = conf", TOKEN, 0o600, "a pair in PEM"),
-])
+@pytest.mark.parametrize(
+    "listen, config, tokens, mode, cure",
+    [
+        ("0.0.0.0:0", "", TOKEN, 0o600, "allow_plain_http"),
+        ("127.0.0.1", "", TOKEN, 0o600, "HOST:PORT"),
+        ("127.0.0.1:0", "", TOKEN, 0o640, "chmod 600"),
+        ("127.0.0.1:0", "", "# none\n", 0o600, "holds no token"),
+        ("127.0.0.1:0", "", f"{TOKEN} role=nod", 0o600, "tokens:1: cannot understand"),
+        ("127.0.0.1:0", "", f"{TOKEN}\n{TOKEN} role=node", 0o600, "twice"),
+        ("127.0.0.1:0", "[server]\nkey_file = tokens", TOKEN, 0o600, "both certificate_file and key_file"),
+        (
+            "127.0.0.1:0",
+            "[server]\nkey_file = tokens\ncertificate_file = conf",
+            TOKEN,
+            0o600,
+            "a pair in PEM",
+        ),
+    ],
+)
 def test_a_faulty_setup_is_refused_with_its_cure(root, tmp_path, listen, config, tokens, mode, cure):
     (tmp_path / "conf").write_text(config)
     write_private(tmp_path / "tokens", tokens).chmod(mode)
-    result = run("unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-", BUILD / "bin" / "jobtrail-server",
-                 "--data", tmp_path / "data", "--listen", listen, "--config", tmp_path / "conf", "--token-file",
-                 tmp_path / "tokens", check=False, timeout=60)
+    result = run(
+        "unshare",
+        "--net",
+        "sh",
+        "-c",
+        'ip link set lo up && exec "$@"',
+        "-",
+        BUILD / "bin" / "jobtrail-server",
+        "--data",
+        tmp_path / "data",
+        "--listen",
+        listen,
+        "--config",
+        tmp_path / "conf",
+        "--token-file",
+        tmp_path / "tokens",
+        check=False,
+        timeout=60,
+    )
     assert result.returncode in (1, 2) and cure in result.stderr and TOKEN not in result.stderr
 
 
@@ -102,7 +130,11 @@ def test_a_node_token_writes_no_submission_or_owner(server):
     stay = node_records(10, START, uid=666)
     assert server.post([*stay, submission], NODE_TOKEN).refusal == (403, "forbidden")
     assert server.post([state], NODE_TOKEN).refusal == (403, "forbidden")
-    for hopeless in ({**state, "scheduler": "login"}, {**stay[-1], "node": "imported:666"}, {**submission, "v": 2}):
+    for hopeless in (
+        {**state, "scheduler": "login"},
+        {**stay[-1], "node": "imported:666"},
+        {**submission, "v": 2},
+    ):
         assert server.post([hopeless], NODE_TOKEN).refusal == (422, "bad-record")
     assert server.post([submission]).status == 200
     assert server.request(RECORDS, compress(wire(stay)), NODE_TOKEN, ZSTD).status == 200
@@ -121,6 +153,7 @@ def test_one_server_holds_several_clusters_and_a_token_can_be_bound_to_one(serve
 def test_only_a_metrics_token_can_tell_that_a_job_came(server):
     def public():
         return [server.request(path)[::2] for path in ("/healthz", "/metrics")]
+
     before, counted = public(), server.metrics()['records_total{kind="sample"}']
     assert server.post(whole_job(12, START)).status == 200
     assert public() == before and before[0] == (200, b'{"status":"ok"}')
@@ -146,7 +179,9 @@ def test_a_bad_body_is_refused_whole_with_its_cause(server):
         answer = server.request(RECORDS, body, TOKEN, headers)
         assert answer.refusal == refusal and cause in answer.message
     assert server.request("/api/v2/records", good, TOKEN).refusal == (404, "not-found")
-    frames = compress(wire(scheduler_records(14, START, script="[" * 99))) + compress(wire(node_records(14, START)))
+    frames = compress(wire(scheduler_records(14, START, script="[" * 99))) + compress(
+        wire(node_records(14, START))
+    )
     assert server.request(RECORDS, frames, TOKEN, ZSTD).json["accepted"] == 27
     server.store.wait_recorded(14)
     assert server.store.cli("show", 13, check=False).returncode == 1
@@ -184,7 +219,9 @@ def test_a_full_journal_refuses_records_and_drops_none_that_it_took(tmp_path):
     with Server(tmp_path / "data", "[journal]\nmax_size = 1M\n", socket_path=tmp_path / "socket") as server:
         with closing(sqlite3.connect(tmp_path / "data" / "store.sqlite", isolation_level=None)) as obstacle:
             obstacle.execute("BEGIN IMMEDIATE")
-            taken, answer = next((job, answer) for job in range(99) if (answer := post(job, 50_000)).status != 200)
+            taken, answer = next(
+                (job, answer) for job in range(99) if (answer := post(job, 50_000)).status != 200
+            )
             assert answer.refusal == (503, "busy") and answer.headers["Retry-After"] and taken > 9
             assert server.request("/healthz").status == 503
             assert server.metrics()['sink_lag_bytes{sink="store"}'] > 500_000
@@ -196,14 +233,19 @@ def test_a_full_journal_refuses_records_and_drops_none_that_it_took(tmp_path):
 
 
 def test_filters_and_further_sinks_work_on_a_stream_of_many_nodes(tmp_path):
-    config = (f"[sink.copy]\ntype = store\npath = {tmp_path}/copy\n"
-              "[filter.tools]\naction = skip\nuser = 1000\npath = ^/usr/bin/\n"
-              "[filter.noise]\naction = skip\nvariable = ^NOISE$\n")
+    config = (
+        f"[sink.copy]\ntype = store\npath = {tmp_path}/copy\n"
+        "[filter.tools]\naction = skip\nuser = 1000\npath = ^/usr/bin/\n"
+        "[filter.noise]\naction = skip\nvariable = ^NOISE$\n"
+    )
     stays = [node_records(job, START, node, uid=999 + job) for job in (1, 2) for node in ("a", "b")]
     with Server(tmp_path / "data", config) as server:
         server.post(scheduler_records(1, START) + scheduler_records(2, START, uid=1001))
         for report in (0, 4, 4, 8, 12, 16, 20):
-            assert server.post([r for stay in stays for r in stay[report:report + 4]], NODE_TOKEN).status == 200
+            assert (
+                server.post([r for stay in stays for r in stay[report : report + 4]], NODE_TOKEN).status
+                == 200
+            )
     filtered, other = server.store.ask("show", 1), server.store.ask("show", 2)
     assert [program["path"] for program in filtered["executables"]] == ["/apps/solver"]
     assert [gap["count"] for gap in filtered["gaps"] if gap["cause"] == "processes-filtered"] == [3, 3]
@@ -224,6 +266,7 @@ def test_the_job_of_a_dead_node_is_closed_until_the_node_comes_back(tmp_path):
             server.post(node_records(2, START, "alive", ended=False), query="?node=alive")
             shown = server.store.ask("show", 1)
             return shown["ended"] and shown
+
         shown = wait_for(closed, "the job to be closed")
         assert (shown["state"], gap_causes(shown)) == ("unknown", {"node-silent"})
         assert shown["used"]["cpu_seconds"] == pytest.approx(stay[7]["cpu_us"] / SECOND, abs=0.001)
@@ -233,6 +276,7 @@ def test_the_job_of_a_dead_node_is_closed_until_the_node_comes_back(tmp_path):
         def reopened():
             server.post(stay[:12], query="?node=dead")
             return "are back: dead" in server.log
+
         wait_for(reopened, "the node to be back")
         server.stop()
     shown = server.store.ask("show", 1)

@@ -55,7 +55,9 @@ class Site:
                 return
             options = self.server.agent_options(TOKEN if name == "head" else NODE_TOKEN)
             options += () if name == "head" else ("--node", name)
-            self.running[name] = Agent(self.directory / name, *options, prefix=self.prefix, config=self.configs[name])
+            self.running[name] = Agent(
+                self.directory / name, *options, prefix=self.prefix, config=self.configs[name]
+            )
         except AssertionError:
             if name not in self.full:
                 raise
@@ -71,7 +73,9 @@ class Site:
 
     def toggle_network(self):
         self.is_cut = not self.is_cut
-        run(*self.prefix, "ip", "rule", "add" if self.is_cut else "del", "pref", 1, "to", ADDRESS, "blackhole")
+        run(
+            *self.prefix, "ip", "rule", "add" if self.is_cut else "del", "pref", 1, "to", ADDRESS, "blackhole"
+        )
 
     def toggle_disk(self, name):
         ballast = self.directory / name / "ballast"
@@ -106,8 +110,12 @@ class Site:
 def namespaces(root):
     """The words that enter a network with only loopback, and mounts of its own."""
     need_programs("ip")
-    with subprocess.Popen(["unshare", "--net", "--mount", "sh", "-c", "ip link set lo up; echo; read -r _"],
-                          env=CLEAN_ENV, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+    with subprocess.Popen(
+        ["unshare", "--net", "--mount", "sh", "-c", "ip link set lo up; echo; read -r _"],
+        env=CLEAN_ENV,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as holder:
         assert holder.stdout.readline()
         yield ["/usr/bin/nsenter", f"--target={holder.pid}", "--net", "--mount"]
 
@@ -137,10 +145,11 @@ def test_a_replayed_stream_ends_as_it_would_undisturbed(namespaces, tmp_path):
             assert calm.post(records, TOKEN if host == "head" else NODE_TOKEN).status == 200
 
     with Site(tmp_path, namespaces, ["server"]) as site:
+
         def feed(host, number):
             size = len(stream[host]) // rounds
             site.kill(host)
-            feed_journal(tmp_path / host, stream[host][number * size:(number + 1) * size])
+            feed_journal(tmp_path / host, stream[host][number * size : (number + 1) * size])
             site.start(host)
 
         site.toggle_disk("server")
@@ -195,7 +204,10 @@ def test_no_live_job_or_script_is_missing_and_every_difference_has_its_gap(clust
     draw, scripts = random.Random(SEED), {}
     # Else the controller's agent, which is on the nodes' machine, would make up for what theirs miss.
     blind = cluster.directory / "etc" / "blind.conf"
-    blind.write_text(re.sub(r".*/cgroup\n", "", blind.with_name("slurm.conf").read_text()) + "ProctrackType=proctrack/pgid\n")
+    blind.write_text(
+        re.sub(r".*/cgroup\n", "", blind.with_name("slurm.conf").read_text())
+        + "ProctrackType=proctrack/pgid\n"
+    )
     site.configs["head"] += f"[slurm]\nconf = {blind}\n"
     site.restart("head")
     assert "no cgroups to record" in site.log("head")
@@ -205,7 +217,11 @@ def test_no_live_job_or_script_is_missing_and_every_difference_has_its_gap(clust
         scripts[cluster.submit(script, f"--nodelist=node{1 + len(scripts) % 2}")] = script
 
     steps = [(submit,)] * 6 + [(site.restart, "server")] * 2 + [(site.toggle_network,)] * 2
-    steps += [(action, name) for action in (site.restart, site.toggle_disk, site.toggle_disk) for name in ("server", *HOSTS)]
+    steps += [
+        (action, name)
+        for action in (site.restart, site.toggle_disk, site.toggle_disk)
+        for name in ("server", *HOSTS)
+    ]
     draw.shuffle(steps)
     for action, *arguments in [(submit,), (submit,), *steps]:
         action(*arguments)

@@ -35,13 +35,15 @@ static void echo(G_GNUC_UNUSED void *context, Exchange *exchange)
 {
     g_auto(GStrv) parameters = exchange_parameters(exchange);
     g_autofree char *joined = g_strjoinv("|", parameters);
-    g_autofree char *text = g_strdup_printf("%s %s %" G_GINT64_FORMAT ".", exchange_path(exchange), joined, exchange_peer_uid(exchange));
+    g_autofree char *text = g_strdup_printf("%s %s %" G_GINT64_FORMAT ".", exchange_path(exchange), joined,
+                                            exchange_peer_uid(exchange));
     exchange_answer(exchange, 200, "text/plain", text, strlen(text), NULL);
 }
 
 static int set_up(void **state)
 {
-    static const Route routes[] = {{"GET", "/slow", RUNS_IN_POOL, answer_slowly}, {"GET", "/echo/*", RUNS_LATER, echo}, {0}};
+    static const Route routes[] = {
+        {"GET", "/slow", RUNS_IN_POOL, answer_slowly}, {"GET", "/echo/*", RUNS_LATER, echo}, {0}};
     Rig *rig = *state = g_new(Rig, 1);
     *rig = (Rig){scratch_new(), .begun = g_async_queue_new(), .leave = g_async_queue_new()};
     g_autofree char *file = scratch_write(rig->directory, "conf", "[server]\nquery_threads = 1\n", -1);

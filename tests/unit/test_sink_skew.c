@@ -53,8 +53,7 @@ static void pass_time(Node *node, gint64 seconds)
 
 static void ask_server(Node *node, gint64 noise)
 {
-    skew_measure(node->skew, reading(node), STORY_START_US + (node->now + noise) * SECOND_US,
-                 reading(node));
+    skew_measure(node->skew, reading(node), STORY_START_US + (node->now + noise) * SECOND_US, reading(node));
 }
 
 /* Returns the time by the node's clock. */

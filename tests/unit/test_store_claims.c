@@ -59,8 +59,8 @@ TEST(a_claim_keeps_its_stay_from_a_forged_log_line)
 TEST(a_stay_that_two_agents_saw_counts_once_and_one_that_follows_it_counts_too)
 {
     g_auto(StoreFixture) fixture = store_fixture_new();
-    APPLY(fixture.store, "node_totals job=7 node=a first_seen=10 ended=10.5 time=11 run=1 uid=-3 cpu=1", OWNED_BY_1,
-          "node_totals job=7 node=a first_seen=10.001 ended=10.5 time=11 run=2 uid=1 cpu=1",
+    APPLY(fixture.store, "node_totals job=7 node=a first_seen=10 ended=10.5 time=11 run=1 uid=-3 cpu=1",
+          OWNED_BY_1, "node_totals job=7 node=a first_seen=10.001 ended=10.5 time=11 run=2 uid=1 cpu=1",
           "node_totals job=7 node=a first_seen=10.05 time=12 run=1 uid=-3 cpu=2");
     g_autoptr(Job) job = must_load(fixture.store, USER(1), "7", UNKNOWN);
     assert_int_equal(job->usage.cpu_us, 3 * SECOND_US);
