@@ -78,16 +78,22 @@ static void add(guint64 *value, const char *word)
     *value = counter_sum(*value, counter_parse(word));
 }
 
+/* Version 4 leaves the opens of files out of "events:". */
+static int column_of(const char *operation)
+{
+    if (g_str_equal(operation, "READ:") || g_str_equal(operation, "READ_PLUS:"))
+        return READS;
+    if (g_str_equal(operation, "OPEN:") || g_str_equal(operation, "OPEN_NOATTR:"))
+        return OPENS;
+    return g_str_equal(operation, "WRITE:") ? WRITES : METADATA_CALLS;
+}
+
 static void take_operation(guint64 *values, char *const *words)
 {
     if (g_strv_contains(keep_alives, words[0]))
         return;
-    gboolean reads = g_str_equal(words[0], "READ:") || g_str_equal(words[0], "READ_PLUS:");
     if (!g_str_equal(words[0], "COMMIT:"))
-        add(&values[reads                             ? READS
-                    : g_str_equal(words[0], "WRITE:") ? WRITES
-                                                      : METADATA_CALLS],
-            words[CALLS_WORD]);
+        add(&values[column_of(words[0])], words[CALLS_WORD]);
     add(&values[ERRORS], words[TIMEOUTS_WORD]);
     add(&values[IO_MS], words[EXECUTE_WORD]);
 }

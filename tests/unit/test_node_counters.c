@@ -211,7 +211,8 @@ static void add_nfs_mount(GString *text, const char *path, int age, int bytes)
                            "device s:/e mounted on %s with fstype nfs4 statvers=1.1\n\tage:\t%d\n"
                            "\tevents:\t1 2 3 4 55 6\n\tbytes:\t%d 20 1 2 300 400 5 6\n\tper-op statistics\n"
                            "\t        READ: 7 7 1 9 9 1 1 30 0\n\t       WRITE: 8 8 0 9 9 1 1 40\n"
-                           "\t     GETATTR: 9 9 0 9 9 1 1 5 0\n\t    SEQUENCE: 99 99 0 9 9 1 1 99 0\n\n",
+                           "\t     GETATTR: 9 9 0 9 9 1 1 5 0\n\t    SEQUENCE: 99 99 0 9 9 1 1 99 0\n"
+                           "\t        OPEN: 2 2 0 9 9 1 1 0 0\n\n",
                            path, age, bytes);
 }
 
@@ -225,7 +226,7 @@ TEST(nfs_counts_a_file_system_once_however_often_it_is_mounted)
         "30 1 0:51 / /my\\040home rw - nfs4 s:/e rw\n31 1 0:51 /a /again rw - nfs4 s:/e rw\n");
     g_autoptr(GPtrArray) rows = read_rows(&nfs_traffic, root);
     assert_int_equal(rows->len, 1);
-    assert_row(&nfs_traffic, rows, "/my home", "11 22 300 400 7 8 55 9 75 1");
+    assert_row(&nfs_traffic, rows, "/my home", "11 22 300 400 7 8 57 9 75 1");
 }
 
 static GPtrArray *read_public(const TrafficType *type, const char *name, const char *place)
