@@ -47,9 +47,11 @@ static guint32 checksum(const void *data, gsize size)
 static void append_tally(GString *out, const RecordBatch *records)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new(subject_hash, subject_equal);
-    for (guint i = 0; i < records->len; i++) {
+    for (guint i = 0, run; i < records->len; i += run) {
+        for (run = 1; i + run < records->len && subject_equal(records->pdata[i], records->pdata[i + run]);)
+            run++;
         guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, records->pdata[i]));
-        g_hash_table_insert(counts, records->pdata[i], GUINT_TO_POINTER(count + 1));
+        g_hash_table_insert(counts, records->pdata[i], GUINT_TO_POINTER(count + run));
     }
     GHashTableIter each;
     gpointer key, count;

@@ -168,25 +168,56 @@ static gboolean take_value(Cursor *cursor, void *record, const Field *field)
     }
 }
 
-static const Field *find_field(const Field *field, Span name)
+/* A field as it begins in a line. */
+typedef struct {
+    const Field *field; /* NULL at the end of a kind's */
+    char *text;         /* ,"NAME": */
+    gsize length;
+    guint64 start; /* its first eight bytes, or all of a shorter one */
+    guint64 mask;
+} Key;
+
+static const Key *keys_of(RecordKind kind)
 {
-    for (; field->name; field++) {
-        if (field->name[0] == name.text[0] && strncmp(field->name, name.text, name.length) == 0 &&
-            field->name[name.length] == '\0')
-            return field;
+    static Key *keys[RECORD_KIND_COUNT];
+    if (g_once_init_enter(&keys[kind])) {
+        GArray *made = g_array_new(TRUE, FALSE, sizeof(Key));
+        for (const Field *field = record_schema(kind)->fields; field->name; field++) {
+            Key key = {field, g_strdup_printf(",\"%s\":", field->name)};
+            key.length = strlen(key.text);
+            memcpy(&key.start, key.text, MIN(key.length, sizeof key.start));
+            memset(&key.mask, 0xff, MIN(key.length, sizeof key.mask));
+            g_array_append_val(made, key);
+        }
+        g_once_init_leave(&keys[kind], (Key *)g_array_free(made, FALSE));
+    }
+    return keys[kind];
+}
+
+/* Tries the keys from that one on. */
+static const Key *take_key(Cursor *cursor, const Key *key)
+{
+    guint64 start = 0;
+    if ((gsize)(cursor->end - cursor->at) >= sizeof start)
+        memcpy(&start, cursor->at, sizeof start);
+    else
+        memcpy(&start, cursor->at, cursor->end - cursor->at);
+    for (; key->field; key++) {
+        if ((start & key->mask) == key->start && take_bytes(cursor, key->text, key->length))
+            return key;
     }
     return NULL;
 }
 
 /* A newer agent's lines must be no slower. */
-static gboolean skip_new_field(Cursor *cursor, const Field *fields, Span name)
+static gboolean skip_new_field(Cursor *cursor, const Key *keys)
 {
-    static const Field envelope[] = {{"v"}, {"kind"}, {0}};
-    if (find_field(fields, name) || find_field(envelope, name) ||
-        g_strstr_len(name.text, (gssize)name.length, "_base64"))
+    Span span;
+    if (take_key(cursor, keys) || TAKE(cursor, ",\"v\"") || TAKE(cursor, ",\"kind\"") || !TAKE(cursor, ",") ||
+        !take_plain_string(cursor, &span) || g_strstr_len(span.text, (gssize)span.length, "_base64") ||
+        !TAKE(cursor, ":"))
         return FALSE;
     gint64 number;
-    Span span;
     if (cursor->at < cursor->end && (*cursor->at == '"' || *cursor->at == '['))
         return (*cursor->at == '"' ? take_string : take_list)(cursor, &span);
     return take_boolean(cursor, &number) || take_integer(cursor, &number);
@@ -194,15 +225,12 @@ static gboolean skip_new_field(Cursor *cursor, const Field *fields, Span name)
 
 static gboolean take_fields(Cursor *cursor, Record *record)
 {
-    const Field *fields = record_schema(record->kind)->fields, *next = fields;
-    while (TAKE(cursor, ",")) {
-        Span name;
-        if (!take_plain_string(cursor, &name) || !TAKE(cursor, ":"))
+    const Key *keys = keys_of(record->kind), *next = keys;
+    while (cursor->at < cursor->end && *cursor->at == ',') {
+        const Key *key = take_key(cursor, next);
+        if (key ? !take_value(cursor, record, key->field) : !skip_new_field(cursor, keys))
             return FALSE;
-        const Field *field = find_field(next, name);
-        if (field ? !take_value(cursor, record, field) : !skip_new_field(cursor, fields, name))
-            return FALSE;
-        next = field ? field + 1 : next;
+        next = key ? key + 1 : next;
     }
     return (TAKE(cursor, "}\n") || TAKE(cursor, "}")) && cursor->at == cursor->end;
 }

@@ -11,21 +11,20 @@ static inline gboolean is_plain(guchar byte)
     return byte >= 0x20 && byte < 0x80 && byte != '"' && byte != '\\';
 }
 
-/* Whether all eight bytes are plain. Subtraction sets the top bit of a byte that was smaller. */
-static inline gboolean are_plain(const char *bytes)
-{
-    const guint64 each = G_MAXUINT64 / 0xff;
-    guint64 word;
-    memcpy(&word, bytes, sizeof word);
-    guint64 tops = word | (word - each * 0x20) | ((word ^ each * '"') - each) | ((word ^ each * '\\') - each);
-    return (tops & each * 0x80) == 0;
-}
-
+/* Looks at eight bytes at a time. Subtraction sets the top bit of a byte that was smaller, and may also set
+ * those of later bytes. */
 static inline gsize plain_length(const char *text, gsize size)
 {
+    const guint64 each = G_MAXUINT64 / 0xff;
     gsize length = 0;
-    while (length + sizeof(guint64) <= size && are_plain(text + length))
-        length += sizeof(guint64);
+    for (guint64 word; length + sizeof word <= size; length += sizeof word) {
+        memcpy(&word, text + length, sizeof word);
+        word = GUINT64_FROM_LE(word);
+        guint64 tops =
+            word | (word - each * 0x20) | ((word ^ each * '"') - each) | ((word ^ each * '\\') - each);
+        if (tops & each * 0x80)
+            return length + __builtin_ctzll(tops & each * 0x80) / 8;
+    }
     while (length < size && is_plain(text[length]))
         length++;
     return length;

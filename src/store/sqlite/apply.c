@@ -245,6 +245,7 @@ gboolean store_apply(Store *store, const RecordBatch *batch, GError **error)
     g_autoptr(GArray) changed_stays = g_array_new(FALSE, FALSE, sizeof(gint64));
     Application work = {store->database, blobs, NULL, seen, G_QUEUE_INIT, grown, changed, changed_stays};
 
+    store_prepare_for(store, batch);
     store_begin(store, STORE_WRITE);
     guint keyless = put_facts(&work, batch);
     rebind_stale(&work);

@@ -71,12 +71,34 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
+/* Statements are long and are looked up for each row, so this reads only every few bytes. */
+static guint sql_hash(const void *pointer)
+{
+    const char *sql = pointer;
+    gsize length = strlen(sql);
+    guint hash = length;
+    for (gsize i = 0; i < length; i += length / 16 + 1)
+        hash = hash * 33 + (guchar)sql[i];
+    return hash;
+}
+
+/* SQLite would count each allocation under a lock. This has no effect once it is in use. */
+static void configure_library(void)
+{
+    static gsize done;
+    if (g_once_init_enter(&done)) {
+        sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+        g_once_init_leave(&done, 1);
+    }
+}
+
 Database *database_open(const char *path)
 {
+    configure_library();
     Database *database = g_new0(Database, 1);
     database->path = g_strdup(path);
     database->deadline_us = UNKNOWN;
-    database->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize);
+    database->statements = g_hash_table_new_full(sql_hash, g_str_equal, g_free, finalize);
     /* A name that starts with "file:" would be read as a URI. */
     g_autofree char *name = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
     if (check(database,
@@ -122,14 +144,14 @@ void database_script(Database *database, const char *sql)
         check(database, sqlite3_exec(database->handle, sql, NULL, NULL, NULL));
 }
 
-static int bind_value(sqlite3_stmt *statement, int index, const Value *value)
+static int bind_value(sqlite3_stmt *statement, int index, const Value *value, sqlite3_destructor_type keeping)
 {
     if (value->text)
-        return sqlite3_bind_text(statement, index, value->text, -1, SQLITE_TRANSIENT);
+        return sqlite3_bind_text(statement, index, value->text, -1, keeping);
     if (value->bytes) {
         gsize size;
         const void *data = g_bytes_get_data(value->bytes, &size);
-        return sqlite3_bind_blob64(statement, index, size ? data : "", size, SQLITE_TRANSIENT);
+        return sqlite3_bind_blob64(statement, index, size ? data : "", size, keeping);
     }
     if (value->number != UNKNOWN)
         return sqlite3_bind_int64(statement, index, value->number);
@@ -147,13 +169,24 @@ static sqlite3_stmt *prepare(Database *database, const char *sql)
     return statement;
 }
 
-sqlite3_stmt *database_query(Database *database, const char *sql, Values values)
+static sqlite3_stmt *start(Database *database, const char *sql, Values values,
+                           sqlite3_destructor_type keeping)
 {
     sqlite3_stmt *statement = database->error ? NULL : prepare(database, sql);
     gsize wanted = statement ? sqlite3_bind_parameter_count(statement) : 0;
-    for (gsize i = 0; values.items && i < MIN(values.count, wanted); i++)
-        check(database, bind_value(statement, i + 1, &values.items[i]));
+    for (gsize i = 0; i < wanted; i++) {
+        int result =
+            bind_value(statement, (int)i + 1,
+                       values.items && i < values.count ? &values.items[i] : &NUMBER(UNKNOWN), keeping);
+        if (result != SQLITE_OK)
+            check(database, result);
+    }
     return statement;
+}
+
+sqlite3_stmt *database_query(Database *database, const char *sql, Values values)
+{
+    return start(database, sql, values, SQLITE_TRANSIENT);
 }
 
 gboolean database_next(Database *database, sqlite3_stmt *query)
@@ -164,9 +197,10 @@ gboolean database_next(Database *database, sqlite3_stmt *query)
     return check(database, result) && result == SQLITE_ROW;
 }
 
+/* The values outlast the statement's run, so they need no copies. */
 gint64 database_run(Database *database, const char *sql, Values values)
 {
-    sqlite3_stmt *query = database_query(database, sql, values);
+    sqlite3_stmt *query = start(database, sql, values, SQLITE_STATIC);
     gint64 number = database_next(database, query) ? column_number(query, 0) : UNKNOWN;
     sqlite3_reset(query);
     return number;

@@ -16,6 +16,12 @@ static const char settings[] = "PRAGMA cache_size = -1024; PRAGMA synchronous = 
                                "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = FAST;"
                                "PRAGMA journal_size_limit = 8388608";
 
+/* A server writes the rows of all running jobs again and again, and they should stay in memory. A longer log
+ * also lets one checkpoint stand for many writes of a page. */
+#define BUSY_BATCH_RECORDS 10000
+static const char busy_settings[] = "PRAGMA cache_size = -196608; PRAGMA wal_autocheckpoint = 32768;"
+                                    "PRAGMA journal_size_limit = 268435456";
+
 static gboolean fail_missing(GError **error, const char *directory)
 {
     return fail(error, ERROR_NOT_FOUND,
@@ -126,6 +132,14 @@ void store_close(Store *store)
         return;
     database_close(store->database);
     g_free(store);
+}
+
+void store_prepare_for(Store *store, const RecordBatch *batch)
+{
+    if (store->busy || batch->len < BUSY_BATCH_RECORDS)
+        return;
+    database_script(store->database, busy_settings);
+    store->busy = TRUE;
 }
 
 void store_begin(Store *store, StoreAccess access)

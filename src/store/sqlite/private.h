@@ -11,10 +11,14 @@ struct Store {
     Database *database;
     StoreAccess access;
     LogFault keyless;
+    gboolean busy; /* it has had a batch of a size that only a server's journal gives */
 };
 
 /* open.c. Starts a transaction, for database_end. It fails if another release has changed the format. */
 void store_begin(Store *store, StoreAccess access);
+
+/* Spends more memory and a longer log from the first very large batch on. */
+void store_prepare_for(Store *store, const RecordBatch *batch);
 
 /* submissions.c. The first returns whether its key is new. */
 gboolean submissions_put(Database *database, Blobs *blobs, const SubmissionRecord *submission);
