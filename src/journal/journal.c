@@ -21,7 +21,7 @@ const ConfigKey journal_keys[] = {
     {0},
 };
 
-const SinkService server_store_service = {2 * SECOND_US, 64 * MIB, TRUE};
+const SinkService server_store_service = {2 * SECOND_US, 48 * MIB, TRUE};
 
 struct Journal {
     char *directory;

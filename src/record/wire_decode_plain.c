@@ -26,12 +26,29 @@ static inline gboolean take_bytes(Cursor *cursor, const char *bytes, gsize lengt
 
 #define TAKE(cursor, literal) take_bytes(cursor, literal, sizeof(literal) - 1)
 
+/* Reads eight digits at once, if that many follow. */
+static gboolean add_eight_digits(const char *at, guint64 *value)
+{
+    const guint64 each = G_MAXUINT64 / 0xff;
+    guint64 word;
+    memcpy(&word, at, sizeof word);
+    word = GUINT64_FROM_LE(word) ^ each * '0';
+    if ((word | (word + each * 6)) & each * 0xf0)
+        return FALSE;
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    *value = *value * 100000000 + (guint32)(word * 10000 + (word >> 32));
+    return TRUE;
+}
+
 /* Nineteen digits cannot overflow an unsigned number. */
 static gboolean take_integer(Cursor *cursor, gint64 *number)
 {
     gboolean negative = TAKE(cursor, "-");
     const char *start = cursor->at, *at = start;
     guint64 value = 0;
+    while (cursor->end - at >= 8 && add_eight_digits(at, &value))
+        at += 8;
     for (; at < cursor->end && (guchar)(*at - '0') < 10; at++)
         value = value * 10 + (guchar)(*at - '0');
     if (at == start || at - start > 19 || value > G_MAXINT64 || (*start == '0' && at - start > 1))

@@ -69,7 +69,9 @@ static void put_unplaced(Application *work, const Record *record)
 
 static gboolean put_program_fact(Application *work, Table table, const void *record, const StayPart *stay)
 {
-    gboolean written = table_put(work->database, table, record, VALUES(NUMBER(stay->id)));
+    gboolean again = !stay->is_new && (table == TABLE_NODE_TOTALS || table == TABLE_EXECUTABLES);
+    gboolean written =
+        (again ? table_advance : table_put)(work->database, table, record, VALUES(NUMBER(stay->id)));
     if (written && !stay->runs)
         g_array_append_val(work->changed_stays, stay->id);
     return written;
@@ -121,10 +123,10 @@ static void put_stay_fact(Application *work, const void *record, StayPart *stay)
         put_program_fact(work, TABLE_PACKAGES, record, stay);
         break;
     case RECORD_MOUNT:
-        table_put(work->database, TABLE_MOUNTS, record, VALUES(NUMBER(stay->id)));
+        table_advance(work->database, TABLE_MOUNTS, record, VALUES(NUMBER(stay->id)));
         break;
     case RECORD_GPU:
-        table_put(work->database, TABLE_GPUS, record, VALUES(NUMBER(stay->id)));
+        table_advance(work->database, TABLE_GPUS, record, VALUES(NUMBER(stay->id)));
         break;
     default:
         put_fact(work, record);
@@ -188,6 +190,8 @@ static void rebind_stale(Application *work)
 static gboolean put_detail(Application *work, const void *record, gint64 stay)
 {
     RecordKind kind = ((const Record *)record)->kind;
+    if (kind == RECORD_PROCESS && ((const ProcessRecord *)record)->outcome == PROCESS_RUNNING)
+        return table_advance(work->database, TABLE_PROCESSES, record, VALUES(NUMBER(stay)));
     if (kind == RECORD_PROCESS)
         return table_put(work->database, TABLE_PROCESSES, record, VALUES(NUMBER(stay)));
     if (kind == RECORD_FILE || kind == RECORD_FAILED_CALL)

@@ -19,7 +19,7 @@ static const char settings[] = "PRAGMA cache_size = -1024; PRAGMA synchronous = 
 /* A server writes the rows of all running jobs again and again, and they should stay in memory. A longer log
  * also lets one checkpoint stand for many writes of a page. */
 #define BUSY_BATCH_RECORDS 10000
-static const char busy_settings[] = "PRAGMA cache_size = -196608; PRAGMA wal_autocheckpoint = 32768;"
+static const char busy_settings[] = "PRAGMA cache_size = -131072; PRAGMA wal_autocheckpoint = 32768;"
                                     "PRAGMA journal_size_limit = 268435456";
 
 static gboolean fail_missing(GError **error, const char *directory)

@@ -61,6 +61,19 @@ static int by_id(const void *a, const void *b)
     return compare_numbers((*(StayPart *const *)a)->id, (*(StayPart *const *)b)->id);
 }
 
+/* A server's batch is far larger than the processor's cache. */
+static void prefetch_after(const GPtrArray *records, guint index)
+{
+    if (index + 8 >= records->len)
+        return;
+    for (gsize offset = 0; offset < sizeof(SampleRecord); offset += 64)
+        __builtin_prefetch((const char *)records->pdata[index + 8] + offset);
+    const Record *near = records->pdata[index + 4];
+    __builtin_prefetch(near->cluster);
+    __builtin_prefetch(near->job);
+    __builtin_prefetch(near->node);
+}
+
 GPtrArray *stays_group(Database *database, const GPtrArray *records)
 {
     GPtrArray *stays = g_ptr_array_new_with_free_func(stay_part_free);
@@ -68,6 +81,7 @@ GPtrArray *stays_group(Database *database, const GPtrArray *records)
     StayPart *stay = NULL;
     for (guint i = 0; i < records->len; i++) {
         Record *record = records->pdata[i];
+        prefetch_after(records, i);
         if ((!stay || !stay_equal(stay->head, record)) && !(stay = g_hash_table_lookup(found, record))) {
             stay = find_or_add(database, record);
             g_hash_table_insert(found, record, stay);

@@ -5,7 +5,7 @@
 #include "store/sqlite/lists.h"
 
 enum {
-    STAY_FIELDS = 4, /* the head's first fields, which are columns of stays */
+    STAY_FIELDS = 4, /* the head's first fields, which are columns of stays; time_us is next */
     MAX_COLUMNS = 96,
 };
 
@@ -72,6 +72,7 @@ typedef struct {
     GString *probe; /* for the id and the time alone */
     GString *insert;
     GString *update;
+    GString *advance; /* updates the row with that key, if it is older */
 } Statements;
 
 static const char *column_name(const Layout *layout, const Statements *made, int index)
@@ -117,12 +118,15 @@ static void make_writes(const Layout *layout, Statements *made)
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GString) parameters = g_string_new(NULL);
     g_autoptr(GString) changes = g_string_new(NULL);
+    g_autoptr(GString) keys = g_string_new(NULL);
     const char *name;
     for (int i = layout->of_stay ? STAY_FIELDS : 0; (name = column_name(layout, made, i)); i++) {
         g_assert(i < MAX_COLUMNS);
         g_string_append_printf(names, ",\"%s\"", name);
         g_string_append_printf(parameters, ",?%d", i + 1);
-        if (i != made->field_count && !g_strv_contains(layout->keys, name))
+        if (g_strv_contains(layout->keys, name))
+            g_string_append_printf(keys, " AND \"%s\" IS ?%d", name, i + 1);
+        else if (i != made->field_count)
             g_string_append_printf(changes, ",\"%s\"=?%d", name, i + 1);
     }
     made->insert = g_string_new(NULL);
@@ -131,6 +135,9 @@ static void make_writes(const Layout *layout, Statements *made)
                     parameters->str + 1);
     g_string_printf(made->update, "UPDATE %s SET %s WHERE id = ?%d", layout->name, changes->str + 1,
                     made->field_count + 1);
+    made->advance = g_string_new(NULL);
+    g_string_printf(made->advance, "UPDATE %s SET %s WHERE time_us < ?%d%s", layout->name, changes->str + 1,
+                    STAY_FIELDS + 1, keys->str);
 }
 
 static const Statements *statements_of(Table table)
@@ -216,16 +223,26 @@ sqlite3_stmt *table_find(Database *database, Table table, const void *record, Va
     return find_by_key(database, made, made->find, record, extras);
 }
 
+/* `items` has room for MAX_COLUMNS. */
+static Values values_of(Database *database, Table table, gint64 row, const void *record, Values extras,
+                        Value *items)
+{
+    const Statements *made = statements_of(table);
+    Values values = {items, made->field_count + 1 + extras.count};
+    for (gsize i = 0; i < values.count; i++) {
+        items[i] = layouts[table].of_stay && i < STAY_FIELDS ? NUMBER(UNKNOWN)
+                                                             : value_at(made, i, record, row, extras);
+        if (is_shared_list(&layouts[table], made, i))
+            items[i] = NUMBER(lists_put(database, items[i].bytes));
+    }
+    return values;
+}
+
 gint64 table_write(Database *database, Table table, gint64 row, const void *record, Values extras)
 {
     const Statements *made = statements_of(table);
     Value items[MAX_COLUMNS];
-    Values values = {items, made->field_count + 1 + extras.count};
-    for (gsize i = 0; i < values.count; i++) {
-        items[i] = value_at(made, i, record, row, extras);
-        if (is_shared_list(&layouts[table], made, i))
-            items[i] = NUMBER(lists_put(database, items[i].bytes));
-    }
+    Values values = values_of(database, table, row, record, extras, items);
     if (row == UNKNOWN)
         return database_insert(database, made->insert->str, values);
     database_run(database, made->update->str, values);
@@ -252,4 +269,13 @@ gboolean table_put(Database *database, Table table, const void *record, Values e
         return FALSE;
     table_write(database, table, row, record, extras);
     return TRUE;
+}
+
+gboolean table_advance(Database *database, Table table, const void *record, Values extras)
+{
+    Value items[MAX_COLUMNS];
+    database_run(database, statements_of(table)->advance->str,
+                 values_of(database, table, UNKNOWN, record, extras, items));
+    return (!database->error && sqlite3_changes(database->handle) > 0) ||
+           table_put(database, table, record, extras);
 }

@@ -53,3 +53,6 @@ gint64 table_write(Database *database, Table table, gint64 row, const void *reco
 
 /* Writes the record unless the one with its key outranks it. Returns whether it did. */
 gboolean table_put(Database *database, Table table, const void *record, Values extras);
+
+/* The same for running totals: quicker where the key has an older row, and slower where it has none. */
+gboolean table_advance(Database *database, Table table, const void *record, Values extras);
