@@ -1,0 +1,37 @@
+#include "store/retention.h"
+
+#include "record/record.h"
+
+/* A bare number is seconds, so the least value turns "jobs = 365" into an error. */
+#define KEPT_FOR(name) {"retention", name, CONFIG_DURATION, NULL, "1d"}
+
+const ConfigKey retention_keys[] = {
+    [DATA_FULL_SAMPLES] = KEPT_FOR("full_samples"),
+    [DATA_SAMPLES] = KEPT_FOR("samples"),
+    [DATA_PROCESSES] = KEPT_FOR("processes"),
+    [DATA_FILES] = KEPT_FOR("files"),
+    [DATA_ENVIRONMENTS] = KEPT_FOR("environments"),
+    [DATA_SCRIPTS] = KEPT_FOR("scripts"),
+    [DATA_LINKS] = KEPT_FOR("links"),
+    [DATA_MOUNT_HEALTH] = KEPT_FOR("mount_health"),
+    [DATA_JOBS] = KEPT_FOR("jobs"),
+    {"retention", "thinned_interval", CONFIG_DURATION, "10min", "1s"},
+    {"retention", "interval", CONFIG_DURATION, "6h", "100ms"},
+    {0},
+};
+
+Retention retention_read(const Config *config)
+{
+    Retention retention = {.thinned_interval_us = config_number(config, "retention", "thinned_interval")};
+    for (DataKind kind = 0; kind < DATA_KIND_COUNT; kind++)
+        retention.keep_us[kind] = config_number(config, "retention", retention_keys[kind].name);
+    return retention;
+}
+
+gint64 retention_cutoff(const Retention *retention, DataKind kind, gint64 now_us)
+{
+    gint64 cutoff_us = retention->keep_us[kind] > 0 ? now_us - retention->keep_us[kind] : UNKNOWN;
+    gint64 jobs_us = retention->keep_us[DATA_JOBS];
+    gboolean is_part = kind >= DATA_SAMPLES && kind <= DATA_SCRIPTS;
+    return is_part && jobs_us > 0 ? MAX(cutoff_us, now_us - jobs_us) : cutoff_us;
+}
