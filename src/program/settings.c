@@ -57,6 +57,10 @@ static const ConfigKey *const *all_tables(void)
             if ((*type)->keys)
                 g_ptr_array_add(tables, (void *)(*type)->keys);
         }
+        for (const SinkType *const *type = sink_types; *type; type++) {
+            if ((*type)->keys)
+                g_ptr_array_add(tables, (void *)(*type)->keys);
+        }
         g_ptr_array_add(tables, NULL);
     }
     return (const ConfigKey *const *)tables->pdata;

@@ -2,10 +2,9 @@
 
 #include "base/error.h"
 
-static const SinkType *const types[] = {
-    &store_sink,
-    &server_sink,
-    &sgas_sink,
+const SinkType *const sink_types[] = {
+    &store_sink, &server_sink,        &sgas_sink,  &influxdb_sink, &prometheus_sink,
+    &kafka_sink, &elasticsearch_sink, &files_sink, NULL,
 };
 
 const ConfigKey sink_keys[] = {
@@ -16,6 +15,9 @@ const ConfigKey sink_keys[] = {
     {"sink.*", "key_file", CONFIG_TEXT},
     {"sink.*", "ca_file", CONFIG_TEXT},
     {"sink.*", "token_file", CONFIG_TEXT},
+    {"sink.*", "user", CONFIG_TEXT},
+    {"sink.*", "password_file", CONFIG_TEXT},
+    {"sink.*", "records", CONFIG_TEXT},
     {"sink.*", "run_by", CONFIG_CHOICE, NULL, "agent server both"},
     {"sink.*", "timeout", CONFIG_DURATION, "60s", "100ms"},
     {"sink.*", "interval", CONFIG_DURATION, "5 min"},
@@ -28,10 +30,10 @@ const ConfigKey sink_keys[] = {
 const SinkType *sink_type_find(const char *type, GError **error)
 {
     g_autoptr(GString) known = g_string_new(NULL);
-    for (gsize i = 0; i < G_N_ELEMENTS(types); i++) {
-        if (type && g_ascii_strcasecmp(types[i]->type, type) == 0)
-            return types[i];
-        g_string_append_printf(known, " %s", types[i]->type);
+    for (const SinkType *const *each = sink_types; *each; each++) {
+        if (type && g_ascii_strcasecmp((*each)->type, type) == 0)
+            return *each;
+        g_string_append_printf(known, " %s", (*each)->type);
     }
     if (type)
         fail(error, ERROR_INVALID, "there is no sink of type \"%s\" (write one of:%s)", type, known->str);

@@ -29,10 +29,15 @@ typedef struct {
     /* May be NULL. Called whenever the sink has had all records, and then every second, until the program
      * begins to stop. A failure is retried like a batch. */
     gboolean (*idle)(void *sink, GError **error);
+
+    const ConfigKey *keys; /* of [sink.NAME], beyond sink_keys; may be NULL */
 } SinkType;
 
 /* The keys of [sink.NAME] sections. */
 extern const ConfigKey sink_keys[];
+
+/* NULL-terminated. */
+extern const SinkType *const sink_types[];
 
 /* The error lists the types that there are. */
 const SinkType *sink_type_find(const char *type, GError **error);
@@ -48,3 +53,10 @@ extern const SinkType server_sink;
 
 /* Software accounting records of finished jobs, written into `path` or posted to `url`. */
 extern const SinkType sgas_sink;
+
+/* For the systems that sites already run. */
+extern const SinkType influxdb_sink;
+extern const SinkType prometheus_sink;
+extern const SinkType kafka_sink;
+extern const SinkType elasticsearch_sink;
+extern const SinkType files_sink;

@@ -1,0 +1,11 @@
+#include "sink/sink.h"
+
+#include "base/error.h"
+
+static void *open_sink(G_GNUC_UNUSED const SinkSettings *settings, GError **error)
+{
+    fail(error, ERROR_INVALID, "this build has no files sink");
+    return NULL;
+}
+
+const SinkType files_sink = {"files", open_sink};
