@@ -93,7 +93,7 @@ static void put_loads(Page *page, const char *title, const json_t *rows, const c
 {
     static const Column columns[] = {
         {"JOB"},
-        {"USER"},
+        {"USER", COLUMN_ELASTIC, -12},
         {"JOBS", COLUMN_RIGHT},
         LOAD_COLUMNS,
         {"NAME", COLUMN_ELASTIC | COLUMN_OPTIONAL, -12},

@@ -5,7 +5,7 @@
 
 static const Column columns[] = {
     {"JOB"},
-    {"USER"},
+    {"USER", COLUMN_ELASTIC, -12},
     {"CORES", COLUMN_RIGHT},
     {"OF", COLUMN_RIGHT | COLUMN_OPTIONAL},
     {"MEMORY", COLUMN_RIGHT},

@@ -118,6 +118,81 @@ TEST(a_job_without_samples_has_empty_answers)
     assert_refused(*state, "metrics", "job=24 step=0", ERROR_NOT_FOUND, "none for any step");
 }
 
+static gint64 *add_source(Fixture *fixture, gint64 source, const char *subject, double time)
+{
+    SampleRecord *sample = add_sample(fixture, "node1", time, NAN);
+    sample->source = source;
+    sample->subject = g_strdup(subject);
+    return sample->values;
+}
+
+TEST(tasks_are_chosen_by_number_or_all)
+{
+    for (gint64 i = 0; i < 4; i++) {
+        SampleRecord *sample = add_sample(*state, "node1", i < 2 ? 0 : 10, i < 2 ? 0 : (double)i);
+        sample->step = g_strdup("0");
+        sample->task = i % 2;
+    }
+    assert_document(fixture_ask(*state, "metrics", "job=24 task=1"),
+                    "[{'task':1},{'step':'0','cpu_cores':0.3}]");
+    assert_document(fixture_ask(*state, "metrics", "job=24 step=0 task=all"),
+                    "[{'task':0},{},{'task':1},{}]");
+    assert_document(fixture_ask(*state, "metrics", "job=24"), "[]");
+    assert_refused(*state, "metrics", "job=24 task=2", ERROR_NOT_FOUND, "(choose from 0, 1)");
+    assert_refused(*state, "metrics", "job=24 task=all limit=1", ERROR_USAGE, "more than 1 series");
+}
+
+TEST(a_source_has_its_own_fields_and_says_what_it_covers)
+{
+    add_source(*state, SOURCE_ENERGY, NULL, 0)[METRIC_ENERGY_UJ] = 0;
+    add_source(*state, SOURCE_ENERGY, NULL, 10)[METRIC_ENERGY_UJ] = 2500500000;
+    add_source(*state, SOURCE_GPU, "GPU-a", 10)[METRIC_POWER_MW] = 70500;
+    const json_t *rows = fixture_ask(*state, "metrics", "job=24 source=energy");
+    assert_document(rows, "[{},{'covers':'node','energy_joules':2500.5,'mean_power_watts':250.05}]");
+    assert_null(json_object_get(json_array_get(rows, 0), "cpu_cores"));
+    assert_document(fixture_ask(*state, "timeline", "job=24 source=energy"), "{'covers':'node'}");
+    assert_document(fixture_ask(*state, "metrics", "job=24 source=gpu subject=GPU-a"),
+                    "[{'covers':'job','power_watts':70.5}]");
+    assert_refused(*state, "metrics", "job=24 source=gpu subject=b", ERROR_NOT_FOUND, "(choose from GPU-a)");
+    assert_refused(*state, "metrics", "job=24 source=gpu step=0", ERROR_USAGE, "no steps");
+    assert_refused(*state, "metrics", "job=24 subject=/home", ERROR_USAGE, "--source");
+}
+
+TEST(a_mount_rests_at_zero_and_starts_again_with_the_agent)
+{
+    add_sample(*state, "node1", 0, 0);
+    add_sample(*state, "node1", 120, 0);
+    const gint64 bytes[] = {0, 100, 0, 500};
+    for (gsize i = 0; i < G_N_ELEMENTS(bytes); i++)
+        add_source(*state, SOURCE_MOUNT, "/scratch", 30 + 10 * (double)i)[METRIC_READ_BYTES] = bytes[i];
+    assert_document(
+        fixture_ask(*state, "metrics", "job=24 source=mount"),
+        "[{},{'read_bytes_per_second':10},{'read_bytes_per_second':null},{'read_bytes_per_second':50}]");
+    const json_t *read = ask_figure(*state, "job=24 source=mount", "read_bytes_per_second");
+    assert_document(read, "{'min':0,'mean':5,'max':50}");
+    assert_slice(read, 119, "0");
+}
+
+TEST(thinning_and_spans_keep_totals_and_rates)
+{
+    for (int time = 1; time <= 100; time++) {
+        add_sample(*state, "node1", time, 2 * time);
+        add_sample(*state, "node2", time, time);
+    }
+    const json_t *rows = fixture_ask(*state, "metrics", "job=24 limit=20");
+    gint64 samples = 0;
+    for (gsize i = 0; i < json_array_size(rows); i++)
+        samples += json_get_number(json_array_get(rows, i), "samples");
+    assert_int_equal(samples, 200);
+    assert_in_range(json_array_size(rows), 10, 20);
+    assert_document(json_array_get(rows, json_array_size(rows) - 1), "{'cpu_seconds':100,'cpu_cores':1}");
+    assert_document(fixture_ask(*state, "metrics", "job=24 node=node1 every=1m"),
+                    "[{'samples':58,'cpu_cores':2},{'samples':42,'cpu_seconds':200}]");
+    assert_document(fixture_ask(*state, "metrics",
+                                "job=24 node=node1 since=2026-01-05T10:00:52Z until=2026-01-05T10:00:53Z"),
+                    "[{'cpu_seconds':100,'cpu_cores':2},{'cpu_seconds':102}]");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -130,6 +205,10 @@ int main(void)
         FIXTURE_TEST(memory_holds_until_the_next_sample),
         FIXTURE_TEST(time_between_stays_is_unknown),
         FIXTURE_TEST(a_job_without_samples_has_empty_answers),
+        FIXTURE_TEST(tasks_are_chosen_by_number_or_all),
+        FIXTURE_TEST(a_source_has_its_own_fields_and_says_what_it_covers),
+        FIXTURE_TEST(a_mount_rests_at_zero_and_starts_again_with_the_agent),
+        FIXTURE_TEST(thinning_and_spans_keep_totals_and_rates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
