@@ -103,10 +103,9 @@ static HotFile *follow(Gathering *gathering, SurveyedMount *mount, const FileRec
 static void add_reader(Gathering *gathering, HotFile *file, const JobStateRecord *state, TimeSpan span)
 {
     if (file->last_job != gathering->job) {
-        g_autofree char *uid =
-            state->uid == UNKNOWN ? NULL : g_strdup_printf("%" G_GINT64_FORMAT, state->uid);
+        g_autofree char *user = storage_name_user(state);
         add_name(gathering->survey, file->ids, state->alias ? state->alias : state->head.job);
-        add_name(gathering->survey, file->users, state->user ? state->user : uid);
+        add_name(gathering->survey, file->users, user);
         g_array_append_val(file->readers, span);
         file->last_job = gathering->job;
         file->nodes = 0;

@@ -43,6 +43,12 @@ SurveyedMount *storage_survey_find(const StorageSurvey *survey, const char *clus
     return g_hash_table_lookup(survey->by_path, key);
 }
 
+char *storage_name_user(const JobStateRecord *state)
+{
+    return state->user || state->uid == UNKNOWN ? g_strdup(state->user)
+                                                : g_strdup_printf("%" G_GINT64_FORMAT, state->uid);
+}
+
 JobFilter storage_survey_jobs(const StorageSurvey *survey, gint64 since_us)
 {
     JobFilter filter = JOB_FILTER_INIT;

@@ -70,6 +70,9 @@ SurveyedMount *storage_survey_find(const StorageSurvey *survey, const char *clus
 /* The jobs that were there from that time to the survey's end. */
 JobFilter storage_survey_jobs(const StorageSurvey *survey, gint64 since_us);
 
+/* The owner's name, or else the uid, or NULL. */
+char *storage_name_user(const JobStateRecord *state);
+
 /* storage_load.c. The first fills in the mounts' loads and demands. */
 gboolean storage_survey_loads(StorageSurvey *survey, GError **error);
 void load_init(Load *load);

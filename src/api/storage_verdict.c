@@ -48,12 +48,12 @@ static const char *find_common_path(const Verdict *verdict, guint *most)
 
 static void append_culprits(GString *text, const Verdict *verdict)
 {
-    g_autoptr(GPtrArray) users = g_ptr_array_new();
+    g_autoptr(GPtrArray) users = g_ptr_array_new_with_free_func(g_free);
     guint count = verdict->culprits->len, sharing;
     for (guint i = 0; i < count; i++) {
-        char *user = culprit(verdict, i)->job.state->user;
+        g_autofree char *user = storage_name_user(culprit(verdict, i)->job.state);
         if (user && !g_ptr_array_find_with_equal_func(users, user, g_str_equal, NULL))
-            g_ptr_array_add(users, user);
+            g_ptr_array_add(users, g_steal_pointer(&user));
     }
     const JobStateRecord *first = culprit(verdict, 0)->job.state;
     g_string_append(text,

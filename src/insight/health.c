@@ -55,14 +55,16 @@ static GArray *stretches_of(GPtrArray *nodes, const char *name)
 
 void health_add(GPtrArray *nodes, const MountHealthRecord *span, gint64 until_us)
 {
-    if (span->state < HEALTH_OK || span->state > HEALTH_FAILING || span->since_us < 0 ||
-        span->since_us > until_us)
+    if (span->since_us < 0 || span->since_us > until_us)
         return;
     GArray *stretches = stretches_of(nodes, span->head.node);
     Stretch *last = stretches->len > 0 ? &g_array_index(stretches, Stretch, stretches->len - 1) : NULL;
-    if (!last || last->state != span->state || last->until_us < span->since_us) {
-        if (last)
-            last->until_us = MIN(last->until_us, span->since_us);
+    gboolean goes_on = last && last->state == span->state && last->until_us >= span->since_us;
+    if (last && !goes_on)
+        last->until_us = MIN(last->until_us, span->since_us);
+    if (span->state < HEALTH_OK || span->state > HEALTH_FAILING)
+        return;
+    if (!goes_on) {
         Stretch next = {(MountHealth)span->state, span->since_us, .worst_latency_us = UNKNOWN,
                         .error = g_strdup(span->error)};
         g_array_append_val(stretches, next);

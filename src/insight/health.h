@@ -27,7 +27,8 @@ typedef struct {
 /* An array of NodeHealth. */
 GPtrArray *health_new(void);
 
-/* Spans come by node and time. Nothing is known beyond `until_us`. */
+/* Spans come by node and time. One without a state ends the one before it. Nothing is known beyond
+ * `until_us`. */
 void health_add(GPtrArray *nodes, const MountHealthRecord *span, gint64 until_us);
 
 typedef struct {

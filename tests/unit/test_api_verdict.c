@@ -123,6 +123,8 @@ TEST(one_node_alone_cannot_be_sure)
 {
     turn(*state, "node1", HEALTH_HUNG, -100);
     story_probes(*state, "node2", "/scratch", HEALTH_OK, -3000, -1000);
+    story_probes(*state, "stopped", "/scratch", HEALTH_OK, -3000, -200);
+    story_probes(*state, "stopped", "/scratch", HEALTH_OK, -190, -190)->state = UNKNOWN;
     assert_document(verdict(*state),
                     "{'cause':'storage','certain':false,'summary':'probably the storage itself'}");
     assert_contains(evidence(verdict(*state), 1), "No other node probes it");
