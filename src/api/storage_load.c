@@ -19,6 +19,8 @@ enum {
     STORM_CALLS = 10000,
     STORM_CALLS_PER_SECOND = 1000,
     SPARE_JOBS = 1000,
+    USUAL_CALL_BYTES = 128 << 10,
+    LARGEST_CALL_BYTES = 1 << 20,
 };
 
 static const Metric metrics[LOAD_FIGURES] = {METRIC_READ_BYTES, METRIC_WRITE_BYTES,    METRIC_READS,
@@ -133,30 +135,34 @@ static Load read_span(const Series *series, TimeSpan span)
     return total;
 }
 
+/* Storage takes a large call as several. Where files are sampled, the calls are not known at all. */
 static Demand read_demand(const Series *series, TimeSpan span, gint64 duration_us)
 {
     Load load = read_span(series, span);
+    double bytes = load_measure(&load, MEASURE_BYTES), calls = both(load.figures, LOAD_READS, LOAD_WRITES);
+    calls = fmax(calls, bytes / (calls > 0 ? LARGEST_CALL_BYTES : USUAL_CALL_BYTES));
     double metadata = per_second(load_measure(&load, MEASURE_METADATA), duration_us);
-    return (Demand){{per_second(load_measure(&load, MEASURE_BYTES), duration_us), metadata},
-                    {per_second(both(load.figures, LOAD_READS, LOAD_WRITES), duration_us), metadata}};
+    return (Demand){{per_second(bytes, duration_us), metadata}, {per_second(calls, duration_us), metadata}};
 }
 
-/* An interval that began before the episode holds work from when the mount was well. It stands in only until
- * there is a later one, and never for a mount that has stopped. */
+/* An interval across an end of the episode holds work from when the mount was well. The one across its start
+ * stands in until there is another, but never for a mount that has stopped. A slow mount is well again some
+ * time before a probe finds it so. */
 static Demand read_demand_during(const Series *series, const Episode *episode)
 {
-    gint64 since_us = MAX(episode->since_us, episode->until_us - DURING_US);
+    gboolean slow = episode->state == HEALTH_SLOW;
+    gint64 since_us = MAX(episode->state_since_us, episode->until_us - DURING_US);
+    gint64 until_us =
+        slow && !episode->ongoing ? MAX(since_us, episode->until_us - LAG_US / 2) : episode->until_us;
     guint first = 0, last = series->count - 1;
-    while (last > 0 && series->rows[last - 1].time_us >= episode->until_us)
+    while (last > 0 && series->rows[last].time_us > until_us)
         last--;
     while (first < last && series->rows[first].time_us < since_us)
         first++;
-    if (first == last && last > 0 && episode->state == HEALTH_SLOW &&
-        series->rows[last].time_us >= since_us - LAG_US)
+    if (first == last && last > 0 && slow && series->rows[last].time_us >= since_us - LAG_US)
         first--;
     TimeSpan span = {series->rows[first].time_us, series->rows[last].time_us};
-    return read_demand(series, span,
-                       MAX(span.until_us - span.since_us, episode->until_us - since_us - LAG_US));
+    return read_demand(series, span, MAX(span.until_us - span.since_us, until_us - since_us - LAG_US));
 }
 
 static TimeSpan time_before(const Episode *episode)
@@ -171,9 +177,12 @@ gboolean episode_has_baseline(const Episode *episode, const StorageSurvey *surve
 
 static void add_demand(StorageSurvey *survey, SurveyedMount *mount, Load *load, const Series *series)
 {
-    JobDemand demand = {load, load->job.state->uid, g_string_chunk_insert_const(survey->names, series->node),
+    JobDemand demand = {load,
+                        load->job.state->uid,
+                        g_string_chunk_insert_const(survey->names, series->node),
                         read_demand_during(series, mount->episode),
-                        read_demand(series, time_before(mount->episode), BEFORE_US)};
+                        read_demand(series, time_before(mount->episode), BEFORE_US),
+                        load->figures[LOAD_ESTIMATED_US] > 0};
     for (Strain strain = 0; strain < STRAIN_COUNT; strain++) {
         if (demand.during.amounts[strain] + demand.before.amounts[strain] > 0) {
             g_array_append_val(mount->demands, demand);

@@ -156,23 +156,17 @@ static void put_demand(json_t *object, const char *name, const Demand *demand)
                         document_figure(demand ? demand->amounts[STRAIN_METADATA] : NAN));
 }
 
-/* Returns whether the figures of any are estimates. */
-static gboolean put_culprits(json_t *object, const Verdict *verdict, gboolean has_baseline)
+static void put_culprits(json_t *object, const Verdict *verdict, gboolean has_baseline)
 {
-    gboolean estimated = FALSE;
     json_put_number(object, "job_count", verdict->culprits->len);
     json_t *jobs = document_put_array(object, "jobs");
-    for (guint i = 0; i < verdict->culprits->len; i++) {
+    for (guint i = 0; i < MIN(verdict->culprits->len, MOST_CULPRITS); i++) {
         const JobDemand *demand = &g_array_index(verdict->culprits, JobDemand, i);
-        estimated |= culprit(verdict, i)->figures[LOAD_ESTIMATED_US] > 0;
-        if (i >= MOST_CULPRITS)
-            continue;
         json_t *job = storage_describe_job(demand->job);
         put_demand(job, "during", &demand->during);
         put_demand(job, "before", has_baseline ? &demand->before : NULL);
         json_array_append_new(jobs, job);
     }
-    return estimated;
 }
 
 json_t *storage_describe_verdict(const StorageSurvey *survey, const SurveyedMount *mount)
@@ -195,14 +189,14 @@ json_t *storage_describe_verdict(const StorageSurvey *survey, const SurveyedMoun
     storage_put_names(object, "nodes", episode->troubled);
     put_demand(object, "during", &verdict->during);
     put_demand(object, "before", has_baseline ? &verdict->before : NULL);
-    gboolean estimated = put_culprits(object, verdict, has_baseline);
-    document_put_boolean(object, "estimated", estimated);
+    put_culprits(object, verdict, has_baseline);
+    document_put_boolean(object, "estimated", verdict->estimated);
 
     GString *text = g_string_new(NULL);
     tell_of_probes(text, episode);
     tell_of_demand(text, episode, verdict, has_baseline);
-    if (estimated)
-        list_append(text, "Some of these jobs' figures are estimates.");
+    if (verdict->estimated)
+        list_append(text, "Some of the jobs' figures are estimates.");
     g_autoptr(GBytes) evidence = g_string_free_to_bytes(text);
     json_put_list(object, "evidence", evidence);
     return object;

@@ -199,6 +199,8 @@ static void put_storms(Page *page, const json_t *mount)
 {
     const json_t *jobs = json_object_get(mount, "jobs_in_storms"),
                  *users = json_object_get(mount, "users_in_storms");
+    if (json_array_size(jobs) + json_array_size(users) > 0)
+        page_end_line(page);
     for (gsize i = 0; i < json_array_size(jobs); i++)
         put_storm(page, json_array_get(jobs, i),
                   format_labelled(page, "job", format_job_id(page, json_array_get(jobs, i))));
@@ -219,10 +221,10 @@ static void put_section(Page *page, const json_t *mount, gboolean clusters)
                                   format_command(page, mount, "other_paths"));
     page_put_heading(page,
                      page_join(page, title, " on ", clusters ? format_text(page, mount, "cluster") : NULL));
-    put_storms(page, mount);
     if (json_is_object(json_object_get(mount, "verdict")))
         put_verdict(page, json_object_get(mount, "verdict"));
     put_troubled_nodes(page, nodes);
+    put_storms(page, mount);
     put_hot_files(page, hot_files);
     put_loads(page, "Jobs by bytes", json_object_get(mount, "jobs_by_bytes"), "file", G_MAXSIZE);
     put_loads(page, "Jobs by metadata calls", json_object_get(mount, "jobs_by_metadata"), "metadata_path",

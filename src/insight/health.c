@@ -15,7 +15,8 @@
 typedef struct {
     const NodeHealth *node;
     TimeSpan span;
-    MountHealth state;
+    MountHealth state; /* its worst */
+    gint64 state_since_us;
 } Bout;
 
 static void stretch_clear(void *stretch)
@@ -90,10 +91,14 @@ static void add_bouts(GArray *bouts, const NodeHealth *node)
             continue;
         if (last && last->node == node && stretch->since_us - last->span.until_us <= LULL_US) {
             last->span.until_us = stretch->until_us;
-            last->state = health_worse(last->state, stretch->state);
+            if (health_worse(last->state, stretch->state) != last->state) {
+                last->state = stretch->state;
+                last->state_since_us = stretch->since_us;
+            }
         } else {
-            g_array_append_vals(bouts, &(Bout){node, {stretch->since_us, stretch->until_us}, stretch->state},
-                                1);
+            g_array_append_vals(
+                bouts,
+                &(Bout){node, {stretch->since_us, stretch->until_us}, stretch->state, stretch->since_us}, 1);
         }
     }
 }
@@ -128,7 +133,9 @@ static void frame(Episode *episode, const GArray *bouts, gint64 focus_us)
         votes[bout->state]++;
     }
     g_array_sort(near, earliest_first);
-    episode->since_us = g_array_index(near, Bout, (near->len - 1) / 2).span.since_us;
+    const Bout *middle = &g_array_index(near, Bout, (near->len - 1) / 2);
+    episode->since_us = middle->span.since_us;
+    episode->state_since_us = middle->state_since_us;
     episode->until_us = focus_us;
     for (MountHealth state = HEALTH_SLOW; state <= HEALTH_FAILING; state++) {
         if (votes[state] == votes[episode->state])

@@ -34,6 +34,7 @@ void health_add(GPtrArray *nodes, const MountHealthRecord *span, gint64 until_us
 typedef struct {
     MountHealth state;
     gint64 since_us, until_us;
+    gint64 state_since_us; /* when it got that bad */
     gboolean ongoing;
     double latency_us;   /* of the probes that were slow or hung; NAN if none was */
     const char *error;   /* of one that failed */

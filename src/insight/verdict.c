@@ -29,6 +29,7 @@ static void job_demand_add(JobDemand *total, const JobDemand *part)
 {
     demand_add(&total->during, &part->during);
     demand_add(&total->before, &part->before);
+    total->estimated |= part->estimated;
 }
 
 static gboolean are_few(guint troubled, guint others)
@@ -134,6 +135,7 @@ Verdict *verdict_new(const Episode *episode, const GArray *demands, gboolean has
         job->before = has_baseline ? job->before : (Demand){0};
         demand_add(&verdict->during, &job->during);
         demand_add(&verdict->before, &job->before);
+        verdict->estimated |= job->estimated;
     }
     if (blames_load(episode, jobs, has_baseline, verdict)) {
         /* Calls that a hung mount answers may have come from the nodes' caches. */
@@ -145,7 +147,9 @@ Verdict *verdict_new(const Episode *episode, const GArray *demands, gboolean has
     g_array_set_size(jobs, 0);
     verdict->cause = verdict->local ? CAUSE_NODE : are_few(troubled, others) ? CAUSE_UNCLEAR : CAUSE_STORAGE;
     gboolean widespread = verdict->cause == CAUSE_STORAGE && troubled > 1 && troubled >= others;
-    verdict->certain = (verdict->local || widespread) && (has_baseline || !verdict->heavy);
+    gboolean load_may_hide =
+        verdict->heavy ? !has_baseline : verdict->estimated && episode->state == HEALTH_SLOW;
+    verdict->certain = (verdict->local || widespread) && !load_may_hide;
     return verdict;
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     const char *node;
     Demand during; /* in the episode */
     Demand before; /* while the mount was well */
+    gboolean estimated;
 } JobDemand;
 
 typedef enum {
@@ -35,10 +36,11 @@ extern const char *const cause_names[];
 
 typedef struct {
     Cause cause;
-    gboolean certain; /* nothing that is known speaks for another cause, and nothing needed is missing */
-    gboolean local;   /* the trouble is on a few nodes alone, and only their demand was weighed */
-    gboolean heavy;   /* the demand could fill a queue, whether or not it is to blame */
-    Strain strain;    /* the kind that is to blame, or else the larger */
+    gboolean certain;   /* nothing that is known speaks for another cause, and nothing needed is missing */
+    gboolean local;     /* the trouble is on a few nodes alone, and only their demand was weighed */
+    gboolean heavy;     /* the demand could fill a queue, whether or not it is to blame */
+    gboolean estimated; /* some of the demand is */
+    Strain strain;      /* the kind that is to blame, or else the larger */
     Demand during, before;
     GArray *culprits; /* JobDemand without a node, the largest rise first; only for CAUSE_LOAD */
 } Verdict;

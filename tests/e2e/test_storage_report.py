@@ -17,7 +17,6 @@ READ = "dd if={0}/data.input of=/dev/null bs=128k"
 
 def start(cluster, work, mount, over_budget=False):
     """One that is over its budget makes cheap calls as fast as it can, beside its work."""
-    (cluster.home / "cheap").write_text("x")
     prelude = "io from=cheap until=calm read=1@0 &\n" if over_budget else ""
     script = f"{prelude}flock --shared gate true\n{work.format(mount.path)}"
     return submit(cluster, script, "--mem=60M")
@@ -41,6 +40,7 @@ def culprits(report):
 @pytest.mark.slow
 def test_a_hot_file_a_storm_and_a_hang_get_their_verdicts_within_and_over_the_budget(bpf, slurm):
     slurm.root("scontrol", "update", "PartitionName=batch", "OverSubscribe=FORCE:30")
+    (slurm.home / "cheap").write_text("x")
     store = slurm.agent().store
     store.wait_recorded(submit(slurm, "true"))  # from here on, the probes bear the node's name in Slurm
     with ExitStack() as stack:

@@ -89,6 +89,27 @@ TEST(jobs_that_a_hang_stops_are_not_blamed_for_it)
     assert_document(verdict(*state), "{'cause':'storage','certain':true,'state':'hung','jobs':[]}");
 }
 
+TEST(work_before_a_hang_and_after_it_is_not_blamed_for_it)
+{
+    Actor actor = story_job(*state, 100, "alice", "node1");
+    story_work(actor, "/scratch", -200, -160, reading);
+    story_work(actor, "/scratch", -65, 0, (Pace){GIB, 10000});
+    story_probes(*state, "node1", "/scratch", HEALTH_SLOW, -190, -160);
+    story_probes(*state, "node1", "/scratch", HEALTH_HUNG, -155, -60);
+    story_probes(*state, "node1", "/scratch", HEALTH_OK, -59, -59);
+    assert_document(verdict(*state), "{'cause':'storage','state':'hung','during':{'bytes_per_second':0}}");
+}
+
+TEST(estimates_can_show_load_but_not_rule_it_out)
+{
+    story_work(story_job(*state, 100, "alice", "node1"), "/scratch", -70, 0, (Pace){KIB, .estimated = TRUE});
+    turn_all(*state, HEALTH_SLOW, -60);
+    assert_document(verdict(*state), "{'cause':'storage','certain':false,'estimated':true}");
+    story_work(story_job(*state, 101, "bob", "node1"), "/scratch", -70, 0,
+               (Pace){5 * MIB, .estimated = TRUE});
+    assert_document(verdict(*state), "{'cause':'load','jobs':[{'id':'101','estimated':true}]}");
+}
+
 TEST(steady_or_light_load_leaves_the_storage_to_blame)
 {
     story_work(story_job(*state, 100, "alice", "node1"), "/scratch", -70, 0, trickle);
@@ -180,6 +201,8 @@ int main(void)
         FIXTURE_TEST(load_is_named_before_a_whole_interval_of_trouble_is_sampled),
         FIXTURE_TEST(a_newcomer_that_crowds_out_the_others_is_named),
         FIXTURE_TEST(jobs_that_a_hang_stops_are_not_blamed_for_it),
+        FIXTURE_TEST(work_before_a_hang_and_after_it_is_not_blamed_for_it),
+        FIXTURE_TEST(estimates_can_show_load_but_not_rule_it_out),
         FIXTURE_TEST(steady_or_light_load_leaves_the_storage_to_blame),
         FIXTURE_TEST(a_node_is_at_fault_once_the_others_can_have_probed),
         FIXTURE_TEST(long_silence_of_the_others_counts_as_health),
