@@ -7,11 +7,14 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "sink/credentials.h"
 
 #define LIBRARY "libcurl.so.4"
 #define LARGEST_ANSWER MIB
+#define LONGEST_QUOTE 300
 #define CONNECT_TIMEOUT_SECONDS 10L
 
 /* A server that refuses a request while its body is still coming resets the connection, and the reason can be
@@ -31,6 +34,9 @@ struct HttpClient {
     CURL *handle;
     char *url;
     char *origin;
+    Credentials *credentials; /* may be NULL */
+    GString *answer;          /* this and the next are those of the request under way */
+    gsize largest_answer;
     gint64 retry_after_us;
     char fault[CURL_ERROR_SIZE];
 };
@@ -68,10 +74,10 @@ static char *split_url(const char *url, const char **path)
 
 static size_t gather(const char *data, size_t size, size_t count, void *context)
 {
-    GString *answer = context;
-    if (answer->len + size * count > LARGEST_ANSWER)
+    HttpClient *client = context;
+    if (client->answer->len + size * count > client->largest_answer)
         return 0;
-    g_string_append_len(answer, data, (gssize)(size * count));
+    g_string_append_len(client->answer, data, (gssize)(size * count));
     return size * count;
 }
 
@@ -120,6 +126,7 @@ static void set_constants(HttpClient *client, gint64 timeout_us)
     curl.easy_setopt(handle, CURLOPT_USERAGENT, "jobtrail/" JOBTRAIL_VERSION);
     curl.easy_setopt(handle, CURLOPT_ERRORBUFFER, client->fault);
     curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, gather);
+    curl.easy_setopt(handle, CURLOPT_WRITEDATA, client);
     curl.easy_setopt(handle, CURLOPT_HEADERFUNCTION, read_header);
     curl.easy_setopt(handle, CURLOPT_HEADERDATA, client);
     curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_SECONDS);
@@ -132,6 +139,8 @@ static gboolean configure(HttpClient *client, const Config *config, const char *
     if (!client->url || !(client->origin = split_url(client->url, &path)))
         return fail(error, ERROR_INVALID,
                     "the url is malformed (write https://HOST[:PORT]/PATH, with no user or password)");
+    if (g_regex_match_simple("[?&](p|password|token)=", path, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+        return fail(error, ERROR_INVALID, "the url has a secret in it (use password_file or token_file)");
     if (config_text(config, section, "key_file") && !config_text(config, section, "certificate_file"))
         return fail(error, ERROR_INVALID, "a key_file needs its certificate (set certificate_file)");
     if (!load_library(error))
@@ -156,8 +165,19 @@ HttpClient *http_client_new(const Config *config, const char *section, GError **
     return http_client_new_for(config_text(config, section, "url"), config, section, error);
 }
 
+gboolean http_client_log_in(HttpClient *client, const Config *config, const char *section,
+                            const char *token_scheme, GError **error)
+{
+    if (!(client->credentials = credentials_new(config, section, token_scheme, error)))
+        return FALSE;
+    if (credentials_header(client->credentials) && http_is_exposed(client))
+        log_line("%s has no TLS, so the secret of [%s] can be read on the network", client->origin, section);
+    return TRUE;
+}
+
 void http_client_free(HttpClient *client)
 {
+    g_clear_pointer(&client->credentials, credentials_free);
     if (client->handle)
         curl.easy_cleanup(client->handle);
     g_free(client->url);
@@ -187,10 +207,14 @@ static struct curl_slist *add_header(struct curl_slist *headers, const char *nam
 static CURLcode perform(HttpClient *client, const char *url, const HttpRequest *request, GString *answer)
 {
     CURL *handle = client->handle;
-    struct curl_slist *headers = add_header(NULL, "Authorization", request->authorization);
+    const char *authorization = request->authorization;
+    if (!authorization && client->credentials)
+        authorization = credentials_header(client->credentials);
+    struct curl_slist *headers = add_header(NULL, "Authorization", authorization);
+    curl.easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request->method);
     curl.easy_setopt(handle, CURLOPT_HTTPGET, 1L);
     if (request->body) {
-        gboolean announced = request->authorization && request->body->len > LARGEST_UNANNOUNCED_BODY;
+        gboolean announced = authorization && request->body->len > LARGEST_UNANNOUNCED_BODY;
         headers = add_header(headers, "Content-Type", request->content_type);
         headers = add_header(headers, "Content-Encoding", request->content_encoding);
         headers = curl.slist_append(headers, announced ? "Expect: 100-continue" : "Expect:");
@@ -198,7 +222,8 @@ static CURLcode perform(HttpClient *client, const char *url, const HttpRequest *
         curl.easy_setopt(handle, CURLOPT_POSTFIELDS, request->body->str);
     }
     curl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
-    curl.easy_setopt(handle, CURLOPT_WRITEDATA, answer);
+    client->answer = answer;
+    client->largest_answer = request->largest_answer ? request->largest_answer : LARGEST_ANSWER;
     client->fault[0] = '\0';
     client->retry_after_us = 0;
     CURLcode code = curl.easy_setopt(handle, CURLOPT_URL, url);
@@ -209,7 +234,7 @@ static CURLcode perform(HttpClient *client, const char *url, const HttpRequest *
     return code;
 }
 
-GString *http_exchange(HttpClient *client, const HttpRequest *request, long *status, GError **error)
+static GString *exchange_once(HttpClient *client, const HttpRequest *request, long *status, GError **error)
 {
     g_autofree char *url = resolve(client, request->url ? request->url : client->url, error);
     if (!url)
@@ -221,9 +246,34 @@ GString *http_exchange(HttpClient *client, const HttpRequest *request, long *sta
         return g_steal_pointer(&answer);
     }
     const char *cause = *client->fault ? client->fault : curl.easy_strerror(code);
+    g_autofree char *too_much =
+        g_strdup_printf("it sent over %zu MiB", (gsize)(client->largest_answer / MIB));
     fail(error, code == CURLE_OPERATION_TIMEDOUT ? ERROR_TIMEOUT : ERROR_FAILED, "no answer from %s: %s",
-         client->origin, code == CURLE_WRITE_ERROR ? "it sent over 1 MiB" : cause);
+         client->origin, code == CURLE_WRITE_ERROR ? too_much : cause);
     return NULL;
+}
+
+GString *http_exchange(HttpClient *client, const HttpRequest *request, long *status, GError **error)
+{
+    GString *answer = exchange_once(client, request, status, error);
+    gboolean refused = answer && (*status == 401 || *status == 403);
+    if (!refused || !client->credentials || !credentials_refresh(client->credentials))
+        return answer;
+    g_string_free(answer, TRUE);
+    return exchange_once(client, request, status, error);
+}
+
+char *http_quote(const HttpClient *client, const char *text)
+{
+    g_autofree char *copy = g_strdup(text);
+    if (client->credentials)
+        credentials_hide(client->credentials, copy);
+    return g_strstrip(g_strndup(copy, LONGEST_QUOTE));
+}
+
+const char *http_origin(const HttpClient *client)
+{
+    return client->origin;
 }
 
 gint64 http_retry_after_us(const HttpClient *client)

@@ -16,16 +16,30 @@ HttpClient *http_client_new_for(const char *url, const Config *config, const cha
 void http_client_free(HttpClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpClient, http_client_free)
 
+/* From now on, requests carry the section's `user` and `password_file`, or its `token_file` behind
+ * `token_scheme` ("Bearer", "Token", "ApiKey"), if it has any. After a 401 or 403 the file is read again, so
+ * a new secret needs no restart. */
+gboolean http_client_log_in(HttpClient *client, const Config *config, const char *section,
+                            const char *token_scheme, GError **error);
+
 typedef struct {
     const char *url; /* NULL for the configured one; else an absolute path, or a URL on the same server */
     const char *content_type;
     const GString *body; /* NULL makes it a GET */
     const char *content_encoding;
-    const char *authorization;
+    const char *authorization; /* NULL for that of http_client_log_in */
+    const char *method;        /* such as "PUT"; NULL for GET or POST */
+    gsize largest_answer;      /* 0 for 1 MiB */
 } HttpRequest;
 
-/* Returns the answer's body, of at most 1 MiB, whatever its status. NULL if no whole answer came in time. */
+/* Returns the answer's body, whatever its status. NULL if no whole answer came in time. */
 GString *http_exchange(HttpClient *client, const HttpRequest *request, long *status, GError **error);
+
+/* The start of what a server said, without the client's secret, in case it was echoed. For messages. */
+char *http_quote(const HttpClient *client, const char *text);
+
+/* "SCHEME://HOST[:PORT]". Messages name this and never the url, whose query may hold a password. */
+const char *http_origin(const HttpClient *client);
 
 /* What the last answer's Retry-After asked for; 0 if it had none in seconds. */
 gint64 http_retry_after_us(const HttpClient *client);

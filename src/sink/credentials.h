@@ -1,0 +1,23 @@
+/* How a sink proves who it is: `user` with `password_file`, or `token_file`. No error quotes a secret. */
+#pragma once
+
+#include "base/config.h"
+
+/* The first line of a private file, which must not be empty. `what` names the file in errors. */
+char *secret_file_read(const char *path, const char *what, GError **error);
+
+typedef struct Credentials Credentials;
+
+/* `token_scheme` is the word that goes before a token, such as "Bearer". */
+Credentials *credentials_new(const Config *config, const char *section, const char *token_scheme,
+                             GError **error);
+void credentials_free(Credentials *credentials);
+
+/* The value of an Authorization header; NULL if the section has no credentials. */
+const char *credentials_header(const Credentials *credentials);
+
+/* Reads the file again. Returns whether it has another secret now. */
+gboolean credentials_refresh(Credentials *credentials);
+
+/* Blots the secret out of what a server said. */
+void credentials_hide(const Credentials *credentials, char *text);
