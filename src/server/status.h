@@ -4,4 +4,4 @@
 #include "server/routes.h"
 
 void status_answer_health(void *server, Exchange *exchange);
-void status_answer_metrics(void *server, Exchange *exchange);
+void status_answer_metrics(void *context, Exchange *exchange);

@@ -106,7 +106,8 @@ gboolean eras_observe(Eras *eras, ClockReading now)
 /* Whole seconds, and none for an error that does no harm. */
 static gint64 shift_for(gint64 error_us)
 {
-    return ABS(error_us) <= SKEW_TOLERANCE_US ? 0 : error_us / SECOND_US * SECOND_US;
+    gint64 seconds = (error_us + (error_us < 0 ? -SECOND_US : SECOND_US) / 2) / SECOND_US;
+    return ABS(error_us) <= SKEW_TOLERANCE_US ? 0 : seconds * SECOND_US;
 }
 
 /* Within a boot, the step between two eras tells the earlier one's error. Across a reboot, the best guess is

@@ -4,14 +4,13 @@ import http.client
 import json
 import os
 import re
-import signal
 import socket
 import ssl
 import subprocess
 from collections import namedtuple
 from pathlib import Path
 
-from harness import BUILD, CLEAN_ENV, Store, children_of, run, wait_for
+from harness import BUILD, CLEAN_ENV, Agent, Store, children_of, run, wait_for
 
 TOKEN = "full-0123456789abcdef"
 NODE_TOKEN = "node-0123456789abcdef"
@@ -80,9 +79,10 @@ class Answer(namedtuple("Answer", "status headers body")):
         return self.json["error"]["message"]
 
 
-class Server:
+class Server(Agent):
     """A running jobtrail-server, which accepts TOKENS. `prefix` is the words that put it in a cluster or make
-    it another user. `request` reaches only one on this network, or one with `socket_path`."""
+    it another user. `request` reaches only one on this network, or one with `socket_path`. It is
+    paused and stopped as an agent is."""
 
     def __init__(
         self,
@@ -144,10 +144,6 @@ class Server:
         self.url, self.listen = re.search(r"listening on (\w+://(\S+));", self.log).groups()
         self.port = int(self.listen.rpartition(":")[2])
 
-    @property
-    def log(self):
-        return self.log_path.read_text(errors="replace")
-
     def connect(self):
         if self.ca_file:
             context = ssl.create_default_context(cafile=self.ca_file)
@@ -182,17 +178,3 @@ class Server:
     def agent_options(self, token=TOKEN):
         """What sends an agent's records here."""
         return "--server", self.url, "--token-file", write_private(f"{self.token_file}.{token[:4]}", token)
-
-    def stop(self, how=signal.SIGTERM):
-        """Returns the exit status."""
-        if self.process.poll() is None:
-            os.kill(self.pid, how)
-        return self.process.wait(timeout=60)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *failure):
-        self.stop()
-        if failure[0]:
-            print(self.log)

@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from conftest import need_programs
-from harness import BUILD, Store, as_uid, install, run, wait_for
+from harness import BUILD, Agent, Store, as_uid, install, run, wait_for
 from job_streams import SECOND, gap_causes, node_records, now_us, scheduler_records, whole_job
 from servers import METRICS_TOKEN, NODE_TOKEN, RECORDS, TOKEN, TOKENS, Answer, Server, wire, write_private
 
@@ -109,6 +109,20 @@ def test_a_faulty_setup_is_refused_with_its_cure(root, tmp_path, listen, config,
     assert result.returncode in (1, 2) and cure in result.stderr and TOKEN not in result.stderr
 
 
+def test_it_makes_a_token_once_and_leaves_loopback_when_told_to(root, tmp_path):
+    tokens = set()
+    for _ in range(2):
+        with Agent(
+            tmp_path / "data",
+            config="[server]\nlisten = 0.0.0.0:7788\nallow_plain_http = yes\n",
+            prefix=["unshare", "--net"],
+            program=BUILD / "bin" / "jobtrail-server",
+        ) as server:
+            assert "listening on http://0.0.0.0:7788" in server.log
+            tokens.add((tmp_path / "data" / "token").read_text().strip())
+    assert [len(token) for token in tokens] == [64]
+
+
 def test_tokens_change_without_a_restart_and_are_never_logged(tmp_path):
     new = "new-0123456789abcdef"
     with Server(tmp_path / "data", tokens=TOKEN) as server:
@@ -200,7 +214,8 @@ def test_a_connection_too_many_is_told_so(tmp_path, key):
 
 
 def test_slow_and_idle_clients_are_cut_off_and_hold_up_nobody(tmp_path):
-    head = f"POST {RECORDS} HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: 9\r\n\r\n".encode()
+    lines = f"POST {RECORDS} HTTP/1.1", "Host: a", f"Authorization: Bearer {TOKEN}", "Content-Length: 9"
+    head = "\r\n".join([*lines, "", ""]).encode()
     with Server(tmp_path / "data", "[server]\nrequest_timeout = 2s\nidle_timeout = 1s\n") as server:
         slow = [send_raw(server, part) for part in (b"", head[:9], head[:60], head + b"\n")]
         idle = server.connect()
@@ -219,9 +234,9 @@ def test_a_full_journal_refuses_records_and_drops_none_that_it_took(tmp_path):
     with Server(tmp_path / "data", "[journal]\nmax_size = 1M\n", socket_path=tmp_path / "socket") as server:
         with closing(sqlite3.connect(tmp_path / "data" / "store.sqlite", isolation_level=None)) as obstacle:
             obstacle.execute("BEGIN IMMEDIATE")
-            taken, answer = next(
-                (job, answer) for job in range(99) if (answer := post(job, 50_000)).status != 200
-            )
+            taken = 0
+            while (answer := post(taken, 50_000)).status == 200 and taken < 99:
+                taken += 1
             assert answer.refusal == (503, "busy") and answer.headers["Retry-After"] and taken > 9
             assert server.request("/healthz").status == 503
             assert server.metrics()['sink_lag_bytes{sink="store"}'] > 500_000
@@ -242,10 +257,7 @@ def test_filters_and_further_sinks_work_on_a_stream_of_many_nodes(tmp_path):
     with Server(tmp_path / "data", config) as server:
         server.post(scheduler_records(1, START) + scheduler_records(2, START, uid=1001))
         for report in (0, 4, 4, 8, 12, 16, 20):
-            assert (
-                server.post([r for stay in stays for r in stay[report : report + 4]], NODE_TOKEN).status
-                == 200
-            )
+            assert server.post([r for stay in stays for r in stay[report:][:4]], NODE_TOKEN).status == 200
     filtered, other = server.store.ask("show", 1), server.store.ask("show", 2)
     assert [program["path"] for program in filtered["executables"]] == ["/apps/solver"]
     assert [gap["count"] for gap in filtered["gaps"] if gap["cause"] == "processes-filtered"] == [3, 3]

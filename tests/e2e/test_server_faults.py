@@ -148,8 +148,9 @@ def test_a_replayed_stream_ends_as_it_would_undisturbed(namespaces, tmp_path):
 
         def feed(host, number):
             size = len(stream[host]) // rounds
+            start = number * size
             site.kill(host)
-            feed_journal(tmp_path / host, stream[host][number * size : (number + 1) * size])
+            feed_journal(tmp_path / host, stream[host][start:][:size])
             site.start(host)
 
         site.toggle_disk("server")
