@@ -16,7 +16,9 @@ import replaying
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     replaying.add_arguments(parser, nodes=10000, seconds=120, speed=1)
     options = parser.parse_args()
     generator = replaying.Generator(options)
@@ -32,13 +34,20 @@ def main() -> None:
 
     kinds = ", ".join(f"{count / seconds:.0f} {kind}" for kind, count in sent["records"].items() if count)
     print(f"{options.nodes} nodes for {seconds} s, at {options.speed:g} times real time")
-    print(f"each second: {sent['requests'] / seconds:.0f} batches, {sent['ends'] / seconds:.0f} job ends,"
-          f" {sent['bytes'] / seconds / meters.MB:.1f} MB, {sum(sent['records'].values()) / seconds:.0f} records ({kinds})")
-    print(f"CPU time for a simulated second: {running_cpu / seconds:.2f} s,"
-          f" and {merging_cpu / seconds:.2f} s more to end and merge all that was left")
+    print(
+        f"each second: {sent['requests'] / seconds:.0f} batches, {sent['ends'] / seconds:.0f} job ends,"
+        f" {sent['bytes'] / seconds / meters.MB:.1f} MB,"
+        f" {sum(sent['records'].values()) / seconds:.0f} records ({kinds})"
+    )
+    print(
+        f"CPU time for a simulated second: {running_cpu / seconds:.2f} s,"
+        f" and {merging_cpu / seconds:.2f} s more to end and merge all that was left"
+    )
     print(f"peak memory: {memory_bytes / meters.MB:.0f} MB; store: {disk_bytes / meters.MB:.0f} MB")
-    print(f"the store's lag: {max(lags, default=0)} s at most; the generator's: {sent['late_seconds']} s;"
-          f" refusals: {sent['refusals']}")
+    print(
+        f"the store's lag: {max(lags, default=0)} s at most; the generator's: {sent['late_seconds']} s;"
+        f" refusals: {sent['refusals']}"
+    )
     print(f"the store has all {sent['stored']['samples']} samples of {sent['stored']['stays']} jobs, exactly")
 
 

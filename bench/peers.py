@@ -23,6 +23,7 @@ from pathlib import Path
 
 import meters
 import replaying
+
 import harness
 
 # Shards that get no writes are otherwise flushed after 10 minutes, and fully compacted after 4 hours.
@@ -60,7 +61,9 @@ def free_port() -> int:
 
 def ask(port: int, path: str, **form: str) -> str:
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(f"http://127.0.0.1:{port}{path}", urllib.parse.urlencode(form).encode() or None) as answer:
+    with opener.open(
+        f"http://127.0.0.1:{port}{path}", urllib.parse.urlencode(form).encode() or None
+    ) as answer:
         return str(answer.read().decode())
 
 
@@ -74,8 +77,12 @@ def answers(port: int) -> bool:
 
 @contextmanager
 def running(port: int, *command: str) -> Iterator[int]:
-    with subprocess.Popen([*replaying.SERVER_CORE, *command], env=harness.CLEAN_ENV, stdout=subprocess.DEVNULL,
-                          stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*replaying.SERVER_CORE, *command],
+        env=harness.CLEAN_ENV,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as process:
         try:
             harness.wait_for(lambda: answers(port), f"{command[0]} to start")
             yield process.pid
@@ -115,42 +122,62 @@ def measure_influxdb(generator: replaying.Generator, data: Path) -> Outcome:
         await_rest(pid)
         harness.wait_for(lambda: is_compacted(data), "InfluxDB to compact", replaying.PATIENCE_SECONDS)
         cost = await_rest(pid), replaying.disk_bytes(data), replaying.peak_memory_bytes(pid)
-        counts = json.loads(ask(port, "/query?db=jobs", q="SELECT count(cpu_us), count(reads) FROM /.*/"))
+        counts = json.loads(ask(port, "/query?db=jobs", q="SELECT count(*) FROM /.*/"))
         rows = [series["values"][0][1:] for series in counts["results"][0]["series"]]
         return Outcome(*cost, sum(max(count or 0 for count in row) for row in rows))
 
 
 def measure_victoria_metrics(generator: replaying.Generator, data: Path) -> Outcome:
     port = free_port()
-    with running(port, "victoria-metrics", f"-storageDataPath={data}", f"-httpListenAddr=127.0.0.1:{port}") as pid:
+    with running(
+        port, "victoria-metrics", f"-storageDataPath={data}", f"-httpListenAddr=127.0.0.1:{port}"
+    ) as pid:
         sent = generator.run(port, "lines")
         for step in ("force_flush", "force_merge"):
             ask(port, f"/internal/{step}")
             cpu_seconds = await_rest(pid)
         disk_bytes = sum(replaying.disk_bytes(data / folder) for folder in ("data", "indexdb"))
-        added = sum(int(line.split()[1]) for line in ask(port, "/metrics").splitlines() if line.startswith("vm_rows_added_to_storage_total"))
+        added = sum(
+            int(line.split()[1])
+            for line in ask(port, "/metrics").splitlines()
+            if line.startswith("vm_rows_added_to_storage_total")
+        )
         if added != sent["stored"]["values"]:
             sys.exit(f"VictoriaMetrics took {added} of {sent['stored']['values']} values")
         return Outcome(cpu_seconds, disk_bytes, replaying.peak_memory_bytes(pid), sent["stored"]["samples"])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    replaying.add_arguments(parser, nodes=100, seconds=1600, speed=50)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    replaying.add_arguments(parser, nodes=50, seconds=1600, speed=50)
     generator = replaying.Generator(parser.parse_args())
-    measures = {"jobtrail": measure_jobtrail, "InfluxDB": measure_influxdb, "VictoriaMetrics": measure_victoria_metrics}
+    measures = {
+        "jobtrail": measure_jobtrail,
+        "InfluxDB": measure_influxdb,
+        "VictoriaMetrics": measure_victoria_metrics,
+    }
     outcomes = {}
-    print(f"{'':16}{'samples':>10}{'CPU s':>8}{'us/sample':>11}{'disk MB':>9}{'B/sample':>10}{'memory MB':>11}")
+    print(
+        f"{'':16}{'samples':>10}{'CPU s':>8}{'us/sample':>11}{'disk MB':>9}{'B/sample':>10}{'memory MB':>11}"
+    )
     for name, measure in measures.items():
         with tempfile.TemporaryDirectory() as directory:
             outcome = outcomes[name] = measure(generator, Path(directory) / "data")
-        print(f"{name:16}{outcome.samples:10}{outcome.cpu_seconds:8.1f}{outcome.cpu_seconds / outcome.samples * 1e6:11.1f}"
-              f"{outcome.disk_bytes / meters.MB:9.1f}{outcome.disk_bytes / outcome.samples:10.1f}"
-              f"{outcome.memory_bytes / meters.MB:11.0f}", flush=True)
+        print(
+            f"{name:16}{outcome.samples:10}{outcome.cpu_seconds:8.1f}"
+            f"{outcome.cpu_seconds / outcome.samples * 1e6:11.1f}"
+            f"{outcome.disk_bytes / meters.MB:9.1f}{outcome.disk_bytes / outcome.samples:10.1f}"
+            f"{outcome.memory_bytes / meters.MB:11.0f}",
+            flush=True,
+        )
     ours = outcomes.pop("jobtrail")
     for name, theirs in outcomes.items():
-        print(f"jobtrail takes {ours.cpu_seconds / theirs.cpu_seconds:.2f} of {name}'s CPU time"
-              f" and {ours.disk_bytes / theirs.disk_bytes:.2f} of its disk")
+        print(
+            f"jobtrail takes {ours.cpu_seconds / theirs.cpu_seconds:.2f} of {name}'s CPU time"
+            f" and {ours.disk_bytes / theirs.disk_bytes:.2f} of its disk"
+        )
 
 
 if __name__ == "__main__":

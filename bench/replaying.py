@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import meters
+
 import harness
 import servers
 
@@ -44,8 +45,12 @@ def add_arguments(parser: argparse.ArgumentParser, nodes: int, seconds: int, spe
     parser.add_argument("--seconds", type=int, default=seconds, help="simulated; a multiple of 10")
     parser.add_argument("--speed", type=float, default=speed, help="simulated seconds in a real one")
     parser.add_argument("--life", type=int, default=790, help="of a job, in seconds; a multiple of 10")
-    parser.add_argument("--capture", type=Path, default=harness.BUILD / "bench" / "capture.jsonl",
-                        help="the job to replay; if the file is missing, one is run first, as root, in 100 s")
+    parser.add_argument(
+        "--capture",
+        type=Path,
+        default=harness.BUILD / "bench" / "capture.jsonl",
+        help="the job to replay; if the file is missing, one is run first, as root, in 100 s",
+    )
 
 
 def capture(path: Path) -> None:
@@ -57,7 +62,11 @@ def capture(path: Path) -> None:
 
         def lines() -> list[str]:
             segments = sorted(agent.store.path.glob("journal/*.zst"))
-            return str(harness.run("zstd", "-dc", *segments, check=False).stdout).splitlines() if segments else []
+            return (
+                str(harness.run("zstd", "-dc", *segments, check=False).stdout).splitlines()
+                if segments
+                else []
+            )
 
         def has_ended() -> bool:
             ends = {record["kind"] for record in map(json.loads, lines()) if "ended_us" in record}
@@ -81,9 +90,23 @@ class Generator:
 
     def run(self, port: int, form: str, *more: str) -> Any:
         """Returns what it sent."""
-        given = [f"--{name}={getattr(self.options, name)}" for name in ("capture", "nodes", "seconds", "speed", "life")]
-        return json.loads(harness.run(*GENERATOR_CORE, REPLAY, *given, f"--start={self.start}", f"--port={port}",
-                                      f"--form={form}", f"--token={servers.TOKEN}", *more, timeout=None).stdout)
+        given = [
+            f"--{name}={getattr(self.options, name)}"
+            for name in ("capture", "nodes", "seconds", "speed", "life")
+        ]
+        return json.loads(
+            harness.run(
+                *GENERATOR_CORE,
+                REPLAY,
+                *given,
+                f"--start={self.start}",
+                f"--port={port}",
+                f"--form={form}",
+                f"--token={servers.TOKEN}",
+                *more,
+                timeout=None,
+            ).stdout
+        )
 
 
 def peak_memory_bytes(pid: int) -> int:
@@ -91,7 +114,8 @@ def peak_memory_bytes(pid: int) -> int:
 
 
 def disk_bytes(directory: Path) -> int:
-    return sum(path.stat().st_size for path in directory.rglob("*") if path.is_file())
+    """What the files really take: some programs make sparse ones."""
+    return sum(path.stat().st_blocks * 512 for path in directory.rglob("*") if path.is_file())
 
 
 class Server(servers.Server):

@@ -103,3 +103,7 @@ Room segments_make_room(Segments *segments, RecordWorth worth, gint64 size);
 
 void segment_reader_hand_over(SegmentReader *reader, guint64 sequence, RecordBatch *records, gsize bytes);
 void segment_reader_free(SegmentReader *reader);
+
+/* Forgets the live frames up to `sequence`, and returns that one. It has no records if it is not among them.
+ */
+LiveFrame segment_reader_pop_live(SegmentReader *reader, guint64 sequence);
