@@ -1,10 +1,10 @@
 #!/usr/bin/python3
 """Replays a real job as the load of 10,000 nodes on one jobtrail-server, which has one core.
 
-Each node has a connection of its own, and four jobs of 32 tasks. The run begins as a new server would in a
-busy cluster: 40,000 jobs are under way. Samples are merged at a job's end, and every 10 to 20 minutes. So
-the run ends by ending every stay, and counts that work too. With --seconds 1800, merging is in its steady
-state without it.
+Each node has a connection of its own, and four jobs of 32 tasks, whose scheduler's records it sends too. The
+run begins as a new server would in a busy cluster: 40,000 jobs are under way. Samples are merged at a job's
+end, and every 10 to 20 minutes. So the run ends by ending every stay, and counts that work too. With
+--seconds 1800, merging is in its steady state without it.
 """
 
 import argparse
@@ -40,8 +40,8 @@ def main() -> None:
         f" {sum(sent['records'].values()) / seconds:.0f} records ({kinds})"
     )
     print(
-        f"CPU time for a simulated second: {running_cpu / seconds:.2f} s,"
-        f" and {merging_cpu / seconds:.2f} s more to end and merge all that was left"
+        f"CPU time for a simulated second: {running_cpu / seconds * 1000:.1f} ms,"
+        f" and {merging_cpu / seconds * 1000:.1f} ms more to end and merge all that was left"
     )
     print(f"peak memory: {memory_bytes / meters.MB:.0f} MB; store: {disk_bytes / meters.MB:.0f} MB")
     print(

@@ -4,7 +4,8 @@
 Each has one core, and its default settings. jobtrail gets what agents send: a compressed batch from each
 node, and the end of each stay. The others get plain line protocol over one connection, 5,000 lines at a time
 and with times in seconds, which suits them best. CPU time includes compaction, and disk is measured after it.
-Only jobtrail and InfluxDB have a batch on disk before they answer.
+Only jobtrail and InfluxDB have a batch on disk before they answer. Long jobs suit the others better than the
+default's: try --nodes 8 --seconds 10800 --life 10800 --speed 600.
 """
 
 import argparse
