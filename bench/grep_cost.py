@@ -80,8 +80,8 @@ def describe(name: str, watched: Run, bare: list[Run]) -> None:
     print(
         f"{name}: ratio {ratio:.3f} ({raw:.3f} before allowing for drift) in {watched.seconds:.0f} s, "
         f"of which the agent {watched.agent_seconds / watched.pass_seconds:.3f}; "
-        f"files exact {share_without('files-estimated')} of the time, mounts {share_without('io-estimated')}; "
-        f"hooks attached {share_without('file-hooks-detached')}"
+        f"files exact {share_without('files-estimated')} of the time, "
+        f"mounts {share_without('io-estimated')}; hooks attached {share_without('file-hooks-detached')}"
     )
 
 

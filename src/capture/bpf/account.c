@@ -26,6 +26,7 @@ typedef struct {
     char *path;           /* NULL for a mount */
     gint64 read[FIGURES]; /* from the hooks, with time in microseconds */
     gint64 news[FIGURES]; /* not reported yet */
+    guint64 unnamed_calls;
     struct stamp stamp;
 } Entry;
 
@@ -122,7 +123,6 @@ static void read_ledger(Account *account, CountingTally *tally)
     tally->calls += calls;
     tally->cost_ns +=
         (gint64)(now.hook_ns - was->hook_ns) + (gint64)((double)calls * account->files->entering_ns);
-    tally->unnamed_calls += (gint64)(now.unnamed_calls - was->unnamed_calls);
     tally->missed_calls += (gint64)(now.missed_calls - was->missed_calls);
     tally->foreign_calls += (gint64)(now.foreign_calls - was->foreign_calls);
     tally->queues += (gint64)(now.queues - was->queues);
@@ -131,12 +131,14 @@ static void read_ledger(Account *account, CountingTally *tally)
         find_new_mounts(account);
 }
 
-static void read_entry(int map, Entry *entry)
+static void read_entry(int map, Entry *entry, CountingTally *tally)
 {
     struct counts counts;
     memset(entry->news, 0, sizeof entry->news);
     if (bpf_map_lookup_elem(map, &entry->key, &counts) != 0)
         return;
+    tally->unnamed_calls += (gint64)(counts.unnamed_calls - entry->unnamed_calls);
+    entry->unnamed_calls = counts.unnamed_calls;
     counts.figures[IO_NS] /= 1000;
     for (int i = 0; i < FIGURES; i++) {
         entry->news[i] = (gint64)counts.figures[i] - entry->read[i];
@@ -210,7 +212,7 @@ static guint collect_named(Account *account, const FileListener *listener, doubl
     Entry *entry;
     g_hash_table_iter_init(&entries, account->named);
     while (g_hash_table_iter_next(&entries, (void **)&entry, NULL)) {
-        read_entry(MAP(account, named_counts), entry);
+        read_entry(MAP(account, named_counts), entry, tally);
         if (entry->flags & NAME_IS_SAMPLED)
             claim_share(entry, find_mount(account, entry->device));
         if (has_news(entry)) {
@@ -232,7 +234,7 @@ gboolean account_collect(Account *account, const FileListener *listener, double 
     scale *= account->plan.slice_mask + 1;
     read_ledger(account, tally);
     for (guint i = 0; i < account->mounts->len; i++)
-        read_entry(MAP(account, mount_counts), account->mounts->pdata[i]);
+        read_entry(MAP(account, mount_counts), account->mounts->pdata[i], tally);
     guint active = collect_named(account, listener, scale, tally);
     for (guint i = 0; i < account->mounts->len; i++) {
         if (has_news(account->mounts->pdata[i]))

@@ -39,6 +39,15 @@ struct call {
     struct plan plan;
     __u64 searching; /* its last open found nothing */
 
+    /* Calls come in runs on one file, so what was found out about the last is kept, likewise. */
+    struct {
+        __u64 fingerprint, subject, is_directory;
+    } last_file;
+    struct {
+        __u64 subject, stand_in; /* the second is the subject that it has counted for, or 0 */
+        __u32 device;            /* 0 if it stores nothing */
+    } last_counted;
+
     __u64 arguments[6]; /* from 1 */
     __s64 result, offset;
     __u64 io_ns;
@@ -107,6 +116,7 @@ __noinline int find_account(__u32 slot)
         return 0;
     call->version = plans_version;
     call->searching = 1;
+    call->last_file.fingerprint = call->last_counted.subject = 0;
     call->account = call->group = group_of((void *)bpf_get_current_task());
     if (!call->group || !counting)
         return 0;

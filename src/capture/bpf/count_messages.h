@@ -49,6 +49,7 @@ struct count_key {
 
 struct counts {
     __u64 figures[FIGURES];
+    __u64 unnamed_calls; /* that found no room for an entry of their own */
     union {
         struct stamp stamp; /* a file's, from its first read or mapping */
         char file_system[FILE_SYSTEM_BYTES];
@@ -69,7 +70,6 @@ struct ledger {
     __u64 hook_ns;
     __u64 names;
     __u64 mounts;
-    __u64 unnamed_calls;
     __u64 missed_calls;
     __u64 foreign_calls; /* 32-bit ones */
     __u64 queues;        /* for asynchronous I/O */

@@ -37,7 +37,7 @@ static __always_inline int send_name(struct call *call)
     message->head = (struct head){MESSAGE_NAME, call->is_directory ? NAME_OF_DIRECTORY : 0, call->group, 0};
     message->head.flags |= call->plan.sample_files ? NAME_IS_SAMPLED : 0;
     message->key = call->key;
-    message->device = call->device;
+    message->device = call->last_counted.device;
     fill_file_system(message->file_system, call);
     return !bpf_ringbuf_output(&ring, message, sizeof *message + size, wakeup(0));
 }
@@ -50,21 +50,14 @@ __noinline int add_named_entry(__u32 slot)
     if (!ledger)
         return 0;
     if (ledger->names >= call->plan.name_limit && !call->is_directory) {
-        __sync_fetch_and_add(&ledger->unnamed_calls, 1);
         if (!aim_at_directory(call))
             return 0;
         call->key.subject = call->subject;
         if (bpf_map_lookup_elem(&named_counts, &call->key))
             return 1;
     }
-    if (ledger->names >= call->plan.name_limit + SPARE_DIRECTORIES)
+    if (ledger->names >= call->plan.name_limit + SPARE_DIRECTORIES || !send_name(call))
         return 0;
-    if (!call->device)
-        find_device(slot);
-    if (!send_name(call)) {
-        __sync_fetch_and_add(&ledger->unnamed_calls, 1);
-        return 0;
-    }
     __sync_fetch_and_add(&ledger->names, 1);
     bpf_map_update_elem(&named_counts, &call->key, (void *)&no_counts, BPF_NOEXIST);
     return 1;
@@ -88,29 +81,44 @@ static __always_inline struct counts *find_mount_counts(struct call *call, __u64
     return counts;
 }
 
-/* Sets `is_own` if the entry is the very subject's. Returns null for a call that is not on storage. */
-static __always_inline struct counts *find_counts(struct call *call, int *is_own)
+/* Returns 0 for a call that is not on storage. */
+static __always_inline int locate(struct call *call)
 {
-    __u64 subject = call->subject;
-    int by_name = !call->plan.sample_files || roll(call) < ~0ULL / FILE_SAMPLING;
-    struct counts *counts = 0;
+    if (!call->has_text && call->subject == call->last_counted.subject)
+        return call->last_counted.device != 0;
+    call->last_counted.device = find_device(call->slot) ? call->device : 0;
     /* One text can lead to several file systems, through links. */
-    if (call->has_text && !find_device(call->slot))
-        return 0;
     if (call->has_text) {
-        subject = call->subject = mix(subject, call->device);
+        call->subject = mix(call->subject, call->device);
         call->directory_hash = mix(call->directory_hash, call->device);
     }
-    call->key = (struct count_key){call->account, call->plan.generation, subject};
-    if (by_name)
+    call->last_counted.subject = call->subject;
+    call->last_counted.stand_in = 0;
+    return call->last_counted.device != 0;
+}
+
+static __always_inline struct counts *find_named_counts(struct call *call)
+{
+    __u64 stand_in = call->last_counted.stand_in;
+    call->key = (struct count_key){call->account, call->plan.generation, stand_in ? stand_in : call->subject};
+    struct counts *counts = bpf_map_lookup_elem(&named_counts, &call->key);
+    if (!counts && add_named_entry(call->slot))
         counts = bpf_map_lookup_elem(&named_counts, &call->key);
-    if (!counts && !call->has_text && !find_device(call->slot))
-        return 0;
-    __u32 device = call->device;
-    if (!counts && by_name && add_named_entry(call->slot))
-        counts = bpf_map_lookup_elem(&named_counts, &call->key);
-    *is_own = counts && call->key.subject == subject;
-    return counts ? counts : find_mount_counts(call, device);
+    call->last_counted.stand_in = counts ? call->key.subject : 0;
+    return counts;
+}
+
+/* Sets `is_own` if the entry is the very subject's. */
+static __always_inline struct counts *find_counts(struct call *call, int *is_own)
+{
+    int by_name = !call->plan.sample_files || roll(call) < ~0ULL / FILE_SAMPLING;
+    struct counts *counts = by_name ? find_named_counts(call) : 0;
+    *is_own = counts && call->key.subject == call->last_counted.subject;
+    if (!counts)
+        counts = find_mount_counts(call, call->last_counted.device);
+    if (counts && !*is_own && !call->plan.sample_files)
+        __sync_fetch_and_add(&counts->unnamed_calls, 1);
+    return counts;
 }
 
 #define ADD(counts, figure, amount) __sync_fetch_and_add(&(counts)->figures[figure], amount)
@@ -156,7 +164,7 @@ static __always_inline void count_read(const struct call *call, struct counts *c
 __noinline int count_call(__u32 slot, int kind)
 {
     struct call *call = call_in(slot);
-    if (!call)
+    if (!call || !locate(call))
         return 0;
     int is_own = 0;
     __u64 subject = call->subject;

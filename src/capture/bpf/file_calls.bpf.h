@@ -58,7 +58,7 @@ static __always_inline void take_open(struct call *call, struct file *file, stru
         return;
     if (call->searching)
         end_search(call->slot, text.address, text.in_kernel);
-    call->searching = 0;
+    call->searching = call->last_file.fingerprint = 0;
     if (aim_at_file(call, file))
         count_call(call->slot, KIND_OPEN);
 }
@@ -90,16 +90,11 @@ static __always_inline void take_failed_exec(struct call *call, struct text text
         keep_failure(call->slot, FAILED_EXEC);
 }
 
-/* It counts for the directory, so that looking at many files names none. `device` may be 0. */
-static __always_inline void take_named(struct call *call, struct text text, __u32 device)
+/* A call on a name counts for the directory, so that looking at many files names none. */
+static __always_inline int aim_at_named(struct call *call, struct text text)
 {
     int size = text.address ? aim_at_name(call, text) : 0;
-    if (size > 0) {
-        aim_at_directory(call);
-        call->device = device;
-    }
-    if (size > 0 || (size == 0 && aim_at_file(call, file_of(text.directory))))
-        count_call(call->slot, KIND_METADATA);
+    return size > 0 ? aim_at_directory(call) : size == 0 && aim_at_file(call, file_of(text.directory));
 }
 
 /* The dynamic loader marks all its mappings of a library with MAP_DENYWRITE. */

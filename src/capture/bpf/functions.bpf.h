@@ -149,7 +149,8 @@ static __always_inline int end_lookup(int result, struct text text, struct path 
     char first = 0;
     bpf_probe_read_kernel(&first, sizeof first, (void *)text.address);
     if (result < 0) {
-        take_named(call, text, 0);
+        if (aim_at_named(call, text))
+            count_call(call->slot, KIND_METADATA);
     } else if (type == S_IFREG || type == S_IFDIR || type == S_IFLNK) {
         aim_at(call, BPF_CORE_READ(path, mnt), entry, inode, type == S_IFDIR);
         if (first && !is_parent)

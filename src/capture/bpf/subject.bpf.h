@@ -14,33 +14,45 @@ struct {
 } known_mounts SEC(".maps");
 
 /* The name's hash tells files apart whose entry's memory and inode's number are both used again. */
-static __always_inline __u64 subject_of(struct dentry *entry, struct inode *inode)
+static __always_inline __u64 place_of(struct vfsmount *mount, struct dentry *entry)
 {
-    return mix(mix((__u64)entry, BPF_CORE_READ(entry, d_name.hash)), BPF_CORE_READ(inode, i_ino));
+    return mix(mix((__u64)mount, (__u64)entry), BPF_CORE_READ(entry, d_name.hash));
+}
+
+static __always_inline void aim_at_subject(struct call *call, struct vfsmount *mount, struct dentry *entry,
+                                           __u64 subject, int is_directory)
+{
+    call->mount = mount;
+    call->entry = entry;
+    call->subject = subject;
+    call->is_directory = is_directory;
+    call->has_text = call->device = 0;
 }
 
 static __always_inline void aim_at(struct call *call, struct vfsmount *mount, struct dentry *entry,
                                    struct inode *inode, int is_directory)
 {
-    call->mount = mount;
-    call->entry = entry;
-    call->subject = subject_of(entry, inode);
-    call->is_directory = is_directory;
-    call->has_text = call->device = 0;
+    aim_at_subject(call, mount, entry, mix(place_of(mount, entry), BPF_CORE_READ(inode, i_ino)),
+                   is_directory);
 }
 
 /* Returns 0 for anything but a regular file or a directory. */
 static __noinline int aim_at_file(struct call *call, struct file *file)
 {
-    struct inode *inode = BPF_CORE_READ(file, f_inode);
-    int type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
-    if (type != S_IFREG && type != S_IFDIR)
-        return 0;
     void *path[2]; /* a mount and an entry, in every kernel */
     bpf_probe_read_kernel(path, sizeof path, __builtin_preserve_access_index(&file->f_path));
+    __u64 place = place_of(path[0], path[1]), fingerprint = mix(place, (__u64)file) | 1;
+    if (fingerprint != call->last_file.fingerprint) {
+        struct inode *inode = BPF_CORE_READ(file, f_inode);
+        int type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+        call->last_file.fingerprint = fingerprint;
+        call->last_file.is_directory = type == S_IFDIR;
+        call->last_file.subject =
+            type == S_IFREG || type == S_IFDIR ? mix(place, BPF_CORE_READ(inode, i_ino)) : 0;
+    }
     call->file = file;
-    aim_at(call, path[0], path[1], inode, type == S_IFDIR);
-    return 1;
+    aim_at_subject(call, path[0], path[1], call->last_file.subject, call->last_file.is_directory);
+    return call->subject != 0;
 }
 
 /* Turns from a name to the directory that holds it. */

@@ -93,8 +93,10 @@ __noinline int take_system_call(__u32 slot, __u64 number)
     case KIND_METADATA:
     case KIND_STAT:
     case KIND_STATX:
-        if (is_counted(call))
-            take_named(call, text_of(call, shape), answered_device(call, shape));
+        if (!is_counted(call) || !aim_at_named(call, text_of(call, shape)))
+            break;
+        call->device = call->has_text ? answered_device(call, shape) : 0;
+        count_call(slot, KIND_METADATA);
         break;
     case KIND_MAP:
         if (call->result >= 0 && mapping_matters(call->arguments[3], call->arguments[4]))

@@ -69,13 +69,14 @@ void allowance_spend(Allowance *allowance, const Spending *spending, double shar
     }
 }
 
+/* The period leaves half of the share over, to make up for the seconds that it took to get here. */
 void allowance_end_round(NodeAllowance *node)
 {
     gboolean is_over = node->has_offender && node->unbroken_ns > node->allowed_ns;
     double debt_ns = is_over ? MAX(node->debt_ns + node->spent_ns - node->allowed_ns, 0) : 0;
     int period = 0;
     if (is_over && (node->period || debt_ns > node_debt_ns))
-        period = node->unbroken_ns > short_period * node->allowed_ns ? long_period : short_period;
+        period = 2 * node->unbroken_ns > short_period * node->allowed_ns ? long_period : short_period;
     *node = (NodeAllowance){period, debt_ns};
 }
 
