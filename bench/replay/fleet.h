@@ -9,8 +9,8 @@ typedef struct Fleet Fleet;
 Fleet *fleet_new(int port, guint connections);
 void fleet_free(Fleet *fleet);
 
-/* First waits for the connection's last request to be accepted. `headers` are whole lines. */
-void fleet_post(Fleet *fleet, guint connection, const char *path, const char *headers, GBytes *body);
+/* First waits for that connection's last request to be accepted. `headers` are whole lines. */
+void fleet_post(Fleet *fleet, guint number, const char *path, const char *headers, GBytes *body);
 
 /* Reads answers until that time of the monotonic clock. */
 void fleet_wait_until(Fleet *fleet, gint64 until_us);

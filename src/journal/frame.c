@@ -92,6 +92,15 @@ GBytes *frame_wrap(const RecordBatch *records, GBytes *payload, guint64 sequence
     return g_string_free_to_bytes(g_string_append_len(out, payload_data, (gssize)payload_bytes));
 }
 
+GBytes *frame_renumber(GBytes *frame, guint64 sequence)
+{
+    gsize size = g_bytes_get_size(frame);
+    Header *header = memcpy(g_malloc(size), g_bytes_get_data(frame, NULL), size);
+    header->sequence = GUINT64_TO_LE(sequence);
+    header->checksum = GUINT32_TO_LE(checksum(header, offsetof(Header, checksum)));
+    return g_bytes_new_take(header, size);
+}
+
 static gboolean read_exactly(const FrameFile *file, void *buffer, gsize size, gint64 offset)
 {
     return TEMP_FAILURE_RETRY(pread(file->descriptor, buffer, size, offset)) == (gssize)size;

@@ -34,6 +34,9 @@ GBytes *frame_encode(const RecordBatch *records, guint64 sequence);
 /* The same around lines that are compressed already. */
 GBytes *frame_wrap(const RecordBatch *records, GBytes *payload, guint64 sequence);
 
+/* A copy with another number. */
+GBytes *frame_renumber(GBytes *frame, guint64 sequence);
+
 /* The frame at `offset`, which is below the file's size. Damage reaches up to the next sound header. */
 Frame frame_at(const FrameFile *file, gint64 offset);
 

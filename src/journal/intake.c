@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "journal/frame.h"
 #include "journal/worker.h"
 
 /* Between flushes for makers who do not wait. A flush costs as much processor time as many batches. */
@@ -11,7 +12,7 @@
 
 typedef struct {
     RecordBatch *records;
-    GBytes *lines;
+    GBytes *frame; /* made by the caller's thread, which has the records in its cache; may be NULL */
     gsize bytes;
     JournalDone *done;
     void *context;
@@ -44,8 +45,8 @@ Intake *intake_new(Segments *segments, GMutex *write_lock, void (*written)(void 
 static Receipt *receipt_new(RecordBatch *batch, GBytes *lines, JournalDone *done, void *context)
 {
     Receipt *receipt = g_new(Receipt, 1);
-    *receipt = (Receipt){record_batch_new(), lines ? g_bytes_ref(lines) : NULL, record_batch_size(batch),
-                         done, context};
+    *receipt = (Receipt){record_batch_new(), lines ? frame_wrap(batch, lines, 0) : NULL,
+                         record_batch_size(batch), done, context};
     record_batch_add_all(receipt->records, batch);
     return receipt;
 }
@@ -54,15 +55,15 @@ static void receipt_answer(Receipt *receipt, const GError *error)
 {
     receipt->done(receipt->context, error);
     g_clear_error(&receipt->error);
-    g_bytes_unref(receipt->lines);
+    g_bytes_unref(receipt->frame);
     g_ptr_array_unref(receipt->records);
     g_free(receipt);
 }
 
 static gboolean write_receipt(Segments *segments, Receipt *receipt)
 {
-    if (receipt->lines)
-        return segments_write_lines(segments, receipt->records, receipt->bytes, receipt->lines,
+    if (receipt->frame)
+        return segments_write_frame(segments, receipt->records, receipt->bytes, receipt->frame,
                                     &receipt->error);
     Backlog backlog = {0};
     for (guint i = 0; i < receipt->records->len; i++)

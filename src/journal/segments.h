@@ -21,9 +21,9 @@ void segments_close(Segments *segments);
  * ERROR_TIMEOUT if only what a vital reader lacks could make room. */
 gboolean segments_write(Segments *segments, Backlog *backlog, GError **error);
 
-/* The same for records of `bytes` in all that `lines` holds compressed. They make one frame, in the lane of
- * the worthiest. The batch must not change afterwards. */
-gboolean segments_write_lines(Segments *segments, RecordBatch *records, gsize bytes, GBytes *lines,
+/* The same for records of `bytes` in all that are in one frame already. It goes into the lane of the
+ * worthiest. The batch must not change afterwards. */
+gboolean segments_write_frame(Segments *segments, RecordBatch *records, gsize bytes, GBytes *unnumbered,
                               GError **error);
 
 /* Makes all that was written survive the machine. */

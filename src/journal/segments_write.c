@@ -202,10 +202,10 @@ gboolean segments_write(Segments *segments, Backlog *backlog, GError **error)
     return written;
 }
 
-gboolean segments_write_lines(Segments *segments, RecordBatch *records, gsize bytes, GBytes *lines,
+gboolean segments_write_frame(Segments *segments, RecordBatch *records, gsize bytes, GBytes *unnumbered,
                               GError **error)
 {
-    g_autoptr(GBytes) frame = frame_wrap(records, lines, segments->next_sequence);
+    g_autoptr(GBytes) frame = frame_renumber(unnumbered, segments->next_sequence);
     gboolean written = write_frame(segments, records, bytes, frame, error);
     show_to_readers(segments);
     return written;

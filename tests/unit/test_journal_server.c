@@ -20,7 +20,7 @@ static struct {
     gint failing;
 } flushes;
 
-int fdatasync(int file)
+int fdatasync(int file) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
 {
     g_atomic_int_inc(&flushes.count);
     g_mutex_lock(&flushes.gate);
