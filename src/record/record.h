@@ -260,7 +260,7 @@ static inline gboolean sample_source_covers_node(gint64 source)
 }
 
 /* Key: the stay, the series (step, task, source and subject) and time_us. Counters run from the start of the
- * stay. Those of a task, or with a source, start again with each run of the agent, at a sample of zeros. */
+ * stay. Those with a source start again with each run of the agent, at a sample of zeros. */
 typedef struct {
     Record head;
     char *step;    /* NULL for the whole job on this node */
@@ -301,7 +301,7 @@ typedef struct {
     Record head;
     gint64 run;
     char *path;
-    char *system_package; /* the distribution's package that the file is from */
+    char *system_package; /* the distribution's or conda's package that the file is from */
     char *system_version;
     GBytes *build_ids;    /* in hexadecimal; several if the file was replaced between runs */
     GBytes *libraries;    /* paths */

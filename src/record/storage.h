@@ -45,7 +45,7 @@ typedef struct {
     char *mount; /* the path of its MountRecord */
     char *path;
     gint64 is_directory; /* boolean */
-    gint64 number;       /* from 1, in order of first use; files and directories count apart */
+    gint64 number;       /* from 1: the first inputs and outputs, then the rest; directories count apart */
     FileUse use;
     gint64 size_bytes; /* this and the next are a file's, when the job first read it */
     gint64 modified_us;
@@ -115,7 +115,7 @@ typedef struct {
     char *device;
     char *storage;
     gint64 since_us;
-    gint64 state; /* MountHealth */
+    gint64 state; /* MountHealth; UNKNOWN marks where the probes stopped */
     char *error;
     gint64 probes;
     gint64 latency_us; /* their mean; for a hung mount, how long the probe has waited */

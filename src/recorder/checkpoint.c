@@ -103,6 +103,8 @@ gboolean checkpoint_write(const char *directory, const Stay *stay, GError **erro
     json_put_number(saved, "sampled_steps", stay->sampled_steps);
     json_put_number(saved, "sampled_tasks", stay->sampled_tasks);
     json_put_number(saved, "oom_kills", known_sum(stay->earlier_oom_kills, report_oom_kills(stay)));
+    json_put_number(saved, "read_bytes", stay->sampled_file_bytes.read);
+    json_put_number(saved, "write_bytes", stay->sampled_file_bytes.written);
     meter_save(&stay->meter, saved);
     json_object_set_new(saved, "steps", steps_to_json(stay));
 
@@ -201,6 +203,9 @@ static void resume(const json_t *saved, Tracker *tracker, Stay *stay)
     stay->sampled_steps = (int)json_get_number(saved, "sampled_steps");
     stay->sampled_tasks = (int)MAX(json_get_number(saved, "sampled_tasks"), 0);
     stay->earlier_oom_kills = json_get_number(saved, "oom_kills");
+    stay->earlier_file_bytes.read = MAX(json_get_number(saved, "read_bytes"), 0);
+    stay->earlier_file_bytes.written = MAX(json_get_number(saved, "write_bytes"), 0);
+    stay->sampled_file_bytes = stay->earlier_file_bytes;
     meter_resume(&stay->meter, saved);
     const json_t *steps = json_object_get(saved, "steps");
     for (gsize i = 0; i < json_array_size(steps); i++)

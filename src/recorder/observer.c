@@ -33,6 +33,14 @@ gboolean observers_open(Roster *roster, const Config *config, CaptureSettings *c
     return TRUE;
 }
 
+void observers_look(const Host *host)
+{
+    for (const Observer *observer = host->observers; observer && observer->type; observer++) {
+        if (observer->type->look)
+            observer->type->look(observer->self);
+    }
+}
+
 void observers_tick(const Host *host, gint64 now_us)
 {
     for (const Observer *observer = host->observers; observer && observer->type; observer++) {

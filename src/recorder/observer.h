@@ -1,5 +1,5 @@
 /* Something that adds figures of its own to the stays on this node. A new one is a file and a line in
- * observer.c. All calls come from the recorder's thread, and must not wait. */
+ * observer.c. All calls come from the recorder's thread, and must not wait for a file system or a device. */
 #pragma once
 
 #include "recorder/process.h"
@@ -13,6 +13,9 @@ typedef struct {
     /* Before the capture is opened, whose settings it may add to. Returns NULL, with no error, where it has
      * nothing to do. */
     void *(*open)(Roster *roster, const Config *config, CaptureSettings *capture, GError **error);
+
+    /* After each batch of events, which may have begun stays. It must cost next to nothing. */
+    void (*look)(void *self);
 
     /* Every second while jobs run, and ahead of any sample. */
     void (*tick)(void *self, gint64 now_us);
@@ -47,6 +50,7 @@ extern const ObserverType *const observer_types[];
 
 /* Fills in the host's `observers`. The rest call each of those in turn. */
 gboolean observers_open(Roster *roster, const Config *config, CaptureSettings *capture, GError **error);
+void observers_look(const Host *host);
 void observers_tick(const Host *host, gint64 now_us);
 void observers_sample(Stay *stay, SampleRecord *job_sample, gint64 time_us);
 void observers_report(Stay *stay, NodeTotalsRecord *totals, gboolean final);

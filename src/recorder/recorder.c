@@ -98,6 +98,7 @@ static void tick(Recorder *recorder, gint64 now_us)
     gboolean swept = must_sweep && roster_sweep(roster);
     for (guint i = 0; swept && i < roster->stays->len; i++)
         roster_end_if_empty(roster, roster->stays->pdata[i], now_us);
+    mount_table_list(roster->host.mounts);
     observers_tick(&roster->host, now_us);
     for (guint i = 0; i < due->len; i++)
         sample(recorder, due->pdata[i], swept, now_us);
@@ -167,6 +168,7 @@ static void work(Recorder *recorder)
     gint64 now_us = clock_boot_us();
     if (recorder->next_tick_us && now_us >= recorder->next_tick_us)
         tick(recorder, now_us);
+    observers_look(&roster->host);
     gboolean waiting = attend_stays(roster, now_us);
 
     if (roster->stays->len == 0) {

@@ -106,6 +106,15 @@ Stay *roster_add_stay(Roster *roster, const char *cluster, const JobPlace *place
     return stay;
 }
 
+/* New stays are at the roster's end. */
+Stay *roster_find_new(const Roster *roster, GHashTable *known)
+{
+    Stay *oldest = NULL;
+    for (guint i = roster->stays->len; i-- > 0 && !g_hash_table_contains(known, roster->stays->pdata[i]);)
+        oldest = roster->stays->pdata[i];
+    return oldest;
+}
+
 static void try_naming(Stay *stay)
 {
     char *job =

@@ -31,6 +31,9 @@ void roster_end_catching_up(Roster *roster);
 
 Stay *roster_add_stay(Roster *roster, const char *cluster, const JobPlace *place, gint64 now_us);
 
+/* A stay that is not among the keys of `known`, or NULL. All that it has returned must be among them. */
+Stay *roster_find_new(const Roster *roster, GHashTable *known);
+
 /* Returns FALSE if some processes may have been left out. */
 gboolean roster_sweep(Roster *roster);
 

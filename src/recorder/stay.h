@@ -100,7 +100,10 @@ typedef struct {
     gint64 process_count;
     gint64 oom_kills;         /* seen in this run */
     gint64 earlier_oom_kills; /* reported by earlier runs */
-    gint64 nameless_cpu_us;   /* seen, but in processes whose program was not */
+    struct {
+        gint64 read, written;
+    } earlier_file_bytes, sampled_file_bytes; /* the job's series goes on from the first after a restart */
+    gint64 nameless_cpu_us;                   /* seen, but in processes whose program was not */
     gint64 environments;
     gsize long_argument_bytes; /* held by its processes, or passed on to its survey */
     GHashTable *executables;   /* path to Executable */

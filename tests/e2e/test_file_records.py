@@ -63,7 +63,7 @@ def test_sampling_goes_on_past_a_hung_mount_and_counts_nothing_twice_after_a_res
         shown = store.wait_recorded(job)
     rows = assert_copy_was_sampled(store, job)
     assert (rows["data"]["storage"], rows["data"]["size_bytes"]) == ("ceph", None)
-    assert shown["used"]["write_bytes"] == MIB
+    assert shown["used"]["write_bytes"] == store.ask("metrics", job)[-1]["write_bytes"] == MIB
 
 
 def start_run(directory, config, command, prefix=()):

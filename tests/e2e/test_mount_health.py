@@ -10,14 +10,14 @@ import pytest
 from harness import children_of, run, wait_for
 from slow_mount import SlowMount
 
-STATES = ["ok", "slow", "hung", "failing"]
+STATES = dict(enumerate(["ok", "slow", "hung", "failing"]))
 CONFIG = "[health]\ninterval = 200ms\nslow = 600ms\ntimeout = 2s\n"
 
 
 def states(agent, mount):
     with closing(sqlite3.connect(agent.store.path / "store.sqlite", timeout=30)) as store:
         query = "SELECT state FROM mount_health WHERE path = ? ORDER BY since_us"
-        return [STATES[state] for state, in store.execute(query, [str(mount.path)])]
+        return [STATES.get(state) for state, in store.execute(query, [str(mount.path)])]
 
 
 def reaches(agent, mount, state):
@@ -61,7 +61,7 @@ def test_a_hung_mount_is_reported_and_stops_nothing(slurm):
             assert 1 <= probes_of(agent) <= 2, "the stuck one, and perhaps one of the other mount"
             assert f"the mount {mount.path} does not answer" in agent.log
         reaches(agent, mount, "ok")
-        assert "slow" not in states(agent, mount) and set(states(agent, other)) == {"ok"}
+        assert "slow" not in states(agent, mount) and set(states(agent, other)) - {None} == {"ok"}
 
         mount.set("delay", 300)
         reaches(agent, mount, "slow")
@@ -76,3 +76,4 @@ def test_a_hung_mount_is_reported_and_stops_nothing(slurm):
         with mount.hung():
             reaches(agent, mount, "hung")
             assert agent.stop() == 0
+        assert states(agent, other)[-1] is None, "nothing is known once the probes have stopped"

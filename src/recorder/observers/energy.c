@@ -1,6 +1,6 @@
 /* The node's energy during each stay, and an estimate of the job's share. */
 #include "base/clock.h"
-#include "recorder/observers/lookout.h"
+#include "recorder/roster.h"
 #include "sample/node_root.h"
 #include "sample/rapl.h"
 
@@ -33,7 +33,6 @@ typedef struct {
     char *root;
     Rapl *rapl;
     GHashTable *accounts; /* Stay to Account */
-    guint lookout;
     gint64 read_us;
     gint64 busy_us;
     gboolean busy_is_fresh;
@@ -81,10 +80,10 @@ static gint64 read_busy_us(Energy *energy)
 static void look(void *self)
 {
     Energy *energy = self;
-    if (!lookout_find_new(energy->roster, energy->accounts))
+    if (!roster_find_new(energy->roster, energy->accounts))
         return;
     energy->busy_is_fresh = FALSE;
-    for (Stay *stay; (stay = lookout_find_new(energy->roster, energy->accounts));) {
+    for (Stay *stay; (stay = roster_find_new(energy->roster, energy->accounts));) {
         Account *account = g_new(Account, 1);
         *account = (Account){.node_uj = UNKNOWN, .share_uj = UNKNOWN, .busy_us = read_busy_us(energy)};
         account->cpu_us = stay->meter.sampled ? UNKNOWN : 0;
@@ -164,15 +163,13 @@ static void *open_energy(Roster *roster, const Config *config, G_GNUC_UNUSED Cap
     if (!rapl)
         return NULL;
     Energy *energy = g_new(Energy, 1);
-    *energy = (Energy){roster, g_steal_pointer(&root), rapl, g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                       lookout_add(look, energy)};
+    *energy = (Energy){roster, g_steal_pointer(&root), rapl, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     return energy;
 }
 
 static void close_energy(void *self)
 {
     Energy *energy = self;
-    g_source_remove(energy->lookout);
     g_hash_table_unref(energy->accounts);
     rapl_free(energy->rapl);
     g_free(energy->root);
@@ -182,6 +179,7 @@ static void close_energy(void *self)
 const ObserverType energy_observer = {
     .keys = keys,
     .open = open_energy,
+    .look = look,
     .tick = tick,
     .sample = sample,
     .report = report,

@@ -175,8 +175,12 @@ static void sample(void *self, Stay *stay, SampleRecord *job_sample, gint64 time
 {
     Account *account = account_of(self, stay);
     FileUse sum = sum_up(account);
-    job_sample->values[METRIC_READ_BYTES] = sum.read_bytes;
-    job_sample->values[METRIC_WRITE_BYTES] = sum.write_bytes;
+    stay->sampled_file_bytes.read = known_sum(stay->earlier_file_bytes.read, sum.read_bytes);
+    stay->sampled_file_bytes.written = known_sum(stay->earlier_file_bytes.written, sum.write_bytes);
+    if (sum.read_bytes != UNKNOWN) {
+        job_sample->values[METRIC_READ_BYTES] = stay->sampled_file_bytes.read;
+        job_sample->values[METRIC_WRITE_BYTES] = stay->sampled_file_bytes.written;
+    }
     mount_list_queue_samples(account->mounts, time_us);
 }
 
@@ -232,5 +236,14 @@ static void close_files(void *self)
     g_free(self);
 }
 
-const ObserverType files_observer = {keys,      open_files, tick,   sample,     report,
-                                     run_ended, leaving,    forget, close_files};
+const ObserverType files_observer = {
+    .keys = keys,
+    .open = open_files,
+    .tick = tick,
+    .sample = sample,
+    .report = report,
+    .run_ended = run_ended,
+    .leaving = leaving,
+    .forget = forget,
+    .close = close_files,
+};

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "recorder/observers/gpu_account.h"
 #include "recorder/observers/gpu_owners.h"
-#include "recorder/observers/lookout.h"
+#include "recorder/roster.h"
 #include "sample/gpu_helper.h"
 #include "sample/node_root.h"
 
@@ -29,7 +29,6 @@ typedef struct {
     gint64 next_start_us;
     gboolean has_driver;
     LogFault fault;
-    guint lookout;
 
     GHashTable *accounts; /* Stay to GpuAccount */
     GPtrArray *newcomers; /* those of them whose grant is not settled */
@@ -201,7 +200,7 @@ static gboolean ask_grant(Gpus *gpus, GpuAccount *account)
 static void look(void *self)
 {
     Gpus *gpus = self;
-    for (Stay *stay; (stay = lookout_find_new(gpus->roster, gpus->accounts));) {
+    for (Stay *stay; (stay = roster_find_new(gpus->roster, gpus->accounts));) {
         GpuAccount *account = gpu_account_new(stay);
         g_hash_table_insert(gpus->accounts, stay, account);
         start_helper(gpus);
@@ -284,7 +283,6 @@ static void *open_gpus(Roster *roster, const Config *config, G_GNUC_UNUSED Captu
         root,
         strchr(library, '/') ? config_resolve_path(config, library) : g_strdup(library),
         config_number(config, "gpu", "interval"),
-        .lookout = lookout_add(look, gpus),
         .accounts = g_hash_table_new_full(NULL, NULL, NULL, gpu_account_free),
         .newcomers = g_ptr_array_new(),
         .gpus = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, gpu_free),
@@ -301,7 +299,6 @@ static void *open_gpus(Roster *roster, const Config *config, G_GNUC_UNUSED Captu
 static void close_gpus(void *self)
 {
     Gpus *gpus = self;
-    g_source_remove(gpus->lookout);
     g_clear_pointer(&gpus->helper, gpu_helper_free);
     g_hash_table_unref(gpus->accounts);
     g_ptr_array_unref(gpus->newcomers);
@@ -315,6 +312,7 @@ static void close_gpus(void *self)
 const ObserverType gpu_observer = {
     .keys = keys,
     .open = open_gpus,
+    .look = look,
     .tick = tick,
     .sample = sample,
     .report = report,

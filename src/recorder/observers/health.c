@@ -53,6 +53,20 @@ static void end_span(Watch *watch)
     record_clear(&watch->span);
 }
 
+/* Without this mark, the last state would hold until its next refresh was overdue. */
+static void end_probing(Watch *watch)
+{
+    if (!watch->span)
+        return;
+    MountHealthRecord *mark = record_copy(watch->span);
+    end_span(watch);
+    mark->since_us = mark->head.time_us = MAX(g_get_real_time(), mark->head.time_us + 1);
+    mark->state = mark->probes = mark->latency_us = mark->worst_latency_us = UNKNOWN;
+    g_clear_pointer(&mark->error, g_free);
+    watch->span = mark;
+    end_span(watch);
+}
+
 /* Logins have a cluster of their own, and the mounts are the batch jobs' concern. */
 static const char *find_cluster(const Roster *roster)
 {
@@ -96,12 +110,13 @@ static void log_change(const Watch *watch, const ProbeResult *result)
 static void take_result(Watch *watch, const ProbeResult *result)
 {
     gint64 now_us = g_get_real_time();
+    if (watch->span && !g_str_equal(watch->span->head.node, node_name(watch->health)))
+        end_probing(watch);
     const MountHealthRecord *last = watch->span;
     gboolean changed = !last || last->state != result->state;
     if (changed)
         log_change(watch, result);
-    if (changed || now_us - last->since_us >= HOUR_US || now_us < last->head.time_us ||
-        !g_str_equal(last->head.node, node_name(watch->health))) {
+    if (changed || now_us - last->since_us >= HOUR_US || now_us < last->head.time_us) {
         gint64 since_us = MAX(now_us - result->latency_us, last ? MIN(last->head.time_us + 1, now_us) : 0);
         end_span(watch);
         begin_span(watch, result, since_us);
@@ -175,7 +190,7 @@ static void watch_free(void *data)
     remove_source(&watch->answer_source);
     remove_source(&watch->timeout_source);
     probe_abandon(&watch->probe);
-    end_span(watch);
+    end_probing(watch);
     g_free(watch);
 }
 

@@ -1,7 +1,7 @@
 /* The node's InfiniBand, Lustre and NFS traffic during each stay. One reading serves all jobs. */
 #include "base/clock.h"
-#include "recorder/observers/lookout.h"
 #include "recorder/observers/traffic_series.h"
+#include "recorder/roster.h"
 #include "sample/node_root.h"
 #include "sample/traffic_reader.h"
 
@@ -37,7 +37,6 @@ typedef struct {
     Roster *roster;
     GArray *sources;
     GHashTable *accounts; /* Stay to Account */
-    guint lookout;
     gint64 asked_us;
 } Network;
 
@@ -88,9 +87,9 @@ static void ask(Network *network)
 static void look(void *self)
 {
     Network *network = self;
-    if (!lookout_find_new(network->roster, network->accounts))
+    if (!roster_find_new(network->roster, network->accounts))
         return;
-    for (Stay *stay; (stay = lookout_find_new(network->roster, network->accounts));) {
+    for (Stay *stay; (stay = roster_find_new(network->roster, network->accounts));) {
         Account *account = g_new0(Account, 1);
         account->series = g_array_new(FALSE, FALSE, sizeof(TrafficSeries));
         g_array_set_size(account->series, network->sources->len);
@@ -161,15 +160,14 @@ static void *open_network(Roster *roster, const Config *config, G_GNUC_UNUSED Ca
     if (!sources->len)
         return NULL;
     Network *network = g_new(Network, 1);
-    *network = (Network){roster, g_steal_pointer(&sources),
-                         g_hash_table_new_full(NULL, NULL, NULL, account_free), lookout_add(look, network)};
+    *network =
+        (Network){roster, g_steal_pointer(&sources), g_hash_table_new_full(NULL, NULL, NULL, account_free)};
     return network;
 }
 
 static void close_network(void *self)
 {
     Network *network = self;
-    g_source_remove(network->lookout);
     g_hash_table_unref(network->accounts);
     for (guint i = 0; i < network->sources->len; i++)
         traffic_reader_free(source_at(network, i)->reader);
@@ -180,6 +178,7 @@ static void close_network(void *self)
 const ObserverType network_observer = {
     .keys = keys,
     .open = open_network,
+    .look = look,
     .sample = sample,
     .report = report,
     .run_ended = run_ended,
