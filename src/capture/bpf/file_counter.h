@@ -37,7 +37,7 @@ void file_counter_plan(FileCounter *counter, GroupId job, CountingPlan plan);
 void file_counter_release(FileCounter *counter, GroupId job);
 
 /* Without the hooks, nothing on the node is counted, and no library or package is seen. Returns FALSE if it
- * cannot yet. */
+ * cannot. */
 gboolean file_counter_attach(FileCounter *counter, gboolean on);
 
 /* The rest is for the source. */

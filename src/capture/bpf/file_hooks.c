@@ -153,16 +153,11 @@ gboolean file_hooks_prepare(FileHooks *files)
     return chosen;
 }
 
-static void destroy_link(void *link)
-{
-    bpf_link__destroy(link);
-}
-
 static gboolean attach_all(FileHooks *files)
 {
     if (files->hooks->bss->watching_files)
         return TRUE;
-    if (files->way == FILES_UNSEEN || !departure_finish(&files->departure))
+    if (files->way == FILES_UNSEEN)
         return FALSE;
     files->hooks->bss->epoch++;
     gboolean whole = TRUE;
@@ -173,21 +168,19 @@ static gboolean attach_all(FileHooks *files)
         if (!program_attach(program, link_of(files, hook)))
             whole = hook->role == OPTIONAL;
         else if (files->way == FILES_BY_FUNCTIONS && hook->role != LASTING)
-            departure_prepare(&files->departure, *link_of(files, hook));
+            pins_add(&files->pins, *link_of(files, hook));
     }
     return files->hooks->bss->watching_files = whole;
 }
 
+/* The functions' hooks only rest. Detaching those takes seconds, and rewrites code that jobs are running. */
 static void detach_all(FileHooks *files)
 {
-    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(destroy_link);
     files->hooks->bss->watching_files = FALSE;
-    for (const Hook *hook = file_hooks; hook->uses; hook++) {
-        if (hook->role != LASTING && *link_of(files, hook))
-            g_ptr_array_add(links, g_steal_pointer(link_of(files, hook)));
+    for (const Hook *hook = file_hooks; files->way == FILES_BY_TRACEPOINT && hook->uses; hook++) {
+        if (hook->role != LASTING)
+            g_clear_pointer(link_of(files, hook), bpf_link__destroy);
     }
-    if (files->way == FILES_BY_FUNCTIONS && links->len)
-        departure_begin(&files->departure, g_steal_pointer(&links));
 }
 
 /* The best of many short rounds is the one that nothing has interrupted. */
@@ -226,7 +219,7 @@ gboolean file_hooks_start(FileHooks *files)
 
 void file_hooks_clear(FileHooks *files)
 {
-    departure_clear(&files->departure);
+    pins_clear(&files->pins);
 }
 
 gboolean file_hooks_attach(FileHooks *files, gboolean on)

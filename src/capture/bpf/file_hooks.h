@@ -5,7 +5,7 @@
 #include <glib.h>
 
 #include "capture/bpf/count_messages.h"
-#include "capture/bpf/departure.h"
+#include "capture/bpf/pins.h"
 #include "hooks.skel.h"
 
 typedef struct FileHooks {
@@ -19,7 +19,7 @@ typedef struct FileHooks {
     struct hooks *hooks;
     gboolean timing;    /* they tell how long calls take */
     double entering_ns; /* what a call pays to get into a hook and out again */
-    Departure departure;
+    int pins;
 } FileHooks;
 
 /* Before the hooks are loaded, with the first three fields set. Returns FALSE if the kernel lacks a function
@@ -31,10 +31,10 @@ gboolean file_hooks_start(FileHooks *files);
 
 void file_hooks_clear(FileHooks *files);
 
-/* Says whether there are jobs. The functions' hooks, which would be slow to come back, stay without any. */
+/* Says whether there are jobs. The functions' hooks cost other calls nothing, and stay on without any. */
 void file_hooks_watch(FileHooks *files, gboolean on);
 
-/* Attaches or detaches all that a job's calls pay for. Returns FALSE if it cannot yet. */
+/* Attaches or detaches the tracepoint, or wakes or rests the functions' hooks. Returns FALSE if it cannot. */
 gboolean file_hooks_attach(FileHooks *files, gboolean on);
 
 /* After a change to the maps of groups, accounts or plans, of which the hooks keep copies. */
