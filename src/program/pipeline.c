@@ -21,6 +21,10 @@ static gboolean add_sink(Journal *journal, const char *name, const SinkType *typ
     if (type == &server_sink)
         journal_set_service(journal, name,
                             &(SinkService){config_number(settings->config, "client", "interval")});
+    else if (type == &influxdb_sink)
+        journal_set_service(
+            journal, name,
+            &(SinkService){config_number(settings->config, settings->section, "flush_interval")});
     else if (settings->relays && is_own_store(type, settings))
         journal_set_service(journal, name, &server_store_service);
     return TRUE;
@@ -45,12 +49,16 @@ typedef struct {
 static gboolean add_sections(Journal *journal, const PipelineSettings *settings, Added *added, GError **error)
 {
     g_autofree const char **sections = config_sections(settings->config, SINK_PREFIX);
-    SinkSettings sink = {settings->config, NULL, settings->data_directory, settings->node,
-                         .relays = settings->role == PIPELINE_SERVER};
+    SinkSettings sink = {settings->config,
+                         NULL,
+                         settings->data_directory,
+                         settings->node,
+                         .relays = settings->role == PIPELINE_SERVER,
+                         .resumes = TRUE};
     for (const char **section = sections; (sink.section = *section); section++) {
         if (!is_run_here(settings, *section))
             continue;
-        const SinkType *type = sink_type_find(config_text(settings->config, *section, "type"), error);
+        const SinkType *type = sink_type_of(settings->config, *section, error);
         if (!add_sink(journal, *section + strlen(SINK_PREFIX), type, &sink, error)) {
             g_prefix_error(error, "[%s]: ", *section);
             return FALSE;
@@ -75,7 +83,8 @@ static gboolean add_implied(Journal *journal, const PipelineSettings *settings, 
                          settings->node,
                          settings->server_url,
                          settings->token_file,
-                         settings->role == PIPELINE_SERVER};
+                         settings->role == PIPELINE_SERVER,
+                         .resumes = TRUE};
     return add_sink(journal, type->type, type, &sink, error);
 }
 

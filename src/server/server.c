@@ -6,12 +6,12 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/listener.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "program/daemon.h"
 #include "program/paths.h"
 #include "program/settings.h"
-#include "server/listener.h"
 #include "server/reception.h"
 
 enum {

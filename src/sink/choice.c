@@ -52,6 +52,8 @@ RecordChoice record_choice_read(const SinkSettings *settings, RecordChoice offer
 
 RecordBatch *record_choice_apply(RecordChoice choice, const RecordBatch *batch)
 {
+    if ((choice & CHOICE_ALL_KINDS) == CHOICE_ALL_KINDS)
+        return g_ptr_array_ref((RecordBatch *)batch);
     RecordBatch *taken = record_batch_new();
     for (guint i = 0; i < batch->len; i++) {
         if (record_choice_takes(choice, batch->pdata[i]))

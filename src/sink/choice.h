@@ -20,5 +20,5 @@ static inline gboolean record_choice_takes(RecordChoice choice, const void *reco
     return (choice & CHOICE_OF(((const Record *)record)->kind)) != 0;
 }
 
-/* A new batch of those that it takes. */
+/* Those that it takes, as a batch to unref and not to change. */
 RecordBatch *record_choice_apply(RecordChoice choice, const RecordBatch *batch);

@@ -3,11 +3,13 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "sink/choice.h"
 #include "sink/server_link.h"
 #include "sink/skew.h"
 
 typedef struct {
     ServerLink *link;
+    RecordChoice choice;
     Skew *skew;               /* NULL where the records are those of other hosts */
     SenderIdentity identity;  /* its strings are interned */
     gboolean has_asked;       /* for the time, since that last changed */
@@ -38,7 +40,8 @@ static void *open_sender(const SinkSettings *settings, GError **error)
     Sender *sender = g_new0(Sender, 1);
     g_autofree char *short_name = g_strndup(host, strcspn(host, "."));
     sender->identity.node = g_intern_string(settings->node ? settings->node : short_name);
-    if ((sender->link = server_link_new(settings, error)) &&
+    if ((sender->choice = record_choice_read(settings, CHOICE_ALL_KINDS, CHOICE_ALL_KINDS, error)) &&
+        (sender->link = server_link_new(settings, error)) &&
         (settings->relays || (sender->skew = open_skew(settings, error))))
         return sender;
     close_sender(sender);
@@ -108,8 +111,11 @@ static gboolean send_corrected(Sender *sender, const RecordBatch *batch, GError 
 static SinkResult deliver(void *sink, const RecordBatch *batch, GError **error)
 {
     Sender *sender = sink;
+    g_autoptr(RecordBatch) chosen = record_choice_apply(sender->choice, batch);
+    if (chosen->len == 0)
+        return SINK_DELIVERED;
     GError *failure = NULL;
-    gboolean sent = sender->skew ? send_corrected(sender, batch, &failure) : post(sender, batch, &failure);
+    gboolean sent = sender->skew ? send_corrected(sender, chosen, &failure) : post(sender, chosen, &failure);
     return sent ? SINK_DELIVERED : sink_result_of(failure, error);
 }
 

@@ -1,6 +1,7 @@
 /* Finished jobs as software accounting records, in files or posted to SGAS. */
 #include "base/error.h"
 #include "base/files.h"
+#include "sink/choice.h"
 #include "sink/finished_jobs.h"
 #include "sink/sgas_record.h"
 #include "sink/sgas_service.h"
@@ -68,7 +69,8 @@ static void *open_sgas(const SinkSettings *settings, GError **error)
         .records = g_string_new(NULL),
     };
     JobConsumer consumer = {SGAS_JOBS_PER_FILE, add_job, send_jobs, sgas};
-    if (open_destination(sgas, settings, error) && (sgas->rules = rules_load(settings->config, error)) &&
+    if (record_choice_read(settings, CHOICE_JOB, CHOICE_JOB, error) &&
+        open_destination(sgas, settings, error) && (sgas->rules = rules_load(settings->config, error)) &&
         (sgas->jobs = finished_jobs_open(settings, &consumer, error)))
         return sgas;
     close_sgas(sgas);

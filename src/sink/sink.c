@@ -24,6 +24,7 @@ const ConfigKey sink_keys[] = {
     {"sink.*", "wait", CONFIG_DURATION, "30 min"},
     {"sink.*", "cluster", CONFIG_TEXT},
     {"sink.*", "machine", CONFIG_TEXT},
+    {"sink.*", "max_series", CONFIG_INTEGER, NULL, "1"},
     {0},
 };
 
@@ -40,6 +41,30 @@ const SinkType *sink_type_find(const char *type, GError **error)
     else
         fail(error, ERROR_INVALID, "a sink needs a type (set type to one of:%s)", known->str);
     return NULL;
+}
+
+static gboolean has_key(const SinkType *type, const char *name)
+{
+    const ConfigKey *key = type->keys;
+    while (key && key->name && !g_str_equal(key->name, name))
+        key++;
+    return key && key->name;
+}
+
+const SinkType *sink_type_of(const Config *config, const char *section, GError **error)
+{
+    const SinkType *type = sink_type_find(config_text(config, section, "type"), error);
+    for (const SinkType *const *other = sink_types; type && *other; other++) {
+        for (const ConfigKey *key = (*other)->keys; key && key->name; key++) {
+            g_autofree char *place = config_place(config, section, key->name);
+            if (!place || has_key(type, key->name))
+                continue;
+            fail(error, ERROR_INVALID, "%s is a key of %s sinks, and this one is %s (remove it from %s)",
+                 key->name, (*other)->type, type->type, place);
+            return NULL;
+        }
+    }
+    return type;
 }
 
 SinkResult sink_result_of(GError *failure, GError **error)

@@ -18,6 +18,9 @@ typedef struct {
     const char *url;        /* this and the next are from the command line, */
     const char *token_file; /* and replace the section's unless they are NULL */
     gboolean relays;        /* the records were made on other hosts */
+    /* It goes on from where its last run stopped, and may keep notes on that in the data directory. A replay
+     * of history leaves this unset, and gives each stay's samples in the order of their times. */
+    gboolean resumes;
 } SinkSettings;
 
 typedef struct {
@@ -41,6 +44,9 @@ extern const SinkType *const sink_types[];
 
 /* The error lists the types that there are. */
 const SinkType *sink_type_find(const char *type, GError **error);
+
+/* The type of a [sink.NAME] section, which must have no key of another type. */
+const SinkType *sink_type_of(const Config *config, const char *section, GError **error);
 
 /* Takes over a failure, and passes it on. Only ERROR_INVALID rejects a batch. */
 SinkResult sink_result_of(GError *failure, GError **error);

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/listener.h"
 #include "program/settings.h"
 #include "server/httpd.h"
-#include "server/listener.h"
 
 enum {
     HELD = 1 + 16 /* by one thread and its queue */

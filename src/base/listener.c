@@ -1,4 +1,4 @@
-#include "server/listener.h"
+#include "base/listener.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -81,7 +81,7 @@ int listener_open_tcp(const char *address, gboolean loopback_only, char **bound,
     int listener = listen_on(found->ai_addr, found->ai_addrlen);
     if (listener < 0) {
         fail_errno(error, "cannot listen on %s", address);
-        error_advise(error, "name another address with --listen");
+        error_advise(error, "set listen to another address, or stop what has this one");
         return -1;
     }
     *bound = name_of(listener);

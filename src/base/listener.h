@@ -1,4 +1,4 @@
-/* The sockets that the server listens on. Both functions return a descriptor, or -1. */
+/* The sockets that programs listen on. Both functions return a descriptor, or -1. */
 #pragma once
 
 #include <glib.h>
