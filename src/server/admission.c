@@ -7,32 +7,6 @@
 #include "record/wire.h"
 #include "store/claim.h"
 
-static guint count_up_to(const char *text, const char *end, char wanted, guint most)
-{
-    guint count = 0;
-    for (; count < most && (text = memchr(text, wanted, end - text)); text++)
-        count++;
-    return count;
-}
-
-/* Few lines have enough brackets to need the walk. */
-static gboolean is_too_deep(const char *line, const char *end)
-{
-    if (count_up_to(line, end, '{', MOST_NESTING + 1) + count_up_to(line, end, '[', MOST_NESTING + 1) <=
-        MOST_NESTING)
-        return FALSE;
-    int depth = 0;
-    for (gboolean quoted = FALSE; line < end && depth <= MOST_NESTING; line++) {
-        if (*line == '"')
-            quoted = !quoted;
-        else if (quoted)
-            line += *line == '\\' && line + 1 < end;
-        else
-            depth += (*line == '{' || *line == '[') - (*line == '}' || *line == ']');
-    }
-    return depth > MOST_NESTING;
-}
-
 static gboolean check_lines(const char *text, gsize size, Refusal *refusal, GError **error)
 {
     const char *end = text + size;
@@ -42,9 +16,6 @@ static gboolean check_lines(const char *text, gsize size, Refusal *refusal, GErr
             *refusal = REFUSAL_TOO_LARGE;
             return fail(error, ERROR_INVALID, "there are over %d lines (send fewer at once)", MOST_RECORDS);
         }
-        if (is_too_deep(text, newline ? newline : end))
-            return fail(error, ERROR_INVALID, "line %u: its JSON is nested over %d deep, as no record is",
-                        number, MOST_NESTING);
         text = newline ? newline + 1 : end;
     }
     return TRUE;

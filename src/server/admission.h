@@ -6,7 +6,6 @@
 #include "server/tokens.h"
 
 enum {
-    MOST_NESTING = 16,
     MOST_RECORDS = 65536, /* in one request */
 };
 
