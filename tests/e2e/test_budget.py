@@ -30,7 +30,7 @@ def check_estimate(cluster, store, job):
 @pytest.mark.slow
 def test_the_offender_is_estimated_and_recovers_while_its_neighbour_stays_exact(slurm):
     """The neighbour's CPU time, and a wide budget, keep the node as a whole within it."""
-    store = slurm.agent(config=FAST + "[capture]\nbudget = 10%\n").store
+    store = slurm.agent(config=FAST + "[capture]\nbudget = 8%\n").store
     offender = start_hammering(slurm, "open=later until=done nap=50")
     neighbour = submit(
         slurm,
@@ -40,7 +40,7 @@ def test_the_offender_is_estimated_and_recovers_while_its_neighbour_stays_exact(
         /usr/bin/python3 -c 'import pytest'; kill $!""",
         "--mem=200M",
     )
-    store.wait(offender, lambda shown: "io-estimated" in gaps(shown), "to be counted in slices", timeout=120)
+    store.wait(offender, lambda shown: "files-estimated" in gaps(shown), "to lose detail", timeout=120)
     (slurm.home / "go").touch()
 
     shown = store.wait_recorded(neighbour)
