@@ -19,12 +19,19 @@ jobtrail_module(recorder capture sample scheduler software)
 
 jobtrail_module(program filter journal recorder)
 jobtrail_module(agent program)
-jobtrail_module(server api program PkgConfig::microhttpd)
+jobtrail_module(server api program PkgConfig::microhttpd PkgConfig::munge)
 jobtrail_module(cli api import program)
 
 jobtrail_program(jobtrail-agent agent)
 jobtrail_program(jobtrail-server server)
 jobtrail_program(jobtrail cli)
 add_dependencies(jobtrail jobtrail-preload)
+
+# The server's own description, as the bytes of an array.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS api/openapi.yaml)
+file(READ api/openapi.yaml openapi HEX)
+string(REGEX REPLACE "(..)" "0x\\1,\n" openapi "${openapi}")
+file(CONFIGURE OUTPUT generated/openapi.inc CONTENT "${openapi}")
+target_include_directories(server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_subdirectory(wrapper)

@@ -39,10 +39,13 @@ gboolean request_read_filter(const Request *request, JobFilter *filter, GError *
     filter->node = request_text(request, "node");
     request_user(request, &filter->user, &filter->uid);
 
+    filter->limit = request->cursor ? API_USUAL_PAGE : filter->limit;
     if (!request_count(request, "limit", &filter->limit, error))
         return FALSE;
     if (filter->limit == 0)
         filter->limit = UNKNOWN;
+    if (request->cursor && (filter->limit == UNKNOWN || filter->limit > API_LARGEST_PAGE))
+        filter->limit = API_LARGEST_PAGE;
     return read_states(request, &filter->states, error) &&
            request_span(request, &filter->since_us, &filter->until_us, error) &&
            request_flag(request, "all-attempts", &filter->all_attempts, error);
@@ -69,6 +72,12 @@ void request_read_uses(const Request *request, JobFilter *filter, Namer *namers)
     }
 }
 
+static gboolean add_job(void *rows, const Job *job, G_GNUC_UNUSED GError **error)
+{
+    json_array_append_new(rows, document_job(job));
+    return TRUE;
+}
+
 static json_t *answer(const Request *request, GError **error)
 {
     JobFilter filter = JOB_FILTER_INIT;
@@ -76,17 +85,14 @@ static json_t *answer(const Request *request, GError **error)
         return NULL;
     Namer namers[USE_FILTERS];
     request_read_uses(request, &filter, namers);
-    g_autoptr(GPtrArray) jobs = store_list_jobs(request->store, request->viewer, &filter, error);
-    if (!jobs)
+    g_autoptr(json_t) rows = json_array();
+    if (!store_visit_page(request->store, request->viewer, &filter, request->cursor, 0, add_job, rows, error))
         return NULL;
-    json_t *document = json_array();
-    for (guint i = 0; i < jobs->len; i++)
-        json_array_append_new(document, document_job(jobs->pdata[i]));
-    return document;
+    return g_steal_pointer(&rows);
 }
 
-static const char *const parameters[] = {
-    "job",   "cluster",      "user",  "account",  "partition", "name",    "node",    "state", "since",
-    "until", "all-attempts", "limit", "software", "module",    "library", "package", NULL};
+static const char *const parameters[] = {"job",      "cluster", "user",    "account", "partition",    "name",
+                                         "node",     "state",   "since",   "until",   "all-attempts", "limit",
+                                         "software", "module",  "library", "package", "cursor",       NULL};
 
 const Question question_jobs = {"jobs", parameters, answer, RULES_TO_FILTER};

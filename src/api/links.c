@@ -7,7 +7,7 @@ static json_t *answer(const Request *request, GError **error)
     g_autoptr(RecordBatch) links =
         store_find_links(request->store, request->viewer, request_text(request, "build-id"),
                          request_text(request, "watermark"), error);
-    if (!links)
+    if (!links || !request_check_rows(request, links->len, error))
         return NULL;
     json_t *document = json_array();
     for (guint i = 0; i < links->len; i++)

@@ -33,8 +33,13 @@ static json_t *answer(const Request *request, GError **error)
     gint64 limit = USUAL_ROWS;
     if (!request_count(request, "limit", &limit, error))
         return NULL;
-    g_autoptr(Readings) readings = readings_new(request, limit > 0 ? limit : G_MAXINT64, error);
-    if (!readings)
+    limit = limit > 0 ? limit : G_MAXINT64;
+    gint64 most = request->most_rows > 0 ? MIN(limit, request->most_rows) : limit, every_us = 0;
+    g_autoptr(Readings) readings = readings_new(request, most, error);
+    if (!readings || !request_duration(request, "every", &every_us, error))
+        return NULL;
+    /* Rows are thinned only as far as the asker allows. */
+    if (readings->every_us != every_us && !request_check_rows(request, limit, error))
         return NULL;
     json_t *document = json_array();
     for (guint i = 0; i < readings->rows->len; i++)

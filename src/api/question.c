@@ -16,6 +16,11 @@ const char *request_text(const Request *request, const char *name)
     return g_hash_table_lookup(request->parameters, name);
 }
 
+gboolean request_check_rows(const Request *request, gint64 rows, GError **error)
+{
+    return request->most_rows == 0 || rows <= request->most_rows || api_fail_too_large(error);
+}
+
 static gboolean refuse_value(const char *name, const char *text, const char *advice, GError **error)
 {
     return fail(error, ERROR_USAGE, "--%s cannot be \"%s\" (give %s)", name, text, advice);

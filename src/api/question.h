@@ -4,19 +4,13 @@
 #include "api/api.h"
 #include "api/namers.h"
 
-typedef struct {
-    Store *store;
-    const Viewer *viewer;
-    GHashTable *parameters;
-    const Rules *rules;
-} Request;
-
 typedef enum {
     RULES_NEVER,
     RULES_TO_FILTER, /* by software or by module */
     RULES_ALWAYS,
 } RulesNeed;
 
+/* The server has a route for each, which openapi.yaml must describe. One that takes "cursor" has pages. */
 typedef struct {
     const char *name;
     const char *const *parameters;
@@ -41,6 +35,14 @@ extern const Question question_software;
 extern const Question question_storage;
 extern const Question question_timeline;
 extern const Question question_top;
+
+/* Adds the one question of a later module to the table. Call it before any is asked. */
+void question_add(const Question *question);
+
+const Question *question_find(const char *name, GError **error);
+
+/* Asked before a long answer is built. */
+gboolean request_check_rows(const Request *request, gint64 rows, GError **error);
 
 /* NULL if it was not given. */
 const char *request_text(const Request *request, const char *name);

@@ -208,18 +208,20 @@ static json_t *list_use(const Request *request, const ReportKind *kind, const Re
     g_autoptr(Report) report = ask(request, kind->namer, *question, error);
     if (!report)
         return NULL;
-    json_t *document = json_array();
+    g_autoptr(json_t) document = json_array();
     gint64 rank = 0;
     for (guint i = 0; i < report->rows->len; i++) {
         const ReportRow *row = &g_array_index(report->rows, ReportRow, i);
         rank = i > 0 && same_group(row, row - 1) ? rank + 1 : 0;
         if (rank >= limit)
             continue;
+        if (!request_check_rows(request, (gint64)json_array_size(document) + 1, error))
+            return NULL;
         json_t *object = document_add_object(document);
         put_group(object, question, row);
         put_use(object, kind, row);
     }
-    return document;
+    return g_steal_pointer(&document);
 }
 
 static gboolean add_used_modules(const Request *request, NamerKind kind, const ReportQuestion *question,

@@ -32,8 +32,11 @@ static json_t *answer(const Request *request, GError **error)
     if (!check_text(text, error) || !request_read_filter(request, &filter, error))
         return NULL;
     g_autoptr(GPtrArray) matches =
-        store_search_scripts(request->store, request->viewer, &filter, text, error);
-    if (!matches)
+        store_search_page(request->store, request->viewer, &filter, request->cursor, text, error);
+    gint64 rows = 0;
+    for (guint i = 0; matches && i < matches->len; i++)
+        rows += ((const ScriptMatch *)matches->pdata[i])->lines->len;
+    if (!matches || !request_check_rows(request, rows, error))
         return NULL;
     json_t *document = json_array();
     for (guint i = 0; i < matches->len; i++)
@@ -42,6 +45,6 @@ static json_t *answer(const Request *request, GError **error)
 }
 
 static const char *const parameters[] = {"text",  "cluster", "user",  "account", "partition",
-                                         "since", "until",   "limit", NULL};
+                                         "since", "until",   "limit", "cursor",  NULL};
 
 const Question question_search = {"search", parameters, answer};

@@ -136,8 +136,8 @@ static void put_mounts(json_t *rows, const StorageSurvey *survey)
             continue;
         gboolean used = mount->total.jobs > 0 || mount->hot_files->len > 0;
         g_autoptr(json_t) health = storage_describe_health(mount->health, survey->span);
-        gboolean visible =
-            survey->request->viewer->administrator || mount->jobs->len > 0 || is_public(survey, mount);
+        gboolean visible = viewer_administers(survey->request->viewer, mount->cluster) ||
+                           mount->jobs->len > 0 || is_public(survey, mount);
         if (used || (visible && !json_is_null(health)))
             put_mount(document_add_object(rows), survey, mount, health);
     }
@@ -170,7 +170,8 @@ static json_t *answer(const Request *request, GError **error)
     json_t *document = json_object();
     document_put_time(document, "since", span.since_us, CLOCK_SECONDS);
     document_put_time(document, "until", span.until_us, CLOCK_SECONDS);
-    document_put_boolean(document, "all_jobs", request->viewer->administrator);
+    document_put_boolean(document, "all_jobs",
+                         request->viewer->administrator || request->viewer->cluster_administrator);
     document_put_boolean(document, "hot_files_complete", !survey->files_thinned);
     put_mounts(document_put_array(document, "mounts"), survey);
     return document;

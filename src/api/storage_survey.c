@@ -86,6 +86,8 @@ static SurveyedMount *add_mount(StorageSurvey *survey, const char *cluster, cons
 static void take_span(void *context, const MountHealthRecord *span)
 {
     StorageSurvey *survey = context;
+    if (!viewer_is_on(survey->request->viewer, span->head.cluster))
+        return;
     SurveyedMount *mount = storage_survey_find(survey, span->head.cluster, span->path);
     if (!mount)
         mount = add_mount(survey, span->head.cluster, span->path, span->device, span->storage, TRUE);
@@ -134,9 +136,10 @@ static gboolean is_unwanted(G_GNUC_UNUSED void *key, void *pointer, void *path)
 /* A verdict rests on everyone's jobs, so only administrators get one. */
 static void find_episodes(StorageSurvey *survey)
 {
-    for (guint i = 0; survey->request->viewer->administrator && i < survey->mounts->len; i++) {
+    for (guint i = 0; i < survey->mounts->len; i++) {
         SurveyedMount *mount = survey->mounts->pdata[i];
-        if (storage_survey_find(survey, mount->cluster, mount->path))
+        if (viewer_administers(survey->request->viewer, mount->cluster) &&
+            storage_survey_find(survey, mount->cluster, mount->path))
             mount->episode = episode_find(mount->health, survey->span.since_us, survey->span.until_us);
     }
 }

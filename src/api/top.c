@@ -133,6 +133,8 @@ static json_t *answer(const Request *request, GError **error)
     if (!visited)
         return NULL;
     keep_busiest(&ranking);
+    if (!request_check_rows(request, pulses->len, error))
+        return NULL;
     json_t *document = json_array();
     for (guint i = 0; i < pulses->len; i++)
         json_array_append_new(document, describe(pulses->pdata[i]));

@@ -56,6 +56,8 @@ static gboolean apply_option(Parser *parser, const char *name, const char *value
         return set_format(call, g_str_equal(name, "json") ? OUTPUT_JSON : OUTPUT_CSV, error);
     if (g_str_equal(name, "data"))
         call->data = value;
+    else if (g_str_equal(name, "server"))
+        call->server = value;
     else if (g_str_equal(name, "config"))
         call->config = value;
     else if (g_str_equal(name, "help"))
@@ -131,6 +133,18 @@ static gboolean check_operands(Call *call, GError **error)
     return TRUE;
 }
 
+static gboolean check_server(Call *call, GError **error)
+{
+    call->local = call->command->local_only;
+    if (call->server && call->data)
+        return fail(error, ERROR_USAGE, "--server and --data do not go together (give one of them)");
+    if (call->server && call->local)
+        return fail(error, ERROR_USAGE,
+                    "%s works only on a store on this host (leave out --server, and name one with --data)",
+                    call->command->name);
+    return TRUE;
+}
+
 gboolean arguments_parse(Call *call, char **words, GError **error)
 {
     g_autoptr(GPtrArray) operands = g_ptr_array_new_with_free_func(g_free);
@@ -146,5 +160,5 @@ gboolean arguments_parse(Call *call, char **words, GError **error)
     }
     g_ptr_array_add(operands, NULL);
     call->operands = (char **)g_ptr_array_free(g_steal_pointer(&operands), FALSE);
-    return call->version || check_operands(call, error);
+    return call->version || (check_operands(call, error) && check_server(call, error));
 }

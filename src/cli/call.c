@@ -2,18 +2,19 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "api/api.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "cli/csv.h"
-#include "program/paths.h"
+#include "cli/source.h"
 #include "program/settings.h"
+#include "program/sgas_question.h"
 
 Call *call_new(void)
 {
+    question_add(&question_sgas);
     Call *call = g_new0(Call, 1);
     call->parameters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     call_redirect(call, STDOUT_FILENO);
@@ -22,6 +23,7 @@ Call *call_new(void)
 
 void call_free(Call *call)
 {
+    g_clear_pointer(&call->remote, remote_free);
     g_clear_pointer(&call->store, store_close);
     g_clear_pointer(&call->rules, rules_free);
     g_clear_pointer(&call->settings, config_free);
@@ -64,43 +66,9 @@ const Rules *call_rules(Call *call, GError **error)
     return call->rules;
 }
 
-static gboolean lacks_own_store(const Call *call, const char *directory)
-{
-    const char *inherited = g_getenv("JOBTRAIL_DATA");
-    gboolean chosen = call->data || (inherited && *inherited);
-    return !chosen && geteuid() != 0 && access(directory, F_OK) != 0;
-}
-
-gboolean call_open_store(Call *call, GError **error)
-{
-    if (call->store)
-        return TRUE;
-    g_autofree char *directory = paths_data_directory(call->data);
-    if (lacks_own_store(call, directory))
-        return fail(
-            error, ERROR_NOT_FOUND,
-            "you have no store of your own in %s (make one with jobtrail run -- COMMAND; an agent keeps "
-            "the cluster's jobs in " SYSTEM_DATA_DIRECTORY ", which sudo jobtrail reads; --data DIR "
-            "names any other)",
-            directory);
-    call->store = store_open(directory, STORE_READ, error);
-
-    struct stat status;
-    gboolean owner = stat(directory, &status) == 0 && status.st_uid == geteuid();
-    call->viewer = (Viewer){.uid = geteuid(), .administrator = owner || geteuid() == 0};
-    return call->store != NULL;
-}
-
-static json_t *ask(Call *call, const char *question, GHashTable *parameters, GError **error)
-{
-    if (!call_open_store(call, error) || (api_needs_rules(question, parameters) && !call_rules(call, error)))
-        return NULL;
-    return api_answer(call->store, call->rules, &call->viewer, question, parameters, error);
-}
-
 json_t *call_ask(Call *call, const char *question, GError **error)
 {
-    return ask(call, question, call->parameters, error);
+    return source_ask(call, question, call->parameters, error);
 }
 
 json_t *call_ask_about_job(Call *call, const char *question, const char *flag, GError **error)
@@ -113,7 +81,7 @@ json_t *call_ask_about_job(Call *call, const char *question, const char *flag, G
     }
     if (flag)
         g_hash_table_insert(parameters, (void *)flag, "true");
-    return ask(call, question, parameters, error);
+    return source_ask(call, question, parameters, error);
 }
 
 static int append_json(const char *data, size_t size, void *text)

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/page.h"
+#include "cli/remote.h"
 #include "record/json.h"
 #include "software/rules.h"
 #include "store/store.h"
@@ -18,6 +19,7 @@ struct Call {
     GHashTable *parameters; /* the command's options by name; a flag's value is "true" */
     char **operands;        /* NULL-terminated */
     const char *data;       /* --data, or NULL */
+    const char *server;     /* --server, or NULL */
     const char *config;     /* --config, or NULL */
     OutputFormat format;
     gboolean version;
@@ -26,6 +28,8 @@ struct Call {
     Page *page; /* what call_flush will write there */
     int status; /* the exit status, unless the command fails */
 
+    gboolean local; /* no server is to be asked */
+    Remote *remote;
     Store *store;
     Viewer viewer;
     Config *settings;
@@ -53,7 +57,7 @@ const Rules *call_rules(Call *call, GError **error);
  * store. */
 gboolean call_open_store(Call *call, GError **error);
 
-/* Asks with the call's parameters. The store is opened for the first question. */
+/* Asks with the call's parameters. The first question chooses the store or the server. */
 json_t *call_ask(Call *call, const char *question, GError **error);
 
 /* Asks about the call's job, with none of its other parameters but `flag`, which may be NULL. */

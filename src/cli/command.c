@@ -8,7 +8,8 @@
 const Command *const commands[] = {COMMANDS(COMMAND_ADDRESS) NULL};
 
 static const Option global_options[] = {
-    {"data", "DIR", "use the store in DIR (default: $JOBTRAIL_DATA, else your own)"},
+    {"data", "DIR", "use the store in DIR (default: $JOBTRAIL_DATA, else a server or your own)"},
+    {"server", "URL", "ask https://HOST:PORT or unix:PATH (default: $JOBTRAIL_SERVER, else the site's)"},
     {"config", "FILE", "read this configuration (default: $JOBTRAIL_CONFIG, else " DEFAULT_CONFIG_PATH ")"},
     {"json", NULL, "print JSON"},
     {"csv", NULL, "print CSV"},

@@ -42,6 +42,7 @@ typedef struct {
     const char *operand_help;
     const Option *options; /* ends with a zeroed entry; NULL for none */
     gboolean (*perform)(Call *call, GError **error);
+    gboolean local_only; /* it works on a store's files, so no server can do it */
 } Command;
 
 /* In the order of the help. */

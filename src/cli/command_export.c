@@ -1,15 +1,13 @@
-#include "api/question.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "cli/call.h"
-#include "sink/finished_jobs.h"
+#include "cli/source.h"
 #include "sink/sgas_record.h"
 
 typedef struct {
     Call *call;
-    const Rules *rules;
     const char *directory; /* NULL for standard output */
     GString *records;
+    gboolean opened;
     gint64 exported;
     gint64 left_out;
 } Export;
@@ -24,13 +22,21 @@ static gboolean write_records(Export *export, GError **error)
     return call_flush(export->call, error);
 }
 
-static gboolean export_job(void *context, const Job *job, GError **error)
+static gboolean export_page(void *context, json_t *jobs, GError **error)
 {
     Export *export = context;
-    if (job_is_finished(job) &&
-        sgas_append_record(export->records, job, export->rules, call_get(export->call, "machine")))
-        return ++export->exported % SGAS_JOBS_PER_FILE != 0 || write_records(export, error);
-    export->left_out++;
+    if (!export->opened && !export->directory)
+        g_string_append(export->call->page->text, sgas_opening);
+    export->opened = TRUE;
+    for (gsize i = 0; i < json_array_size(jobs); i++) {
+        g_autofree char *record = json_dup_text(json_array_get(jobs, i), "record");
+        export->left_out += !record;
+        if (!record)
+            continue;
+        g_string_append(export->records, record);
+        if (++export->exported % SGAS_JOBS_PER_FILE == 0 && !write_records(export, error))
+            return FALSE;
+    }
     return TRUE;
 }
 
@@ -46,18 +52,14 @@ static gboolean check_format(const Call *call, GError **error)
 static gboolean perform(Call *call, GError **error)
 {
     g_autoptr(GString) records = g_string_new(NULL);
-    Export export = {call, NULL, call_get(call, "output"), records};
-    JobFilter filter = JOB_FILTER_INIT;
-    call_set(call, "job", call->operands[0]);
-    call_set(call, "all-attempts", "true");
-    if (!check_format(call, error) ||
-        !request_read_filter(&(Request){.parameters = call->parameters}, &filter, error) ||
-        !(export.rules = call_rules(call, error)) || !call_open_store(call, error))
+    g_autofree char *directory = g_strdup(call_get(call, "output"));
+    Export export = {call, directory, records};
+    if (!check_format(call, error))
         return FALSE;
-
-    g_string_append(call->page->text, export.directory ? "" : sgas_opening);
-    if (!store_visit_jobs(call->store, &call->viewer, &filter, JOB_PART_TOTALS | JOB_PART_SOFTWARE,
-                          export_job, &export, error) ||
+    call_set(call, "job", call->operands[0]);
+    call_set(call, "format", NULL);
+    call_set(call, "output", NULL);
+    if (!source_visit_pages(call, "sgas", call->parameters, export_page, &export, error) ||
         !write_records(&export, error))
         return FALSE;
     g_string_append(call->page->text, export.directory ? "" : sgas_closing);

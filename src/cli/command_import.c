@@ -100,6 +100,11 @@ static gboolean perform(Call *call, GError **error)
 }
 
 const Command command_import = {
-    "import", "bring in another tool's records, such as xalt's", OPERAND_WORDS, "FORMAT PATH...", NULL,
+    "import",
+    "bring in another tool's records, such as xalt's",
+    OPERAND_WORDS,
+    "FORMAT PATH...",
+    NULL,
     perform,
+    .local_only = TRUE,
 };

@@ -96,12 +96,12 @@ static json_t *describe_file(Call *call, const char *path, GError **error)
     return document;
 }
 
-/* The links are null where there is no store, unless --data named one. */
+/* The links are null where there is no store, unless --data or a server was named. */
 static gboolean add_links(Call *call, json_t *document, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     json_t *links = call_ask(call, "links", &failure);
-    if (!links && (call->data || !g_error_matches(failure, ERROR_DOMAIN, ERROR_NOT_FOUND))) {
+    if (!links && (call->data || !call->local || !g_error_matches(failure, ERROR_DOMAIN, ERROR_NOT_FOUND))) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return FALSE;
     }

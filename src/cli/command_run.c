@@ -64,7 +64,11 @@ static const Option options[] = {
 };
 
 const Command command_run = {
-    "run",           "record a command, report on stderr, and exit as it did",
-    OPERAND_COMMAND, "-- COMMAND...",
-    options,         perform,
+    "run",
+    "record a command, report on stderr, and exit as it did",
+    OPERAND_COMMAND,
+    "-- COMMAND...",
+    options,
+    perform,
+    .local_only = TRUE,
 };

@@ -19,6 +19,8 @@ static const ConfigKey client_keys[] = {
     {"client", "key_file", CONFIG_TEXT},
     {"client", "timeout", CONFIG_DURATION, "60s", "100ms"},
     {"client", "interval", CONFIG_DURATION, "5s", "0s"},
+    {"client", "munge_socket", CONFIG_TEXT},
+    {"client", "server_user", CONFIG_TEXT},
     {0},
 };
 
@@ -39,6 +41,26 @@ static const ConfigKey server_keys[] = {
     {"server", "request_timeout", CONFIG_DURATION, "30s", "100ms"},
     {"server", "idle_timeout", CONFIG_DURATION, "2min", "100ms"},
     {"server", "query_threads", CONFIG_INTEGER, "4", "1"},
+    {"server", "query_timeout", CONFIG_DURATION, "30s", "1ms"},
+    {"server", "max_queries_per_user", CONFIG_INTEGER, "8", "1"},
+    {"server", "max_answer_size", CONFIG_SIZE, "32M", "1K"},
+    {"server", "urls", CONFIG_TEXT},
+    {0},
+};
+
+/* Who the server's users are. */
+static const ConfigKey access_keys[] = {
+    {"access", "clusters", CONFIG_TEXT},
+    {"access", "munge_socket", CONFIG_TEXT},
+    {"access", "administrators", CONFIG_TEXT, "root"},
+    {"access", "site_administrators", CONFIG_TEXT},
+    {"access.*", "clusters", CONFIG_TEXT},
+    {"access.*", "munge_socket", CONFIG_TEXT},
+    {"access.*", "administrators", CONFIG_TEXT, "root"},
+    {"access.*", "site_administrators", CONFIG_TEXT},
+    {"coordinators.*", "cluster", CONFIG_TEXT},
+    {"coordinators.*", "accounts", CONFIG_TEXT},
+    {"coordinators.*", "users", CONFIG_TEXT},
     {0},
 };
 
@@ -46,9 +68,9 @@ static const ConfigKey *const *all_tables(void)
 {
     static GPtrArray *tables;
     if (!tables) {
-        const ConfigKey *const modules[] = {capture_keys, recorder_keys, redact_keys,   journal_keys,
-                                            sink_keys,    filter_keys,   rules_keys,    mount_keys,
-                                            client_keys,  server_keys,   retention_keys};
+        const ConfigKey *const modules[] = {capture_keys, recorder_keys, redact_keys, journal_keys,
+                                            sink_keys,    filter_keys,   rules_keys,  mount_keys,
+                                            client_keys,  server_keys,   access_keys, retention_keys};
         tables = g_ptr_array_new();
         for (gsize i = 0; i < G_N_ELEMENTS(modules); i++)
             g_ptr_array_add(tables, (void *)modules[i]);

@@ -9,6 +9,17 @@ const char *exchange_path(const Exchange *exchange)
     return exchange->path;
 }
 
+const char *exchange_target(const Exchange *exchange)
+{
+    return exchange->target;
+}
+
+void exchange_on_end(Exchange *exchange, GDestroyNotify notify, void *data)
+{
+    exchange->on_end = notify;
+    exchange->end_data = data;
+}
+
 const char *exchange_header(const Exchange *exchange, const char *name)
 {
     return MHD_lookup_connection_value(exchange->handle, MHD_HEADER_KIND, name);

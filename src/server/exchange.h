@@ -16,9 +16,12 @@ struct Exchange {
     struct MHD_Connection *handle;
     Connection *connection;
     char *path; /* NULL until the headers have come */
+    char *target;
     const Route *route;
     GString *body;
     gboolean suspended; /* the network's thread leaves it alone until it is answered */
     guint status;       /* 0 until it is answered */
     struct MHD_Response *response;
+    GDestroyNotify on_end;
+    void *end_data;
 };

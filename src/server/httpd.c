@@ -182,6 +182,9 @@ static void end_exchange(Httpd *httpd, Connection *connection)
     if (exchange->body)
         drop_body(httpd, exchange);
     g_clear_pointer(&exchange->response, MHD_destroy_response);
+    if (exchange->on_end)
+        exchange->on_end(exchange->end_data);
+    g_free(exchange->target);
     g_free(exchange->path);
     g_free(exchange);
 }
@@ -192,14 +195,14 @@ static Connection *connection_of(struct MHD_Connection *handle)
 }
 
 /* The connection owns the exchange, since not every request that begins is reported as completed. */
-static void *on_first_line(void *data, G_GNUC_UNUSED const char *uri, struct MHD_Connection *handle)
+static void *on_first_line(void *data, const char *uri, struct MHD_Connection *handle)
 {
     Httpd *httpd = data;
     Connection *connection = connection_of(handle);
     end_exchange(httpd, connection);
     connections_advance(httpd->connections, connection, CONNECTION_RECEIVING);
     Exchange *exchange = g_new(Exchange, 1);
-    *exchange = (Exchange){handle, connection, .body = g_string_new(NULL)};
+    *exchange = (Exchange){handle, connection, .target = g_strdup(uri), .body = g_string_new(NULL)};
     return connection->exchange = exchange;
 }
 

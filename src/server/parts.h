@@ -7,6 +7,7 @@
 #include "server/tokens.h"
 #include "server/vigil.h"
 
+typedef struct Queries Queries;
 typedef struct Reception Reception;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     Roll *roll;
     Vigil *vigil;
     Reception *reception;
+    Queries *queries;
     Httpd *httpd;
 } Server;
 

@@ -27,6 +27,12 @@ typedef struct {
 
 const char *exchange_path(const Exchange *exchange);
 
+/* The path and the query as they came. */
+const char *exchange_target(const Exchange *exchange);
+
+/* `notify` runs on the network's thread, once the answer is sent or the client has gone. */
+void exchange_on_end(Exchange *exchange, GDestroyNotify notify, void *data);
+
 /* These two return NULL for one that is absent. */
 const char *exchange_header(const Exchange *exchange, const char *name);
 const char *exchange_parameter(const Exchange *exchange, const char *name);
@@ -58,6 +64,9 @@ typedef enum {
     REFUSAL_WRONG_ENCODING,
     REFUSAL_BAD_RECORD,
     REFUSAL_TOO_MANY_CONNECTIONS,
+    REFUSAL_TOO_MANY_QUERIES,
+    REFUSAL_ANSWER_TOO_LARGE,
+    REFUSAL_QUERY_TIMEOUT,
     REFUSAL_FAILED,
     REFUSAL_BUSY,
     REFUSAL_FULL,

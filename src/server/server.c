@@ -12,6 +12,7 @@
 #include "program/daemon.h"
 #include "program/paths.h"
 #include "program/settings.h"
+#include "server/queries.h"
 #include "server/reception.h"
 
 enum {
@@ -130,6 +131,7 @@ static gboolean start(Running *running)
     if (!(server->config = settings_load(running->options->config_path, &running->error)) ||
         !read_identity(running) || !open_listener(running) ||
         !directory_make_private(server->data_directory, &running->error) || !open_tokens(running) ||
+        !(server->queries = queries_new(server, running->address, &running->error)) ||
         !open_reception(running) || !serve(running))
         return FALSE;
     g_timeout_add_seconds(1, refresh_tokens, server->tokens);
@@ -148,6 +150,7 @@ static void stop(Running *running)
         unlink(running->socket_path);
     if (server->httpd) /* its handlers use the pointer to the last */
         httpd_free(server->httpd);
+    g_clear_pointer(&server->queries, queries_free);
     g_clear_pointer(&server->reception, reception_free);
     pipeline_close(&server->pipeline, closing_us, running->error ? NULL : &running->error);
     g_clear_pointer(&server->vigil, vigil_free);

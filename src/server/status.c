@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "record/schema.h"
+#include "server/queries.h"
 #include "server/reception.h"
 #include "server/refusal.h"
 
@@ -75,6 +76,8 @@ static void put_traffic(Page *page, Server *server)
     put(page, "batches_total", "Batches that were accepted, heartbeats included.", state.requests);
     put(page, "batch_bytes_total", "Their size as they came.", state.body_bytes);
     put(page, "connections", "Open connections.", httpd_connection_count(server->httpd));
+    put(page, "queries", "Users' questions that wait, run or are being answered.",
+        queries_count(server->queries));
     put_lags(page, server->pipeline.journal);
 }
 

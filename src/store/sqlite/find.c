@@ -2,15 +2,15 @@
 #include <string.h>
 
 #include "store/alias.h"
-#include "store/sqlite/private.h"
+#include "store/sqlite/find_page.h"
+#include "store/sqlite/visible.h"
 
 /* Up to this many jobs are sooner sorted than found by walking all jobs in order of time. */
 #define FEW_JOBS 5000
 
 #define LATEST_ID_FIRST "length(job) DESC, job DESC, cluster, generation DESC, attempt DESC"
 
-/* Every query here takes the same parameters, and uses those that it needs. */
-#define VIEWER "?1"
+/* Every query here takes the same parameters, and uses those that it needs. The first is the viewer's uid. */
 #define CLUSTER "?2"
 #define JOB "?3"
 #define USER "?4"
@@ -22,6 +22,16 @@
 #define STATES "?10"
 #define SINCE "?11"
 #define UNTIL "?12"
+#define AT_TIME "?13"
+#define AT_JOB "?14"
+#define AT_CLUSTER "?15"
+#define ROW "?16"
+
+/* A list's columns: the row, its place as a cursor has it, and the rest of its order. */
+#define LISTED "id, queued_us, job, cluster, length(job), generation, attempt"
+#define FROM_CURSOR                                                                                          \
+    "(queued_us <= " AT_TIME " AND (queued_us, length(job), job, " AT_CLUSTER ") <= (" AT_TIME               \
+    ", length(" AT_JOB "), " AT_JOB ", cluster))"
 
 /* The ways of naming a job. "`", "," and "\" follow "_", "+" and "[", so each pair spans a prefix. */
 #define BY_ID "SELECT id FROM jobs WHERE job = " JOB " UNION ALL SELECT id FROM jobs WHERE alias = " JOB
@@ -43,18 +53,19 @@ G_STATIC_ASSERT(JOB_NODE_FAILURE == 9);
 #define BY_STATE_AND_END                                                                                     \
     "SELECT id FROM jobs INDEXED BY jobs_by_state WHERE state IN (" WANTED_STATES ") AND left_us >= " SINCE
 #define BY_NODE "SELECT job FROM job_nodes WHERE node = " NODE
+#define BY_SUBMISSION                                                                                        \
+    "SELECT j.id FROM submissions s JOIN jobs j ON j.job IN (SELECT s.job UNION SELECT job FROM states"      \
+    " WHERE submission_job = s.job AND submission_job <> job AND cluster = s.cluster)"                       \
+    " AND j.cluster = s.cluster AND j.submission = s.id"                                                     \
+    " WHERE s.id = (SELECT submission FROM jobs WHERE id = " ROW ") AND j.id <> " ROW
 
 typedef struct {
     Database *database;
     const Viewer *viewer;
     const JobFilter *filter;
+    JobCursor from;
+    gint64 row;
 } Search;
-
-/* The one rule of who sees what. A job with no owner has a uid of NULL, which equals nothing. */
-const char *find_visible(const Viewer *viewer)
-{
-    return viewer->administrator ? "1" : "uid = " VIEWER;
-}
 
 static void call_alias_covers(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **values)
 {
@@ -87,7 +98,9 @@ static sqlite3_stmt *start(const Search *search, const char *sql)
                                  TEXT(filter->user), NUMBER(filter->uid), TEXT(filter->account),
                                  TEXT(filter->partition), TEXT(name), TEXT(filter->node),
                                  NUMBER(filter->states ? filter->states : G_MAXUINT),
-                                 NUMBER(MAX(filter->since_us, UNKNOWN + 1)), NUMBER(filter->until_us)));
+                                 NUMBER(MAX(filter->since_us, UNKNOWN + 1)), NUMBER(filter->until_us),
+                                 NUMBER(search->from.queued_us), TEXT(search->from.job),
+                                 TEXT(search->from.cluster), NUMBER(search->row)));
 }
 
 static gboolean selects_few(const Search *search, const char *subquery)
@@ -105,7 +118,7 @@ static const char *choose_source(const Search *search)
     const JobFilter *filter = search->filter;
     if (filter->job)
         return AMONG(BY_NAME " UNION ALL " BY_PARTS);
-    if (!search->viewer->administrator || filter->uid != UNKNOWN)
+    if (filter->uid != UNKNOWN)
         return "INDEXED BY jobs_by_uid WHERE 1";
     if (filter->user)
         return "INDEXED BY jobs_by_user WHERE 1";
@@ -114,6 +127,13 @@ static const char *choose_source(const Search *search)
     if (filter->node && selects_few(search, BY_NODE))
         return AMONG(BY_NODE);
     return filter->account ? "INDEXED BY jobs_by_account WHERE 1" : "INDEXED BY jobs_by_time WHERE 1";
+}
+
+/* Every query for jobs starts here. */
+static void append_select(GString *sql, const Viewer *viewer, const char *columns, const char *source)
+{
+    g_autofree char *visible = visible_condition(viewer, VISIBLE_JOBS);
+    g_string_append_printf(sql, "SELECT %s FROM jobs %s AND %s", columns, source, visible);
 }
 
 static void append_conditions(GString *sql, const JobFilter *filter)
@@ -150,25 +170,82 @@ static gboolean passes_all(GPtrArray *tests, gint64 job)
     return TRUE;
 }
 
-void find_each(Database *database, const Viewer *viewer, const JobFilter *filter,
+/* SQLite merges the sources as it reads them, so a page costs no more for a coordinator of many jobs. */
+static sqlite3_stmt *start_list(const Search *search, const char *condition)
+{
+    g_autoptr(GPtrArray) sources = visible_sources(search->viewer);
+    if (search->filter->job || search->filter->uid != UNKNOWN)
+        g_ptr_array_set_size(sources, 0);
+    if (sources->len == 0)
+        g_ptr_array_add(sources, g_strdup(choose_source(search)));
+    g_autoptr(GString) sql = g_string_new(NULL);
+    for (guint i = 0; i < sources->len; i++) {
+        append_select(g_string_append(sql, i > 0 ? " UNION " : ""), search->viewer, LISTED,
+                      sources->pdata[i]);
+        append_conditions(sql, search->filter);
+        g_string_append_printf(sql, " AND %s", condition);
+    }
+    g_string_append(sql, " ORDER BY queued_us DESC, " LATEST_ID_FIRST);
+    return start(search, sql->str);
+}
+
+static gboolean is_at(sqlite3_stmt *query, const JobCursor *place)
+{
+    return column_number(query, 1) == place->queued_us && g_strcmp0(column_text(query, 2), place->job) == 0 &&
+           g_strcmp0(column_text(query, 3), place->cluster) == 0;
+}
+
+static void move_to(sqlite3_stmt *query, JobCursor *place)
+{
+    if (is_at(query, place)) {
+        place->passed++;
+        return;
+    }
+    job_cursor_clear(place);
+    *place = (JobCursor){column_number(query, 1), g_strdup(column_text(query, 2)),
+                         g_strdup(column_text(query, 3))};
+}
+
+void find_page(Database *database, const Viewer *viewer, const JobFilter *filter, JobCursor *cursor,
                gboolean (*take)(void *context, gint64 job), void *context)
 {
-    Search search = {database, viewer, filter};
-    g_autoptr(GString) sql = g_string_new(NULL);
-    g_string_printf(sql, "SELECT id FROM jobs %s AND %s", choose_source(&search), find_visible(viewer));
-    append_conditions(sql, filter);
-    g_string_append(sql, " ORDER BY queued_us DESC, " LATEST_ID_FIRST);
-
     g_autoptr(GPtrArray) tests = g_ptr_array_new_with_free_func((GDestroyNotify)use_test_free);
     for (gsize i = 0; i < G_N_ELEMENTS(filter->used); i++) {
         if (filter->used[i])
             g_ptr_array_add(tests, use_test_new(database, viewer, filter->used[i]));
     }
-    sqlite3_stmt *query = start(&search, sql->str);
-    for (gint64 taken = 0; taken != filter->limit && database_next(database, query);) {
+    Search search = {database, viewer, filter, cursor ? *cursor : (JobCursor){0}};
+    sqlite3_stmt *query = start_list(&search, search.from.job ? FROM_CURSOR : "1");
+    guint64 wanted = filter->limit == UNKNOWN ? G_MAXUINT64 : (guint64)filter->limit + (cursor != NULL);
+    JobCursor place = {0};
+    while (wanted > 0 && database_next(database, query)) {
         gint64 job = column_number(query, 0);
-        taken += passes_all(tests, job) && take(context, job);
+        if (cursor)
+            move_to(query, &place);
+        if (place.passed >= search.from.passed || !is_at(query, &search.from))
+            wanted -= passes_all(tests, job) && take(context, job);
     }
+    if (wanted > 0)
+        job_cursor_clear(&place);
+    if (cursor) {
+        job_cursor_clear(cursor);
+        *cursor = place;
+    }
+}
+
+void find_each(Database *database, const Viewer *viewer, const JobFilter *filter,
+               gboolean (*take)(void *context, gint64 job), void *context)
+{
+    find_page(database, viewer, filter, NULL, take, context);
+}
+
+gboolean find_sibling_before(Database *database, const Viewer *viewer, const JobFilter *filter,
+                             const JobCursor *cursor, gint64 job)
+{
+    g_autoptr(GString) sql = g_string_new(NULL);
+    append_select(sql, viewer, "id", AMONG(BY_SUBMISSION) " AND NOT " FROM_CURSOR);
+    append_conditions(sql, filter);
+    return database_next(database, start(&(Search){database, viewer, filter, *cursor, job}, sql->str));
 }
 
 static gboolean append_job(void *jobs, gint64 job)
@@ -188,12 +265,8 @@ GArray *find_jobs(Database *database, const Viewer *viewer, const JobFilter *fil
 static gint64 find_first(Database *database, const Viewer *viewer, const JobFilter *filter)
 {
     Search search = {database, viewer, filter};
-    g_autofree char *sql =
-        g_strdup_printf("SELECT id FROM jobs %s AND %s AND attempt + 1 = attempts"
-                        " AND coalesce(cluster = " CLUSTER ", scheduler IS NOT '" LOGIN_SCHEDULER "')"
-                        " ORDER BY queued_us DESC, " LATEST_ID_FIRST " LIMIT 1",
-                        choose_source(&search), find_visible(viewer));
-    sqlite3_stmt *query = start(&search, sql);
+    sqlite3_stmt *query =
+        start_list(&search, "coalesce(cluster = " CLUSTER ", scheduler IS NOT '" LOGIN_SCHEDULER "')");
     gint64 job = database_next(database, query) ? column_number(query, 0) : UNKNOWN;
     sqlite3_reset(query);
     return job;
@@ -203,19 +276,19 @@ static gint64 find_last(Database *database, const Viewer *viewer, const char *cl
 {
     JobFilter filter = JOB_FILTER_INIT;
     filter.cluster = cluster;
-    filter.limit = 1;
-    gint64 job = find_first(database, &(Viewer){.uid = viewer->uid}, &filter);
-    return job == UNKNOWN && viewer->administrator ? find_first(database, viewer, &filter) : job;
+    gint64 job = find_first(database, &(Viewer){.uid = viewer->uid, .clusters = viewer->clusters}, &filter);
+    gboolean administers = viewer->administrator || viewer->cluster_administrator;
+    return job == UNKNOWN && administers ? find_first(database, viewer, &filter) : job;
 }
 
 /* The latest job among them. One that has the very name comes before the array that it was split from. */
 static gint64 find_among(const Search *search, const char *source)
 {
-    g_autofree char *sql =
-        g_strdup_printf("SELECT id, cluster FROM jobs %s AND %s AND cluster = coalesce(" CLUSTER ", cluster)"
-                        " ORDER BY began_us DESC, (job = " JOB " OR alias IS " JOB ") DESC, " LATEST_ID_FIRST,
-                        source, find_visible(search->viewer));
-    sqlite3_stmt *query = start(search, sql);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    append_select(sql, search->viewer, "id, cluster", source);
+    g_string_append(sql, " AND cluster = coalesce(" CLUSTER ", cluster) ORDER BY began_us DESC,"
+                         " (job = " JOB " OR alias IS " JOB ") DESC, " LATEST_ID_FIRST);
+    sqlite3_stmt *query = start(search, sql->str);
     if (!database_next(search->database, query))
         return UNKNOWN;
     gint64 job = column_number(query, 0);
@@ -239,18 +312,21 @@ static gint64 find_named(Database *database, const Viewer *viewer, const JobSele
     return job != UNKNOWN ? job : find_among(&search, AMONG(BY_PARTS));
 }
 
-/* All attempts of a job have one owner, so whoever sees one may see the others. */
-static gint64 find_attempt(Database *database, gint64 job, const JobSelector *selector)
+/* A job may change its account between attempts, so a coordinator may see only some of them. */
+static gint64 find_attempt(Database *database, const Viewer *viewer, gint64 job, const JobSelector *selector)
 {
-    gint64 found =
-        database_run(database,
-                     "SELECT a.id FROM jobs j JOIN jobs a ON a.job = j.job AND a.cluster = j.cluster"
-                     " AND a.generation = j.generation"
-                     " WHERE j.id = ? AND a.attempt = coalesce(?, j.attempts - 1)",
-                     VALUES(NUMBER(job), NUMBER(selector->attempt)));
-    if (found != UNKNOWN)
-        return found;
-    gint64 latest = database_run(database, "SELECT attempts - 1 FROM jobs WHERE id = ?", VALUES(NUMBER(job)));
+    g_autoptr(GString) sql = g_string_new(NULL);
+    append_select(
+        sql, viewer, "id, attempt",
+        AMONG("SELECT a.id FROM jobs j JOIN jobs a USING (job, cluster, generation) WHERE j.id = ?2"));
+    sqlite3_stmt *query = database_query(database, g_string_append(sql, " ORDER BY attempt DESC")->str,
+                                         VALUES(NUMBER(viewer->uid), NUMBER(job)));
+    gint64 latest = UNKNOWN;
+    while (database_next(database, query)) {
+        if (selector->attempt == UNKNOWN || selector->attempt == column_number(query, 1))
+            return column_number(query, 0);
+        latest = MAX(latest, column_number(query, 1));
+    }
     database_fail(database, ERROR_NOT_FOUND,
                   "job %s has no recorded attempt %" G_GINT64_FORMAT " (its latest is %" G_GINT64_FORMAT ")",
                   selector->job, selector->attempt, latest);
@@ -265,7 +341,7 @@ gint64 find_job(Database *database, const Viewer *viewer, const JobSelector *sel
     if (database->error)
         return UNKNOWN;
     if (job != UNKNOWN)
-        return find_attempt(database, job, selector);
+        return find_attempt(database, viewer, job, selector);
     if (last)
         database_fail(database, ERROR_NOT_FOUND,
                       "no job of yours is recorded yet (try `jobtrail run -- COMMAND`)");

@@ -3,6 +3,7 @@
 
 #include "base/list.h"
 #include "store/sqlite/private.h"
+#include "store/sqlite/visible.h"
 
 #define LATEST_FIRST                                                                                         \
     " ORDER BY t.time_us DESC, t.build_id, t.watermark, t.node, t.uid, t.output, t.cluster, t.job, "         \
@@ -10,9 +11,8 @@
 
 /* A record that names no builder is shown with the job that made it. */
 #define MADE_IN_JOB                                                                                          \
-    "SELECT l.id FROM stays s JOIN links l USING (job, cluster, first_seen_us, node)"                        \
-    " WHERE s.bound_to = ?2 AND (" LINK_VISIBLE("l") " OR l.uid IS NULL)"
-#define WITH_BUILD_ID "SELECT id FROM links l WHERE build_id = ?2 AND " LINK_VISIBLE("l")
+    "t.id IN (SELECT l.id FROM stays s JOIN links l USING (job, cluster, first_seen_us, node) WHERE "        \
+    "s.bound_to = ?2)"
 
 #define SAME_LINK "build_id IS ? AND output IS ? AND watermark IS ? AND node IS ? AND uid IS ?"
 
@@ -31,9 +31,12 @@ void links_put(Database *database, const LinkRecord *link)
     table_put(database, TABLE_LINKS, link, NO_VALUES);
 }
 
-Value links_viewer(const Viewer *viewer)
+/* Every query for links has these clauses, and the viewer's uid as its first value. */
+static char *where_visible(const Viewer *viewer, const char *wanted, const char *also_visible,
+                           const char *order)
 {
-    return viewer->administrator ? TEXT("all") : NUMBER(viewer->uid);
+    g_autofree char *visible = visible_condition(viewer, VISIBLE_LINKS);
+    return g_strdup_printf("WHERE (%s) AND (%s OR %s)%s", wanted, visible, also_visible, order);
 }
 
 static void read_unseen(Database *database, const char *clauses, Values values, GHashTable *seen,
@@ -49,21 +52,21 @@ static void read_unseen(Database *database, const char *clauses, Values values, 
 void links_load(Database *database, const Viewer *viewer, gint64 id, Job *job)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    read_unseen(database, "WHERE t.id IN (" MADE_IN_JOB ")" LATEST_FIRST,
-                VALUES(links_viewer(viewer), NUMBER(id)), seen, job->links);
+    g_autofree char *made = where_visible(viewer, MADE_IN_JOB, "t.uid IS NULL", LATEST_FIRST);
+    g_autofree char *run = where_visible(viewer, "t.build_id = ?2", "0", LATEST_FIRST);
+    read_unseen(database, made, VALUES(NUMBER(viewer->uid), NUMBER(id)), seen, job->links);
     g_autoptr(GBytes) build_ids = records_unite(job->uses, offsetof(UsesRecord, build_ids));
     for (const char *build_id = NULL; (build_id = list_next(build_ids, build_id));)
-        read_unseen(database, "WHERE t.id IN (" WITH_BUILD_ID ")" LATEST_FIRST,
-                    VALUES(links_viewer(viewer), TEXT(build_id)), seen, job->links);
+        read_unseen(database, run, VALUES(NUMBER(viewer->uid), TEXT(build_id)), seen, job->links);
 }
 
 GBytes *links_compilers(Database *database, const Viewer *viewer, GBytes *build_ids)
 {
     GString *compilers = g_string_new(NULL);
+    g_autofree char *clauses = where_visible(viewer, "build_id = ?2", "0", "");
+    g_autofree char *sql = g_strconcat("SELECT DISTINCT coalesce(compiler, '') FROM links ", clauses, NULL);
     for (const char *build_id = NULL; (build_id = list_next(build_ids, build_id));) {
-        sqlite3_stmt *query = database_query(
-            database, "SELECT DISTINCT coalesce(compiler, '') FROM links WHERE id IN (" WITH_BUILD_ID ")",
-            VALUES(links_viewer(viewer), TEXT(build_id)));
+        sqlite3_stmt *query = database_query(database, sql, VALUES(NUMBER(viewer->uid), TEXT(build_id)));
         while (database_next(database, query))
             list_append(compilers, column_text(query, 0));
     }
@@ -74,9 +77,10 @@ RecordBatch *store_find_links(Store *store, const Viewer *viewer, const char *bu
                               GError **error)
 {
     g_autoptr(RecordBatch) links = record_batch_new();
+    g_autofree char *clauses =
+        where_visible(viewer, "t.build_id = ?2 OR t.watermark = ?3", "0", LATEST_FIRST);
     store_begin(store, STORE_READ);
-    table_read_all(store->database, TABLE_LINKS,
-                   "WHERE (t.build_id = ?2 OR t.watermark = ?3) AND " LINK_VISIBLE("t") LATEST_FIRST,
-                   VALUES(links_viewer(viewer), TEXT(build_id), TEXT(watermark)), links);
+    table_read_all(store->database, TABLE_LINKS, clauses,
+                   VALUES(NUMBER(viewer->uid), TEXT(build_id), TEXT(watermark)), links);
     return database_end(store->database, error) ? g_steal_pointer(&links) : NULL;
 }

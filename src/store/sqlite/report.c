@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "store/binding.h"
 #include "store/sqlite/counter.h"
+#include "store/sqlite/visible.h"
 
 /* Every query here takes the same parameters, and uses those that it needs. */
 #define SINCE "?7"
@@ -41,10 +42,11 @@ typedef struct {
     Counter *counter;
 } Reporting;
 
-static sqlite3_stmt *start(const Reporting *work, const char *select)
+static sqlite3_stmt *start(const Reporting *work, const char *select, VisibleKind kind)
 {
     const Cohort *only = &work->question->only;
-    g_autofree char *sql = g_strdup_printf("%s AND %s AND " WANTED, select, find_visible(work->viewer));
+    g_autofree char *visible = visible_condition(work->viewer, kind);
+    g_autofree char *sql = g_strdup_printf("%s AND %s AND " WANTED, select, visible);
     return database_query(work->database, sql,
                           VALUES(NUMBER(work->viewer->uid), TEXT(only->cluster), NUMBER(only->uid),
                                  TEXT(only->user), TEXT(only->account), TEXT(only->partition),
@@ -56,7 +58,7 @@ static void count_finished(const Reporting *work, const char *select)
 {
     g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(Member));
     g_autoptr(GArray) shares = g_array_new(FALSE, FALSE, sizeof(Share));
-    sqlite3_stmt *query = start(work, select);
+    sqlite3_stmt *query = start(work, select, VISIBLE_JOBS);
     while (database_next(work->database, query)) {
         Cohort cohort = cohort_read(query);
         members_read(work->database, query, 8, members);
@@ -86,7 +88,7 @@ static void count_job(const Reporting *work, const Job *job)
 
 static void count_running(const Reporting *work)
 {
-    sqlite3_stmt *query = start(work, RUNNING_JOBS);
+    sqlite3_stmt *query = start(work, RUNNING_JOBS, VISIBLE_JOBS);
     while (database_next(work->database, query)) {
         g_autoptr(Job) job =
             load_topic(work->database, column_number(query, 0), work->question->labeller->topic);
@@ -97,7 +99,7 @@ static void count_running(const Reporting *work)
 
 static void count_links(const Reporting *work)
 {
-    sqlite3_stmt *query = start(work, LINKS);
+    sqlite3_stmt *query = start(work, LINKS, VISIBLE_LINKS);
     while (database_next(work->database, query)) {
         Cohort cohort = cohort_read(query);
         cohort.size = size_class(cohort.size);

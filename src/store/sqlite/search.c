@@ -1,6 +1,6 @@
 /* Searches the scripts of the jobs that find.c chooses. A script that many jobs have is read once. */
 #include "store/script_lines.h"
-#include "store/sqlite/private.h"
+#include "store/sqlite/find_page.h"
 
 typedef struct {
     Database *database;
@@ -9,6 +9,9 @@ typedef struct {
     GHashTable *submissions; /* the set of those that have matched */
     GHashTable *lines;       /* by script; NULL for one without a match */
     GPtrArray *matches;
+    const Viewer *viewer;
+    const JobFilter *filter;
+    const JobCursor *cursor;
 } Searching;
 
 static void lines_free(void *lines)
@@ -39,6 +42,9 @@ static gboolean take_job(void *context, gint64 job)
     GArray *lines = database_next(work->database, query) ? lines_of(work, column_number(query, 1)) : NULL;
     if (!lines || !g_hash_table_add(work->submissions, GSIZE_TO_POINTER(column_number(query, 0))))
         return FALSE;
+    if (work->cursor && work->cursor->job &&
+        find_sibling_before(work->database, work->viewer, work->filter, work->cursor, job))
+        return FALSE;
     ScriptMatch *match = g_new(ScriptMatch, 1);
     *match = (ScriptMatch){load_summary(work->database, job), g_array_ref(lines)};
     g_ptr_array_add(work->matches, match);
@@ -53,15 +59,23 @@ static void script_match_free(void *pointer)
     g_free(match);
 }
 
-GPtrArray *store_search_scripts(Store *store, const Viewer *viewer, const JobFilter *filter, const char *text,
-                                GError **error)
+GPtrArray *store_search_page(Store *store, const Viewer *viewer, const JobFilter *filter, JobCursor *cursor,
+                             const char *text, GError **error)
 {
     g_autoptr(Blobs) blobs = blobs_new(store->database);
     g_autoptr(GHashTable) submissions = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) lines = g_hash_table_new_full(NULL, NULL, NULL, lines_free);
     g_autoptr(GPtrArray) matches = g_ptr_array_new_with_free_func(script_match_free);
-    Searching work = {store->database, blobs, text, submissions, lines, matches};
+    Searching work = {store->database, blobs, text, submissions, lines, matches, viewer, filter, cursor};
     store_begin(store, STORE_READ);
-    find_each(store->database, viewer, filter, take_job, &work);
+    find_page(store->database, viewer, filter, cursor, take_job, &work);
+    if (cursor && cursor->job)
+        g_ptr_array_remove_index(matches, matches->len - 1);
     return database_end(store->database, error) ? g_steal_pointer(&matches) : NULL;
+}
+
+GPtrArray *store_search_scripts(Store *store, const Viewer *viewer, const JobFilter *filter, const char *text,
+                                GError **error)
+{
+    return store_search_page(store, viewer, filter, NULL, text, error);
 }
