@@ -307,7 +307,7 @@ components:
       properties: {bytes_per_second: *number, metadata_calls_per_second: *number}
     SgasJob:
       <<: *closed
-      properties: {cluster: *text, id: *text, record: *text, attempt: *integer}
+      properties: {cluster: *text, id: *text, record: *text, attempt: *integer, started: *time}
     JobPage:
       <<: *closed
       required: [items, next]

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/source.h"
@@ -7,6 +8,7 @@ typedef struct {
     Call *call;
     const char *directory; /* NULL for standard output */
     GString *records;
+    GRegex *stamps;
     gboolean opened;
     gint64 exported;
     gint64 left_out;
@@ -22,6 +24,21 @@ static gboolean write_records(Export *export, GError **error)
     return call_flush(export->call, error);
 }
 
+/* A record's ids end in the job's start in local time, and a server's zone may not be the user's. */
+#define STAMPS "( sa:recordId=\"[^\"]*:|<sa:JobRecordID>[^<]*:)\\d{14}(?=[\"<])"
+
+static char *dup_record(const Export *export, const json_t *job)
+{
+    g_autofree char *record = json_dup_text(job, "record");
+    g_autofree char *started = json_dup_text(job, "started");
+    gint64 started_us;
+    if (!record || export->call->local || !started || !clock_parse(started, &started_us) || started_us <= 0)
+        return g_steal_pointer(&record);
+    g_autoptr(GDateTime) start = g_date_time_new_from_unix_local(started_us / SECOND_US);
+    g_autofree char *stamp = start ? g_date_time_format(start, "\\g<1>%Y%m%d%H%M%S") : NULL;
+    return stamp ? g_regex_replace(export->stamps, record, -1, 0, stamp, 0, NULL) : g_steal_pointer(&record);
+}
+
 static gboolean export_page(void *context, json_t *jobs, GError **error)
 {
     Export *export = context;
@@ -29,7 +46,7 @@ static gboolean export_page(void *context, json_t *jobs, GError **error)
         g_string_append(export->call->page->text, sgas_opening);
     export->opened = TRUE;
     for (gsize i = 0; i < json_array_size(jobs); i++) {
-        g_autofree char *record = json_dup_text(json_array_get(jobs, i), "record");
+        g_autofree char *record = dup_record(export, json_array_get(jobs, i));
         export->left_out += !record;
         if (!record)
             continue;
@@ -53,7 +70,8 @@ static gboolean perform(Call *call, GError **error)
 {
     g_autoptr(GString) records = g_string_new(NULL);
     g_autofree char *directory = g_strdup(call_get(call, "output"));
-    Export export = {call, directory, records};
+    g_autoptr(GRegex) stamps = g_regex_new(STAMPS, G_REGEX_RAW, 0, NULL);
+    Export export = {call, directory, records, stamps};
     if (!check_format(call, error))
         return FALSE;
     call_set(call, "job", call->operands[0]);

@@ -20,6 +20,7 @@ static gboolean add_job(void *context, const Job *job, G_GNUC_UNUSED GError **er
     json_put_text(row, "cluster", job->state->head.cluster);
     json_put_text(row, "id", job->state->head.job);
     json_put_number(row, "attempt", job->state->attempt);
+    document_put_time(row, "started", job->state->started_us, CLOCK_SECONDS);
     json_put_text(row, "record", made ? record->str : NULL);
     return TRUE;
 }

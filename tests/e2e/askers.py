@@ -11,8 +11,11 @@ from job_streams import SECOND, node_records, scheduler_records
 
 OPENAPI_PATH = ROOT / "src" / "api" / "openapi.yaml"
 OPENAPI = yaml.safe_load(OPENAPI_PATH.read_text())
-QUESTIONS = {path: item["get"] for path, item in OPENAPI["paths"].items()
-             if "get" in item and "security" not in item["get"]}
+QUESTIONS = {
+    path: item["get"]
+    for path, item in OPENAPI["paths"].items()
+    if "get" in item and "security" not in item["get"]
+}
 BUILD_ID = "ab" * 20
 REPORTS = "software versions modules libraries packages compilers user-compiled".split()
 
@@ -24,7 +27,9 @@ def validate(path, answer, method="get"):
 
 
 def target_of(path, job="", **parameters):
-    return path.replace("{job}", quote(str(job), safe="")) + (f"?{urlencode(parameters)}" if parameters else "")
+    return path.replace("{job}", quote(str(job), safe="")) + (
+        f"?{urlencode(parameters)}" if parameters else ""
+    )
 
 
 def every_question(job):
@@ -63,16 +68,34 @@ def rich_job(job, start_us, uid=1000, cluster="test", account="physics", ended=T
     submission, *states = scheduler_records(job, start_us, **owner)
     submission.update(script="#!/bin/sh\necho \ufffd\n", script_base64="IyEvYmluL3NoCmVjaG8g/wo=")
     for state in states:
-        state.update(account=account, user=f"user{uid}", nodes=["node1"], cpus=2, partition="main",
-                     name="caf\ufffd", name_base64="Y2Fm6Q==")
-    stay = {"cluster": cluster, "job": str(job), "node": "node1", "first_seen_us": start_us, "run": 1,
-            "time_us": start_us + 60 * SECOND}
+        state.update(
+            account=account,
+            user=f"user{uid}",
+            nodes=["node1"],
+            cpus=2,
+            partition="main",
+            name="caf\ufffd",
+            name_base64="Y2Fm6Q==",
+        )
+    stay = {
+        "cluster": cluster,
+        "job": str(job),
+        "node": "node1",
+        "first_seen_us": start_us,
+        "run": 1,
+        "time_us": start_us + 60 * SECOND,
+    }
     use = {"read_bytes": 1 << 30, "reads": 3, "first_used_us": start_us, "last_used_us": stay["time_us"]}
     parts = [
         {"kind": "environment", "process_number": 1, "step": "batch", "environment": ["HOME=/b"]},
         {"kind": "process", "number": 9, "pid": 9, "outcome": "killed", "signal": 9, "killer": "outside"},
-        {"kind": "uses", "path": "/apps/solver", "build_ids": [BUILD_ID], "libraries": ["/lib/libm.so.6"],
-         "modules": ["solver/1"]},
+        {
+            "kind": "uses",
+            "path": "/apps/solver",
+            "build_ids": [BUILD_ID],
+            "libraries": ["/lib/libm.so.6"],
+            "modules": ["solver/1"],
+        },
         {"kind": "package", "executable": "/apps/solver", "language": "python", "name": "numpy"},
         {"kind": "link", "build_id": BUILD_ID, "output": f"/home/{job}", "uid": uid, "compiler": "gcc"},
         {"kind": "mount", "path": "/scratch", "device": "fs:/scratch", "shared": True, **use},
@@ -81,9 +104,20 @@ def rich_job(job, start_us, uid=1000, cluster="test", account="physics", ended=T
         {"kind": "failed_call", "pid": 1, "call": "open", "path": "/none", "error": "ENOENT", "count": 1},
         {"kind": "gpu", "uuid": "GPU-1", "allocated": True, "measured_us": 3, "busy_us": 1},
         {"kind": "gap", "cause": "events-lost", "count": 2},
-        *({"kind": "sample", "source": source, "subject": "/scratch", "time_us": start_us + step * SECOND,
-           "read_bytes": step << 25, "reads": step << 8, "energy_uj": step, "sent_bytes": step}
-          for source in "mount gpu energy infiniband lustre nfs".split() for step in (0, 30, 60)),
+        *(
+            {
+                "kind": "sample",
+                "source": source,
+                "subject": "/scratch",
+                "time_us": start_us + step * SECOND,
+                "read_bytes": step << 25,
+                "reads": step << 8,
+                "energy_uj": step,
+                "sent_bytes": step,
+            }
+            for source in "mount gpu energy infiniband lustre nfs".split()
+            for step in (0, 30, 60)
+        ),
     ]
     return [submission, *states, *node_records(job, start_us, **owner), *({**stay, **part} for part in parts)]
 
@@ -97,8 +131,12 @@ class Munge:
         self.key.touch(0o600)
         self.key.write_text(key or str(directory) * 8)
         files = [f"--{name}-file={directory / name}" for name in ("key", "pid", "seed")]
-        self.process = subprocess.Popen(["munged", "-F", "-f", f"--socket={self.socket}", *files], env=CLEAN_ENV,
-                                        stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            ["munged", "-F", "-f", f"--socket={self.socket}", *files],
+            env=CLEAN_ENV,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
         wait_for(lambda: run("munge", "-n", "-S", self.socket, check=False).returncode == 0, "munged")
 
     def __enter__(self):

@@ -44,20 +44,30 @@ def seen(server, socket, uid):
 
 def assert_alike(server, innocent, socket, uid, job):
     for path, target in every_question(job):
-        assert timeless(ask(server, socket, uid, target)) == timeless(ask(innocent, socket, uid, target)), target
+        assert timeless(ask(server, socket, uid, target)) == timeless(
+            ask(innocent, socket, uid, target)
+        ), target
 
 
 @pytest.mark.slow
 def test_a_job_on_two_nodes_is_one_record_that_only_its_owner_can_find(start_slurm, site):
     slurm = start_slurm(nodes=2)
     munge = slurm.directory / "run" / "munge.sock"
-    server, innocent = (site.server(f"[access]\nmunge_socket = {munge}\n", name=name, prefix=slurm.prefix,
-                                    socket_path=slurm.directory / f"{name}.socket") for name in ("real", "innocent"))
+    server, innocent = (
+        site.server(
+            f"[access]\nmunge_socket = {munge}\n",
+            name=name,
+            prefix=slurm.prefix,
+            socket_path=slurm.directory / f"{name}.socket",
+        )
+        for name in ("real", "innocent")
+    )
     client = slurm.directory / "client.conf"
     client.write_text(f"[client]\nurl = {server.url}\nmunge_socket = {munge}\nserver_user = root\n")
+    prompt = FAST + "[client]\ninterval = 0s\n"
+    slurm.agent(*server.agent_options(), data="head", config=prompt)
     for node in ("node1", "node2"):
-        slurm.agent("--node", node, *server.agent_options(), data=node,
-                    config=FAST + "[client]\ninterval = 0s\n")
+        slurm.agent("--node", node, *server.agent_options(NODE_TOKEN), data=node, config=prompt)
     job = slurm.submit("#!/bin/sh\nsrun sh -c 'until [ -e done ]; do sleep 0.2; done'\n", "--nodes=2")
 
     def as_owner(*words):
@@ -68,6 +78,7 @@ def test_a_job_on_two_nodes_is_one_record_that_only_its_owner_can_find(start_slu
             shown = json.loads(as_owner("show", job) or "null")
             hosts = shown and [(host["node"], bool(host["ended"])) for host in shown["hosts"]]
             return hosts == [("node1", ended), ("node2", ended)] and shown["state"] == state
+
         wait_for(attempt, f"the job to be {state} on both nodes")
         assert [each["id"] for each in json.loads(as_owner("jobs", "--all-attempts"))] == [job]
 
@@ -83,8 +94,10 @@ def test_a_job_on_two_nodes_is_one_record_that_only_its_owner_can_find(start_slu
 
 def test_one_uid_on_two_clusters_is_two_people_and_each_root_has_its_own(site):
     here, there = site.munge("here"), site.munge("there")
-    config = (f"[access]\nclusters = test\nmunge_socket = {here}\nsite_administrators = 7\n"
-              f"[access.far]\nclusters = far\nmunge_socket = {there}\n")
+    config = (
+        f"[access]\nclusters = test\nmunge_socket = {here}\nsite_administrators = 7\n"
+        f"[access.far]\nclusters = far\nmunge_socket = {there}\n"
+    )
     near = rich_job(1, START)
     others = [*rich_job(1, START + SECOND, cluster="far"), *rich_job(2, START, cluster="unlisted")]
     server, innocent = site.server(config, near + others), site.server(config, near, name="innocent")
@@ -113,14 +126,18 @@ def test_a_second_cluster_stops_answers_until_the_site_says_whose_users_it_has(s
 def test_coordinators_see_their_accounts_and_administrators_are_named_by_user_or_group(site):
     munge = site.munge()
     by_name, by_group = pwd.getpwnam("daemon"), pwd.getpwnam("nobody")
-    config = (f"[access]\nclusters = test far\nmunge_socket = {munge}\n"
-              f"administrators = daemon, @{grp.getgrgid(by_group.pw_gid).gr_name}, @absent\n"
-              "[coordinators.physics]\ncluster = test\naccounts = physics o'brien\nusers = 2000\n")
+    config = (
+        f"[access]\nclusters = test far\nmunge_socket = {munge}\n"
+        f"administrators = daemon, @{grp.getgrgid(by_group.pw_gid).gr_name}, @absent\n"
+        "[coordinators.physics]\ncluster = test\naccounts = physics o'brien\nusers = 2000\n"
+    )
     theirs = rich_job(1, START) + rich_job(2, START + SECOND, uid=2000, account="art")
     others = rich_job(3, START, account="art") + rich_job(1, START, cluster="far")
     server, innocent = site.server(config, theirs + others), site.server(config, theirs, name="innocent")
     assert seen(server, munge, 2000) == {"test/1", "test/2"}
-    assert [link["uid"] for link in ask(server, munge, 2000, f"/api/v1/links?build-id={BUILD_ID}").json] == [2000]
+    assert [link["uid"] for link in ask(server, munge, 2000, f"/api/v1/links?build-id={BUILD_ID}").json] == [
+        2000
+    ]
     assert_alike(server, innocent, munge, 2000, 3)
     for user in (by_name, by_group):
         assert len(seen(server, munge, user.pw_uid)) == 4
@@ -136,12 +153,18 @@ def test_only_a_fresh_credential_for_this_request_to_this_server_is_taken(site):
     for headers, cause in (
         (used, "Replayed"),
         (credential(munge, 1000, payload + "/1"), "another request or server"),
-        (credential(munge, 1000, f"jobtrail GET http://other.invalid:{server.port}{JOBS}"), "another request"),
+        (
+            credential(munge, 1000, f"jobtrail GET http://other.invalid:{server.port}{JOBS}"),
+            "another request",
+        ),
         (credential(munge, 1000, "for another program"), "another request"),
         (credential(stranger, 1000, payload), "this cluster's key"),
         ({"Authorization": "MUNGE nonsense"}, "MUNGE refuses"),
         ({}, "does not say who asks"),
-        *(({"Authorization": f"Bearer {token}"}, "reads nothing") for token in (TOKEN, NODE_TOKEN, METRICS_TOKEN)),
+        *(
+            ({"Authorization": f"Bearer {token}"}, "reads nothing")
+            for token in (TOKEN, NODE_TOKEN, METRICS_TOKEN)
+        ),
     ):
         answer = server.request(JOBS, headers=headers)
         assert answer.refusal == (401, "unauthenticated") and cause in answer.message
@@ -153,19 +176,33 @@ def test_only_a_fresh_credential_for_this_request_to_this_server_is_taken(site):
 
 def test_a_key_that_two_groups_of_users_share_proves_nobody(site):
     here, there = (site.munge(name, key="one key " * 8) for name in ("here", "there"))
-    server = site.server(f"[access]\nclusters = a\nmunge_socket = {here}\n"
-                         f"[access.b]\nclusters = b\nmunge_socket = {there}\n")
+    server = site.server(
+        f"[access]\nclusters = a\nmunge_socket = {here}\n"
+        f"[access.b]\nclusters = b\nmunge_socket = {there}\n"
+    )
     assert ask(server, there, 1000, JOBS).refusal == (403, "forbidden")
 
 
-@pytest.mark.parametrize("config, cause", [
-    ("[access.b]\nclusters = b\nmunge_socket = b", "each must name its clusters"),
-    ("[access]\nclusters = a\n[access.b]\nclusters = b", "set munge_socket"),
-    ("[access]\nclusters = a\n[access.b]\nclusters = a\nmunge_socket = b", "a is also in another section"),
-    ("[access]\nclusters = a\n[access.b]\nclusters = b\nmunge_socket = b\nadministrators = @staff", "give uids"),
-    ("[coordinators.x]\ncluster = a\nusers = 1", "accounts is missing"),
-    ("[access]\nclusters = a\n[coordinators.x]\ncluster = b\nusers = 1\naccounts = x", "users of b are not known"),
-])
+@pytest.mark.parametrize(
+    "config, cause",
+    [
+        ("[access.b]\nclusters = b\nmunge_socket = b", "each must name its clusters"),
+        ("[access]\nclusters = a\n[access.b]\nclusters = b", "set munge_socket"),
+        (
+            "[access]\nclusters = a\n[access.b]\nclusters = a\nmunge_socket = b",
+            "a is also in another section",
+        ),
+        (
+            "[access]\nclusters = a\n[access.b]\nclusters = b\nmunge_socket = b\nadministrators = @staff",
+            "give uids",
+        ),
+        ("[coordinators.x]\ncluster = a\nusers = 1", "accounts is missing"),
+        (
+            "[access]\nclusters = a\n[coordinators.x]\ncluster = b\nusers = 1\naccounts = x",
+            "users of b are not known",
+        ),
+    ],
+)
 def test_a_configuration_that_could_mix_people_up_is_refused(tmp_path, config, cause):
     with pytest.raises(AssertionError, match=cause):
         Server(tmp_path / "server", config + "\n")

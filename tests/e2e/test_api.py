@@ -14,8 +14,18 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from askers import (OPENAPI, OPENAPI_PATH, QUESTIONS, REPORTS, Munge, ask, every_question, rich_job, target_of,
-                    validate)
+from askers import (
+    OPENAPI,
+    OPENAPI_PATH,
+    QUESTIONS,
+    REPORTS,
+    Munge,
+    ask,
+    every_question,
+    rich_job,
+    target_of,
+    validate,
+)
 from conftest import need, need_programs
 from harness import BUILD, ROOT, as_uid, install, run, wait_for
 from job_streams import SECOND, now_us, scheduler_records, whole_job
@@ -29,9 +39,19 @@ MANY = 1100
 
 
 def health(state, since, until, latency_us):
-    return {"kind": "mount_health", "cluster": "test", "node": "node1", "path": "/scratch", "state": state,
-            "device": "fs:/scratch", "since_us": START + since * SECOND, "time_us": START + until * SECOND,
-            "probes": 9, "latency_us": latency_us, "worst_latency_us": latency_us}
+    return {
+        "kind": "mount_health",
+        "cluster": "test",
+        "node": "node1",
+        "path": "/scratch",
+        "state": state,
+        "device": "fs:/scratch",
+        "since_us": START + since * SECOND,
+        "time_us": START + until * SECOND,
+        "probes": 9,
+        "latency_us": latency_us,
+        "worst_latency_us": latency_us,
+    }
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +63,21 @@ def site():
     with tempfile.TemporaryDirectory(prefix="jobtrail-test.") as name:
         os.chmod(name, 0o755)
         with Server(Path(name) / "server", socket_path=Path(name) / "socket") as server:
-            old = [record for job in range(MANY) for record in scheduler_records(100 + job, OLD + job // 7 * SECOND)]
+            old = [
+                record
+                for job in range(MANY)
+                for record in scheduler_records(100 + job, OLD + job // 7 * SECOND)
+            ]
             readers = [record for job in (1, 2, 3) for record in rich_job(job, START)]
             link = {"kind": "link", "build_id": build_id, "uid": 1, "output": PROGRAM, "time_us": OLD}
             trouble = [health("ok", -900, 0, 500), health("slow", 0, 90, 900_000)]
-            records = [*old, *whole_job(99, OLD), *readers, *rich_job(4, now_us() - 61 * SECOND, ended=False), link]
+            records = [
+                *old,
+                *whole_job(99, OLD),
+                *readers,
+                *rich_job(4, now_us() - 61 * SECOND, ended=False),
+                link,
+            ]
             validate(RECORDS, server.post(records + trouble), "post")
             server.settle()
             yield server
@@ -58,7 +88,7 @@ def test_the_file_is_served_and_lists_every_route_and_parameter(site):
     sources = "".join(path.read_text() for path in (ROOT / "src").glob("*/*.[ch]")).replace("\\\n", "")
     macros = dict(re.findall(r"#define (\w+_PARAMETERS) +(.*)", sources))
     declared = re.findall(r'parameters\[\] = \{([^}]*)\};\s*const Question \w+ = \{"(\w+)"', sources)
-    assert len(declared) == len(re.findall(r"^const Question ", sources, re.M))
+    assert len(declared) == len(re.findall(r"^const Question question_", sources, re.M))
     taken = {}
     for words, name in declared:
         while "_PARAMETERS" in words:
@@ -91,15 +121,21 @@ def test_real_answers_fit_their_schemas_and_an_undocumented_field_does_not(site)
             validate("/api/v1/jobs/{job}", shown._replace(body=json.dumps(changed)))
 
 
-@pytest.mark.parametrize("target, refusal, cause", [
-    ("jobs?usr=a", (400, "bad-request"), "did you mean user?"),
-    ("jobs?state=asleep", (400, "bad-request"), 'unknown state "asleep"'),
-    ("jobs?limit=1&limit=2", (400, "bad-request"), "limit is given twice"),
-    ("jobs/1?job=2", (400, "bad-request"), "job is given twice"),
-    ("jobs?cursor=%FF", (400, "bad-request"), "the cursor is malformed"),
-    ("jobs/5", (404, "not-found"), "no job 5"),
-    *((path, (404, "not-found"), "no such route") for path in ("", "show", "jobs/1/top", "top/1", "jobs/%00")),
-])
+@pytest.mark.parametrize(
+    "target, refusal, cause",
+    [
+        ("jobs?usr=a", (400, "bad-request"), "did you mean user?"),
+        ("jobs?state=asleep", (400, "bad-request"), 'unknown state "asleep"'),
+        ("jobs?limit=1&limit=2", (400, "bad-request"), "limit is given twice"),
+        ("jobs/1?job=2", (400, "bad-request"), "job is given twice"),
+        ("jobs?cursor=%FF", (400, "bad-request"), "the cursor is malformed"),
+        ("jobs/5", (404, "not-found"), "no job 5"),
+        *(
+            (path, (404, "not-found"), "no such route")
+            for path in ("", "show", "jobs/1/top", "top/1", "jobs/%00")
+        ),
+    ],
+)
 def test_an_error_names_its_cause(site, target, refusal, cause):
     answer = site.request(f"/api/v1/{target}")
     assert answer.refusal == refusal and cause in answer.message
@@ -115,19 +151,41 @@ def both_ways(site):
     sheet = site.store.path.parent / "declared.csv"
     sheet.write_text("account,software\nphysics,LAMMPS\n")
     return [
-        *(["jobs", "--state", "completed", *more] for more in ([], ["--limit", "0"], ["--limit", "1001"])), ["jobs", "--limit", "-1"], ["jobs", "1"],
-        ["jobs", "2", "--name", b"caf\xe9"], ["jobs", "--name", "a&b=c+ %#"], ["jobs", "--since", "1h", "--until", "5m"],
+        *(["jobs", "--state", "completed", *more] for more in ([], ["--limit", "0"], ["--limit", "1001"])),
+        ["jobs", "--limit", "-1"],
+        ["jobs", "1"],
+        ["jobs", "2", "--name", b"caf\xe9"],
+        ["jobs", "--name", "a&b=c+ %#"],
+        ["jobs", "--since", "1h", "--until", "5m"],
         ["jobs", "--since", "2023-11-15", "--until", "2023-11-15T07:13:25"],
-        ["jobs", "--since", "2024-01-02", "--until", "2024-01-01"], ["top", "--once"],
-        ["show", "1"], ["show", b"\xff"], ["show", "1/files"], ["show", ".."], ["show", "1", "--attempt", "3"],
-        ["script", "1"], ["env", "1"], ["env", "1", "--diff"], ["procs", "1"], ["files", "1"],
-        ["files", "1", "--failed"], ["metrics", "1"], ["metrics", "1", "--source", "mount"], ["software", "1"],
-        ["metrics", "99", "--since", "2023-11-15T07:13:45"], ["search", "/bin/sh", "--limit", "0"],
-        ["search", b"\xff"], *(["report", name] for name in (REPORTS[0], "compilers", "unused-modules")),
-        ["report", "software", "--until", "2023-11-15"], ["report", "software", "--declared", sheet],
+        ["jobs", "--since", "2024-01-02", "--until", "2024-01-01"],
+        ["top", "--once"],
+        ["show", "1"],
+        ["show", b"\xff"],
+        ["show", "1/files"],
+        ["show", ".."],
+        ["show", "1", "--attempt", "3"],
+        ["script", "1"],
+        ["env", "1"],
+        ["env", "1", "--diff"],
+        ["procs", "1"],
+        ["files", "1"],
+        ["files", "1", "--failed"],
+        ["metrics", "1"],
+        ["metrics", "1", "--source", "mount"],
+        ["software", "1"],
+        ["metrics", "99", "--since", "2023-11-15T07:13:45"],
+        ["search", "/bin/sh", "--limit", "0"],
+        ["search", b"\xff"],
+        *(["report", name] for name in (REPORTS[0], "compilers", "unused-modules")),
+        ["report", "software", "--until", "2023-11-15"],
+        ["report", "software", "--declared", sheet],
         ["report", "storage", "--since", "2023-01-01", "--until", iso(START + 120 * SECOND)],
-        ["export", "--format", "sgas", "--machine", "m"], ["inspect", PROGRAM], ["identify", PROGRAM],
-        ["doctor", "nothing"], ["help"],
+        ["export", "--format", "sgas", "--machine", "m"],
+        ["inspect", PROGRAM],
+        ["identify", PROGRAM],
+        ["doctor", "nothing"],
+        ["help"],
     ]
 
 
@@ -154,7 +212,9 @@ def test_every_command_answers_the_same_from_a_server(site):
     for call in (["run", "true"], ["import", "xalt", "."]):
         status, _, message = outcome(*server, *call)
         assert status == 2 and b"works only on a store on this host" in message
-    commands = run(JOBTRAIL, "help", env={"COLUMNS": "400"}).stdout.partition("Commands")[2].partition("Options")[0]
+    commands = (
+        run(JOBTRAIL, "help", env={"COLUMNS": "400"}).stdout.partition("Commands")[2].partition("Options")[0]
+    )
     assert set(re.findall(r"^  (\w+)", commands, re.M)) == succeeded | {"run", "import", "doctor"}
 
 
@@ -166,8 +226,14 @@ def test_the_sites_server_is_the_default_and_a_users_own_runs_are_still_found(si
     config.write_text(f"[client]\nurl = unix:{public_path}/absent, unix:{site.socket_path}\n")
 
     def user(*words, env=None, **options):
-        return run(*as_uid(1000), jobtrail, *words, env={"HOME": home, "JOBTRAIL_CONFIG": config, **(env or {})},
-                   cwd=home, **options)
+        return run(
+            *as_uid(1000),
+            jobtrail,
+            *words,
+            env={"HOME": home, "JOBTRAIL_CONFIG": config, **(env or {})},
+            cwd=home,
+            **options,
+        )
 
     def shown(*words):
         job = json.loads(user("--json", "show", *words).stdout)
@@ -190,10 +256,12 @@ def test_the_command_line_checks_the_certificate(root, public_path):
     with Munge(public_path / "munge") as munge:
         settings = f"[server]\ncertificate_file = {certificate}\nkey_file = {key}\n"
         with Server(public_path / "server", f"{settings}[access]\nmunge_socket = {munge.socket}\n") as server:
+
             def jobs(url, trust):
                 config = public_path / "client.conf"
                 config.write_text(f"[client]\nmunge_socket = {munge.socket}\n{trust}")
                 return run(JOBTRAIL, "--config", config, "--server", url, "--json", "jobs", check=False)
+
             trust = f"ca_file = {certificate}\n"
             assert jobs(server.url, trust).stdout == "[]\n"
             assert "certificate" in jobs(server.url, "").stderr
@@ -224,8 +292,11 @@ def test_records_are_stored_while_every_place_for_a_question_is_held(root, publi
     os.mkfifo(group)
     prefix = ["unshare", "--mount", "sh", "-c", f'mount --bind {group} /etc/group && exec "$@"', "-"]
     with Munge(public_path / "munge") as munge, ThreadPoolExecutor(16) as pool:
-        config = f"[server]\nquery_threads = 1\n[access]\nmunge_socket = {munge.socket}\nadministrators = @staff\n"
+        config = (
+            f"[server]\nquery_threads = 1\n[access]\nmunge_socket = {munge.socket}\nadministrators = @staff\n"
+        )
         with Server(public_path / "server", config, prefix=prefix) as server:
+
             def release():
                 with suppress(OSError):
                     os.close(os.open(group, os.O_WRONLY | os.O_NONBLOCK))
