@@ -23,6 +23,7 @@ const ConfigKey filter_keys[] = {
 typedef struct {
     Sieve *sieve;
     GList link; /* in `live` or `ended` */
+    gsize size;
 } Remembered;
 
 struct Filter {
@@ -33,6 +34,7 @@ struct Filter {
     GMutex lock;        /* over the rest */
     GHashTable *stays;  /* a record that names one, to Remembered */
     GQueue live, ended; /* the longest silent first */
+    gsize size;
 };
 
 static guint stay_hash(const void *record)
@@ -113,8 +115,9 @@ static Remembered *recall(Filter *filter, const GPtrArray *records)
 
 static void forget_beyond(Filter *filter, GQueue *queue, guint most)
 {
-    while (queue->length > most) {
+    while (queue->length > most || (queue->length > 0 && filter->size > FILTER_MOST_BYTES)) {
         const Remembered *stay = g_queue_pop_head_link(queue)->data;
+        filter->size -= stay->size;
         g_hash_table_remove(filter->stays, stay->sieve->head);
     }
 }
@@ -126,8 +129,10 @@ static void apply_to_stay(Filter *filter, const GPtrArray *records, RecordBatch 
     sieve_apply(stay->sieve, records, kept, added);
     omissions_report(&stay->sieve->omissions, stay->sieve->head, added);
     g_queue_push_tail_link(queue_of(filter, stay), &stay->link);
+    filter->size -= stay->size;
+    filter->size += stay->size = sieve_size(stay->sieve);
+    forget_beyond(filter, &filter->ended, MAX(FILTER_MOST_ENDED_STAYS, filter->live.length));
     forget_beyond(filter, &filter->live, FILTER_MOST_STAYS);
-    forget_beyond(filter, &filter->ended, FILTER_MOST_ENDED_STAYS);
     g_mutex_unlock(&filter->lock);
 }
 
@@ -184,6 +189,21 @@ void filter_apply(Filter *filter, const RecordBatch *batch, RecordBatch *kept, R
     }
 }
 
+void filter_judge(void *context, const RecordBatch *batch, RecordBatch *kept, RecordBatch *added)
+{
+    Filter *filter = context;
+    filter_apply(filter, batch, kept, added);
+    g_mutex_lock(&filter->lock);
+    forget_beyond(filter, &filter->ended, 0);
+    forget_beyond(filter, &filter->live, 0);
+    g_mutex_unlock(&filter->lock);
+}
+
+gboolean filter_is_empty(const Filter *filter)
+{
+    return conditions_are_empty(filter->conditions) && sampling_is_empty(filter->sampling);
+}
+
 /* The filter makes each addition once, so they must not go with an append that can fail. */
 static gboolean append(void *context, RecordBatch *batch, GError **error)
 {
@@ -223,7 +243,7 @@ static void offer_again(void *context, RecordBatch *batch)
 RecordOutput filter_output(Filter *filter, RecordOutput next)
 {
     filter->next = next;
-    if (conditions_are_empty(filter->conditions) && sampling_is_empty(filter->sampling))
+    if (filter_is_empty(filter))
         return next;
     return (RecordOutput){append, offer, filter, offer_again};
 }

@@ -21,12 +21,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
  * prune a stored job, give it all of that job at once. */
 void filter_apply(Filter *filter, const RecordBatch *batch, RecordBatch *kept, RecordBatch *added);
 
+/* The same for records that it will never see more of. It remembers nothing, and is a RecordJudge. */
+void filter_judge(void *filter, const RecordBatch *batch, RecordBatch *kept, RecordBatch *added);
+
+/* Whether no section is configured. */
+gboolean filter_is_empty(const Filter *filter);
+
 /* An output in front of `next`; `next` itself if nothing is configured. A filter has only one. */
 RecordOutput filter_output(Filter *filter, RecordOutput next);
 
 enum {
-    FILTER_MOST_STAYS = 65536,    /* beyond them, it forgets the one that has been silent longest */
-    FILTER_MOST_ENDED_STAYS = 32, /* remembered for records that come after a stay's last totals */
+    FILTER_MOST_STAYS = 262144, /* beyond either of these, it forgets the one that has been silent longest */
+    FILTER_MOST_BYTES = 256 << 20,
+
+    /* Remembered for records that come after a stay's last totals; or as many as have not ended, if more. */
+    FILTER_MOST_ENDED_STAYS = 32,
 };
 
 /* How many stays it remembers. */

@@ -52,6 +52,11 @@ void tally_clear(Tally *tally)
     tally->count = 0;
 }
 
+gsize tally_size(const Tally *tally)
+{
+    return tally->keys ? 256 + 24 * (gsize)g_hash_table_size(tally->keys) : 0;
+}
+
 /* g_str_hash gives names as close as "ab" and "bA" one value. */
 gsize tally_key(gsize seed, const char *text)
 {

@@ -15,6 +15,9 @@ gboolean tally_has(const Tally *tally, gsize key);
 void tally_remove(Tally *tally, gsize key);
 void tally_clear(Tally *tally);
 
+/* Roughly the memory that it holds. */
+gsize tally_size(const Tally *tally);
+
 /* A key for a text, which may be NULL. `seed` is 0, or the key of the text before it. */
 gsize tally_key(gsize seed, const char *text);
 

@@ -32,6 +32,15 @@ void sieve_free(Sieve *sieve)
     g_free(sieve);
 }
 
+gsize sieve_size(const Sieve *sieve)
+{
+    gsize size = sizeof *sieve + 1024 + sieve->held_bytes + sieve->program_bytes +
+                 tally_size(&sieve->skipped_runs) + tally_size(&sieve->hidden_trees);
+    for (Omission omission = 0; omission < OMISSION_COUNT; omission++)
+        size += tally_size(&sieve->omissions.tallies[omission]);
+    return size;
+}
+
 void *sieve_hold(Sieve *sieve, const void *record)
 {
     gsize size = record_size(record);

@@ -39,6 +39,7 @@ typedef struct {
     GHashTable *shown;      /* this and the next: process number to its record as running */
     GHashTable *unshown;    /* not in the sample so far */
     gsize held_bytes;
+    gsize program_bytes;
     Tally skipped_runs;
     gboolean has_kept, has_skipped; /* any program */
     Tally hidden_trees;             /* the paths of skipped packages and links */
@@ -48,6 +49,9 @@ typedef struct {
 /* `run` is for its gaps. */
 Sieve *sieve_new(const Conditions *conditions, const Sampling *sampling, const Record *like, gint64 run);
 void sieve_free(Sieve *sieve);
+
+/* Roughly the memory that it holds. */
+gsize sieve_size(const Sieve *sieve);
 
 /* As filter_apply, for records of this stay, but leaves the gaps in `omissions`. */
 void sieve_apply(Sieve *sieve, const GPtrArray *records, RecordBatch *kept, RecordBatch *added);

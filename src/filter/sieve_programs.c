@@ -1,8 +1,11 @@
 /* Executables: their totals, and what they used, stay or go together. */
+#include <string.h>
+
 #include "filter/sieve.h"
 
 enum {
-    MOST_AGENT_RUNS = 64
+    MOST_AGENT_RUNS = 64,
+    PROGRAM_BYTES = 256, /* with its arrays and its slot */
 };
 
 void sieve_program_free(void *program)
@@ -26,6 +29,7 @@ SievedProgram *sieve_program(Sieve *sieve, const char *path)
     program = g_new0(SievedProgram, 1);
     program->totals = g_array_new(FALSE, FALSE, sizeof(SievedTotals));
     program->held = record_batch_new();
+    sieve->program_bytes += PROGRAM_BYTES + strlen(path);
     g_hash_table_insert(sieve->programs, g_strdup(path), program);
     return program;
 }

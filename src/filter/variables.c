@@ -20,6 +20,10 @@ void *variables_filter(const Conditions *conditions, Subject context, const void
         else
             tally_add(&omissions->tallies[OMITTED_VARIABLES], tally_key(0, name));
     }
+    if (kept->len == g_bytes_get_size(environment)) {
+        g_string_free(kept, TRUE);
+        return record_ref(record);
+    }
     void *copy = record_copy(record);
     g_bytes_unref(environment);
     G_STRUCT_MEMBER(GBytes *, copy, offset) = g_string_free_to_bytes(kept);

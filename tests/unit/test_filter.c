@@ -218,6 +218,28 @@ TEST(ended_stays_are_forgotten_whatever_the_thread)
     assert_sifted(SIFT(filter, ended(200, "/a")), "gap:processes-filtered=201");
 }
 
+TEST(a_servers_stream_is_remembered_by_its_width_and_within_a_budget)
+{
+    g_autoptr(Filter) filter = sift_new("[filter.a]\naction = skip\nuser = 7\n");
+    for (int stay = 0; stay < 300; stay++) {
+        NodeTotalsRecord *totals = sifted_totals(7);
+        totals->head.first_seen_us = stay;
+        totals->ended_us = stay < 200 ? UNKNOWN : 1;
+        g_ptr_array_unref(SIFT(filter, totals));
+    }
+    ExecutableRecord *late = sifted_executable("/a", 1, 1);
+    late->head.first_seen_us = 200;
+    assert_sifted(SIFT(filter, late), "gap:executables-filtered=1");
+
+    g_autofree char *path = g_strnfill(1 << 20, 'x');
+    for (int stay = 1000; stay < 1010 + (FILTER_MOST_BYTES >> 20); stay++) {
+        ExecutableRecord *large = sifted_executable(path, 1, 1);
+        large->head.first_seen_us = stay;
+        g_ptr_array_unref(SIFT(filter, large));
+    }
+    assert_in_range(filter_stay_count(filter), 1, FILTER_MOST_BYTES >> 20);
+}
+
 TEST(with_no_section_the_output_is_the_next_one)
 {
     g_autoptr(Collector) collector = collector_new();
@@ -290,6 +312,7 @@ int main(void)
         cmocka_unit_test(variables_go_from_copies_of_both_kinds_of_environment),
         cmocka_unit_test(a_link_outside_a_job_goes_by_its_builder_and_leaves_no_gap),
         cmocka_unit_test(ended_stays_are_forgotten_whatever_the_thread),
+        cmocka_unit_test(a_servers_stream_is_remembered_by_its_width_and_within_a_budget),
         cmocka_unit_test(with_no_section_the_output_is_the_next_one),
         cmocka_unit_test(a_failed_append_loses_no_gap_and_leaves_the_batch_whole),
         cmocka_unit_test(mistakes_name_the_section_and_the_cure),
