@@ -6,3 +6,8 @@ target_link_libraries(replay PRIVATE store)
 add_executable(tracepoints tracepoints/main.c)
 target_link_libraries(tracepoints PRIVATE jobtrail_options PkgConfig::glib PkgConfig::libbpf)
 jobtrail_bpf(tracepoints tracepoints/ways.bpf.c)
+
+# Builds and questions the stores of scale.py.
+file(GLOB history_sources CONFIGURE_DEPENDS history/*.c)
+add_executable(history ${history_sources})
+target_link_libraries(history PRIVATE api)

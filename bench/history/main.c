@@ -1,0 +1,168 @@
+/* history build DIR JOBS   fills a store with a year of jobs, or goes on where it stopped
+ * history ask DIR JOBS     prints the seconds that each question takes, as JSON */
+#include <stdio.h>
+
+#include "api/api.h"
+#include "api/namers.h"
+#include "base/error.h"
+#include "raw.h"
+#include "store/sqlite/private.h"
+#include "year.h"
+
+typedef struct {
+    Store *store;
+    Rules *rules;
+    int jobs;
+    GRand *random;
+    GError *error;
+} Trial;
+
+static const Viewer administrator = {.administrator = TRUE};
+
+/* Takes over the value. */
+static void ask(Trial *trial, const Viewer *viewer, const char *question, const char *name, char *value)
+{
+    g_autoptr(GHashTable) parameters = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_hash_table_insert(parameters, (void *)name, value);
+    if (g_str_equal(question, "jobs"))
+        g_hash_table_insert(parameters, "limit", g_strdup("20"));
+    if (!trial->error)
+        json_decref(api_answer(trial->store, trial->rules, viewer, question, parameters, &trial->error));
+}
+
+static void show(Trial *trial)
+{
+    int job = YEAR_FIRST_JOB + g_rand_int_range(trial->random, 0, trial->jobs);
+    ask(trial, &administrator, "show", "job", g_strdup_printf("%d", job));
+}
+
+static void list_latest(Trial *trial)
+{
+    ask(trial, &administrator, "jobs", "cluster", g_strdup("year"));
+}
+
+/* Pages from all over the store are not in SQLite's cache. */
+static void list_earlier(Trial *trial)
+{
+    int month = g_rand_int_range(trial->random, 2, 13);
+    ask(trial, &administrator, "jobs", "until",
+        g_strdup_printf("2025-%02d-%02d", month, g_rand_int_range(trial->random, 1, 29)));
+}
+
+static void search_own(Trial *trial)
+{
+    Viewer user = {.uid = YEAR_FIRST_UID + g_rand_int_range(trial->random, 0, YEAR_USERS)};
+    ask(trial, &user, "search", "text", g_strdup("in no script"));
+}
+
+static void search_all(Trial *trial)
+{
+    ask(trial, &administrator, "search", "text", g_strdup("in no script"));
+}
+
+static void report(Trial *trial)
+{
+    ask(trial, &administrator, "report", "report", g_strdup("software"));
+}
+
+static Report *report_rows(Trial *trial, gboolean raw)
+{
+    Namer namer = namer_of(NAMER_SOFTWARE, trial->rules, NULL);
+    ReportQuestion question = {&namer.labeller, COHORT_ANY, UNKNOWN, UNKNOWN};
+    if (trial->error)
+        return NULL;
+    return raw ? raw_report(trial->store, &question, &trial->error)
+               : store_report(trial->store, &administrator, &question, &trial->error);
+}
+
+static void report_raw(Trial *trial)
+{
+    g_autoptr(Report) rows G_GNUC_UNUSED = report_rows(trial, TRUE);
+}
+
+static int by_label(const void *a, const void *b)
+{
+    return g_bytes_compare(((const ReportRow *)a)->label, ((const ReportRow *)b)->label);
+}
+
+/* The two round each job's milliseconds in their own way. */
+static gboolean rows_agree(const ReportRow *a, const ReportRow *b)
+{
+    return by_label(a, b) == 0 && a->jobs == b->jobs && a->users == b->users && a->last_us == b->last_us &&
+           ABS(a->cpu_ms - b->cpu_ms) <= 16 * a->jobs && ABS(a->core_ms - b->core_ms) <= 16 * a->jobs;
+}
+
+static void compare_reports(Trial *trial)
+{
+    g_autoptr(Report) raw = report_rows(trial, TRUE);
+    g_autoptr(Report) rolled = report_rows(trial, FALSE);
+    if (!raw || !rolled)
+        return;
+    g_array_sort(raw->rows, by_label);
+    g_array_sort(rolled->rows, by_label);
+    gboolean same = raw->rows->len == rolled->rows->len && raw->rows->len > 0;
+    for (guint i = 0; same && i < raw->rows->len; i++)
+        same =
+            rows_agree(&g_array_index(raw->rows, ReportRow, i), &g_array_index(rolled->rows, ReportRow, i));
+    if (!same)
+        fail(&trial->error, ERROR_FAILED, "the roll-ups and the raw rows give different reports");
+}
+
+static const struct {
+    const char *name;
+    void (*ask)(Trial *trial);
+    int repeats;
+} questions[] = {
+    {"show", show, 2000},
+    {"jobs, the latest page", list_latest, 300},
+    {"jobs, an earlier page", list_earlier, 300},
+    {"search, a user's jobs", search_own, 300},
+    {"search, all jobs", search_all, 1},
+    {"report software", report, 3},
+    {"report software, raw rows", report_raw, 1},
+};
+
+static double seconds_of(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void time_questions(Trial *trial)
+{
+    compare_reports(trial);
+    for (gsize i = 0; !trial->error && i < G_N_ELEMENTS(questions); i++) {
+        double began = seconds_of(CLOCK_MONOTONIC), cpu = seconds_of(CLOCK_PROCESS_CPUTIME_ID);
+        for (int repeat = 0; repeat < questions[i].repeats; repeat++)
+            questions[i].ask(trial);
+        printf("{\"question\": \"%s\", \"seconds\": %g, \"cpu_seconds\": %g}\n", questions[i].name,
+               (seconds_of(CLOCK_MONOTONIC) - began) / questions[i].repeats,
+               (seconds_of(CLOCK_PROCESS_CPUTIME_ID) - cpu) / questions[i].repeats);
+    }
+}
+
+static void build(Trial *trial)
+{
+    gint64 stored = database_run(trial->store->database, "SELECT count(*) FROM jobs", NO_VALUES);
+    if (database_end(trial->store->database, &trial->error))
+        year_apply(trial->store, trial->jobs, (int)stored, &trial->error);
+}
+
+int main(int count, char **words)
+{
+    if (count != 4) {
+        fputs("usage: history build|ask DIR JOBS\n", stderr);
+        return 2;
+    }
+    gboolean builds = g_str_equal(words[1], "build");
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    Trial trial = {.jobs = (int)g_ascii_strtoll(words[3], NULL, 10), .random = random};
+    g_autoptr(Config) config = config_load(NULL, (const ConfigKey *const[]){rules_keys, NULL}, NULL);
+    g_autoptr(Rules) rules = trial.rules = rules_load(config, NULL);
+    g_autoptr(Store) store = trial.store =
+        store_open(words[2], builds ? STORE_WRITE : STORE_READ, &trial.error);
+    if (store)
+        (builds ? build : time_questions)(&trial);
+    return trial.error ? error_report(trial.error) : 0;
+}

@@ -1,0 +1,197 @@
+/* Users' activity is log-normal. They submit in bursts with a heavy tail, mostly of one of their latest
+ * workflows, and now and then of a new one. A million jobs come to about 100,000 executable paths. */
+#include "year.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/list.h"
+
+enum {
+    BATCH_JOBS = 5000,
+    TOOLS = 300,
+    APPLICATIONS = 5000,
+    RECENT_WORKFLOWS = 4,
+    LARGEST_BURST = 2000,
+};
+
+static const double new_workflow_chance = 0.22;
+
+typedef struct {
+    int user;
+    guint32 workflow; /* the seed of all that it runs */
+    int cpus;
+} Burst;
+
+typedef struct {
+    GRand *random;
+    double activity[YEAR_USERS]; /* a running sum */
+    int workflows[YEAR_USERS];
+} Year;
+
+/* A number from 0 up to 1 that depends on these two alone. */
+static double draw(guint64 seed, guint64 purpose)
+{
+    guint64 bits = (seed << 8 | purpose) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
+    bits = (bits ^ bits >> 30) * G_GUINT64_CONSTANT(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * G_GUINT64_CONSTANT(0x94d049bb133111eb);
+    return ldexp((double)((bits ^ bits >> 31) >> 11), -53);
+}
+
+static int zipf(double chance, int count)
+{
+    return (int)pow(count + 1, chance) - 1;
+}
+
+static Burst next_burst(Year *year)
+{
+    double place = g_rand_double(year->random) * year->activity[YEAR_USERS - 1];
+    int user = 0;
+    for (int step = 4096; step > 0; step /= 2)
+        user += user + step < YEAR_USERS && year->activity[user + step - 1] < place ? step : 0;
+    int *count = &year->workflows[user];
+    gboolean is_new = *count == 0 || g_rand_double(year->random) < new_workflow_chance;
+    int age = is_new ? 0 : zipf(g_rand_double(year->random), MIN(*count, RECENT_WORKFLOWS));
+    *count += is_new;
+    guint32 workflow = (*count - age) * YEAR_USERS + user;
+    double size = g_rand_double(year->random) < 0.8 ? draw(workflow, 0) : g_rand_double(year->random);
+    return (Burst){user, workflow, 1 << (int)(size * size * 9)};
+}
+
+static void *add(RecordBatch *batch, RecordKind kind, const void *like)
+{
+    void *record = record_new_like(kind, like);
+    g_ptr_array_add(batch, record);
+    return record;
+}
+
+static GBytes *numbered_list(const char *prefix, int first, int count, const char *suffix)
+{
+    GString *list = g_string_new(NULL);
+    for (int i = first; i < first + count; i++)
+        g_string_append_printf(list, "%s%d%s%c", prefix, i, suffix, '\0');
+    return g_string_free_to_bytes(list);
+}
+
+static UsesRecord *add_program(RecordBatch *batch, NodeTotalsRecord *node, char *path, gint64 cpu_us)
+{
+    ExecutableRecord *totals = add(batch, RECORD_EXECUTABLE, node);
+    UsesRecord *uses = add(batch, RECORD_USES, node);
+    totals->run = uses->run = node->run;
+    totals->path = path;
+    totals->runs = 1;
+    totals->usage.cpu_us = cpu_us;
+    node->usage.cpu_us = known_sum(node->usage.cpu_us, cpu_us);
+    uses->path = g_strdup(path);
+    return uses;
+}
+
+static void add_tools(RecordBatch *batch, NodeTotalsRecord *node, guint32 workflow)
+{
+    for (int i = 0, tool = 0; i < 1 + (int)(draw(workflow, 1) * 4); i++) {
+        UsesRecord *uses = add_program(batch, node, g_strdup_printf("/usr/bin/tool%d", tool), 4000);
+        uses->system_package = g_strdup_printf("tools%d", tool / 10);
+        uses->system_version = g_strdup("1.0");
+        tool += 1 + zipf(draw(workflow, 10 + i), TOOLS / 3);
+    }
+}
+
+static void add_work(RecordBatch *batch, NodeTotalsRecord *node, const Burst *burst, gint64 cpu_us)
+{
+    int application = zipf(draw(burst->workflow, 2), APPLICATIONS);
+    int own = draw(burst->workflow, 3) < 0.6 ? 1 + (int)(draw(burst->workflow, 4) * 4) : 0;
+    for (int i = 0; i < MAX(own, 1); i++) {
+        char *path = own ? g_strdup_printf("/home/user%d/project%u/build/step%d", burst->user,
+                                           burst->workflow / YEAR_USERS, i)
+                         : g_strdup_printf("/apps/software/Code%d/%d.1-foss-2024a/bin/code",
+                                           application % 1000, 1 + application / 1000);
+        UsesRecord *uses = add_program(batch, node, path, cpu_us >> (i + 1));
+        uses->libraries = numbered_list("/apps/lib/lib", application % 500, 8, ".so");
+        uses->modules = numbered_list("module", application % 500, 2, "/1.0");
+    }
+}
+
+static void add_submission(RecordBatch *batch, const JobStateRecord *state, const Burst *burst, int number)
+{
+    SubmissionRecord *submission = add(batch, RECORD_SUBMISSION, state);
+    submission->head.time_us = state->submitted_us;
+    GString *script = g_string_new(NULL), *environment = g_string_new(NULL);
+    g_string_printf(script, "#!/bin/bash\n#SBATCH -n %d\n#SBATCH -A %s\ncd flow-%u-dir\nsrun ./run input%d\n",
+                    burst->cpus, state->account, burst->workflow,
+                    draw(burst->workflow, 5) < 0.3 ? number : 0);
+    g_string_printf(environment, "USER=%s%cPWD=/home/%s/%u%cPATH=%0400d%c", state->user, '\0', state->user,
+                    burst->workflow, '\0', burst->user, '\0');
+    submission->script = g_string_free_to_bytes(script);
+    submission->environment = g_string_free_to_bytes(environment);
+}
+
+static JobStateRecord *add_state(RecordBatch *batch, const Burst *burst, int number, gint64 time_us)
+{
+    JobStateRecord *state = record_new(RECORD_JOB_STATE);
+    g_ptr_array_add(batch, state);
+    state->head.cluster = g_strdup("year");
+    state->head.job = g_strdup_printf("%d", YEAR_FIRST_JOB + number);
+    state->submission_job = g_strdup(state->head.job);
+    state->scheduler = g_strdup("slurm");
+    state->source = STATE_FROM_QUEUE;
+    state->attempt = 0;
+    state->name = g_strdup_printf("flow%u", burst->workflow);
+    state->user = g_strdup_printf("user%d", burst->user);
+    state->uid = YEAR_FIRST_UID + burst->user;
+    state->account = g_strdup_printf("project%d", burst->user / 8);
+    state->partition = g_strdup(burst->cpus > 64 ? "wide" : draw(burst->workflow, 6) < 0.2 ? "gpu" : "main");
+    state->state = draw(number, 20) < 0.15 ? JOB_FAILED : JOB_COMPLETED;
+    state->cpus = burst->cpus;
+    state->node_count = (burst->cpus + 127) / 128;
+    state->nodes = numbered_list("node", (int)(draw(number, 21) * 1000), (int)state->node_count, "");
+    state->submitted_us = time_us;
+    state->started_us = time_us + (gint64)(pow(draw(number, 22), 4) * 12 * HOUR_US);
+    state->head.time_us = state->ended_us =
+        state->started_us +
+        (gint64)(pow(2000, draw(burst->workflow, 7)) * (0.5 + draw(number, 23)) * MINUTE_US);
+    return state;
+}
+
+static void add_job(RecordBatch *batch, const Burst *burst, int number, gint64 time_us)
+{
+    const JobStateRecord *state = add_state(batch, burst, number, time_us);
+    add_submission(batch, state, burst, number);
+    for (const char *name = NULL; (name = list_next(state->nodes, name));) {
+        NodeTotalsRecord *node = add(batch, RECORD_NODE_TOTALS, state);
+        node->head.node = g_strdup(name);
+        node->head.first_seen_us = state->started_us;
+        node->run = YEAR_START_US;
+        node->uid = state->uid;
+        node->ended_us = state->ended_us;
+        add_tools(batch, node, burst->workflow);
+        add_work(batch, node, burst, (state->ended_us - state->started_us) * burst->cpus / state->node_count);
+    }
+}
+
+gboolean year_apply(Store *store, int jobs, int stored, GError **error)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autofree Year *year = g_new0(Year, 1);
+    year->random = random;
+    for (int user = 0; user < YEAR_USERS; user++) {
+        double normal = sqrt(-2 * log(1 - draw(user, 30))) * cos(2 * G_PI * draw(user, 31));
+        year->activity[user] = (user ? year->activity[user - 1] : 0) + exp(1.5 * normal);
+    }
+    g_autoptr(RecordBatch) batch = record_batch_new();
+    for (int number = 0; number < jobs;) {
+        Burst burst = next_burst(year);
+        int size = (int)fmin(pow(1 - g_rand_double(random), -1 / 1.2), LARGEST_BURST);
+        gint64 time_us = YEAR_START_US + 365 * DAY_US / jobs * number;
+        for (; size-- > 0 && number < jobs; number++) {
+            if (number < stored)
+                continue;
+            add_job(batch, &burst, number, time_us);
+            if ((number + 1) % BATCH_JOBS != 0 && number + 1 < jobs)
+                continue;
+            if (!store_apply(store, batch, error))
+                return FALSE;
+            g_ptr_array_set_size(batch, 0);
+        }
+    }
+    return TRUE;
+}
