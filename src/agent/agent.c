@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "program/daemon.h"
+#include "program/keeper.h"
 #include "program/paths.h"
 #include "program/pipeline.h"
 #include "program/settings.h"
@@ -23,6 +24,7 @@ typedef struct {
     char *data_directory;
     Inspector inspector;
     Pipeline pipeline;
+    Keeper *keeper;
     GArray *schedulers; /* Scheduler */
     gboolean has_batch_scheduler;
     Recorder *recorder;
@@ -118,6 +120,7 @@ static gboolean start(Agent *agent)
                     "--token-file needs a server (add --server URL, or url in [client])");
     if (!pipeline_open(&agent->pipeline, &settings, &agent->error) || !begin_recording(agent))
         return FALSE;
+    agent->keeper = keeper_start(agent->config, agent->data_directory, NULL);
     if (!agent->recorder)
         log_line("no scheduler is configured on this machine, so nothing is recorded until one is "
                  "(to record one command, use jobtrail run)");
@@ -132,6 +135,7 @@ static gboolean start(Agent *agent)
 
 static void stop(Agent *agent)
 {
+    g_clear_pointer(&agent->keeper, keeper_stop);
     g_clear_pointer(&agent->recorder, recorder_free);
     inspector_stop(&agent->inspector);
     for (guint i = 0; i < agent->schedulers->len; i++) {

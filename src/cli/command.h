@@ -64,6 +64,9 @@ typedef struct {
     each(identify) \
     each(import) \
     each(export) \
+    each(prune) \
+    each(backup) \
+    each(erase) \
     each(doctor) \
     each(help)
 /* clang-format on */

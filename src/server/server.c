@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "program/daemon.h"
+#include "program/keeper.h"
 #include "program/paths.h"
 #include "program/settings.h"
 #include "server/queries.h"
@@ -25,6 +26,7 @@ static const gint64 closing_us = 20 * SECOND_US;
 typedef struct {
     const ServerOptions *options;
     Server parts;
+    Keeper *keeper;
     char *certificate;
     char *key;
     int listener;
@@ -91,6 +93,7 @@ static gboolean open_reception(Running *running)
     server->vigil =
         vigil_new(server->data_directory, MAX(server->silent_after_us, REPORTS_PER_SILENCE * report_us),
                   journal_output(server->pipeline.journal));
+    running->keeper = keeper_start(server->config, server->data_directory, server->pipeline.filter);
     server->reception = reception_new(server);
     return TRUE;
 }
@@ -145,6 +148,7 @@ static gboolean start(Running *running)
 static void stop(Running *running)
 {
     Server *server = &running->parts;
+    g_clear_pointer(&running->keeper, keeper_stop);
     descriptor_clear(&running->listener);
     if (running->socket_path)
         unlink(running->socket_path);

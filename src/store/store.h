@@ -9,8 +9,9 @@
 typedef struct Store Store;
 
 typedef enum {
-    STORE_READ,  /* it must exist */
-    STORE_WRITE, /* creates or migrates it */
+    STORE_READ,   /* it must exist */
+    STORE_WRITE,  /* creates or migrates it */
+    STORE_CHANGE, /* migrates it, but it must exist */
 } StoreAccess;
 
 /* A store from a newer release, or a file that is no store, is refused untouched. */

@@ -226,7 +226,7 @@ TEST(damaged_samples_are_reported)
 {
     const char *const damages[] = {"UPDATE blocks SET data = x'01'", "UPDATE blocks SET previous = id",
                                    "DELETE FROM blocks WHERE id = 1",
-                                   "INSERT INTO chunks VALUES (1, 1, 0, 500000, 0, x'01')"};
+                                   "INSERT INTO chunks VALUES (1, 1, 0, 500000, 0, 0, x'01')"};
     for (gsize i = 0; i < G_N_ELEMENTS(damages); i++) {
         g_auto(StoreFixture) fixture = store_fixture_new();
         apply_live(fixture.store, STAY, 0, 10, 10);

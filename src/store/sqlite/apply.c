@@ -4,6 +4,7 @@
 #include "record/wire.h"
 #include "store/facts.h"
 #include "store/sqlite/files.h"
+#include "store/sqlite/removed.h"
 #include "store/sqlite/rollups.h"
 #include "store/sqlite/stays.h"
 
@@ -251,7 +252,8 @@ gboolean store_apply(Store *store, const RecordBatch *batch, GError **error)
 
     store_prepare_for(store, batch);
     store_begin(store, STORE_WRITE);
-    guint keyless = put_facts(&work, batch);
+    g_autoptr(RecordBatch) left = removed_sift(store->database, batch);
+    guint keyless = put_facts(&work, left ? left : batch);
     rebind_stale(&work);
     put_details(&work);
     trim_grown(&work);
@@ -259,6 +261,9 @@ gboolean store_apply(Store *store, const RecordBatch *batch, GError **error)
     g_ptr_array_unref(work.stays);
     if (!database_end(store->database, error))
         return FALSE;
+    if (left)
+        log_fault(&store->ignored, "records of jobs that have expired or were erased (%u) are ignored",
+                  batch->len - left->len);
     if (keyless > 0)
         log_fault(&store->keyless, "records that lack their job, node or time (%u) are kept apart in %s",
                   keyless, store->database->path);

@@ -3,7 +3,6 @@
 #include "store/facts.h"
 
 enum {
-    BUSY_TIMEOUT_MS = 30000,
     INSTRUCTIONS_PER_LOOK = 10000, /* this and the next are between looks at the clock */
     ROWS_PER_LOOK = 16,
     STATEMENT_LIMIT = 200, /* each mix of filters makes one */
@@ -103,8 +102,13 @@ Database *database_open(const char *path)
     g_autofree char *name = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
     if (check(database,
               sqlite3_open_v2(name, &database->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)))
-        sqlite3_busy_timeout(database->handle, BUSY_TIMEOUT_MS);
+        database_set_patience(database, DATABASE_PATIENCE_MS);
     return database;
+}
+
+void database_set_patience(Database *database, int patience_ms)
+{
+    sqlite3_busy_timeout(database->handle, patience_ms);
 }
 
 void database_close(Database *database)

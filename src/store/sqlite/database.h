@@ -42,6 +42,12 @@ typedef struct {
 Database *database_open(const char *path);
 void database_close(Database *database);
 
+/* For how long it waits for another's lock. */
+enum {
+    DATABASE_PATIENCE_MS = 30000
+};
+void database_set_patience(Database *database, int patience_ms);
+
 /* As store_set_deadline. */
 void database_set_deadline(Database *database, gint64 deadline_us);
 

@@ -55,6 +55,15 @@ void environments_load(Database *database, Blobs *blobs, gint64 job, RecordBatch
         g_ptr_array_add(batch, read_whole_environment(blobs, query));
 }
 
+void environments_of_stay(Database *database, Blobs *blobs, gint64 stay, RecordBatch *batch)
+{
+    sqlite3_stmt *query =
+        table_select(database, TABLE_ENVIRONMENTS, "WHERE t.stay = ? ORDER BY t.time_us, t.process_number",
+                     VALUES(NUMBER(stay)));
+    while (database_next(database, query))
+        g_ptr_array_add(batch, read_whole_environment(blobs, query));
+}
+
 gint64 processes_count(Database *database, gint64 job)
 {
     return database_run(database,

@@ -25,18 +25,23 @@ static const char version_1[] =
     "CREATE TABLE blobs (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, base INT, family TEXT,"
     " data BLOB NOT NULL);"
     "CREATE INDEX blobs_by_family ON blobs (family) WHERE family IS NOT NULL;"
+    "CREATE INDEX blobs_by_base ON blobs (base) WHERE base IS NOT NULL;"
 
+    /* Here and in stays, expired has a bit for each DataKind that retention has taken. */
     "CREATE TABLE submissions (id INTEGER PRIMARY KEY, cluster TEXT NOT NULL, job TEXT NOT NULL,"
-    " time_us INT NOT NULL, script INT, environment INT, uid INT, UNIQUE (job, cluster, time_us));"
+    " time_us INT NOT NULL, script INT, environment INT, uid INT, expired INT NOT NULL DEFAULT 0,"
+    " UNIQUE (job, cluster, time_us));"
+    "CREATE INDEX submissions_by_script ON submissions (script) WHERE script IS NOT NULL;"
+    "CREATE INDEX submissions_by_environment ON submissions (environment) WHERE environment IS NOT NULL;"
 
     "CREATE TABLE states (id INTEGER PRIMARY KEY, " STATE ");"
-    "CREATE INDEX states_by_job ON states (job, cluster);"
+    "CREATE INDEX states_by_job ON states (job, cluster, submitted_us);"
     "CREATE INDEX states_by_submission ON states (submission_job, cluster) WHERE submission_job <> job;"
 
     /* scheduler, uid and ended_us sum up its node_totals. bound_to is a row of jobs. */
     "CREATE TABLE stays (id INTEGER PRIMARY KEY, cluster TEXT NOT NULL, job TEXT NOT NULL,"
     " node TEXT NOT NULL, first_seen_us INT NOT NULL, scheduler TEXT, uid INT, ended_us INT, bound_to INT,"
-    " environments_cut INT, UNIQUE (job, cluster, first_seen_us, node));"
+    " environments_cut INT, expired INT NOT NULL DEFAULT 0, UNIQUE (job, cluster, first_seen_us, node));"
     "CREATE INDEX stays_by_binding ON stays (bound_to);"
     "CREATE INDEX stays_open ON stays (ended_us) WHERE ended_us IS NULL;"
 
@@ -50,8 +55,8 @@ static const char version_1[] =
     " peak_memory_bytes INT, core_us INT);"
     "CREATE INDEX executables_by_key ON executables (stay, run, path);"
 
-    /* In uses and links, the column of a list holds the id of one of these. */
-    "CREATE TABLE lists (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, data BLOB NOT NULL);"
+    /* In uses and links, the column of a list holds the id of one of these. For doomed, see reclaim.c. */
+    "CREATE TABLE lists (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, doomed INT, data BLOB NOT NULL);"
 
     "CREATE TABLE uses (" OF_STAY ", run INT, path TEXT, system_package TEXT, system_version TEXT,"
     " build_ids INT, libraries INT, modules INT, environments INT, scripts INT, containers INT);"
@@ -60,9 +65,10 @@ static const char version_1[] =
     "CREATE TABLE packages (" OF_STAY ", executable TEXT, language TEXT, name TEXT, version TEXT, path TEXT);"
     "CREATE INDEX packages_by_key ON packages (stay, name);"
 
+    /* The last three columns are filled in when its job is removed. */
     "CREATE TABLE links (id INTEGER PRIMARY KEY, " HEAD ", build_id TEXT, watermark TEXT, output TEXT,"
     " directory TEXT, uid INT, user TEXT, compiler TEXT, linker TEXT, arguments INT, static_libraries INT,"
-    " shared_libraries INT, functions INT, modules INT);"
+    " shared_libraries INT, functions INT, modules INT, job_account TEXT, job_partition TEXT, job_cpus INT);"
     "CREATE INDEX links_by_key ON links (build_id, output, watermark, job);"
     "CREATE INDEX links_by_watermark ON links (watermark) WHERE watermark IS NOT NULL;"
     "CREATE INDEX links_by_job ON links (job, cluster) WHERE job IS NOT NULL;"
@@ -78,6 +84,7 @@ static const char version_1[] =
     "CREATE TABLE environments (" OF_STAY ", process_number INT, step TEXT, executable TEXT,"
     " starts_step INT, base INT, environment BLOB);"
     "CREATE INDEX environments_by_key ON environments (stay, process_number);"
+    "CREATE INDEX environments_by_base ON environments (base);"
 
     /* See samples.h. A block's last_us covers the blocks before it too. begun_us is by the store's clock. */
     "CREATE TABLE blocks (id INTEGER PRIMARY KEY, previous INT, last_us INT NOT NULL, data BLOB NOT NULL);"
@@ -86,8 +93,7 @@ static const char version_1[] =
     " begun_us INT NOT NULL);"
     "CREATE INDEX block_chains_by_age ON block_chains (oldest);"
     "CREATE TABLE chunks (id INTEGER PRIMARY KEY, stay INT NOT NULL, of_tasks INT NOT NULL, hour INT NOT NULL,"
-    " last_us INT NOT NULL, data BLOB NOT NULL, UNIQUE (stay, of_tasks, hour));"
-    "CREATE INDEX chunks_by_hour ON chunks (hour);"
+    " last_us INT NOT NULL, thinned INT NOT NULL DEFAULT 0, data BLOB NOT NULL, UNIQUE (stay, of_tasks, hour));"
 
     "CREATE TABLE gpus (" OF_STAY ", run INT, uuid TEXT, model TEXT, allocated INT, shared INT,"
     " measured_us INT, busy_us INT, peak_memory_bytes INT, capacity_bytes INT, energy_uj INT);"
@@ -104,6 +110,14 @@ static const char version_1[] =
     /* Records that this release cannot place. Each is a blob that holds its line of the wire form. */
     "CREATE TABLE unplaced (line INTEGER PRIMARY KEY);"
 
+    /* The jobs that were taken out, so that their records are not taken in again. */
+    "CREATE TABLE removed (job TEXT NOT NULL, cluster TEXT NOT NULL, since_us INT NOT NULL,"
+    " until_us INT NOT NULL, PRIMARY KEY (job, cluster, since_us, until_us)) WITHOUT ROWID;"
+
+    /* One row: the time that retention goes by, and the latest in removed. */
+    "CREATE TABLE upkeep (clock_us INT, removed_until_us INT);"
+    "INSERT INTO upkeep DEFAULT VALUES;"
+
     /* The rest follows from the facts above. A row of jobs is an attempt. */
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY, " STATE ", generation INT NOT NULL, attempts INT NOT NULL,"
     " began_us INT NOT NULL, queued_us INT NOT NULL, left_us INT NOT NULL, submission INT);"
@@ -116,8 +130,10 @@ static const char version_1[] =
     "CREATE INDEX jobs_by_account ON jobs (account, queued_us) WHERE account IS NOT NULL;"
     "CREATE TABLE job_nodes (node TEXT NOT NULL, job INT NOT NULL, PRIMARY KEY (node, job)) WITHOUT ROWID;"
 
-    /* See rollups.h. In job_shares, a job that is still running has nothing but its id. */
-    "CREATE TABLE programs (id INTEGER PRIMARY KEY, path TEXT, system_package TEXT, system_version TEXT);"
+    /* See rollups.h. In job_shares, a job that is still running has nothing but its id, and one
+     * that was removed has an id below 0. */
+    "CREATE TABLE programs (id INTEGER PRIMARY KEY, path TEXT, system_package TEXT, system_version TEXT,"
+    " doomed INT);"
     "CREATE INDEX programs_by_path ON programs (path);"
     "CREATE TABLE job_shares (job INTEGER PRIMARY KEY, rollup INT, time_us INT, shares BLOB);"
     "CREATE INDEX job_shares_by_rollup ON job_shares (rollup);"

@@ -2,7 +2,7 @@
 #include "store/binding.h"
 #include "store/facts.h"
 #include "store/open_stays.h"
-#include "store/sqlite/private.h"
+#include "store/sqlite/removed.h"
 
 /* A loss is reported as it happens, except by a journal whose sink is down. That one's first report counts
  * several, and its run is the time of the first. */
@@ -88,5 +88,6 @@ void gaps_load(Database *database, const Viewer *viewer, gint64 job, RecordBatch
     table_read_all(database, TABLE_GAPS, of_the_id, VALUES(NUMBER(job)), batch);
     load_shared(database, viewer, job, batch);
     load_own_cut(database, job, batch);
+    removed_load_gaps(database, job, batch);
     g_ptr_array_sort(batch, by_cause_and_key);
 }

@@ -95,7 +95,7 @@ static void read_facts(Rebinding *work)
     read_rows(work, id);
 }
 
-static void update_nodes(Database *database, gint64 job, GBytes *before, GBytes *after)
+void jobs_update_nodes(Database *database, gint64 job, GBytes *before, GBytes *after)
 {
     if (before && after && g_bytes_equal(before, after))
         return;
@@ -128,7 +128,7 @@ static void write_row(Database *database, JobRow *row, const JobStateRecord *sta
     if (same)
         return;
     row->id = table_write(database, TABLE_JOBS, row->id, state, (Values){extras, JOB_COLUMN_COUNT});
-    update_nodes(database, row->id, row->state ? row->state->nodes : NULL, state->nodes);
+    jobs_update_nodes(database, row->id, row->state ? row->state->nodes : NULL, state->nodes);
 }
 
 static void write_generation(Rebinding *work, guint number)
@@ -158,7 +158,7 @@ static void write_jobs(Rebinding *work)
         write_generation(work, i);
     for (guint i = g_hash_table_size(work->row_index); i < work->rows->len; i++) {
         const JobRow *row = &g_array_index(work->rows, JobRow, i);
-        update_nodes(work->database, row->id, row->state->nodes, NULL);
+        jobs_update_nodes(work->database, row->id, row->state->nodes, NULL);
         database_run(work->database, "DELETE FROM jobs WHERE id = ?", VALUES(NUMBER(row->id)));
     }
 }

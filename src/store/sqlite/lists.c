@@ -24,6 +24,15 @@ void lists_prepare(Database *database)
                             call_unpack, NULL, NULL);
 }
 
+gint64 shared_row_take(Database *database, const char *find, Values key, const char *spare)
+{
+    gint64 id = database_run(database, find, key);
+    if (id == UNKNOWN || id > 0)
+        return id;
+    database_run(database, spare, VALUES(NUMBER(-id)));
+    return -id;
+}
+
 gint64 lists_put(Database *database, GBytes *list)
 {
     if (!list)
@@ -33,7 +42,8 @@ gint64 lists_put(Database *database, GBytes *list)
         return UNKNOWN;
     }
     g_autoptr(GBytes) digest = blobs_digest(UNKNOWN, list);
-    gint64 id = database_run(database, "SELECT id FROM lists WHERE digest = ?", VALUES(BYTES(digest)));
+    gint64 id = shared_row_take(database, ID_OR_DOOMED " FROM lists WHERE digest = ?", VALUES(BYTES(digest)),
+                                "UPDATE lists SET doomed = NULL WHERE id = ?");
     if (id != UNKNOWN)
         return id;
     g_autoptr(GBytes) packed = compress_bytes(g_bytes_get_data(list, NULL), g_bytes_get_size(list));

@@ -46,7 +46,7 @@ static gboolean create_private(const char *directory, const char *path, GError *
 
 static gboolean check_file(const char *directory, const char *path, StoreAccess access, GError **error)
 {
-    if (faccessat(AT_FDCWD, path, access == STORE_WRITE ? R_OK | W_OK : R_OK, AT_EACCESS) != 0) {
+    if (faccessat(AT_FDCWD, path, access == STORE_READ ? R_OK : R_OK | W_OK, AT_EACCESS) != 0) {
         if (errno == ENOENT || errno == ENOTDIR)
             return fail_missing(error, directory);
         fail_errno(error, "cannot open the store %s", path);
@@ -83,7 +83,7 @@ static gboolean reach_latest_version(Store *store, const char *directory, GError
     database_script(database, settings);
     if (version == latest_version())
         return database_end(database, error);
-    if (store->access == STORE_READ && version == 0)
+    if (store->access != STORE_WRITE && version == 0)
         return fail_missing(error, directory);
     if (store->access == STORE_READ)
         return fail(
@@ -120,7 +120,7 @@ Store *store_open(const char *data_directory, StoreAccess access, GError **error
         database_script(store->database, "PRAGMA query_only = ON");
     if (!reach_latest_version(store, data_directory, error))
         return NULL;
-    allow_checkpoint(store->database, !has_log || access == STORE_WRITE);
+    allow_checkpoint(store->database, !has_log || access != STORE_READ);
     find_prepare(store->database);
     lists_prepare(store->database);
     return g_steal_pointer(&store);

@@ -11,6 +11,7 @@ struct Store {
     Database *database;
     StoreAccess access;
     LogFault keyless;
+    LogFault ignored;
     gboolean busy; /* it has had a batch of a size that only a server's journal gives */
 };
 
@@ -30,9 +31,13 @@ SubmissionRecord *submissions_get(Database *database, Blobs *blobs, gint64 id);
 gboolean jobs_rebind(Database *database, const char *cluster, const char *job, GArray *grown,
                      GArray *changed);
 
+/* For a job whose list of nodes has changed. Either may be NULL. */
+void jobs_update_nodes(Database *database, gint64 job, GBytes *before, GBytes *after);
+
 /* details.c */
 gboolean environments_put(Database *database, Blobs *blobs, gint64 stay, const EnvironmentRecord *record);
 void environments_load(Database *database, Blobs *blobs, gint64 job, RecordBatch *batch);
+void environments_of_stay(Database *database, Blobs *blobs, gint64 stay, RecordBatch *batch);
 gint64 processes_count(Database *database, gint64 job);
 void details_trim(Database *database, gint64 job);
 

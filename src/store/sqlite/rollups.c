@@ -32,9 +32,10 @@ void shares_read(Database *database, sqlite3_stmt *query, int column, GArray *su
 static gint64 find_or_add_program(Database *database, const UsesRecord *uses)
 {
     Values key = VALUES(TEXT(uses->path), TEXT(uses->system_package), TEXT(uses->system_version));
-    gint64 id = database_run(
-        database, "SELECT id FROM programs WHERE path IS ? AND system_package IS ? AND system_version IS ?",
-        key);
+    gint64 id = shared_row_take(
+        database,
+        ID_OR_DOOMED " FROM programs WHERE path IS ? AND system_package IS ? AND system_version IS ?", key,
+        "UPDATE programs SET doomed = NULL WHERE id = ?");
     if (id != UNKNOWN)
         return id;
     return database_insert(
@@ -144,6 +145,15 @@ static void sum_again(Database *database, gint64 rollup)
                  jobs > 0 ? "UPDATE rollups SET jobs = ?2, last_us = ?3, shares = ?4 WHERE id = ?1"
                           : "DELETE FROM rollups WHERE id = ?1",
                  VALUES(NUMBER(rollup), NUMBER(jobs), NUMBER(last_us), BYTES(packed)));
+}
+
+void rollups_detach(Database *database, gint64 job)
+{
+    Values id = VALUES(NUMBER(job));
+    database_run(database, "DELETE FROM job_shares WHERE job = ? AND rollup IS NULL", id);
+    database_run(database,
+                 "UPDATE job_shares SET job = min((SELECT min(job) FROM job_shares), 0) - 1 WHERE job = ?",
+                 id);
 }
 
 void rollups_update(Database *database, const GArray *jobs)

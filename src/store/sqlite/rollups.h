@@ -17,5 +17,8 @@ void members_read(Database *database, sqlite3_stmt *query, int column, GArray *m
 /* Adds the packed shares in that column to `sums`. */
 void shares_read(Database *database, sqlite3_stmt *query, int column, GArray *sums);
 
+/* Keeps the shares of a finished job that is about to be removed, so that no report changes. */
+void rollups_detach(Database *database, gint64 job);
+
 /* Brings the roll-ups up to date with jobs that have changed or gone. `jobs` has no repeats. */
 void rollups_update(Database *database, const GArray *jobs);

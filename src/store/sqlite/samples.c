@@ -4,6 +4,7 @@
 #include "base/compress.h"
 #include "base/units.h"
 #include "store/facts.h"
+#include "store/thinning.h"
 
 /* A stay is merged once its blocks span between one and two of these, so that stays that began together are
  * not merged together. Each merge rewrites the hour so far. */
@@ -89,8 +90,8 @@ void piece_set_add_chunk(PieceSet *set, Database *database, sqlite3_stmt *query,
               decompress_bytes(data, sqlite3_column_bytes(query, column), MOST_CHUNK_BYTES, NULL));
 }
 
-/* Leaves one piece for each series. */
-static GBytes *pack_chunk(Database *database, GArray *pieces, gint64 *last_us)
+/* Leaves one piece for each series, thinned unless the interval is 0. */
+static GBytes *pack_chunk(Database *database, GArray *pieces, gint64 interval_us, gint64 *last_us)
 {
     g_autoptr(GString) packed = g_string_new(NULL);
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(SampleRow));
@@ -100,6 +101,8 @@ static GBytes *pack_chunk(Database *database, GArray *pieces, gint64 *last_us)
         count = pieces_of_series(pieces, first);
         if (!pieces_join(run, count, rows))
             samples_damaged(database);
+        if (interval_us > 0)
+            rows_thin(rows, interval_us);
         Series series = run->series;
         series.rows = (SampleRow *)rows->data;
         series.count = rows->len;
@@ -128,13 +131,28 @@ static void merge_into_chunk(Database *database, gint64 stay, const Piece *piece
         piece_set_add_chunk(&set, database, query, 1);
     sqlite3_reset(query);
 
-    g_autoptr(GBytes) chunk = pack_chunk(database, g_array_append_vals(set.pieces, pieces, count), &last_us);
+    g_autoptr(GBytes) chunk =
+        pack_chunk(database, g_array_append_vals(set.pieces, pieces, count), 0, &last_us);
     database_run(
         database,
         id != UNKNOWN
-            ? "UPDATE chunks SET last_us = ?2, data = ?3 WHERE id = ?1"
+            ? "UPDATE chunks SET thinned = 0, last_us = ?2, data = ?3 WHERE id = ?1"
             : "INSERT INTO chunks (id, last_us, data, stay, of_tasks, hour) VALUES (?, ?, ?, ?, ?, ?)",
         VALUES(NUMBER(id), NUMBER(last_us), BYTES(chunk), NUMBER(stay), tasks, hour));
+}
+
+void samples_thin(Database *database, gint64 chunk, gint64 interval_us)
+{
+    g_auto(PieceSet) set = piece_set_new();
+    sqlite3_stmt *query =
+        database_query(database, "SELECT data FROM chunks WHERE id = ?", VALUES(NUMBER(chunk)));
+    if (database_next(database, query))
+        piece_set_add_chunk(&set, database, query, 0);
+    sqlite3_reset(query);
+    gint64 last_us = UNKNOWN;
+    g_autoptr(GBytes) packed = pack_chunk(database, set.pieces, interval_us, &last_us);
+    database_run(database, "UPDATE chunks SET thinned = 1, data = ? WHERE id = ?",
+                 VALUES(BYTES(packed), NUMBER(chunk)));
 }
 
 static int by_chunk(const void *first, const void *second)

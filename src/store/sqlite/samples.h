@@ -26,6 +26,9 @@ void samples_tidy(Database *database);
 /* Merges the stay's blocks now. Copies of them stay in the log until all older blocks are merged too. */
 void samples_merge(Database *database, gint64 stay);
 
+/* Rewrites a chunk as store/thinning.h says. */
+void samples_thin(Database *database, gint64 chunk, gint64 interval_us);
+
 void samples_load(Database *database, gint64 id, Job *job);
 
 /* Pieces, with the bytes that they point into. */

@@ -1,0 +1,7 @@
+/* For the commands that work on the store itself, and ask no questions. */
+#pragma once
+
+#include "cli/call.h"
+
+/* Sets the call's store. Only its owner and root may, and only on its own machine. */
+gboolean own_store_open(Call *call, StoreAccess access, GError **error);
