@@ -18,5 +18,6 @@ static gboolean perform(Call *call, GError **error)
 }
 
 const Command command_backup = {
-    "backup", "copy the store, also while it is in use", OPERAND_OPTIONAL, "DIR", NULL, perform,
+    "backup",           "copy the store, also while it is in use", OPERAND_OPTIONAL, "DIR", NULL, perform,
+    .local_only = TRUE,
 };

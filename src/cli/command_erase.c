@@ -77,5 +77,11 @@ static const Option options[] = {
 };
 
 const Command command_erase = {
-    "erase", "remove all of one user's data from the store", OPERAND_OPTIONAL, "", options, perform,
+    "erase",
+    "remove all of one user's data from the store",
+    OPERAND_OPTIONAL,
+    "",
+    options,
+    perform,
+    .local_only = TRUE,
 };

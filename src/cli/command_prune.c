@@ -79,6 +79,11 @@ static const Option options[] = {
 };
 
 const Command command_prune = {
-    "prune", "apply the site's filters and retention to what is stored", OPERAND_OPTIONAL, "", options,
+    "prune",
+    "apply the site's filters and retention to what is stored",
+    OPERAND_OPTIONAL,
+    "",
+    options,
     perform,
+    .local_only = TRUE,
 };

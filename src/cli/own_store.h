@@ -3,5 +3,5 @@
 
 #include "cli/call.h"
 
-/* Sets the call's store. Only its owner and root may, and only on its own machine. */
+/* Sets the call's store. Only its owner and root may. */
 gboolean own_store_open(Call *call, StoreAccess access, GError **error);

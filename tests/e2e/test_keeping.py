@@ -176,6 +176,7 @@ def test_a_store_from_a_newer_release_is_refused_untouched(tmp_path):
     for words in COMMANDS:
         words = [*words, tmp_path / "copy"] if words == ["backup"] else words
         assert "use the newer jobtrail" in server.store.cli(*words, check=False).stderr
+        assert run(BUILD / "bin" / "jobtrail", "--server", server.url, *words, check=False).returncode == 2
     with pytest.raises(AssertionError, match="use the newer jobtrail"):
         server.start()
     assert store_bytes(server.store) == before and not list(tmp_path.glob("copy*"))
