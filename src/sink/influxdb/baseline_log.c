@@ -12,7 +12,7 @@
 #define HEADING "jobtrail baselines 1\n"
 
 enum {
-    FIXED_WORDS = 7
+    FIXED_WORDS = 8
 };
 
 Baseline baseline_unknown(void)
@@ -28,7 +28,7 @@ void baseline_log_format(GString *text, const char *stay, const char *series, co
     g_string_append(text, stay);
     if (series) {
         const gint64 numbers[] = {baseline->first_us, baseline->time_us, baseline->lacks_start,
-                                  baseline->missed, baseline->number};
+                                  baseline->missed,   baseline->number,  baseline->members};
         g_string_append_printf(text, " %s", series);
         for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
             g_string_append_printf(text, " %" G_GINT64_FORMAT, numbers[i]);
@@ -42,8 +42,8 @@ void baseline_log_format(GString *text, const char *stay, const char *series, co
 
 static gboolean parse_baseline(char **words, Baseline *baseline)
 {
-    gint64 *numbers[] = {&baseline->first_us, &baseline->time_us, &baseline->lacks_start, &baseline->missed,
-                         &baseline->number};
+    gint64 *numbers[] = {&baseline->first_us, &baseline->time_us, &baseline->lacks_start,
+                         &baseline->missed,   &baseline->number,  &baseline->members};
     for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++) {
         if (!text_to_integer(*words++, numbers[i]))
             return FALSE;

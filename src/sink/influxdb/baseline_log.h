@@ -1,6 +1,6 @@
 /* The file of baselines. Each commit adds a line for each edit, and then an empty one:
  *
- *     STAY SERIES FIRST_US TIME_US LACKS_START MISSED NUMBER METRIC=VALUE...
+ *     STAY SERIES FIRST_US TIME_US LACKS_START MISSED NUMBER MEMBERS METRIC=VALUE...
  *     STAY                                                      (it has ended) */
 #pragma once
 

@@ -10,6 +10,7 @@ typedef struct {
     gint64 lacks_start; /* boolean: its latest sample had nothing to be measured from */
     gint64 missed;      /* a bit for each counter that the latest sample lacked, or in which it dipped */
     gint64 number;      /* a series' place among those of its source, or a source's count of them */
+    gint64 members;     /* of a source: a bit for each series that is in the sum which `values` holds */
     gint64 values[METRIC_COUNT];
 } Baseline;
 

@@ -192,17 +192,21 @@ static void add_to_sum(PluginPoints *points, const FigureSet *set, const Change 
 {
     const SampleRecord *sample = change->sample;
     Baseline *sum = baselines_edit(points->baselines, &sample->head, sample_source_names[sample->source]);
-    if (change->time_us < sum->time_us && !is_total(points, set->figures)) {
+    gint64 member = (gint64)1 << ((guint64)change->number % 63);
+    gboolean joins = sum->time_us != UNKNOWN && !(sum->members & member) &&
+                     ABS(change->time_us - sum->time_us) < LONGEST_READING_US;
+    gboolean is_later = !joins && change->time_us > sum->time_us;
+    if (!joins && !is_later && !is_total(points, set->figures)) {
         Change beside = *change;
         beside.time_us += 1 + change->number;
         write_change(points, set, &beside);
         return;
     }
-    gboolean is_later = change->time_us > sum->time_us;
     if (sum != points->sum || is_later)
         plugin_points_finish(points);
     points->sum = sum;
-    sum->time_us = MAX(sum->time_us, change->time_us);
+    sum->time_us = is_later ? change->time_us : sum->time_us;
+    sum->members = is_later ? member : sum->members | member;
     for (const Figure *figure = set->figures; figure->name; figure++) {
         gint64 *value = &sum->values[figure->metric], amount = amount_of(change, figure);
         if (is_later && !is_total(points, figure))

@@ -3,6 +3,9 @@
 
 #include "sink/influxdb/change.h"
 
+/* A node's GPUs are read one after another. Samples of different ones that are this close are one reading. */
+#define LONGEST_READING_US (500 * G_TIME_SPAN_MILLISECOND)
+
 typedef enum {
     DIALECT_SLURM,      /* a measurement for each figure, and signed steps */
     DIALECT_SLURM_2605, /* unsigned steps, and no task tag on the node's figures */

@@ -101,6 +101,12 @@ static int compare(const void *left, const void *right)
     return order ? order : (a->time_us > b->time_us) - (a->time_us < b->time_us);
 }
 
+static gboolean are_one_reading(const Record *a, const Record *b)
+{
+    return source_of(a) != UNKNOWN && source_of(a) == source_of(b) && a->first_seen_us == b->first_seen_us &&
+           ABS(b->time_us - a->time_us) < LONGEST_READING_US;
+}
+
 static void add_record(const Influx *influx, PluginPoints *points, const Record *record)
 {
     if (record->kind != RECORD_SAMPLE) {
@@ -124,8 +130,7 @@ static guint fill_request(const Influx *influx, gpointer *records, guint count, 
     do
         add_record(influx, &points, records[taken++]);
     while (taken < count &&
-           (body->len < influx->request_bytes ||
-            (source_of(records[taken]) != UNKNOWN && compare(&records[taken - 1], &records[taken]) == 0)));
+           (body->len < influx->request_bytes || are_one_reading(records[taken - 1], records[taken])));
     plugin_points_finish(&points);
     return taken;
 }
