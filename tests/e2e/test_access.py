@@ -65,7 +65,9 @@ def test_a_job_on_two_nodes_is_one_record_that_only_its_owner_can_find(start_slu
     client = slurm.directory / "client.conf"
     client.write_text(f"[client]\nurl = {server.url}\nmunge_socket = {munge}\nserver_user = root\n")
     prompt = FAST + "[client]\ninterval = 0s\n"
-    slurm.agent(*server.agent_options(), data="head", config=prompt)
+    # As on a controller of its own, this agent finds no job's cgroups.
+    blind = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/fs/cgroup && exec "$@"', "-"]
+    slurm.agent(*server.agent_options(), data="head", config=prompt, prefix=blind)
     for node in ("node1", "node2"):
         slurm.agent("--node", node, *server.agent_options(NODE_TOKEN), data=node, config=prompt)
     job = slurm.submit("#!/bin/sh\nsrun sh -c 'until [ -e done ]; do sleep 0.2; done'\n", "--nodes=2")

@@ -209,13 +209,12 @@ def test_every_command_answers_the_same_from_a_server(site):
             assert local == remote, call
         succeeded |= {call[0]} if outcome(*server, *call)[0] == 0 else set()
 
-    for call in (["run", "true"], ["import", "xalt", "."]):
-        status, _, message = outcome(*server, *call)
-        assert status == 2 and b"works only on a store on this host" in message
-    commands = (
-        run(JOBTRAIL, "help", env={"COLUMNS": "400"}).stdout.partition("Commands")[2].partition("Options")[0]
-    )
-    assert set(re.findall(r"^  (\w+)", commands, re.M)) == succeeded | {"run", "import", "doctor"}
+    overview = run(JOBTRAIL, "help", env={"COLUMNS": "400"}).stdout
+    commands = set(re.findall(r"^  (\w+)", overview.partition("Commands")[2].partition("Options")[0], re.M))
+    assert commands > succeeded | {"run", "import"}
+    for command in commands - succeeded - {"doctor"}:  # which looks at this host's mounts, and at no store
+        status, _, message = outcome(*server, command, "true")
+        assert status == 2 and b"works only on a store on this host" in message, f"{command} is not compared"
 
 
 def test_the_sites_server_is_the_default_and_a_users_own_runs_are_still_found(site, public_path):
@@ -286,15 +285,14 @@ def test_an_answer_that_is_too_large_or_too_slow_is_refused(site, public_path):
 
 
 def test_records_are_stored_while_every_place_for_a_question_is_held(root, public_path):
-    """The server's /etc/group is a pipe, so a question waits in the name service until the test lets it go."""
+    """The server's /etc/group is a pipe, so a question waits in the name service until it is let go."""
     need_programs("munged", "unshare")
     group = public_path / "group"
     os.mkfifo(group)
     prefix = ["unshare", "--mount", "sh", "-c", f'mount --bind {group} /etc/group && exec "$@"', "-"]
     with Munge(public_path / "munge") as munge, ThreadPoolExecutor(16) as pool:
-        config = (
-            f"[server]\nquery_threads = 1\n[access]\nmunge_socket = {munge.socket}\nadministrators = @staff\n"
-        )
+        config = f"[access]\nmunge_socket = {munge.socket}\nadministrators = @hpc\n"
+        config += "[server]\nquery_threads = 1\n"
         with Server(public_path / "server", config, prefix=prefix) as server:
 
             def release():
