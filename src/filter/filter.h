@@ -21,8 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
  * prune a stored job, give it all of that job at once. */
 void filter_apply(Filter *filter, const RecordBatch *batch, RecordBatch *kept, RecordBatch *added);
 
-/* The same for records that it will never see more of. It remembers nothing, and is a RecordJudge. */
-void filter_judge(void *filter, const RecordBatch *batch, RecordBatch *kept, RecordBatch *added);
+/* The same for records that it will never see more of. It remembers nothing. As a RecordJudge, its context is
+ * the filter. */
+void filter_judge(void *context, const RecordBatch *batch, RecordBatch *kept, RecordBatch *added);
 
 /* Whether no section is configured. */
 gboolean filter_is_empty(const Filter *filter);

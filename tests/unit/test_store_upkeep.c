@@ -219,8 +219,7 @@ TEST(a_reused_id_a_running_job_and_an_array_with_a_later_task_stay)
     add_job(fixture.store, 1, 2, 500000, "second");
     add_job(fixture.store, 10, 1, 0, "array");
     APPLY(fixture.store,
-          "job_state job=11 submission_job=10 uid=1 submitted=0 started=9 ended=500000 state=completed "
-          "time=500000",
+          "job_state job=11 submission_job=10 uid=1 submitted=0 ended=500000 state=completed time=500000",
           "job_state job=20 uid=1 submitted=0 started=0 state=running time=0",
           "submission job=20 time=0 script=runs", "submission job=30 time=0 script=unclaimed");
     g_autofree char *second = dump(fixture.store, "1"), *task = dump(fixture.store, "11"),

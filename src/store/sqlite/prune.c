@@ -16,25 +16,25 @@ typedef struct {
 /* Environments are read whole, in their own way. Gaps are only shown to the judge. */
 static const struct {
     Table table;
+    int counts_as; /* below 0 for nothing */
     const char *clauses;
     const char *remove;
-    int counts_as;
 } kinds[RECORD_KIND_COUNT] = {
-    [RECORD_NODE_TOTALS] = {TABLE_NODE_TOTALS, OF_STAY "t.run", "DELETE FROM node_totals WHERE id = ?", -1},
-    [RECORD_EXECUTABLE] = {TABLE_EXECUTABLES, OF_STAY "t.run, t.path", "DELETE FROM executables WHERE id = ?",
-                           COUNT_SOFTWARE},
-    [RECORD_USES] = {TABLE_USES, OF_STAY "t.run, t.path", "DELETE FROM uses WHERE id = ?", COUNT_SOFTWARE},
-    [RECORD_PACKAGE] = {TABLE_PACKAGES, OF_STAY "t.name", "DELETE FROM packages WHERE id = ?",
-                        COUNT_SOFTWARE},
-    [RECORD_PROCESS] = {TABLE_PROCESSES, OF_STAY "t.number", "DELETE FROM processes WHERE id = ?",
-                        DATA_PROCESSES},
-    [RECORD_FILE] = {TABLE_FILES, OF_STAY "t.path", "DELETE FROM files WHERE id = ?", DATA_FILES},
-    [RECORD_FAILED_CALL] = {TABLE_FAILED_CALLS, OF_STAY "t.pid", "DELETE FROM failed_calls WHERE id = ?",
-                            DATA_FILES},
-    [RECORD_LINK] = {TABLE_LINKS, SAME_STAY, "DELETE FROM links WHERE id = ?", DATA_LINKS},
-    [RECORD_GAP] = {TABLE_GAPS, SAME_STAY, NULL, -1},
-    [RECORD_ENVIRONMENT] = {TABLE_ENVIRONMENTS, NULL, "DELETE FROM environments WHERE id = ?",
-                            DATA_ENVIRONMENTS},
+    [RECORD_NODE_TOTALS] = {TABLE_NODE_TOTALS, -1, OF_STAY "t.run", "DELETE FROM node_totals WHERE id = ?"},
+    [RECORD_EXECUTABLE] = {TABLE_EXECUTABLES, COUNT_SOFTWARE, OF_STAY "t.run, t.path",
+                           "DELETE FROM executables WHERE id = ?"},
+    [RECORD_USES] = {TABLE_USES, COUNT_SOFTWARE, OF_STAY "t.run, t.path", "DELETE FROM uses WHERE id = ?"},
+    [RECORD_PACKAGE] = {TABLE_PACKAGES, COUNT_SOFTWARE, OF_STAY "t.name",
+                        "DELETE FROM packages WHERE id = ?"},
+    [RECORD_PROCESS] = {TABLE_PROCESSES, DATA_PROCESSES, OF_STAY "t.number",
+                        "DELETE FROM processes WHERE id = ?"},
+    [RECORD_FILE] = {TABLE_FILES, DATA_FILES, OF_STAY "t.path", "DELETE FROM files WHERE id = ?"},
+    [RECORD_FAILED_CALL] = {TABLE_FAILED_CALLS, DATA_FILES, OF_STAY "t.pid",
+                            "DELETE FROM failed_calls WHERE id = ?"},
+    [RECORD_LINK] = {TABLE_LINKS, DATA_LINKS, SAME_STAY, "DELETE FROM links WHERE id = ?"},
+    [RECORD_GAP] = {TABLE_GAPS, -1, SAME_STAY, NULL},
+    [RECORD_ENVIRONMENT] = {TABLE_ENVIRONMENTS, DATA_ENVIRONMENTS, NULL,
+                            "DELETE FROM environments WHERE id = ?"},
     [RECORD_SUBMISSION] = {.counts_as = DATA_ENVIRONMENTS},
 };
 
