@@ -13,6 +13,8 @@ typedef struct {
     const CgroupAnchor *anchors; /* ends with a zeroed entry; must outlive the capture */
     gboolean launched;           /* also follow this process's descendants */
     const char *const *endings;  /* of the names that give an EVENT_OPEN; NULL for no events about files */
+    const char *const
+        *keepers; /* root's calls on files under these process names are no job's; may be NULL */
     CaptureListener listener;
     FileListener files;
     FileGuide guide;            /* needed with `files` */

@@ -140,6 +140,9 @@ void meter_sample(Meter *meter, SampleRecord *sample)
         meter->has_memory_cgroup ? reading->anonymous_bytes : meter->swept_anonymous_bytes;
     values[METRIC_SHARED_BYTES] =
         meter->has_memory_cgroup ? reading->shared_bytes : meter->swept_shared_bytes;
+    /* Every process has a stack, so this is less than the kernel's counters can tell. */
+    if (!meter->has_memory_cgroup && meter->swept_anonymous_bytes == 0 && meter->swept_shared_bytes <= 0)
+        values[METRIC_ANONYMOUS_BYTES] = values[METRIC_SHARED_BYTES] = UNKNOWN;
     values[METRIC_CACHE_BYTES] = reading->cache_bytes;
     reading->anonymous_bytes = reading->shared_bytes = reading->cache_bytes = UNKNOWN;
     values[METRIC_RESIDENT_BYTES] = meter->swept_resident_bytes;

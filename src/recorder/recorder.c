@@ -219,6 +219,15 @@ static GArray *gather_anchors(const Scheduler *schedulers)
     return anchors;
 }
 
+static const char *const *find_keepers(const Scheduler *schedulers)
+{
+    for (const Scheduler *scheduler = schedulers; scheduler && scheduler->type; scheduler++) {
+        if (scheduler->type->keepers)
+            return scheduler->type->keepers;
+    }
+    return NULL;
+}
+
 static void catch_up(Recorder *recorder)
 {
     Roster *roster = &recorder->roster;
@@ -246,6 +255,7 @@ Recorder *recorder_new(const RecorderSettings *settings, GError **error)
         .anchors = recorder->anchors->len ? (const void *)recorder->anchors->data : NULL,
         .launched = !settings->schedulers,
         .endings = roster->host.desk ? survey_endings() : NULL,
+        .keepers = find_keepers(settings->schedulers),
         .listener = roster_listener(roster),
     };
     roster->host.interval_us = recorder->interval_us;

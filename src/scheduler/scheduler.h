@@ -41,7 +41,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobPlace, job_place_clear)
 typedef struct {
     const char *name;
     const ConfigKey *keys;
-    gboolean auxiliary; /* it runs no batch jobs, so the agent goes on looking for one that does */
+    gboolean auxiliary;         /* it runs no batch jobs, so the agent goes on looking for one that does */
+    const char *const *keepers; /* the process names of what it runs as root in a job's cgroups, or NULL */
 
     /* Returns NULL, with no error, if this scheduler is not on the machine. */
     void *(*open)(const SchedulerSettings *settings, GError **error);

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import harness
-from recorded import FAST, gaps, job_output, submit
+from recorded import FAST, await_file, gaps, job_output, submit
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
@@ -16,9 +16,9 @@ def file_row(store, job, name):
     return next((row for row in store.ask("files", job) if row["path"].endswith(f"/{name}")), None)
 
 
-def start_hammering(cluster, then=""):
+def start_hammering(cluster, then="", beside=":"):
     (cluster.home / "hot").write_text("x")
-    return submit(cluster, f"io from=hot until=calm read=1@0 {then}", "--mem=100M")
+    return submit(cluster, f"({beside}) &\nio from=hot until=calm read=1@0 {then}", "--mem=100M")
 
 
 def check_estimate(cluster, store, job):
@@ -31,7 +31,12 @@ def check_estimate(cluster, store, job):
 def test_the_offender_is_estimated_and_recovers_while_its_neighbour_stays_exact(slurm):
     """The neighbour's CPU time, and a wide budget, keep the node as a whole within it."""
     store = slurm.agent(config=FAST + "[capture]\nbudget = 8%\n").store
-    offender = start_hammering(slurm, "open=later until=done nap=50")
+    quiet = slurm.directory / "quiet"
+    slurm.root("sh", "-c", f"mkdir {quiet} && mount -t tmpfs tmpfs {quiet}")
+    writes = "".join(f" open={quiet}/{name} times=1500 write=1 nap=600" for name in "abc")
+    offender = start_hammering(
+        slurm, "open=later until=done nap=50", f"act await=go; io {writes}; touch wrote"
+    )
     neighbour = submit(
         slurm,
         """
@@ -50,6 +55,7 @@ def test_the_offender_is_estimated_and_recovers_while_its_neighbour_stays_exact(
     assert "pytest" in [package["name"] for package in shown["packages"]]
     assert f"{slurm.home}/input" in [call["path"] for call in store.ask("files", neighbour, "--failed")]
 
+    await_file(slurm, "wrote")
     (slurm.home / "calm").touch()
     seen = []
 
@@ -62,6 +68,7 @@ def test_the_offender_is_estimated_and_recovers_while_its_neighbour_stays_exact(
     (slurm.home / "done").touch()
     store.wait_recorded(offender)
     check_estimate(slurm, store, offender)
+    assert all(file_row(store, offender, f"quiet/{name}") for name in "abc"), "a quiet mount keeps its names"
 
 
 @pytest.mark.slow

@@ -208,6 +208,31 @@ def test_a_mount_stays_exact_and_a_neighbour_named_when_a_job_has_too_many_files
     figures(by_path(agent.store, neighbour)[f"{memory}/mine"], write_bytes=77, opens=1)
 
 
+def test_what_slurm_does_counts_only_where_it_acts_for_the_user(start_slurm):
+    """slurmstepd writes the labelled output, and tries to run the program that is not there."""
+    cluster = start_slurm(conf="PrologFlags=Contain\n")
+    store = cluster.agent(config=UNLIMITED).store
+    script = """
+        cp $(command -v io) slurmstepd; ./slurmstepd open=mine write=1000
+        srun -O -n2 -o plain.%t echo 1234
+        srun -O -n2 -o labelled.%t --label echo 1234
+        srun ./absent 2>/dev/null"""
+    job = submit(cluster, script)
+    shown = store.wait_recorded(job)
+
+    written = {row["path"]: row["write_bytes"] for row in store.ask("files", job) if row["write_bytes"]}
+    assert written == {
+        str(path): path.stat().st_size for path in cluster.home.iterdir() if path.stat().st_size
+    }
+    assert len(written) == 6 and shown["used"]["write_bytes"] == sum(written.values())
+    assert ("exec", f"{cluster.home}/absent", "ENOENT", 1) in failed_calls(store, job)
+
+    idle = cluster.submit("#!/nowhere\n", "--output=/dev/null")
+    store.wait_recorded(idle)
+    assert sum(row["mappings"] for row in store.ask("files", idle, "--by", "mount")) == 0
+    assert [row["call"] for row in store.ask("files", idle, "--failed")] == ["exec"]
+
+
 def test_a_stat_through_a_link_counts_for_the_mount_that_it_reaches(slurm):
     memory, _ = mount_tmpfs(slurm, "memory", "1m")
     (slurm.home / "link").symlink_to(memory)

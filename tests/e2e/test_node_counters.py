@@ -62,7 +62,7 @@ def test_each_job_has_the_nodes_counters_from_its_own_start(slurm, node):
 
     assert (earlier["energy"]["whole_node_joules"], later["energy"]["whole_node_joules"]) == (350, 50)
     assert 0 < later["energy"]["estimated_job_joules"] <= 50
-    assert "energy-share-estimated" in gaps(later) and "energy-missed" not in gaps(earlier)
+    assert not [cause for cause in {**gaps(earlier), **gaps(later)} if cause.startswith("energy")]
     assert series(store, first, "infiniband")[-1]["received_bytes"] == 1200
     assert series(store, first, "lustre")[-1]["read_bytes"] == 700
     assert series(store, second, "lustre") == []

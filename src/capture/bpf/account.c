@@ -19,6 +19,9 @@ static const gint64 fewest_samples = 4;
 
 static const guint few_entries = 64;
 
+/* Fewer calls on a mount between two collections cost too little to be worth sampling. */
+static const gsize busy_calls = 2000;
+
 typedef struct {
     struct count_key key;
     guint32 device, flags;
@@ -56,6 +59,7 @@ Account *account_new(const FileHooks *files, GroupId group)
         .plan.name_limit = FIRST_NAME_LIMIT,
         .named = g_hash_table_new_full(hash_key, keys_equal, NULL, entry_free),
         .mounts = g_ptr_array_new_with_free_func(entry_free),
+        .recent_calls = g_hash_table_new(NULL, NULL),
     };
     return account;
 }
@@ -64,6 +68,7 @@ void account_free(Account *account)
 {
     g_hash_table_unref(account->named);
     g_ptr_array_unref(account->mounts);
+    g_hash_table_unref(account->recent_calls);
     g_free(account);
 }
 
@@ -196,6 +201,14 @@ static void report(const Account *account, const Entry *entry, const FileListene
     listener->file(listener->context, &event);
 }
 
+static void note_calls(Account *account, const Entry *entry)
+{
+    void *device = GUINT_TO_POINTER(entry->device);
+    gsize calls = GPOINTER_TO_SIZE(g_hash_table_lookup(account->recent_calls, device)) + entry->news[READS] +
+                  entry->news[WRITES] + entry->news[METADATA_CALLS];
+    g_hash_table_insert(account->recent_calls, device, GSIZE_TO_POINTER(calls));
+}
+
 /* Nearly every program maps these. */
 static gboolean is_c_librarys(const char *path)
 {
@@ -216,6 +229,7 @@ static guint collect_named(Account *account, const FileListener *listener, doubl
         if (entry->flags & NAME_IS_SAMPLED)
             claim_share(entry, find_mount(account, entry->device));
         if (has_news(entry)) {
+            note_calls(account, entry);
             report(account, entry, listener, scale);
             active++;
         }
@@ -233,10 +247,12 @@ gboolean account_collect(Account *account, const FileListener *listener, double 
 {
     scale *= account->plan.slice_mask + 1;
     read_ledger(account, tally);
+    g_hash_table_remove_all(account->recent_calls);
     for (guint i = 0; i < account->mounts->len; i++)
         read_entry(MAP(account, mount_counts), account->mounts->pdata[i], tally);
     guint active = collect_named(account, listener, scale, tally);
     for (guint i = 0; i < account->mounts->len; i++) {
+        note_calls(account, account->mounts->pdata[i]);
         if (has_news(account->mounts->pdata[i]))
             report(account, account->mounts->pdata[i], listener, scale);
     }
@@ -245,17 +261,50 @@ gboolean account_collect(Account *account, const FileListener *listener, double 
            (names > few_entries && active < names / 2);
 }
 
+/* Returns whether it was not sampled before. */
+static gboolean sample_device(struct plan *plan, guint32 device)
+{
+    int place = 0;
+    while (place < MOST_SAMPLED_DEVICES && plan->sampled_devices[place] &&
+           plan->sampled_devices[place] != device)
+        place++;
+    if (place == MOST_SAMPLED_DEVICES)
+        return plan->sample_everywhere = TRUE;
+    gboolean is_new = !plan->sampled_devices[place];
+    plan->sampled_devices[place] = device;
+    return is_new;
+}
+
+/* A mount that has been busy stays sampled for as long as any is wanted to be. Returns whether that changed.
+ */
+static gboolean choose_sampled(const Account *account, struct plan *plan)
+{
+    gboolean changed = FALSE;
+    if (!account->wanted.sample_files) {
+        changed = plan->sampled_devices[0] != 0;
+        memset(plan->sampled_devices, 0, sizeof plan->sampled_devices);
+        plan->sample_everywhere = FALSE;
+        return changed;
+    }
+    GHashTableIter devices;
+    g_hash_table_iter_init(&devices, account->recent_calls);
+    for (void *device, *calls; !plan->sample_everywhere && g_hash_table_iter_next(&devices, &device, &calls);)
+        changed |= GPOINTER_TO_SIZE(calls) >= busy_calls && sample_device(plan, GPOINTER_TO_UINT(device));
+    return changed;
+}
+
 /* An entry is either sampled or not, so a change of that takes a new generation. */
 void account_plan(Account *account, gboolean new_generation, guint64 name_quota)
 {
-    struct plan plan = {account->plan.generation, 0, account->wanted.sample_files,
-                        MAX(account->wanted.slice_stride, 1) - 1};
-    if (new_generation || plan.sample_files != account->plan.sample_files) {
+    struct plan plan = account->plan;
+    plan.slice_mask = MAX(account->wanted.slice_stride, 1) - 1;
+    if (choose_sampled(account, &plan) || new_generation) {
         plan.generation++;
         account->earlier_names = account->ledger.names;
         account->retired_us = clock_boot_us();
     }
     plan.name_limit = account->earlier_names + name_quota;
+    plan.sampled_name_limit = account->earlier_names + name_quota / 2;
     if (memcmp(&plan, &account->plan, sizeof plan) == 0 ||
         bpf_map_update_elem(MAP(account, plans), &account->group, &plan, BPF_ANY) != 0)
         return;

@@ -15,6 +15,7 @@
 const volatile __u32 counting; /* set by the loader */
 __u64 plans_version = 1;       /* raised whenever a task's group, account or plan may have changed */
 __u64 calls_without_account;
+const volatile __u64 keeper_names[MOST_KEEPERS][2]; /* set by the loader */
 
 #define HASH_ON_DEMAND(name, key_type, value_type, entries)                                                  \
     struct {                                                                                                 \
@@ -37,7 +38,8 @@ struct call {
     /* Kept for as long as one thread makes the calls on this CPU. */
     __u64 thread, version, group, account;
     struct plan plan;
-    __u64 searching; /* its last open found nothing */
+    __u32 searching;     /* its last open found nothing */
+    __u32 may_be_keeper; /* until it execs */
 
     /* Calls come in runs on one file, so what was found out about the last is kept, likewise. */
     struct {
@@ -46,6 +48,7 @@ struct call {
     struct {
         __u64 subject, stand_in; /* the second is the subject that it has counted for, or 0 */
         __u32 device;            /* 0 if it stores nothing */
+        __u32 is_sampled;
     } last_counted;
 
     __u64 arguments[6]; /* from 1 */
@@ -109,6 +112,29 @@ static __always_inline struct file *file_of(__u32 descriptor)
     return file;
 }
 
+static __always_inline int has_keepers_name(void)
+{
+    __u64 name[2] = {0};
+    struct task_struct *leader = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), group_leader);
+    bpf_core_read_str(name, sizeof name, &leader->comm);
+    for (int i = 0; i < MOST_KEEPERS && keeper_names[i][0]; i++) {
+        if (name[0] == keeper_names[i][0] && name[1] == keeper_names[i][1])
+            return 1;
+    }
+    return 0;
+}
+
+/* A scheduler's keeper works for itself while it is root, but for writing the tasks' output to files that it
+ * has opened as their user. Anyone can take its name, but not its uid. */
+static __noinline int is_keepers_own(struct call *call, int is_write)
+{
+    struct file *file = call->file;
+    call->may_be_keeper = has_keepers_name();
+    return call->may_be_keeper &&
+           BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), real_cred, euid.val) == 0 &&
+           !(is_write && BPF_CORE_READ(file, f_cred, euid.val));
+}
+
 __noinline int find_account(__u32 slot)
 {
     struct call *call = call_in(slot);
@@ -120,6 +146,7 @@ __noinline int find_account(__u32 slot)
     call->account = call->group = group_of((void *)bpf_get_current_task());
     if (!call->group || !counting)
         return 0;
+    call->may_be_keeper = has_keepers_name();
     __u64 *account = bpf_map_lookup_elem(&accounts, &call->group);
     if (account)
         call->account = *account;

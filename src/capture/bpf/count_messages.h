@@ -10,6 +10,7 @@ enum {
     SPARE_DIRECTORIES = 64,  /* that a job may name beyond its limit */
     MOST_MOUNTS_A_JOB = 256, /* a user can make any number, in a namespace */
     FILE_SAMPLING = 64,      /* where files are sampled, one call in so many counts for its file */
+    MOST_SAMPLED_DEVICES = 4,
     TEXT_BYTES = 512,
     FAILURE_BYTES = 768,
     MOUNT_PATH_BYTES = 128,
@@ -59,8 +60,10 @@ struct counts {
 /* How to count for an account. Only the reader writes it. */
 struct plan {
     __u64 generation;
-    __u64 name_limit; /* for the ledger's `names` */
-    __u32 sample_files;
+    __u64 name_limit;         /* for the ledger's `names` */
+    __u64 sampled_name_limit; /* lower, so that a sample leaves room for the files of quiet mounts */
+    __u32 sampled_devices[MOST_SAMPLED_DEVICES]; /* whose files are sampled; 0 for none */
+    __u32 sample_everywhere;
     __u32 slice_mask; /* a power of two less one: it counts during one slice of time in that many */
 };
 

@@ -35,7 +35,7 @@ static __always_inline int send_name(struct call *call)
     if (!size || size > TEXT_BYTES + PATH_BYTES)
         return 0;
     message->head = (struct head){MESSAGE_NAME, call->is_directory ? NAME_OF_DIRECTORY : 0, call->group, 0};
-    message->head.flags |= call->plan.sample_files ? NAME_IS_SAMPLED : 0;
+    message->head.flags |= call->last_counted.is_sampled ? NAME_IS_SAMPLED : 0;
     message->key = call->key;
     message->device = call->last_counted.device;
     fill_file_system(message->file_system, call);
@@ -49,14 +49,15 @@ __noinline int add_named_entry(__u32 slot)
     struct ledger *ledger = call ? bpf_map_lookup_elem(&ledgers, &call->account) : 0;
     if (!ledger)
         return 0;
-    if (ledger->names >= call->plan.name_limit && !call->is_directory) {
+    __u64 limit = call->last_counted.is_sampled ? call->plan.sampled_name_limit : call->plan.name_limit;
+    if (ledger->names >= limit && !call->is_directory) {
         if (!aim_at_directory(call))
             return 0;
         call->key.subject = call->subject;
         if (bpf_map_lookup_elem(&named_counts, &call->key))
             return 1;
     }
-    if (ledger->names >= call->plan.name_limit + SPARE_DIRECTORIES || !send_name(call))
+    if (ledger->names >= limit + SPARE_DIRECTORIES || !send_name(call))
         return 0;
     __sync_fetch_and_add(&ledger->names, 1);
     bpf_map_update_elem(&named_counts, &call->key, (void *)&no_counts, BPF_NOEXIST);
@@ -81,12 +82,22 @@ static __always_inline struct counts *find_mount_counts(struct call *call, __u64
     return counts;
 }
 
+static __always_inline int is_sampled(const struct plan *plan, __u32 device)
+{
+    for (int i = 0; i < MOST_SAMPLED_DEVICES; i++) {
+        if (plan->sampled_devices[i] == device)
+            return 1;
+    }
+    return plan->sample_everywhere;
+}
+
 /* Returns 0 for a call that is not on storage. */
 static __always_inline int locate(struct call *call)
 {
     if (!call->has_text && call->subject == call->last_counted.subject)
         return call->last_counted.device != 0;
     call->last_counted.device = find_device(call->slot) ? call->device : 0;
+    call->last_counted.is_sampled = is_sampled(&call->plan, call->last_counted.device);
     /* One text can lead to several file systems, through links. */
     if (call->has_text) {
         call->subject = mix(call->subject, call->device);
@@ -111,12 +122,12 @@ static __always_inline struct counts *find_named_counts(struct call *call)
 /* Sets `is_own` if the entry is the very subject's. */
 static __always_inline struct counts *find_counts(struct call *call, int *is_own)
 {
-    int by_name = !call->plan.sample_files || roll(call) < ~0ULL / FILE_SAMPLING;
+    int by_name = !call->last_counted.is_sampled || roll(call) < ~0ULL / FILE_SAMPLING;
     struct counts *counts = by_name ? find_named_counts(call) : 0;
     *is_own = counts && call->key.subject == call->last_counted.subject;
     if (!counts)
         counts = find_mount_counts(call, call->last_counted.device);
-    if (counts && !*is_own && !call->plan.sample_files)
+    if (counts && !*is_own && !call->last_counted.is_sampled)
         __sync_fetch_and_add(&counts->unnamed_calls, 1);
     return counts;
 }
@@ -164,7 +175,7 @@ static __always_inline void count_read(const struct call *call, struct counts *c
 __noinline int count_call(__u32 slot, int kind)
 {
     struct call *call = call_in(slot);
-    if (!call || !locate(call))
+    if (!call || (call->may_be_keeper && is_keepers_own(call, kind == KIND_WRITE)) || !locate(call))
         return 0;
     int is_own = 0;
     __u64 subject = call->subject;

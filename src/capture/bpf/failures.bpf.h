@@ -128,7 +128,7 @@ __noinline int keep_failure(__u32 slot, __u32 kind)
     struct call *call = call_in(slot);
     struct failure_key key = {current_process_key(), 0};
     struct failing empty = {0}, *failing = bpf_map_lookup_elem(&failings, &key.process);
-    if (!call)
+    if (!call || (call->may_be_keeper && is_keepers_own(call, kind == FAILED_WRITE && !call->has_text)))
         return 0;
     if (!failing && !bpf_map_update_elem(&failings, &key.process, &empty, BPF_NOEXIST))
         failing = bpf_map_lookup_elem(&failings, &key.process);

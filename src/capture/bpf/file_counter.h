@@ -8,8 +8,9 @@ typedef struct FileCounter FileCounter;
 
 /* Zeros count everything. */
 typedef struct {
-    gboolean sample_files; /* mounts stay exact, and files get shares by a sample of the calls */
-    int slice_stride;      /* 0, or a power of two: count during one slice of time in so many */
+    gboolean
+        sample_files; /* mounts stay exact, and the files of busy ones get shares by a sample of the calls */
+    int slice_stride; /* 0, or a power of two: count during one slice of time in so many */
 } CountingPlan;
 
 typedef struct {

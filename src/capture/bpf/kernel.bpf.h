@@ -116,7 +116,7 @@ struct group_info {
 };
 
 struct cred {
-    kuid_t uid;
+    kuid_t uid, euid;
     kgid_t gid;
     struct group_info *group_info;
 };
@@ -164,6 +164,7 @@ struct task_struct {
     struct task_struct *real_parent, *group_leader;
     struct pid *thread_pid;
     const struct cred *real_cred;
+    char comm[16];
     struct mm_struct *mm;
     struct fs_struct *fs;
     struct files_struct *files;

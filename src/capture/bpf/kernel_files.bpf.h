@@ -97,6 +97,7 @@ struct file {
     struct inode *f_inode;
     unsigned int f_mode;
     long long f_pos;
+    const struct cred *f_cred;
 };
 
 struct filename {

@@ -45,6 +45,14 @@ static void set_endings(struct hooks__rodata *constants, const char *const *endi
     }
 }
 
+static void set_keepers(struct hooks__rodata *constants, const char *const *keepers)
+{
+    for (int i = 0; keepers && keepers[i]; i++) {
+        g_assert(i < MOST_KEEPERS);
+        g_strlcpy((char *)constants->keeper_names[i], keepers[i], sizeof constants->keeper_names[i]);
+    }
+}
+
 static gboolean set_constants(struct hooks *hooks, const CaptureSettings *settings, const CgroupTree *tree,
                               GError **error)
 {
@@ -60,6 +68,7 @@ static gboolean set_constants(struct hooks *hooks, const CaptureSettings *settin
     for (CgroupHierarchy hierarchy = 0; hierarchy < CGROUP_HIERARCHY_COUNT; hierarchy++)
         constants->hierarchy_roots[hierarchy] = cgroup_tree_root(tree, hierarchy);
     set_endings(constants, settings->endings);
+    set_keepers(constants, settings->keepers);
     return set_anchors(constants, settings->anchors, error);
 }
 

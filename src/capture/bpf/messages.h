@@ -13,6 +13,7 @@ enum {
     MOST_ANCHORS = 8,
     ANCHOR_BYTES = 64,
     MOST_ENDINGS = 20,
+    MOST_KEEPERS = 2,
     GROUP_IDS = 256,
     HIERARCHIES = 5, /* in the order of CgroupHierarchy */
 };

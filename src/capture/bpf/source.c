@@ -10,6 +10,7 @@
 #include "capture/bpf/decoder.h"
 #include "capture/bpf/loader.h"
 #include "capture/bpf/names.h"
+#include "capture/proc_reader.h"
 
 G_STATIC_ASSERT((int)HIERARCHIES == (int)CGROUP_HIERARCHY_COUNT);
 
@@ -20,6 +21,7 @@ static const gint64 tidy_interval_us = 10 * SECOND_US;
 /* Hands control back now and then, however fast jobs write. */
 enum {
     MOST_MESSAGES_AT_ONCE = 100000,
+    MOST_RECOUNTS = 64,
     ENOUGH = -EAGAIN
 };
 
@@ -180,6 +182,22 @@ static gboolean read_threads(const BpfSource *source, GByteArray *threads)
     return length == 0;
 }
 
+/* Since Linux 6.2 each CPU keeps a few pages' count to itself, which can be all that a small process has.
+ * /proc may add those up. */
+static void recount_small_processes(GArray *events)
+{
+    int left = MOST_RECOUNTS;
+    for (guint i = 0; i < events->len && left > 0; i++) {
+        ProcessEvent *event = &g_array_index(events, ProcessEvent, i), read;
+        if (event->memory.anonymous_bytes != 0)
+            continue;
+        ProcResult result = proc_read_usage(process_id_pid(event->process), &read);
+        left = result == PROC_STUCK ? 0 : left - 1;
+        if (result == PROC_READ && read.process == event->process && read.memory.anonymous_bytes > 0)
+            event->memory.anonymous_bytes = read.memory.anonymous_bytes;
+    }
+}
+
 /* The second drain brings the forks and execs of all that the iterator saw, and the exits of all that it
  * missed. The folding comes before it, so that no thread counts as both alive and ended. */
 static gboolean bpf_sweep(void *data)
@@ -192,6 +210,7 @@ static gboolean bpf_sweep(void *data)
                                             threads->len / sizeof(struct thread_message));
     bpf_drain(source);
     decoder_end_sweep(source->decoder, events);
+    recount_small_processes(events);
     capture_report_sweep(&source->listener, events);
     return whole && source->messages_left > 0;
 }

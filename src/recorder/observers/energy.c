@@ -12,9 +12,6 @@ static const ConfigKey keys[] = {
 
 static const GapText lost_gap = {
     "energy-missed", "an energy counter was reset, unreadable or read too late, so the energy is too low"};
-static const GapText share_gap = {
-    "energy-share-estimated",
-    "the job's energy is an estimate: the node's, by the job's part of its busy CPU time"};
 
 typedef struct {
     gint64 first_us; /* this and the next are the times of readings; 0 before the first */
@@ -147,7 +144,6 @@ static void report(void *self, Stay *stay, NodeTotalsRecord *totals, G_GNUC_UNUS
     totals->node_energy_uj = account->node_uj;
     totals->energy_share_uj = account->node_uj == UNKNOWN ? UNKNOWN : account->share_uj;
     stay_report_gap(stay, &lost_gap, account->losses);
-    stay_report_gap(stay, &share_gap, totals->energy_share_uj != UNKNOWN);
 }
 
 static void forget(void *self, Stay *stay)

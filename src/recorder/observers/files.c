@@ -98,8 +98,7 @@ static void on_failed_call(void *context, const FailedCallEvent *event)
     Files *files = context;
     const Membership *membership = tracker_find_group(&files->roster->tracker, event->group);
     const Process *process = tracker_find(&files->roster->tracker, event->process);
-    if (!membership || !event->path ||
-        (process && (process->schedulers_own || process->stay != membership->stay)))
+    if (!membership || !event->path || (process && process->stay != membership->stay))
         return;
     evidence_add(account_of(files, membership->stay)->evidence, process, event);
 }

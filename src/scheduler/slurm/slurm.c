@@ -108,6 +108,7 @@ static void close_slurm(void *scheduler)
 const SchedulerType slurm_scheduler = {
     .name = "slurm",
     .keys = keys,
+    .keepers = (const char *const[]){"slurmstepd", "sleep", NULL},
     .open = open_slurm,
     .start = start_slurm,
     .cluster = cluster_of,
