@@ -21,14 +21,15 @@ const ConfigKey mount_keys[] = {
 typedef struct {
     Mount mount;
     const char *root; /* the directory of its file system that it shows */
+    GStringChunk *texts;
+    gboolean listed; /* in the reading under way */
 } Entry;
 
 struct MountTable {
     const Config *config;
     const char **sections;
     int mountinfo;
-    GStringChunk *texts;
-    GHashTable *entries; /* every one so far, by what it is and where */
+    GHashTable *entries; /* those of now and every shared one so far, by what it is and where */
     GPtrArray *current;
 };
 
@@ -91,10 +92,25 @@ static void name_by_site(const MountTable *table, Mount *mount)
 }
 
 /* The kernel writes spaces, tabs, newlines and backslashes in octal. */
-static const char *keep_text(MountTable *table, const char *field)
+static const char *keep_text(Entry *entry, const char *field)
 {
     g_autofree char *plain = g_strcompress(field);
-    return g_string_chunk_insert_const(table->texts, plain);
+    return g_string_chunk_insert(entry->texts, plain);
+}
+
+static void entry_free(void *entry)
+{
+    g_string_chunk_free(((Entry *)entry)->texts);
+    g_free(entry);
+}
+
+/* Each job can bring mounts of its own, and a user any number through FUSE. */
+static gboolean is_gone(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED void *unused)
+{
+    Entry *entry = value;
+    gboolean gone = !entry->listed && !entry->mount.shared;
+    entry->listed = FALSE;
+    return gone;
 }
 
 static Entry *read_line(MountTable *table, const char *line)
@@ -112,10 +128,11 @@ static Entry *read_line(MountTable *table, const char *line)
     /* CVMFS mounts as plain "fuse". */
     gboolean is_cvmfs = g_str_has_prefix(rest[0], "fuse") && g_str_equal(rest[1], "cvmfs2");
     entry = g_new(Entry, 1);
-    *entry = (Entry){mount_describe(keep_text(table, is_cvmfs ? "fuse.cvmfs2" : rest[0])),
-                     keep_text(table, head[3])};
-    entry->mount.path = keep_text(table, head[4]);
-    entry->mount.device = keep_text(table, rest[1]);
+    *entry = (Entry){.texts = g_string_chunk_new(128)};
+    entry->mount = mount_describe(keep_text(entry, is_cvmfs ? "fuse.cvmfs2" : rest[0]));
+    entry->root = keep_text(entry, head[3]);
+    entry->mount.path = keep_text(entry, head[4]);
+    entry->mount.device = keep_text(entry, rest[1]);
     entry->mount.number =
         makedev(g_ascii_strtoull(head[2], NULL, 10), g_ascii_strtoull(strchr(head[2], ':') + 1, NULL, 10));
     entry->mount.used_us = clock_boot_us();
@@ -152,17 +169,21 @@ static void read_mounts(MountTable *table)
     if (!text || !g_bytes_get_size(text))
         return;
     g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(text, NULL), "\n", -1);
-    g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
     g_ptr_array_set_size(table->current, 0);
     g_autoptr(GPtrArray) triggers = g_ptr_array_new();
     for (guint i = g_strv_length(lines); i-- > 0;) {
         Entry *entry = read_line(table, lines[i]);
-        if (entry && g_str_equal(entry->mount.file_system, "autofs"))
+        if (!entry)
+            continue;
+        entry->listed = TRUE;
+        if (g_str_equal(entry->mount.file_system, "autofs"))
             g_ptr_array_add(triggers, (void *)entry->mount.path);
-        if (entry && g_hash_table_add(paths, (void *)entry->mount.path))
+        if (g_hash_table_add(paths, (void *)entry->mount.path))
             g_ptr_array_insert(table->current, 0, entry);
     }
     relate_mounts(table->current, triggers);
+    g_hash_table_foreach_remove(table->entries, is_gone, NULL);
 }
 
 static gboolean check_sections(const MountTable *table, GError **error)
@@ -181,12 +202,9 @@ MountTable *mount_table_new(const Config *config, const char *mountinfo, GError 
 {
     const char *path = mountinfo ? mountinfo : "/proc/self/mountinfo";
     g_autoptr(MountTable) table = g_new(MountTable, 1);
-    *table = (MountTable){config,
-                          config_sections(config, SECTION_PREFIX),
-                          -1,
-                          g_string_chunk_new(4096),
-                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                          g_ptr_array_new()};
+    *table =
+        (MountTable){config, config_sections(config, SECTION_PREFIX), -1,
+                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free), g_ptr_array_new()};
     if (!check_sections(table, error))
         return NULL;
     if ((table->mountinfo = open(path, O_RDONLY | O_CLOEXEC)) < 0) {
@@ -202,7 +220,6 @@ void mount_table_free(MountTable *table)
     descriptor_clear(&table->mountinfo);
     g_ptr_array_unref(table->current);
     g_hash_table_unref(table->entries);
-    g_string_chunk_free(table->texts);
     g_free(table->sections);
     g_free(table);
 }

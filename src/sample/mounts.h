@@ -9,7 +9,8 @@
 /* `path` and `shared` in [storage.NAME]. */
 extern const ConfigKey mount_keys[];
 
-/* Lasts as long as its table, also once it is unmounted. */
+/* A shared one lasts as long as its table, also once it is unmounted. Any other, until the next call on it.
+ */
 typedef struct {
     const char *path;
     const char *device;      /* what is mounted */

@@ -3,7 +3,7 @@
 import os
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from harness import CLEAN_ENV, children_of
 
@@ -14,7 +14,7 @@ class SlowMount:
     def __init__(self, cluster, name="shared"):
         self.cluster = cluster
         self.path = cluster.directory / name
-        self.path.mkdir()
+        self.path.mkdir(exist_ok=True)
         command = [*cluster.prefix, cluster.bin / "slow_fs", self.path]
         self.process = subprocess.Popen(command, env=CLEAN_ENV, stdout=subprocess.PIPE)
         assert self.process.stdout.readline(), "slow_fs could not mount"
@@ -40,5 +40,6 @@ class SlowMount:
         self.cluster.root("umount", "--lazy", "--no-canonicalize", self.path, check=False)
         self.process.send_signal(signal.SIGCONT)
         if self.process.poll() is None:
-            os.kill(self.pid, signal.SIGKILL)
+            with suppress(ProcessLookupError):  # it ends by itself once it is unmounted
+                os.kill(self.pid, signal.SIGKILL)
         self.process.communicate()

@@ -2,8 +2,12 @@
 
 import errno
 import json
+import re
 import sqlite3
+import sys
+import textwrap
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -77,3 +81,27 @@ def test_a_hung_mount_is_reported_and_stops_nothing(slurm):
             reaches(agent, mount, "hung")
             assert agent.stop() == 0
         assert states(agent, other)[-1] is None, "nothing is known once the probes have stopped"
+
+
+def test_mounts_that_come_and_go_leave_nothing_in_the_agent(slurm):
+    """Each round has a megabyte of new names, and lasts until the agent has listed its shared mount."""
+    agent = slurm.agent(config=CONFIG)
+    script = """
+        import ctypes, os, sys
+        mount = ctypes.CDLL(None).mount
+        for number in range(250):
+            name = f"{sys.argv[1]}/{number}".encode()
+            os.makedirs(name)
+            assert mount(name.ljust(4000, b"x"), name, b"tmpfs", 0, None) == 0"""
+
+    def anonymous_kib_after(name):
+        top = slurm.directory / name
+        slurm.root("sh", "-c", f"mkdir {top} && mount -t tmpfs tmpfs {top}")
+        slurm.root(sys.executable, "-c", textwrap.dedent(script), top)
+        with SlowMount(slurm, f"{name}.sign") as sign:
+            reaches(agent, sign, "ok")
+        slurm.root("umount", "--lazy", top)
+        return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{agent.pid}/status").read_text())[1])
+
+    sizes = [anonymous_kib_after(f"round{number}") for number in range(8)]
+    assert sizes[-1] - sizes[2] < 5000, sizes
