@@ -7,10 +7,10 @@
 static const GapText gap_causes[GAP_CAUSE_COUNT] = {
     [GAP_EVENTS_LOST] = {"events-lost",
                          "process events came faster than they could be read, so some runs are missing"},
-    [GAP_AGENT_LATE] = {"agent-late",
-                        "the job began before the agent; processes that had ended by then are missing"},
-    [GAP_AGENT_DOWN] = {"agent-down",
-                        "the agent was down for a time; processes that ended meanwhile are missing"},
+    [GAP_AGENT_LATE] = {"agent-late", "the job began before the agent; processes that had ended by then, and "
+                                      "the calls on files until then, are missing"},
+    [GAP_AGENT_DOWN] = {"agent-down", "the agent was down for a time; processes that ended meanwhile, and "
+                                      "the calls on files in that time, are missing"},
     [GAP_SHORT_PROCESSES_MISSED] =
         {"short-processes-missed",
          "recorded from /proc once a second, which misses short processes and how processes end"},

@@ -27,9 +27,19 @@ def check_estimate(cluster, store, job):
     assert hot["estimated"] and hot["reads"] == pytest.approx(reads, rel=0.5)
 
 
+def check_detaching(cluster, store, offender):
+    shown = store.wait(offender, lambda shown: "file-hooks-detached" in gaps(shown), "to trip", timeout=120)
+    assert gaps(shown)["files-estimated"] >= gaps(shown)["io-estimated"] > 0
+    newcomer = submit(cluster, "io nap=200 open=new write=5", "--mem=100M")
+    store.wait_recorded(newcomer)
+    assert file_row(store, newcomer, "new")["write_bytes"] >= 5
+
+
 @pytest.mark.slow
-def test_the_offender_is_estimated_and_recovers_while_its_neighbour_stays_exact(slurm):
-    """The neighbour's CPU time, and a wide budget, keep the node as a whole within it."""
+def test_the_offender_is_estimated_first_and_the_node_loses_its_hooks_last(slurm):
+    """Two agents watch the same jobs. With the neighbour's CPU time, the node is within the wider budget."""
+    slurm.root("scontrol", "update", "PartitionName=batch", "OverSubscribe=FORCE:3")
+    strict = slurm.agent(data="strict", config=FAST + "[capture]\nbudget = 0.1%\n").store
     store = slurm.agent(config=FAST + "[capture]\nbudget = 8%\n").store
     quiet = slurm.directory / "quiet"
     slurm.root("sh", "-c", f"mkdir {quiet} && mount -t tmpfs tmpfs {quiet}")
@@ -46,6 +56,7 @@ def test_the_offender_is_estimated_and_recovers_while_its_neighbour_stays_exact(
         "--mem=200M",
     )
     store.wait(offender, lambda shown: "files-estimated" in gaps(shown), "to lose detail", timeout=120)
+    check_detaching(slurm, strict, offender)
     (slurm.home / "go").touch()
 
     shown = store.wait_recorded(neighbour)
@@ -66,24 +77,10 @@ def test_the_offender_is_estimated_and_recovers_while_its_neighbour_stays_exact(
 
     store.wait(offender, has_recovered, "to be counted exactly again")
     (slurm.home / "done").touch()
-    store.wait_recorded(offender)
-    check_estimate(slurm, store, offender)
+    for either in store, strict:
+        either.wait_recorded(offender)
+        check_estimate(slurm, either, offender)
     assert all(file_row(store, offender, f"quiet/{name}") for name in "abc"), "a quiet mount keeps its names"
-
-
-@pytest.mark.slow
-def test_the_node_loses_its_hooks_last_and_the_hot_file_stays_known(slurm):
-    store = slurm.agent(config=FAST + "[capture]\nbudget = 0.1%\n").store
-    offender = start_hammering(slurm)
-    shown = store.wait(offender, lambda shown: "file-hooks-detached" in gaps(shown), "to trip", timeout=120)
-    assert gaps(shown)["files-estimated"] >= gaps(shown)["io-estimated"] > 0
-
-    newcomer = submit(slurm, "io nap=200 open=mine write=5", "--mem=100M")
-    store.wait_recorded(newcomer)
-    assert file_row(store, newcomer, "mine")["write_bytes"] >= 5
-    (slurm.home / "calm").touch()
-    store.wait_recorded(offender)
-    check_estimate(slurm, store, offender)
 
 
 def test_a_wrong_budget_is_refused(tmp_path):

@@ -95,6 +95,19 @@ def test_without_root_long_processes_are_seen_even_as_orphans(user):
     assert with_argument(user.store.ask("procs", "1"), "daemon")[-1]["peak_memory_bytes"] == about_mib(30)
 
 
+def test_a_process_of_a_few_pages_never_has_no_memory(anyone):
+    process = anyone.start("act", "touch=started", "await=go")
+
+    def alive():
+        samples = json.loads(anyone.store.cli("--json", "metrics", "1", check=False).stdout or "[]")
+        return [sample for sample in samples if sample["resident_bytes"]]
+
+    samples = harness.wait_for(alive, "a sample")
+    (anyone.directory / "go").touch()
+    process.communicate()
+    assert 0 not in [sample["memory_bytes"] for sample in samples]
+
+
 def test_even_the_shortest_command_has_its_process(anyone):
     result, shown = anyone.record("false", "an argument")
     [process] = anyone.store.ask("procs", "last")
