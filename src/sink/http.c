@@ -97,9 +97,9 @@ static size_t read_header(const char *line, size_t size, size_t count, void *con
 static gboolean use_file(HttpClient *client, const Config *config, const char *section, const char *key,
                          CURLoption option, GError **error)
 {
-    const char *path = config_text(config, section, key);
-    if (!path)
+    if (!config_text(config, section, key))
         return TRUE;
+    g_autofree char *path = config_resolve_path(config, config_text(config, section, key));
     if (!g_str_has_prefix(client->origin, "https"))
         return fail(error, ERROR_INVALID, "%s has no effect without TLS (start the url with https://)", key);
     if (access(path, R_OK) != 0) {

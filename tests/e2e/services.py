@@ -123,7 +123,7 @@ class InfluxDB(Service):
     def __init__(self, network, directory, identity=None, http=""):
         if identity:
             self.ca_file = identity[0]
-            http += f'\nhttps-enabled = true\nhttps-certificate = "{identity[0]}"\nhttps-private-key = "{identity[1]}"'
+            http += '\nhttps-enabled = true\nhttps-certificate = "%s"\nhttps-private-key = "%s"' % identity
         config = directory / "influxdb.conf"
         config.write_text(
             f"""

@@ -53,7 +53,9 @@ class Site:
 
     def serve(self, config):
         self.server = self.enter(Server(self.path / "data", config, prefix=self.network.prefix))
-        self.enter(ExitStack()).callback(lambda: self.server.stop(signal.SIGKILL))  # or it waits for its sinks
+        self.enter(ExitStack()).callback(
+            lambda: self.server.stop(signal.SIGKILL)
+        )  # or it waits for its sinks
 
     def post(self, records):
         headers = {"Authorization": f"Bearer {TOKEN}"}
@@ -123,7 +125,7 @@ def test_a_wrong_password_and_a_missing_database_lose_nothing_and_no_password_is
     right, wrong = write_private(site.path / "right", PASSWORD + "\n"), write_private(
         site.path / "wrong", "0123456789"
     )
-    login = "user = writer", f"ca_file = {identity[0]}"
+    login = "user = writer", f"ca_file = {identity[0].name}"
     site.serve(
         sink("locked", influxdb.url, "database = jobs", *login, f"password_file = {wrong}")
         + sink("early", influxdb.url, "database = new db", *login, f"password_file = {right}")
@@ -290,7 +292,8 @@ def test_the_prometheus_page_can_need_tls_and_a_token(site):
     certificate, key = make_certificate(site.path)
     token = write_private(site.path / "scrape", "token-0123456789")
     site.serve(
-        f"[sink.page]\ntype = prometheus\ntoken_file = {token}\ncertificate_file = {certificate}\nkey_file = {key}"
+        f"[sink.page]\ntype = prometheus\ntoken_file = {token}\n"
+        f"certificate_file = {certificate}\nkey_file = {key}"
     )
 
     def get(word, path="/metrics", body=None):

@@ -158,7 +158,8 @@ def arrives(read, expected):
 @each_way
 def test_one_query_gives_the_same_series_from_slurms_plugin_and_from_jobtrail(site, way):
     def ask(database):
-        """Slurm's first sample can be of slurmstepd's fork, and it samples its own `sleep` in the extern step."""
+        """In the extern step, Slurm samples its own `sleep`."""
+        tasks = f"job = '{site.job}' AND step != '-4'"
         reductions = {
             "sum": "CPUTime, ReadMB, WriteMB",
             "max": "RSS, VMSize, Pages",
@@ -166,7 +167,7 @@ def test_one_query_gives_the_same_series_from_slurms_plugin_and_from_jobtrail(si
         }
         rows = site.influxdb.query(
             ";".join(
-                f"SELECT {how}(value) AS value FROM {names} WHERE job = '{site.job}' AND step != '-4' GROUP BY *"
+                f"SELECT {how}(value) AS value FROM {names} WHERE {tasks} GROUP BY *"
                 for how, names in reductions.items()
             ),
             database,
