@@ -17,7 +17,7 @@ import services
 from conftest import need_programs
 from harness import wait_for
 from job_streams import SECOND, now_us
-from servers import RECORDS, TOKEN, Server, make_certificate, wire, write_private
+from servers import METRICS_TOKEN, RECORDS, TOKEN, Server, make_certificate, wire, write_private
 
 START = now_us() - 3600 * SECOND
 PASSWORD = "pass word:0123456789"
@@ -63,6 +63,13 @@ class Site:
             "accepted"
         ] == len(records)
 
+    def await_no_lag(self, name):
+        def page():
+            headers = {"Authorization": f"Bearer {METRICS_TOKEN}"}
+            return self.network.request(self.server.port, "/metrics", headers=headers).body.decode()
+
+        wait_for(lambda: f'sink_lag_bytes{{sink="{name}"}} 0\n' in page(), f"sink {name} to catch up")
+
     def await_log(self, text):
         wait_for(lambda: text in self.server.log, f"the log to say {text}")
 
@@ -101,6 +108,7 @@ def test_each_destination_is_stopped_in_mid_stream_and_ends_with_every_point_onc
     site.post(samples(11, 20))
     await_times(in_victoria, range(1, 21))
     site.await_log("sink one is behind")
+    site.await_no_lag("two")
 
     site.server.stop(signal.SIGKILL)
     victoria.stop()
