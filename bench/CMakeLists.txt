@@ -1,7 +1,7 @@
 # The load generator behind load.py and peers.py.
 file(GLOB replay_sources CONFIGURE_DEPENDS replay/*.c)
 add_executable(replay ${replay_sources})
-target_link_libraries(replay PRIVATE store)
+target_link_libraries(replay PRIVATE recorder store)
 
 add_executable(tracepoints tracepoints/main.c)
 target_link_libraries(tracepoints PRIVATE jobtrail_options PkgConfig::glib PkgConfig::libbpf)

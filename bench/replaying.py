@@ -22,21 +22,22 @@ import servers
 REPLAY = harness.BUILD / "bench" / "replay"
 SERVER_CORE, GENERATOR_CORE = (["taskset", "-c", str(core)] for core in sorted(os.sched_getaffinity(0))[:2])
 PATIENCE_SECONDS = 3600
+ROLES = {"node": servers.NODE_TOKEN, "full": servers.TOKEN}
 
 # A quarter of a node: 32 tasks that read one input, compute, change their memory and write one output.
 JOB = """#!/bin/sh
 head -c 1000000 /dev/urandom >input
 cat >solve.py <<'END'
-import os, random, time
+import random, sys, time
 data = open("input", "rb").read()
 with open("output", "ab", buffering=0) as output:
-    until = time.time() + 96
+    until = time.time() + int(sys.argv[1])
     while time.time() < until:
         work = bytearray(random.randrange(200000, 2000000))
         output.write(b"%d\\n" % sum(data[:random.randrange(len(data) // 4)]))
         time.sleep(random.uniform(0.5, 1.5))
 END
-srun --overcommit --ntasks=32 /usr/bin/python3 solve.py
+srun --overcommit --ntasks=32 /usr/bin/python3 solve.py {seconds}
 """
 
 
@@ -44,21 +45,26 @@ def add_arguments(parser: argparse.ArgumentParser, nodes: int, seconds: int, spe
     parser.add_argument("--nodes", type=int, default=nodes)
     parser.add_argument("--seconds", type=int, default=seconds, help="simulated; a multiple of 10")
     parser.add_argument("--speed", type=float, default=speed, help="simulated seconds in a real one")
+    parser.add_argument("--width", type=int, default=1, help="the nodes of each job")
+    parser.add_argument("--role", choices=ROLES, default="node", help="of the nodes' token")
     parser.add_argument("--life", type=int, default=790, help="of a job, in seconds; a multiple of 10")
     parser.add_argument(
         "--capture",
         type=Path,
         default=harness.BUILD / "bench" / "capture.jsonl",
-        help="the job to replay; if the file is missing, one is run first, as root, in 100 s",
+        help="the job to replay; if the file is missing, one is run first, as root, and kept there",
+    )
+    parser.add_argument(
+        "--capture-seconds", type=int, default=96, help="how long that job computes; 96, or up to the life"
     )
 
 
-def capture(path: Path) -> None:
+def capture(path: Path, seconds: int) -> None:
     """Nothing listens where the agent is told to send, so its journal keeps all."""
     with harness.Cluster() as cluster:
         token = servers.write_private(cluster.directory / "token", servers.TOKEN)
         agent = cluster.agent("--server", "http://127.0.0.1:1", "--token-file", token)
-        job = cluster.submit(JOB, "--mem=1500")
+        job = cluster.submit(JOB.format(seconds=seconds), "--mem=1500")
 
         def lines() -> list[str]:
             segments = sorted(agent.store.path.glob("journal/*.zst"))
@@ -72,7 +78,7 @@ def capture(path: Path) -> None:
             ends = {record["kind"] for record in map(json.loads, lines()) if "ended_us" in record}
             return ends >= {"job_state", "node_totals"}
 
-        time.sleep(96)
+        time.sleep(seconds)
         harness.wait_for(has_ended, f"job {job} to end")
         path.write_text("".join(f"{line}\n" for line in lines()))
 
@@ -84,7 +90,7 @@ class Generator:
 
     def __post_init__(self) -> None:
         if not self.options.capture.exists():
-            capture(self.options.capture)
+            capture(self.options.capture, self.options.capture_seconds)
         self.start = int(time.time()) - self.options.seconds
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
@@ -92,7 +98,7 @@ class Generator:
         """Returns what it sent."""
         given = [
             f"--{name}={getattr(self.options, name)}"
-            for name in ("capture", "nodes", "seconds", "speed", "life")
+            for name in ("capture", "nodes", "seconds", "speed", "life", "width")
         ]
         return json.loads(
             harness.run(
@@ -103,6 +109,7 @@ class Generator:
                 f"--port={port}",
                 f"--form={form}",
                 f"--token={servers.TOKEN}",
+                f"--node-token={ROLES[self.options.role]}",
                 *more,
                 timeout=None,
             ).stdout
@@ -116,6 +123,13 @@ def peak_memory_bytes(pid: int) -> int:
 def disk_bytes(directory: Path) -> int:
     """What the files really take: some programs make sparse ones."""
     return sum(path.stat().st_blocks * 512 for path in directory.rglob("*") if path.is_file())
+
+
+@dataclass
+class Reading:
+    time: float
+    cpu_seconds: float
+    lag_seconds: int
 
 
 class Server(servers.Server):
@@ -133,18 +147,19 @@ class Server(servers.Server):
         return meters.cpu_seconds(self.pid)
 
     @contextmanager
-    def watching_lag(self) -> Iterator[list[int]]:
-        lags: list[int] = []
+    def watching(self) -> Iterator[list[Reading]]:
+        """Takes a reading each second."""
+        readings: list[Reading] = []
         done = threading.Event()
 
         def watch() -> None:
             while not done.wait(1):
-                lags.append(self.lag("seconds"))
+                readings.append(Reading(time.monotonic(), meters.cpu_seconds(self.pid), self.lag("seconds")))
 
         watcher = threading.Thread(target=watch)
         watcher.start()
         try:
-            yield lags
+            yield readings
         finally:
             done.set()
             watcher.join()

@@ -1,19 +1,22 @@
 /* Replays a captured job as a cluster's load. Each node runs four jobs at a time, back to back, and posts
- * what it has every five seconds, as an agent does. Prints what it sent as JSON. bench/load.py and
+ * what it has every five seconds, as an agent does. One more connection is the scheduler's. Prints what it sent as JSON. bench/load.py and
  * bench/peers.py drive it. */
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/compress.h"
 #include "base/error.h"
+#include "base/units.h"
 #include "census.h"
 #include "fleet.h"
 #include "record/schema.h"
 #include "record/wire.h"
 #include "story.h"
 
+#define NODE_NAME "node%05u"
 #define POST_US (5 * SECOND_US)
 #define TICK_US (10 * SECOND_US)
+#define FULL_BATCH_BYTES MIB
 
 enum {
     JOBS_PER_NODE = 4,
@@ -22,17 +25,19 @@ enum {
 };
 
 static struct {
-    char *capture, *token, *form, *count;
-    int port, nodes, life, seconds;
+    char *capture, *token, *node_token, *form, *count;
+    int port, nodes, width, life, seconds;
     gint64 start;
     double speed;
     gboolean ending;
-} options = {.form = "records", .token = "", .nodes = 1, .life = 800, .speed = 1};
+} options = {.form = "records", .token = "", .node_token = "", .nodes = 1, .width = 1, .life = 800, .speed = 1};
 
 static const GOptionEntry entries[] = {
     {"capture", 0, 0, G_OPTION_ARG_FILENAME, &options.capture, "One job's wire lines", "FILE"},
     {"port", 0, 0, G_OPTION_ARG_INT, &options.port, "The server's, on loopback", "PORT"},
-    {"token", 0, 0, G_OPTION_ARG_STRING, &options.token, "The server's token", "TOKEN"},
+    {"token", 0, 0, G_OPTION_ARG_STRING, &options.token, "The scheduler's token", "TOKEN"},
+    {"node-token", 0, 0, G_OPTION_ARG_STRING, &options.node_token, "The nodes' token", "TOKEN"},
+    {"width", 0, 0, G_OPTION_ARG_INT, &options.width, "How many nodes each job has", "N"},
     {"form", 0, 0, G_OPTION_ARG_STRING, &options.form,
      "records; samples, with the ends of stays; or lines, for InfluxDB", "FORM"},
     {"nodes", 0, 0, G_OPTION_ARG_INT, &options.nodes, "How many nodes", "N"},
@@ -51,9 +56,10 @@ typedef struct {
     Story *story;
     Fleet *fleet;
     gboolean samples_only, as_lines;
-    GString *body;
+    GString *body, *scheduler_body;
+    GPtrArray *node_lists; /* of each group of nodes that share their jobs */
     guint lines;
-    GHashTable *stays; /* the ids of the jobs that have sent a sample of their own */
+    GHashTable *stays; /* those that have sent a sample of their own */
     Census census;
     gint64 records[RECORD_KIND_COUNT], requests, bytes, ends, late_us;
 } Replay;
@@ -108,24 +114,26 @@ static void take(void *context, const Record *record)
     replay->lines++;
     if (sample)
         census_add_sample(&replay->census, record->time_us, sample->values);
-    if (sample && !sample->step && sample->source == UNKNOWN &&
-        !g_hash_table_contains(replay->stays, record->job))
-        g_hash_table_add(replay->stays, g_strdup(record->job));
+    if (sample && !sample->step && sample->source == UNKNOWN)
+        g_hash_table_add(replay->stays, g_strconcat(record->job, " ", record->node, NULL));
     if (sample && replay->as_lines)
         append_line(replay->body, sample);
     else
-        wire_encode(record, replay->body);
+        wire_encode(record, record->node ? replay->body : replay->scheduler_body);
 }
 
+/* The scheduler's host comes after the last node. */
 static void post(Replay *replay, guint node)
 {
-    if (replay->body->len == 0)
+    gboolean is_node = node < (guint)options.nodes;
+    GString *text = is_node ? replay->body : replay->scheduler_body;
+    if (text->len == 0)
         return;
     g_autoptr(GBytes) body =
-        (replay->as_lines ? g_bytes_new : compress_bytes)(replay->body->str, replay->body->len);
-    g_autofree char *path = g_strdup_printf("/api/v1/records?node=node%05u", node);
+        (replay->as_lines ? g_bytes_new : compress_bytes)(text->str, text->len);
+    g_autofree char *path = g_strdup_printf("/api/v1/records?node=" NODE_NAME, node);
     g_autofree char *headers =
-        g_strdup_printf("Authorization: Bearer %s\r\nContent-Encoding: zstd\r\n", options.token);
+        g_strdup_printf("Authorization: Bearer %s\r\nContent-Encoding: zstd\r\n", is_node ? options.node_token : options.token);
     if (replay->as_lines)
         fleet_post(replay->fleet, 0, "/write?db=jobs&precision=s", "", body);
     else
@@ -133,7 +141,7 @@ static void post(Replay *replay, guint node)
     replay->requests++;
     replay->bytes += (gint64)g_bytes_get_size(body);
     replay->lines = 0;
-    g_string_truncate(replay->body, 0);
+    g_string_truncate(text, 0);
 }
 
 /* Nodes tick at different moments, and the jobs of one node together. */
@@ -145,7 +153,7 @@ static gint64 phase_of(guint node)
 /* The job that has this place on the node at that time. */
 static Telling job_at(guint node, char *name, guint place, gint64 time_us)
 {
-    gint64 life_us = options.life * SECOND_US, slot = node * JOBS_PER_NODE + place;
+    gint64 life_us = options.life * SECOND_US, slot = node / options.width * JOBS_PER_NODE + place;
     gint64 first_us =
         phase_of(node) - node % 2 * POST_US - (gint64)(scramble(slot, 1) % (life_us / TICK_US)) * TICK_US;
     gint64 round = (time_us - first_us) / life_us;
@@ -156,10 +164,12 @@ static Telling job_at(guint node, char *name, guint place, gint64 time_us)
 static void tell_node(Replay *replay, guint node, gint64 turn, RecordTaker *taker)
 {
     char name[16];
-    g_snprintf(name, sizeof name, "node%05u", node);
+    g_snprintf(name, sizeof name, NODE_NAME, node);
     gint64 from_us = phase_of(node) + turn * POST_US;
     for (guint place = 0; place < JOBS_PER_NODE; place++) {
         Telling telling = job_at(node, name, place, from_us);
+        if (node % options.width == 0)
+            telling.nodes = replay->node_lists->pdata[node / options.width];
         story_tell(replay->story, &telling, from_us, from_us + POST_US, turn == 0, taker, replay);
     }
 }
@@ -191,6 +201,8 @@ static void run(Replay *replay)
             tell_node(replay, node, turn, options.ending ? take_as_end : take);
             if (!replay->as_lines || replay->lines >= LINES_PER_WRITE)
                 post(replay, node);
+            if (node + 1 == (guint)options.nodes || replay->scheduler_body->len >= FULL_BATCH_BYTES)
+                post(replay, options.nodes);
         }
     }
     post(replay, 0);
@@ -212,20 +224,34 @@ static void print_outcome(Replay *replay)
     printf("}}\n");
 }
 
+static GPtrArray *list_nodes(void)
+{
+    GPtrArray *lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    for (int first = 0; first < options.nodes; first += options.width) {
+        GString *list = g_string_new(NULL);
+        for (int node = first; node < MIN(first + options.width, options.nodes); node++)
+            g_string_append_printf(list, NODE_NAME "%c", (guint)node, '\0');
+        g_ptr_array_add(lists, g_string_free_to_bytes(list));
+    }
+    return lists;
+}
+
 static gboolean replay_all(GError **error)
 {
-    if (!options.capture || options.nodes < 1 || options.speed <= 0 || options.life % 10 != 0)
+    if (!options.capture || options.nodes < 1 || options.width < 1 || options.speed <= 0 || options.life % 10 != 0)
         return fail(error, ERROR_USAGE, "give --capture, and sound numbers (see --help)");
     g_autoptr(Story) story = story_read(options.capture, options.life * SECOND_US, error);
     if (!story)
         return FALSE;
     g_autoptr(GString) body = g_string_new(NULL);
+    g_autoptr(GString) scheduler_body = g_string_new(NULL);
+    g_autoptr(GPtrArray) node_lists = list_nodes();
     g_autoptr(GHashTable) stays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Replay replay = {story,
-                     fleet_new(options.port, options.nodes),
+                     fleet_new(options.port, options.nodes + 1),
                      !g_str_equal(options.form, "records"),
                      g_str_equal(options.form, "lines"),
-                     body,
+body, scheduler_body, node_lists,
                      .stays = stays};
     run(&replay);
     print_outcome(&replay);

@@ -4,9 +4,10 @@
 #include "base/error.h"
 #include "figures.h"
 #include "record/wire.h"
+#include "recorder/process.h"
 
-#define LOOP_END_US (95 * SECOND_US)
 #define LOOP_US MINUTE_US
+#define WARM_UP_US (35 * SECOND_US) /* in which the agent reports more often */
 #define JITTER_US (4 * MILLISECOND_US)
 #define FIRST_UID 10000
 #define USERS 5000
@@ -27,6 +28,7 @@ typedef struct {
 struct Story {
     RecordBatch *records;
     gint64 start_us;
+    gint64 loop_end_us; /* from that */
     Line *lines;
     GArray *events; /* in order of time */
 };
@@ -50,12 +52,21 @@ static int by_offset(const void *first, const void *second)
     return (a->offset_us > b->offset_us) - (a->offset_us < b->offset_us);
 }
 
+/* A process that runs is sent ever less often, so most rounds leave it out. */
+static gint64 rounds_to_next(const Record *record, gint64 round)
+{
+    const ProcessRecord *process = (const ProcessRecord *)record;
+    if (record->kind != RECORD_PROCESS || process->outcome != PROCESS_RUNNING)
+        return 1;
+    return MAX(process_refresh_pause_us(record->time_us - process->started_us + round * LOOP_US) / LOOP_US, 1);
+}
+
 static void add_events(Story *story, const Line *line, gint64 repeats)
 {
     gint64 offset_us = line->captured->time_us - story->start_us;
-    gint64 first = offset_us < LOOP_END_US ? 0 : repeats,
-           last = offset_us < LOOP_END_US - LOOP_US ? 0 : repeats;
-    for (gint64 round = first; round <= last; round++)
+    gint64 first = offset_us < story->loop_end_us ? 0 : repeats,
+           last = offset_us < story->loop_end_us - LOOP_US ? 0 : repeats;
+    for (gint64 round = first; round <= last; round += rounds_to_next(line->captured, round))
         g_array_append_vals(story->events, &(Event){offset_us + round * LOOP_US, round * LOOP_US, line}, 1);
 }
 
@@ -85,17 +96,17 @@ Story *story_read(const char *path, gint64 life_us, GError **error)
     if (!records)
         return NULL;
     gint64 length_us = records->len > 0 ? time_of(records, records->len - 1) - time_of(records, 0) : 0;
-    if (length_us < LOOP_END_US || length_us >= life_us) {
+    if (length_us < WARM_UP_US + LOOP_US || length_us >= life_us) {
         fail(error, ERROR_INVALID, "%s must hold a job of over 95 s, and shorter than the life asked for",
              path);
         return NULL;
     }
     Story *story = g_new(Story, 1);
-    *story = (Story){g_ptr_array_ref(records), time_of(records, 0), g_new(Line, records->len),
+    *story = (Story){g_ptr_array_ref(records), time_of(records, 0), length_us - (length_us - WARM_UP_US) % LOOP_US, g_new(Line, records->len),
                      g_array_new(FALSE, FALSE, sizeof(Event))};
     for (guint i = 0; i < records->len; i++) {
         story->lines[i] = (Line){records->pdata[i], record_copy(records->pdata[i]),
-                                 figures_find(records, i, story->start_us + LOOP_END_US)};
+                                 figures_find(records, i, story->start_us + story->loop_end_us)};
         add_events(story, &story->lines[i], (life_us - 1 - length_us) / LOOP_US);
     }
     g_array_sort(story->events, by_offset);
@@ -141,7 +152,7 @@ static void set_owner(JobStateRecord *state, const Telling *telling, gint64 uid)
     state->uid = uid;
     if (state->nodes && g_bytes_get_size(state->nodes) > 0) {
         g_bytes_unref(state->nodes);
-        state->nodes = g_bytes_new(telling->node, strlen(telling->node) + 1);
+        state->nodes = g_bytes_ref(telling->nodes);
     }
 }
 
@@ -187,12 +198,14 @@ void story_tell(Story *story, const Telling *telling, gint64 from_us, gint64 to_
     guint end = first_event_from(story, to_us - telling->start_us);
     for (guint i = joined ? 0 : first; i < end; i++) {
         const Event *event = &g_array_index(story->events, Event, i);
+        if (!event->line->captured->node && !telling->nodes)
+            continue;
         if (i < first && (event->line->captured->kind != RECORD_JOB_STATE || event->delay_us > 0))
             continue;
         Variation variation = {
             .seed = telling->job,
             .shift_us = telling->start_us - story->start_us,
-            .loop_start_us = story->start_us + LOOP_END_US - LOOP_US,
+            .loop_start_us = story->start_us + story->loop_end_us - LOOP_US,
             .delay_us = event->delay_us,
             .jitter_us = (gint64)(scramble(telling->job, event->offset_us) % JITTER_US),
         };

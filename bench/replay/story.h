@@ -1,6 +1,5 @@
-/* The life of a job, from the records that a real agent made of a real one. The minute before the captured
- * job's 95th second is told again and again, and each telling of the whole has other names, times and values.
- */
+/* The life of a job, from the records that a real agent made of a real one. To make it last, its last minute of
+ * steady work is told again and again. Each telling of the whole has other names, times and values. */
 #pragma once
 
 #include "record/record.h"
@@ -16,6 +15,7 @@ typedef struct {
     guint64 job; /* also seeds its values */
     char *node;
     gint64 start_us;
+    GBytes *nodes; /* the list of all its nodes, in the one telling that has the scheduler's records */
 } Telling;
 
 /* Hands over the records from `from_us` to just before `to_us`. Each lasts only for the call. With `joined`,

@@ -377,5 +377,5 @@ void process_refresh(Process *process, gint64 now_us)
     stay_queue(process->stay, make_record(process, &running));
     run->sent = TRUE;
     run->changed = FALSE;
-    run->refresh_us = now_us + MIN(2 * age_us, 10 * MINUTE_US);
+    run->refresh_us = now_us + process_refresh_pause_us(age_us);
 }

@@ -109,3 +109,9 @@ void process_end_run(Process *process, const RunEnd *end);
 
 /* Queues the run as running, if it is worth keeping and it is time to. */
 void process_refresh(Process *process, gint64 now_us);
+
+/* How long after that, at that age, it is time again. */
+static inline gint64 process_refresh_pause_us(gint64 age_us)
+{
+    return MIN(2 * age_us, 10 * G_TIME_SPAN_MINUTE);
+}
