@@ -33,7 +33,7 @@ static gboolean is_key(const Field *field)
            is_named(field, (const char *const[]){"task", "source", "number", "is_directory", NULL});
 }
 
-static gboolean have_one_key(const Record *a, const Record *b)
+gboolean have_one_key(const Record *a, const Record *b)
 {
     if (a->kind != b->kind)
         return FALSE;

@@ -5,6 +5,8 @@
 
 #include "record/record.h"
 
+gboolean have_one_key(const Record *a, const Record *b);
+
 /* For the record at `index` of one job's, which are in order of time. Rates are taken before `until_us`. */
 GArray *figures_find(const RecordBatch *records, guint index, gint64 until_us);
 

@@ -1,6 +1,6 @@
 /* Replays a captured job as a cluster's load. Each node runs four jobs at a time, back to back, and posts
- * what it has every five seconds, as an agent does. One more connection is the scheduler's. Prints what it sent as JSON. bench/load.py and
- * bench/peers.py drive it. */
+ * what it has every five seconds, as an agent does. One more connection is the scheduler's. Prints what it
+ * sent as JSON. bench/load.py and bench/peers.py drive it. */
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -29,8 +29,9 @@ static struct {
     int port, nodes, width, life, seconds;
     gint64 start;
     double speed;
-    gboolean ending;
-} options = {.form = "records", .token = "", .node_token = "", .nodes = 1, .width = 1, .life = 800, .speed = 1};
+    gboolean beginning, ending;
+} options = {
+    .form = "records", .token = "", .node_token = "", .nodes = 1, .width = 1, .life = 800, .speed = 1};
 
 static const GOptionEntry entries[] = {
     {"capture", 0, 0, G_OPTION_ARG_FILENAME, &options.capture, "One job's wire lines", "FILE"},
@@ -47,6 +48,8 @@ static const GOptionEntry entries[] = {
      "TIME"},
     {"seconds", 0, 0, G_OPTION_ARG_INT, &options.seconds, "How long to simulate", "SECONDS"},
     {"speed", 0, 0, G_OPTION_ARG_DOUBLE, &options.speed, "Simulated seconds in a real one", "FACTOR"},
+    {"beginning", 0, 0, G_OPTION_ARG_NONE, &options.beginning,
+     "Only bring in the jobs that such a run finds under way"},
     {"ending", 0, 0, G_OPTION_ARG_NONE, &options.ending, "Only end the stays that such a run left open"},
     {"count", 0, 0, G_OPTION_ARG_FILENAME, &options.count, "Only count what this store holds", "DIR"},
     {0},
@@ -129,11 +132,10 @@ static void post(Replay *replay, guint node)
     GString *text = is_node ? replay->body : replay->scheduler_body;
     if (text->len == 0)
         return;
-    g_autoptr(GBytes) body =
-        (replay->as_lines ? g_bytes_new : compress_bytes)(text->str, text->len);
+    g_autoptr(GBytes) body = (replay->as_lines ? g_bytes_new : compress_bytes)(text->str, text->len);
     g_autofree char *path = g_strdup_printf("/api/v1/records?node=" NODE_NAME, node);
-    g_autofree char *headers =
-        g_strdup_printf("Authorization: Bearer %s\r\nContent-Encoding: zstd\r\n", is_node ? options.node_token : options.token);
+    g_autofree char *headers = g_strdup_printf("Authorization: Bearer %s\r\nContent-Encoding: zstd\r\n",
+                                               is_node ? options.node_token : options.token);
     if (replay->as_lines)
         fleet_post(replay->fleet, 0, "/write?db=jobs&precision=s", "", body);
     else
@@ -151,14 +153,15 @@ static gint64 phase_of(guint node)
 }
 
 /* The job that has this place on the node at that time. */
-static Telling job_at(guint node, char *name, guint place, gint64 time_us)
+static Telling job_at(const Replay *replay, guint node, char *name, guint place, gint64 time_us)
 {
     gint64 life_us = options.life * SECOND_US, slot = node / options.width * JOBS_PER_NODE + place;
     gint64 first_us =
         phase_of(node) - node % 2 * POST_US - (gint64)(scramble(slot, 1) % (life_us / TICK_US)) * TICK_US;
     gint64 round = (time_us - first_us) / life_us;
     return (Telling){FIRST_JOB + round * options.nodes * JOBS_PER_NODE + slot, name,
-                     first_us + round * life_us};
+                     first_us + round * life_us,
+                     node % options.width == 0 ? replay->node_lists->pdata[node / options.width] : NULL};
 }
 
 static void tell_node(Replay *replay, guint node, gint64 turn, RecordTaker *taker)
@@ -167,10 +170,8 @@ static void tell_node(Replay *replay, guint node, gint64 turn, RecordTaker *take
     g_snprintf(name, sizeof name, NODE_NAME, node);
     gint64 from_us = phase_of(node) + turn * POST_US;
     for (guint place = 0; place < JOBS_PER_NODE; place++) {
-        Telling telling = job_at(node, name, place, from_us);
-        if (node % options.width == 0)
-            telling.nodes = replay->node_lists->pdata[node / options.width];
-        story_tell(replay->story, &telling, from_us, from_us + POST_US, turn == 0, taker, replay);
+        Telling telling = job_at(replay, node, name, place, from_us);
+        story_tell(replay->story, &telling, from_us, from_us + POST_US, taker, replay);
     }
 }
 
@@ -208,6 +209,23 @@ static void run(Replay *replay)
     post(replay, 0);
 }
 
+/* Jobs begin in no order of their nodes, and so their rows lie far apart. */
+static void begin(Replay *replay)
+{
+    const guint64 prime = 2147483647;
+    guint count = options.nodes * JOBS_PER_NODE;
+    for (guint i = 0; i < count; i++) {
+        guint slot = i * prime % count, node = slot / JOBS_PER_NODE;
+        char name[16];
+        g_snprintf(name, sizeof name, NODE_NAME, node);
+        Telling telling = job_at(replay, node, name, slot % JOBS_PER_NODE, phase_of(node));
+        story_summarise(replay->story, &telling, phase_of(node), take, replay);
+        post(replay, node);
+        if (i + 1 == count || replay->scheduler_body->len >= FULL_BATCH_BYTES)
+            post(replay, options.nodes);
+    }
+}
+
 static void print_outcome(Replay *replay)
 {
     gint64 refusals = fleet_finish(replay->fleet);
@@ -238,7 +256,8 @@ static GPtrArray *list_nodes(void)
 
 static gboolean replay_all(GError **error)
 {
-    if (!options.capture || options.nodes < 1 || options.width < 1 || options.speed <= 0 || options.life % 10 != 0)
+    if (!options.capture || options.nodes < 1 || options.width < 1 || options.speed <= 0 ||
+        options.life % 10 != 0)
         return fail(error, ERROR_USAGE, "give --capture, and sound numbers (see --help)");
     g_autoptr(Story) story = story_read(options.capture, options.life * SECOND_US, error);
     if (!story)
@@ -251,9 +270,11 @@ static gboolean replay_all(GError **error)
                      fleet_new(options.port, options.nodes + 1),
                      !g_str_equal(options.form, "records"),
                      g_str_equal(options.form, "lines"),
-body, scheduler_body, node_lists,
+                     body,
+                     scheduler_body,
+                     node_lists,
                      .stays = stays};
-    run(&replay);
+    (options.beginning ? begin : run)(&replay);
     print_outcome(&replay);
     fleet_free(replay.fleet);
     return TRUE;

@@ -17,6 +17,7 @@ typedef struct {
     const Record *captured;
     Record *told; /* a copy, which each telling overwrites */
     GArray *figures;
+    gboolean in_summary;
 } Line;
 
 typedef struct {
@@ -58,7 +59,8 @@ static gint64 rounds_to_next(const Record *record, gint64 round)
     const ProcessRecord *process = (const ProcessRecord *)record;
     if (record->kind != RECORD_PROCESS || process->outcome != PROCESS_RUNNING)
         return 1;
-    return MAX(process_refresh_pause_us(record->time_us - process->started_us + round * LOOP_US) / LOOP_US, 1);
+    return MAX(process_refresh_pause_us(record->time_us - process->started_us + round * LOOP_US) / LOOP_US,
+               1);
 }
 
 static void add_events(Story *story, const Line *line, gint64 repeats)
@@ -90,6 +92,16 @@ static gint64 time_of(const RecordBatch *records, guint index)
     return ((const Record *)records->pdata[index])->time_us;
 }
 
+static gboolean is_in_summary(const RecordBatch *records, guint index)
+{
+    const Record *record = records->pdata[index];
+    for (guint i = 0; i < index; i++) {
+        if (have_one_key(record, records->pdata[i]))
+            return FALSE;
+    }
+    return record->kind != RECORD_SAMPLE;
+}
+
 Story *story_read(const char *path, gint64 life_us, GError **error)
 {
     g_autoptr(RecordBatch) records = read_job(path, error);
@@ -102,11 +114,13 @@ Story *story_read(const char *path, gint64 life_us, GError **error)
         return NULL;
     }
     Story *story = g_new(Story, 1);
-    *story = (Story){g_ptr_array_ref(records), time_of(records, 0), length_us - (length_us - WARM_UP_US) % LOOP_US, g_new(Line, records->len),
-                     g_array_new(FALSE, FALSE, sizeof(Event))};
+    *story =
+        (Story){g_ptr_array_ref(records), time_of(records, 0), length_us - (length_us - WARM_UP_US) % LOOP_US,
+                g_new(Line, records->len), g_array_new(FALSE, FALSE, sizeof(Event))};
     for (guint i = 0; i < records->len; i++) {
-        story->lines[i] = (Line){records->pdata[i], record_copy(records->pdata[i]),
-                                 figures_find(records, i, story->start_us + story->loop_end_us)};
+        story->lines[i] =
+            (Line){records->pdata[i], record_copy(records->pdata[i]),
+                   figures_find(records, i, story->start_us + story->loop_end_us), is_in_summary(records, i)};
         add_events(story, &story->lines[i], (life_us - 1 - length_us) / LOOP_US);
     }
     g_array_sort(story->events, by_offset);
@@ -189,28 +203,44 @@ static guint first_event_from(const Story *story, gint64 offset_us)
     return low;
 }
 
-void story_tell(Story *story, const Telling *telling, gint64 from_us, gint64 to_us, gboolean joined,
-                RecordTaker *take, void *context)
+static const Record *tell(const Story *story, const Telling *telling, const Event *event)
 {
     char job[24];
     g_snprintf(job, sizeof job, "%" G_GUINT64_FORMAT, telling->job);
-    guint first = first_event_from(story, from_us - telling->start_us);
+    Variation variation = {
+        .seed = telling->job,
+        .shift_us = telling->start_us - story->start_us,
+        .loop_start_us = story->start_us + story->loop_end_us - LOOP_US,
+        .delay_us = event->delay_us,
+        .jitter_us = (gint64)(scramble(telling->job, event->offset_us) % JITTER_US),
+    };
+    set_names(event->line, telling, job);
+    figures_vary(event->line->figures, &variation, event->line->captured, event->line->told);
+    return event->line->told;
+}
+
+static gboolean is_told(const Telling *telling, const Event *event)
+{
+    return event->line->captured->node || telling->nodes;
+}
+
+void story_tell(Story *story, const Telling *telling, gint64 from_us, gint64 to_us, RecordTaker *take,
+                void *context)
+{
     guint end = first_event_from(story, to_us - telling->start_us);
-    for (guint i = joined ? 0 : first; i < end; i++) {
+    for (guint i = first_event_from(story, from_us - telling->start_us); i < end; i++) {
         const Event *event = &g_array_index(story->events, Event, i);
-        if (!event->line->captured->node && !telling->nodes)
-            continue;
-        if (i < first && (event->line->captured->kind != RECORD_JOB_STATE || event->delay_us > 0))
-            continue;
-        Variation variation = {
-            .seed = telling->job,
-            .shift_us = telling->start_us - story->start_us,
-            .loop_start_us = story->start_us + story->loop_end_us - LOOP_US,
-            .delay_us = event->delay_us,
-            .jitter_us = (gint64)(scramble(telling->job, event->offset_us) % JITTER_US),
-        };
-        set_names(event->line, telling, job);
-        figures_vary(event->line->figures, &variation, event->line->captured, event->line->told);
-        take(context, event->line->told);
+        if (is_told(telling, event))
+            take(context, tell(story, telling, event));
+    }
+}
+
+void story_summarise(Story *story, const Telling *telling, gint64 to_us, RecordTaker *take, void *context)
+{
+    guint end = first_event_from(story, to_us - telling->start_us);
+    for (guint i = 0; i < end; i++) {
+        const Event *event = &g_array_index(story->events, Event, i);
+        if (event->line->in_summary && is_told(telling, event))
+            take(context, tell(story, telling, event));
     }
 }
