@@ -106,7 +106,7 @@ static gboolean bind_to_known(const Binding *binding, Stay *stay)
     if (!fit.attempt || (stay->uid == UNKNOWN && fit.contested))
         return FALSE;
     stay->attempt = fit.attempt;
-    if (stay->uid != UNKNOWN && !uid_is_claim(stay->uid)) {
+    if (uid_is_proven(stay->uid)) {
         fit.generation->uid = stay->uid;
         fit.generation->doubtful = FALSE;
     }
@@ -120,17 +120,17 @@ static void visit_free(void *pointer)
     g_free(visit);
 }
 
-static Visit *find_visit(GPtrArray *visits, const Stay *stay)
+/* Stays come in order of time, so only a user's latest visit can take one. */
+static Visit *find_visit(GPtrArray *visits, GHashTable *latest, const Stay *stay)
 {
-    for (guint i = visits->len; i-- > 0;) {
-        Visit *visit = visits->pdata[i];
-        gint64 reach_us = visit->open ? REQUEUE_REACH_US : BINDING_SLACK_US;
-        if (visit->uid == stay->uid && time_bounded(stay->first_seen_us) <= visit->last_us + reach_us)
-            return visit;
-    }
-    Visit *visit = g_new(Visit, 1);
+    Visit *visit = g_hash_table_lookup(latest, &stay->uid);
+    if (visit && time_bounded(stay->first_seen_us) <=
+                     visit->last_us + (visit->open ? REQUEUE_REACH_US : BINDING_SLACK_US))
+        return visit;
+    visit = g_new(Visit, 1);
     *visit = (Visit){g_ptr_array_new(), stay->uid, time_bounded(stay->first_seen_us), UNKNOWN, FALSE};
     g_ptr_array_add(visits, visit);
+    g_hash_table_replace(latest, &visit->uid, visit);
     return visit;
 }
 
@@ -182,9 +182,10 @@ static gboolean fill_missing_attempt(const Binding *binding, Generation *generat
     return TRUE;
 }
 
-static void bind_visit(Binding *binding, const Visit *visit)
+/* Only the first `told` generations are the scheduler's, and can lack an attempt. */
+static void bind_visit(Binding *binding, guint told, const Visit *visit)
 {
-    for (guint i = 0; visit->uid != UNKNOWN && i < binding->generations->len; i++) {
+    for (guint i = 0; visit->uid != UNKNOWN && i < told; i++) {
         Generation *generation = binding->generations->pdata[i];
         gboolean vouched = !generation->doubtful || !uid_is_claim(visit->uid);
         if (vouched && generation->uid == uid_named(visit->uid) &&
@@ -195,15 +196,14 @@ static void bind_visit(Binding *binding, const Visit *visit)
 }
 
 /* The nodes say where it ran, if the scheduler did not. */
-static void fill_from_stays(const Binding *binding, const Attempt *attempt)
+static void fill_from_stays(void *attempt, void *its_stays, G_GNUC_UNUSED void *unused)
 {
-    JobStateRecord *state = attempt->state;
+    JobStateRecord *state = ((const Attempt *)attempt)->state;
+    const GPtrArray *stays = its_stays;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) nodes = g_string_new(NULL);
-    for (guint i = 0; i < binding->stays->len; i++) {
-        const Stay *stay = &g_array_index(binding->stays, Stay, i);
-        if (stay->attempt != attempt)
-            continue;
+    for (guint i = 0; i < stays->len; i++) {
+        const Stay *stay = stays->pdata[i];
         if (!state->scheduler)
             state->scheduler = g_strdup(stay->scheduler);
         if (!state->nodes && g_hash_table_add(seen, stay->node))
@@ -213,19 +213,40 @@ static void fill_from_stays(const Binding *binding, const Attempt *attempt)
         state->nodes = g_string_free_to_bytes(g_steal_pointer(&nodes));
 }
 
+static void fill_attempts(const Binding *binding)
+{
+    g_autoptr(GHashTable) stays_of =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < binding->stays->len; i++) {
+        Stay *stay = &g_array_index(binding->stays, Stay, i);
+        if (!stay->attempt)
+            continue;
+        if (!g_hash_table_contains(stays_of, stay->attempt))
+            g_hash_table_insert(stays_of, (void *)stay->attempt, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(stays_of, stay->attempt), stay);
+    }
+    g_hash_table_foreach(stays_of, fill_from_stays, NULL);
+}
+
 /* Where nodes share a machine with the controller, its agent sees their jobs as well as theirs do. Counting
- * both would double all figures. */
+ * both would double all figures. Only a stay with a proven owner displaces another, so a forged one hides
+ * none. */
 static void drop_twins(const Binding *binding)
 {
     g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < binding->stays->len; i++) {
         Stay *stay = &g_array_index(binding->stays, Stay, i);
-        const Stay *twin = g_hash_table_lookup(latest, stay->node);
-        if (twin && twin->attempt == stay->attempt &&
-            time_distance(stay->first_seen_us, twin->first_seen_us, twin->first_seen_us) < TWINS_WITHIN_US)
+        Stay *earlier = g_hash_table_lookup(latest, stay->node);
+        gboolean twins = earlier && earlier->attempt == stay->attempt &&
+                         time_distance(stay->first_seen_us, earlier->first_seen_us, earlier->first_seen_us) <
+                             TWINS_WITHIN_US;
+        if (twins && uid_is_proven(earlier->uid)) {
             stay->attempt = NULL;
-        else
-            g_hash_table_insert(latest, stay->node, stay);
+            continue;
+        }
+        if (twins && uid_is_proven(stay->uid))
+            earlier->attempt = NULL;
+        g_hash_table_insert(latest, stay->node, stay);
     }
 }
 
@@ -234,17 +255,15 @@ void bind_stays(Binding *binding)
     if (binding->stays->len == 0)
         return;
     g_autoptr(GPtrArray) visits = g_ptr_array_new_with_free_func(visit_free);
+    g_autoptr(GHashTable) latest = g_hash_table_new(g_int64_hash, g_int64_equal);
+    guint told = binding->generations->len;
     for (guint i = 0; i < binding->stays->len; i++) {
         Stay *stay = &g_array_index(binding->stays, Stay, i);
         if (!stay_is_imported(stay) && !bind_to_known(binding, stay))
-            visit_add(find_visit(visits, stay), stay);
+            visit_add(find_visit(visits, latest, stay), stay);
     }
     for (guint i = visits->len; i-- > 0;) /* the latest takes the highest missing number */
-        bind_visit(binding, visits->pdata[i]);
+        bind_visit(binding, told, visits->pdata[i]);
     drop_twins(binding);
-    for (guint g = 0; g < binding->generations->len; g++) {
-        const Generation *generation = binding->generations->pdata[g];
-        for (guint i = 0; i < generation->attempts->len; i++)
-            fill_from_stays(binding, generation->attempts->pdata[i]);
-    }
+    fill_attempts(binding);
 }

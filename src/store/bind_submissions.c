@@ -34,7 +34,8 @@ static gint64 distance_to(const Generation *generation, const Spooled *spooled)
  */
 static gint64 remoteness(const Generation *generation, const Spooled *spooled)
 {
-    return MAX(distance_to(generation, spooled), uid_is_claim(generation->uid) ? ROUNDING_US + 1 : 0);
+    gboolean forgeable = generation->placeholder && !uid_is_proven(generation->uid);
+    return MAX(distance_to(generation, spooled), forgeable ? ROUNDING_US + 1 : 0);
 }
 
 static Generation *nearest_claimant(const Binding *binding, const Spooled *spooled, gboolean doubtful)

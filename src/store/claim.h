@@ -15,6 +15,20 @@ static inline gint64 uid_flip_claim(gint64 uid)
     return -2 - MIN(uid, G_MAXUINT32);
 }
 
+/* Makes a claim of any owner that the record names. Doing it again changes nothing. */
+static inline void record_doubt_owner(void *record)
+{
+    NodeTotalsRecord *totals = record;
+    if (totals->head.kind == RECORD_NODE_TOTALS && totals->uid >= -1)
+        totals->uid = totals->uid >= 0 ? uid_flip_claim(totals->uid) : UNKNOWN;
+}
+
+/* Whether it is a user's, on a word that is trusted. */
+static inline gboolean uid_is_proven(gint64 uid)
+{
+    return uid >= 0;
+}
+
 /* The uid, whether it is claimed or proven. */
 static inline gint64 uid_named(gint64 uid)
 {

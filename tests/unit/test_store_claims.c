@@ -67,6 +67,30 @@ TEST(a_stay_that_two_agents_saw_counts_once_and_one_that_follows_it_counts_too)
     assert_int_equal(count_jobs(fixture.store, &store_administrator), 1);
 }
 
+TEST(a_forged_stay_that_names_no_user_hides_no_script)
+{
+    for (const char *const *uid = TEXTS("-", "-1"); *uid; uid++) {
+        g_auto(StoreFixture) fixture = store_fixture_new();
+        g_autofree char *forged =
+            g_strconcat("node_totals job=7 node=b first_seen=1.5 time=80 uid=", *uid, NULL);
+        APPLY(fixture.store, SCRIPT, OWNED_BY_1, forged);
+        g_autoptr(Job) job = must_load(fixture.store, USER(1), "7", UNKNOWN);
+        assert_non_null(job->submission);
+    }
+}
+
+TEST(a_forged_stay_does_not_pass_for_the_twin_of_a_real_one)
+{
+    for (const char *const *uid = TEXTS("1", "-3"); *uid; uid++) {
+        g_auto(StoreFixture) fixture = store_fixture_new();
+        g_autofree char *real =
+            g_strconcat("node_totals job=7 node=a first_seen=10.001 time=80 cpu=9 uid=", *uid, NULL);
+        APPLY(fixture.store, OWNED_BY_1, "node_totals job=7 node=a first_seen=10 time=80 cpu=0 uid=-3", real);
+        g_autoptr(Job) job = must_load(fixture.store, USER(1), "7", UNKNOWN);
+        assert_int_equal(job->usage.cpu_us, 9 * SECOND_US);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -75,6 +99,8 @@ int main(void)
         cmocka_unit_test(a_claim_gives_no_owner_to_a_job_that_lacks_one),
         cmocka_unit_test(a_claim_keeps_its_stay_from_a_forged_log_line),
         cmocka_unit_test(a_stay_that_two_agents_saw_counts_once_and_one_that_follows_it_counts_too),
+        cmocka_unit_test(a_forged_stay_that_names_no_user_hides_no_script),
+        cmocka_unit_test(a_forged_stay_does_not_pass_for_the_twin_of_a_real_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
