@@ -237,6 +237,33 @@ TEST(damaged_samples_are_reported)
     }
 }
 
+static void assert_cut_to(RecordBatch *batch, guint kept)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_ptr_array_add(batch, record_from_text("node_totals " STAY " time=99 ended=99"));
+    must_apply(fixture.store, batch);
+    g_autoptr(Job) job = must_load(fixture.store, &store_administrator, "7", UNKNOWN);
+    assert_int_equal(job->samples->len, kept);
+    assert_int_equal(job->gaps->len, 1);
+    assert_string_equal(((GapRecord *)job->gaps->pdata[0])->cause, "samples-cut");
+}
+
+TEST(too_many_samples_in_an_hour_are_cut_with_a_gap_and_fail_no_batch)
+{
+    g_autoptr(RecordBatch) frequent = record_batch_new();
+    for (int i = 0; i < 17000; i++)
+        g_ptr_array_add(frequent, record_from_text("sample " STAY " time=%d.%03d cpu=1", i / 1000, i % 1000));
+    assert_cut_to(frequent, 16384);
+
+    g_autoptr(RecordBatch) large = record_batch_new();
+    for (char letter = 'a'; letter <= 'c'; letter++) {
+        SampleRecord *sample = record_from_text("sample " STAY " time=1 source=mount cpu=1");
+        sample->subject = g_strnfill(25000000, letter);
+        g_ptr_array_add(large, sample);
+    }
+    assert_cut_to(large, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -249,6 +276,7 @@ int main(void)
         cmocka_unit_test(a_question_past_its_deadline_fails_and_the_next_is_answered),
         cmocka_unit_test(a_deadline_stops_a_question_that_is_under_way),
         cmocka_unit_test(damaged_samples_are_reported),
+        cmocka_unit_test(too_many_samples_in_an_hour_are_cut_with_a_gap_and_fail_no_batch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

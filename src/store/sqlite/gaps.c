@@ -24,6 +24,23 @@ void gaps_put(Database *database, const GapRecord *gap)
                  VALUES(NUMBER(gap->head.time_us), NUMBER(loss_began(gap)), NUMBER(row)));
 }
 
+void gaps_put_of_stay(Database *database, gint64 stay, const char *cause, const char *detail)
+{
+    sqlite3_stmt *query = database_query(
+        database, "SELECT cluster, job, node, first_seen_us FROM stays WHERE id = ?", VALUES(NUMBER(stay)));
+    if (!database_next(database, query))
+        return;
+    auto_record GapRecord *gap = record_new(RECORD_GAP);
+    gap->head.cluster = g_strdup(column_text(query, 0));
+    gap->head.job = g_strdup(column_text(query, 1));
+    gap->head.node = g_strdup(column_text(query, 2));
+    gap->head.time_us = gap->head.first_seen_us = column_number(query, 3);
+    gap->cause = g_strdup(cause);
+    gap->detail = g_strdup(detail);
+    sqlite3_reset(query);
+    gaps_put(database, gap);
+}
+
 /* A silent node that has come back has sent totals since. */
 static const char of_stays[] =
     "JOIN stays s ON s.job = t.job AND s.cluster = t.cluster AND s.node = t.node"

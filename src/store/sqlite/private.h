@@ -43,6 +43,7 @@ void details_trim(Database *database, gint64 job);
 
 /* gaps.c */
 void gaps_put(Database *database, const GapRecord *gap);
+void gaps_put_of_stay(Database *database, gint64 stay, const char *cause, const char *detail);
 void gaps_load(Database *database, const Viewer *viewer, gint64 job, RecordBatch *batch);
 
 /* links.c. The one rule of who sees a link record, for a query whose first value is from links_viewer. */

@@ -4,6 +4,7 @@
 #include "base/compress.h"
 #include "base/units.h"
 #include "store/facts.h"
+#include "store/sqlite/private.h"
 #include "store/thinning.h"
 
 /* A stay is merged once its blocks span between one and two of these, so that stays that began together are
@@ -15,7 +16,9 @@
 #define SILENCE_US (3 * MERGE_SPAN_US)
 #define SILENT_STAYS_PER_BATCH 100
 
-#define MOST_CHUNK_BYTES (256 * MIB)
+/* Far beyond what an agent sends. They bound the memory of a merge. */
+#define MOST_CHUNK_BYTES (64 * MIB) /* with a Piece for each series */
+#define MOST_ROWS 16384             /* of one series in a chunk */
 
 /* A row of block_chains. */
 typedef struct {
@@ -90,11 +93,15 @@ void piece_set_add_chunk(PieceSet *set, Database *database, sqlite3_stmt *query,
               decompress_bytes(data, sqlite3_column_bytes(query, column), MOST_CHUNK_BYTES, NULL));
 }
 
-/* Leaves one piece for each series, thinned unless the interval is 0. */
-static GBytes *pack_chunk(Database *database, GArray *pieces, gint64 interval_us, gint64 *last_us)
+/* Leaves one piece for each series, thinned unless the interval is 0. Too much is cut and not refused, since
+ * any later batch may be the one to merge this stay. */
+static GBytes *pack_chunk(Database *database, gint64 stay, GArray *pieces, gint64 interval_us,
+                          gint64 *last_us)
 {
     g_autoptr(GString) packed = g_string_new(NULL);
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(SampleRow));
+    gsize room = MOST_CHUNK_BYTES;
+    gboolean cut = FALSE;
     pieces_sort(pieces);
     for (guint first = 0, count; !database->error && first < pieces->len; first += count) {
         const Piece *run = &g_array_index(pieces, Piece, first);
@@ -105,12 +112,19 @@ static GBytes *pack_chunk(Database *database, GArray *pieces, gint64 interval_us
             rows_thin(rows, interval_us);
         Series series = run->series;
         series.rows = (SampleRow *)rows->data;
-        series.count = rows->len;
+        series.count = MIN(rows->len, MOST_ROWS);
+        gsize before = packed->len;
         piece_append(packed, &series);
+        gsize cost = packed->len - before + sizeof(Piece);
+        cut |= cost > room || rows->len > MOST_ROWS;
+        if (cost > room)
+            g_string_truncate(packed, before);
+        else
+            room -= cost;
         *last_us = MAX(*last_us, series.rows[series.count - 1].time_us);
     }
-    if (packed->len > MOST_CHUNK_BYTES)
-        database_fail(database, ERROR_INVALID, "cannot keep over 256 MiB of samples for an hour of one stay");
+    if (cut)
+        gaps_put_of_stay(database, stay, "samples-cut", "too many samples in one hour on this node");
     return compress_bytes(packed->str, packed->len);
 }
 
@@ -132,7 +146,7 @@ static void merge_into_chunk(Database *database, gint64 stay, const Piece *piece
     sqlite3_reset(query);
 
     g_autoptr(GBytes) chunk =
-        pack_chunk(database, g_array_append_vals(set.pieces, pieces, count), 0, &last_us);
+        pack_chunk(database, stay, g_array_append_vals(set.pieces, pieces, count), 0, &last_us);
     database_run(
         database,
         id != UNKNOWN
@@ -145,12 +159,13 @@ void samples_thin(Database *database, gint64 chunk, gint64 interval_us)
 {
     g_auto(PieceSet) set = piece_set_new();
     sqlite3_stmt *query =
-        database_query(database, "SELECT data FROM chunks WHERE id = ?", VALUES(NUMBER(chunk)));
-    if (database_next(database, query))
+        database_query(database, "SELECT data, stay FROM chunks WHERE id = ?", VALUES(NUMBER(chunk)));
+    gint64 stay = database_next(database, query) ? column_number(query, 1) : UNKNOWN;
+    if (stay != UNKNOWN)
         piece_set_add_chunk(&set, database, query, 0);
     sqlite3_reset(query);
     gint64 last_us = UNKNOWN;
-    g_autoptr(GBytes) packed = pack_chunk(database, set.pieces, interval_us, &last_us);
+    g_autoptr(GBytes) packed = pack_chunk(database, stay, set.pieces, interval_us, &last_us);
     database_run(database, "UPDATE chunks SET thinned = 1, data = ? WHERE id = ?",
                  VALUES(BYTES(packed), NUMBER(chunk)));
 }
