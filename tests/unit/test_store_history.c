@@ -15,8 +15,10 @@ static const char *pick(GRand *random, const char *const *choices)
 /* Few values, so that keys collide, times tie, and every rule of binding meets the others. */
 static void *chaotic_record(GRand *random)
 {
-    const char *kind = PICK(random, "submission", "job_state", "job_state", "node_totals", "node_totals",
-                            "executable", "process", "environment", "sample", "gap cause=1");
+    const char *kind =
+        PICK(random, "submission", "job_state", "job_state", "node_totals", "node_totals", "gap cause=1");
+    if (g_rand_boolean(random))
+        kind = record_schema(g_rand_int_range(random, 0, RECORD_FOREIGN))->name;
     Record *record = record_from_text("%s job=%s", kind, PICK(random, "1", "2", "3"));
     const gint64 times[] = {0, 1, 60, 200, 500, 5000, 900000, G_MAXINT64 / SECOND_US};
     for (const Field *field = record_schema(record->kind)->fields + 2; field->name; field++) {
@@ -46,8 +48,8 @@ static char *dump_store(Store *store)
     g_autoptr(GArray) ids = find_jobs(store->database, &store_administrator, &filter);
     GString *out = g_string_new(NULL);
     for (guint i = 0; i < ids->len; i++) {
-        g_autoptr(Job) job =
-            load_job(store->database, &store_administrator, g_array_index(ids, gint64, i), ALL_PARTS);
+        g_autoptr(Job) job = load_job(store->database, &store_administrator, g_array_index(ids, gint64, i),
+                                      ALL_PARTS | JOB_PART_FILES);
         job_dump(job, out);
     }
     assert_true(database_end(store->database, NULL));
@@ -91,6 +93,28 @@ TEST(repeats_and_disorder_change_no_answer)
                                           " (SELECT 1 FROM jobs j WHERE j.id = bound_to AND j.job = s.job "
                                           "AND coalesce(j.uid = s.uid, 1))"),
                          0);
+    }
+}
+
+/* Anyone with a token can send these. A batch that failed would be offered again for ever. */
+TEST(no_number_however_absurd_fails_a_batch)
+{
+    const gint64 absurd[] = {G_MAXINT64, G_MAXINT64 - 1, G_MININT64 + 1, -1, -3, UNKNOWN};
+    for (guint32 seed = 0; seed < 40; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        g_autoptr(RecordBatch) records = record_batch_new();
+        for (guint i = 0; i < 200; i++) {
+            Record *record = chaotic_record(random);
+            for (const Field *field = record_schema(record->kind)->fields; field->name; field++) {
+                if (field->type == FIELD_INTEGER && g_rand_int_range(random, 0, 4) == 0)
+                    FIELD_NUMBER(record, field) = absurd[g_rand_int_range(random, 0, G_N_ELEMENTS(absurd))];
+            }
+            g_ptr_array_add(records, record);
+        }
+        g_auto(StoreFixture) disordered = quick_store();
+        must_apply_disordered(disordered.store, records, random, 20);
+        g_autofree char *found = dump_store(disordered.store);
+        assert_contains(found, "job_state");
     }
 }
 
@@ -153,6 +177,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(repeats_and_disorder_change_no_answer),
+        cmocka_unit_test(no_number_however_absurd_fails_a_batch),
         cmocka_unit_test(at_no_moment_does_a_user_see_another_users_parts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

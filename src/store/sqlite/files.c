@@ -66,7 +66,8 @@ static const Kept kept_calls = {
 gboolean files_put(Database *database, gint64 stay, const Record *record)
 {
     Table table = record->kind == RECORD_FILE ? TABLE_FILES : TABLE_FAILED_CALLS;
-    return table_put(database, table, record, VALUES(NUMBER(stay)));
+    Values of_stay = VALUES(NUMBER(stay));
+    return !table_renew(database, table, record, of_stay) && table_put(database, table, record, of_stay);
 }
 
 static void trim(Database *database, gint64 job, const Kept *kept)

@@ -271,11 +271,15 @@ gboolean table_put(Database *database, Table table, const void *record, Values e
     return TRUE;
 }
 
-gboolean table_advance(Database *database, Table table, const void *record, Values extras)
+gboolean table_renew(Database *database, Table table, const void *record, Values extras)
 {
     Value items[MAX_COLUMNS];
     database_run(database, statements_of(table)->advance->str,
                  values_of(database, table, UNKNOWN, record, extras, items));
-    return (!database->error && sqlite3_changes(database->handle) > 0) ||
-           table_put(database, table, record, extras);
+    return !database->error && sqlite3_changes(database->handle) > 0;
+}
+
+gboolean table_advance(Database *database, Table table, const void *record, Values extras)
+{
+    return table_renew(database, table, record, extras) || table_put(database, table, record, extras);
 }

@@ -56,3 +56,6 @@ gboolean table_put(Database *database, Table table, const void *record, Values e
 
 /* The same for running totals: quicker where the key has an older row, and slower where it has none. */
 gboolean table_advance(Database *database, Table table, const void *record, Values extras);
+
+/* The quick half of that: it writes only over an older row. */
+gboolean table_renew(Database *database, Table table, const void *record, Values extras);
