@@ -9,9 +9,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "journal/lines.h"
+#include "store/claim.h"
 
-/* zstd skips what starts with this number and a size, so `zstd -dc` prints a segment's records. */
+/* zstd skips what starts with either number and a size, so `zstd -dc` prints a segment's records. */
 #define MAGIC 0x184D2A5A
+#define DOUBTED_MAGIC 0x184D2A5B
 #define MAX_TEXT_BYTES GIB
 
 /* Little-endian. */
@@ -69,19 +71,19 @@ static void append_tally(GString *out, const RecordBatch *records)
 GBytes *frame_encode(const RecordBatch *records, guint64 sequence)
 {
     g_autoptr(GBytes) payload = lines_compress(records, MAX_TEXT_BYTES);
-    return payload ? frame_wrap(records, payload, sequence) : NULL;
+    return payload ? frame_wrap(records, &(SentLines){payload}, sequence) : NULL;
 }
 
-GBytes *frame_wrap(const RecordBatch *records, GBytes *payload, guint64 sequence)
+GBytes *frame_wrap(const RecordBatch *records, const SentLines *lines, guint64 sequence)
 {
     gsize payload_bytes;
-    const char *payload_data = g_bytes_get_data(payload, &payload_bytes);
+    const char *payload_data = g_bytes_get_data(lines->frame, &payload_bytes);
 
     GString *out = g_string_set_size(g_string_new(NULL), sizeof(Header));
     append_tally(out, records);
     gsize tally_bytes = out->len - sizeof(Header);
     Header header = {
-        .magic = GUINT32_TO_LE(MAGIC),
+        .magic = GUINT32_TO_LE(lines->doubted ? DOUBTED_MAGIC : MAGIC),
         .skipped_bytes = GUINT32_TO_LE(SKIPPED_HEADER_BYTES + tally_bytes),
         .sequence = GUINT64_TO_LE(sequence),
         .payload_bytes = GUINT32_TO_LE(payload_bytes),
@@ -118,7 +120,8 @@ static gboolean parse_header(const void *data, gint64 offset, Frame *frame)
 {
     Header header;
     memcpy(&header, data, sizeof header);
-    if (GUINT32_FROM_LE(header.magic) != MAGIC ||
+    guint32 magic = GUINT32_FROM_LE(header.magic);
+    if ((magic != MAGIC && magic != DOUBTED_MAGIC) ||
         GUINT32_FROM_LE(header.skipped_bytes) < SKIPPED_HEADER_BYTES ||
         GUINT32_FROM_LE(header.checksum) != checksum(&header, offsetof(Header, checksum)))
         return FALSE;
@@ -129,6 +132,7 @@ static gboolean parse_header(const void *data, gint64 offset, Frame *frame)
         .payload = payload,
         .end = payload + GUINT32_FROM_LE(header.payload_bytes),
         .tally_checksum = GUINT32_FROM_LE(header.tally_checksum),
+        .doubted = magic == DOUBTED_MAGIC,
     };
     return TRUE;
 }
@@ -171,7 +175,10 @@ RecordBatch *frame_decode(const FrameFile *file, const Frame *frame)
 {
     g_autoptr(GBytes) payload =
         frame->state == FRAME_WHOLE ? read_span(file, frame->payload, frame->end) : NULL;
-    return payload ? lines_decompress(payload, MAX_TEXT_BYTES) : NULL;
+    RecordBatch *records = payload ? lines_decompress(payload, MAX_TEXT_BYTES) : NULL;
+    for (guint i = 0; records && frame->doubted && i < records->len; i++)
+        record_doubt_owner(records->pdata[i]);
+    return records;
 }
 
 static GBytes *read_tally(const FrameFile *file, const Frame *frame)

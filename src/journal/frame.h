@@ -2,6 +2,7 @@
  * docs/journal.md has the layout. */
 #pragma once
 
+#include "journal/journal.h"
 #include "journal/losses.h"
 
 typedef enum {
@@ -19,6 +20,7 @@ typedef struct {
     gint64 payload;
     gint64 end;
     guint32 tally_checksum;
+    gboolean doubted; /* as in SentLines */
 } Frame;
 
 /* The part of a segment file that holds frames. All their numbers are below `end_sequence`. */
@@ -32,7 +34,7 @@ typedef struct {
 GBytes *frame_encode(const RecordBatch *records, guint64 sequence);
 
 /* The same around lines that are compressed already. */
-GBytes *frame_wrap(const RecordBatch *records, GBytes *payload, guint64 sequence);
+GBytes *frame_wrap(const RecordBatch *records, const SentLines *lines, guint64 sequence);
 
 /* A copy with another number. */
 GBytes *frame_renumber(GBytes *frame, guint64 sequence);

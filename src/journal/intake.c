@@ -42,7 +42,7 @@ Intake *intake_new(Segments *segments, GMutex *write_lock, void (*written)(void 
     return intake;
 }
 
-static Receipt *receipt_new(RecordBatch *batch, GBytes *lines, JournalDone *done, void *context)
+static Receipt *receipt_new(RecordBatch *batch, const SentLines *lines, JournalDone *done, void *context)
 {
     Receipt *receipt = g_new(Receipt, 1);
     *receipt = (Receipt){record_batch_new(), lines ? frame_wrap(batch, lines, 0) : NULL,
@@ -111,7 +111,7 @@ static void keep_error(void *place, const GError *error)
     *(GError **)place = error ? g_error_copy(error) : NULL;
 }
 
-gboolean intake_append(Intake *intake, RecordBatch *batch, GBytes *lines, GError **error)
+gboolean intake_append(Intake *intake, RecordBatch *batch, const SentLines *lines, GError **error)
 {
     GError *failure = NULL;
     Receipt *receipt = receipt_new(batch, lines, keep_error, &failure);
@@ -147,7 +147,8 @@ static gpointer run_flusher(gpointer data)
     return NULL;
 }
 
-void intake_submit(Intake *intake, RecordBatch *batch, GBytes *lines, JournalDone *done, void *context)
+void intake_submit(Intake *intake, RecordBatch *batch, const SentLines *lines, JournalDone *done,
+                   void *context)
 {
     Receipt *receipt = receipt_new(batch, lines, done, context);
     g_mutex_lock(&intake->lock);

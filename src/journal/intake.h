@@ -13,5 +13,6 @@ Intake *intake_new(Segments *segments, GMutex *write_lock, void (*written)(void 
 void intake_free(Intake *intake);
 
 /* Both are as journal_receive, for records that are redacted already. The first waits. */
-gboolean intake_append(Intake *intake, RecordBatch *batch, GBytes *lines, GError **error);
-void intake_submit(Intake *intake, RecordBatch *batch, GBytes *lines, JournalDone *done, void *context);
+gboolean intake_append(Intake *intake, RecordBatch *batch, const SentLines *lines, GError **error);
+void intake_submit(Intake *intake, RecordBatch *batch, const SentLines *lines, JournalDone *done,
+                   void *context);

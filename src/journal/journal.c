@@ -184,12 +184,12 @@ static gboolean redact_batch(Journal *journal, RecordBatch *batch)
 }
 
 /* Returns the lines if they can still stand for the batch. */
-static GBytes *redact_received(Journal *journal, RecordBatch *batch, GBytes *lines)
+static const SentLines *redact_received(Journal *journal, RecordBatch *batch, const SentLines *lines)
 {
-    return !redact_batch(journal, batch) && lines && lines_are_checked(lines) ? lines : NULL;
+    return !redact_batch(journal, batch) && lines && lines_are_checked(lines->frame) ? lines : NULL;
 }
 
-gboolean journal_receive(Journal *journal, RecordBatch *batch, GBytes *lines, GError **error)
+gboolean journal_receive(Journal *journal, RecordBatch *batch, const SentLines *lines, GError **error)
 {
     if (batch->len == 0)
         return TRUE;
@@ -199,7 +199,7 @@ gboolean journal_receive(Journal *journal, RecordBatch *batch, GBytes *lines, GE
     return TRUE;
 }
 
-void journal_receive_later(Journal *journal, RecordBatch *batch, GBytes *lines, JournalDone *done,
+void journal_receive_later(Journal *journal, RecordBatch *batch, const SentLines *lines, JournalDone *done,
                            void *context)
 {
     if (batch->len == 0)

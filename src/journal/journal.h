@@ -41,15 +41,20 @@ void journal_start(Journal *journal);
  */
 RecordOutput journal_output(Journal *journal);
 
-/* Like `append`, for a batch that another program sent. `lines` is NULL, or the zstd frame that exactly these
- * records were decoded from, which then need not be encoded again. */
-gboolean journal_receive(Journal *journal, RecordBatch *batch, GBytes *lines, GError **error);
+/* The zstd frame that exactly a batch's records were decoded from, so that they need not be encoded again. */
+typedef struct {
+    GBytes *frame;
+    gboolean doubted; /* the records have been through record_doubt_owner since */
+} SentLines;
+
+/* Like `append`, for a batch that another program sent. `lines` may be NULL. */
+gboolean journal_receive(Journal *journal, RecordBatch *batch, const SentLines *lines, GError **error);
 
 /* The same without waiting. `done` is called once, with NULL if the records are on disk: from any thread,
  * perhaps before this returns, and at the latest by journal_close. It must be quick, and not use the journal.
  */
 typedef void JournalDone(void *context, const GError *error);
-void journal_receive_later(Journal *journal, RecordBatch *batch, GBytes *lines, JournalDone *done,
+void journal_receive_later(Journal *journal, RecordBatch *batch, const SentLines *lines, JournalDone *done,
                            void *context);
 
 typedef struct {

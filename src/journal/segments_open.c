@@ -211,7 +211,7 @@ Segments *segments_open(const char *directory, gint64 max_bytes, GError **error)
         .directory = -1,
         .format_file = -1,
         .max_bytes = max_bytes,
-        .segment_bytes = CLAMP(max_bytes / 256, 4 * KIB, 16 * MIB),
+        .segment_bytes = CLAMP(max_bytes / 256, 4 * KIB, 2 * MIB),
         .readers = g_ptr_array_new(),
         .next_sequence = 1,
     };

@@ -3,8 +3,12 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/units.h"
 
 #define SINK_PREFIX "sink."
+
+/* Some minutes of the largest cluster's records. */
+#define SERVER_JOURNAL_BYTES (2 * GIB)
 
 static gboolean is_own_store(const SinkType *type, const SinkSettings *settings)
 {
@@ -106,6 +110,13 @@ static gboolean add_sinks(Journal *journal, const PipelineSettings *settings, GE
     return !needs_store || add_implied(journal, settings, &store_sink, error);
 }
 
+gint64 pipeline_journal_bytes(const Config *config, PipelineRole role)
+{
+    g_autofree char *set = config_place(config, "journal", "max_size");
+    return role == PIPELINE_SERVER && !set ? SERVER_JOURNAL_BYTES
+                                           : config_number(config, "journal", "max_size");
+}
+
 gboolean pipeline_open(Pipeline *pipeline, const PipelineSettings *settings, GError **error)
 {
     *pipeline = (Pipeline){.filter = filter_new(settings->config, error)};
@@ -113,7 +124,7 @@ gboolean pipeline_open(Pipeline *pipeline, const PipelineSettings *settings, GEr
         return FALSE;
     pipeline->redactor = redactor_new(settings->config);
     pipeline->journal =
-        journal_open(settings->journal_directory, config_number(settings->config, "journal", "max_size"),
+        journal_open(settings->journal_directory, pipeline_journal_bytes(settings->config, settings->role),
                      pipeline->redactor, error);
     if (!pipeline->journal || !add_sinks(pipeline->journal, settings, error)) {
         pipeline_close(pipeline, 0, NULL);

@@ -35,3 +35,6 @@ const char *pipeline_server_url(const PipelineSettings *settings);
 
 /* Fails as journal_close does. Does nothing to a pipeline that is zeroed or closed. */
 gboolean pipeline_close(Pipeline *pipeline, gint64 timeout_us, GError **error);
+
+/* `max_size` in [journal], whose default is larger for a server. */
+gint64 pipeline_journal_bytes(const Config *config, PipelineRole role);

@@ -8,6 +8,14 @@
 /* Of arrays and objects in a line, its own object included. */
 #define WIRE_MAX_DEPTH 16
 
+typedef struct {
+    gint64 depth;  /* the deepest nesting */
+    gint64 values; /* commas and opening brackets, of which decoding may make up to 250 bytes each */
+} WireShape;
+
+/* For any text, and without memory. */
+WireShape wire_measure(const char *line, gsize length);
+
 /* Appends one line, with its newline. */
 void wire_encode(const void *record, GString *out);
 

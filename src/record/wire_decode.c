@@ -61,24 +61,29 @@ static void *read_foreign(const json_t *object, const char *line, gsize length)
     return record;
 }
 
-static gboolean is_too_deep(const char *line, gsize length)
+WireShape wire_measure(const char *line, gsize length)
 {
+    WireShape shape = {0};
     gboolean quoted = FALSE;
     gint64 depth = 0;
-    for (gsize i = 0; i < length && depth <= WIRE_MAX_DEPTH; i++) {
-        if (line[i] == '"')
+    for (gsize i = 0; i < length; i++) {
+        if (line[i] == '"') {
             quoted = !quoted;
-        else if (quoted)
+        } else if (quoted) {
             i += line[i] == '\\';
-        else
-            depth += (line[i] == '[' || line[i] == '{') - (line[i] == ']' || line[i] == '}');
+        } else {
+            gboolean opens = line[i] == '[' || line[i] == '{';
+            depth += opens - (line[i] == ']' || line[i] == '}');
+            shape.depth = MAX(shape.depth, depth);
+            shape.values += opens || line[i] == ',';
+        }
     }
-    return depth > WIRE_MAX_DEPTH;
+    return shape;
 }
 
 void *wire_decode_any(const char *line, gsize length, GError **error)
 {
-    if (is_too_deep(line, length)) {
+    if (wire_measure(line, length).depth > WIRE_MAX_DEPTH) {
         fail(error, ERROR_INVALID, "not a record: it is nested more than %d deep", WIRE_MAX_DEPTH);
         return NULL;
     }

@@ -7,6 +7,11 @@
 #include "record/wire.h"
 #include "store/claim.h"
 
+/* A small body could otherwise grow to gigabytes as it is decoded. */
+enum {
+    MOST_VALUES_IN_LINE = 500000
+};
+
 static gboolean check_lines(const char *text, gsize size, Refusal *refusal, GError **error)
 {
     const char *end = text + size;
@@ -16,7 +21,13 @@ static gboolean check_lines(const char *text, gsize size, Refusal *refusal, GErr
             *refusal = REFUSAL_TOO_LARGE;
             return fail(error, ERROR_INVALID, "there are over %d lines (send fewer at once)", MOST_RECORDS);
         }
-        text = newline ? newline + 1 : end;
+        gsize length = (newline ? newline + 1 : end) - text;
+        if (length > MOST_VALUES_IN_LINE && wire_measure(text, length).values > MOST_VALUES_IN_LINE) {
+            *refusal = REFUSAL_TOO_LARGE;
+            return fail(error, ERROR_INVALID, "line %u has over %d values (shorten its lists)", number,
+                        MOST_VALUES_IN_LINE);
+        }
+        text += length;
     }
     return TRUE;
 }
@@ -54,9 +65,11 @@ static gboolean check_right(const Grant *grant, const Record *record, Refusal *r
         (record->cluster ? g_str_equal(grant->cluster, record->cluster) : record->kind != RECORD_FOREIGN))
         return TRUE;
     *refusal = REFUSAL_FORBIDDEN;
-    return fail(error, ERROR_FAILED,
-                "this token writes only the cluster %s, not %.64s (give this host that cluster's token)",
-                grant->cluster, record->cluster ? record->cluster : "none");
+    return fail(
+        error, ERROR_FAILED,
+        "this token writes only the cluster %s, not %.64s (give this host that cluster's token, or one "
+        "with no cluster if it records two, such as jobs and logins)",
+        grant->cluster, record->cluster ? record->cluster : "none");
 }
 
 static GBytes *unpack(const Admission *admission, const GString *body, Refusal *refusal, GError **error)
@@ -102,12 +115,10 @@ RecordBatch *admission_read(const Admission *admission, const GString *body, Ref
 gboolean admission_limit(const Grant *grant, void *record)
 {
     Record *head = record;
-    NodeTotalsRecord *totals = record;
     gboolean unplaced = grant->cluster && !head->cluster;
-    gboolean names_owner = grant->role == ROLE_NODE && head->kind == RECORD_NODE_TOTALS && totals->uid >= 0;
     if (unplaced)
         head->cluster = g_strdup(grant->cluster);
-    if (names_owner)
-        totals->uid = uid_flip_claim(totals->uid);
-    return unplaced || names_owner;
+    if (grant->role == ROLE_NODE)
+        record_doubt_owner(record);
+    return unplaced;
 }

@@ -140,8 +140,19 @@ static void on_written(void *context, const GError *error)
         acknowledge(parcel->reception->server, parcel->exchange, parcel->received);
 }
 
-/* The additions go first, so that a job has its gaps by the time that it has its last totals. */
-static void filter_parcel(Reception *reception, Parcel *parcel)
+static gboolean has_all_of(const RecordBatch *kept, const RecordBatch *given)
+{
+    g_autoptr(GHashTable) left = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < given->len; i++)
+        g_hash_table_add(left, given->pdata[i]);
+    for (guint i = 0; i < kept->len; i++)
+        g_hash_table_remove(left, kept->pdata[i]);
+    return g_hash_table_size(left) == 0;
+}
+
+/* The additions go first, so that a job has its gaps by the time that it has its last totals. Returns whether
+ * the parcel still has just the records that came. */
+static gboolean filter_parcel(Reception *reception, Parcel *parcel)
 {
     g_autoptr(RecordBatch) given = parcel->records;
     g_autoptr(RecordBatch) kept = record_batch_new();
@@ -153,6 +164,7 @@ static void filter_parcel(Reception *reception, Parcel *parcel)
     parcel->added = parcel->records->len;
     for (guint i = 0; i < kept->len; i++)
         g_ptr_array_add(parcel->records, record_ref(kept->pdata[i]));
+    return parcel->records->len == given->len && has_all_of(kept, given);
 }
 
 static void await_room(Reception *reception, gsize bytes)
@@ -171,9 +183,7 @@ static void pass_on(Reception *reception, Exchange *exchange, const Admission *a
     Parcel *parcel = g_new(Parcel, 1);
     *parcel = (Parcel){reception, exchange, records->len, .records = records};
     vigil_note_records(reception->server->vigil, records);
-    if (reception->filters)
-        filter_parcel(reception, parcel);
-    gboolean as_sent = admission->compressed && !reception->filters;
+    gboolean as_sent = (!reception->filters || filter_parcel(reception, parcel)) && admission->compressed;
     for (guint i = parcel->added; i < parcel->records->len; i++) {
         as_sent &= !admission_limit(&admission->grant, parcel->records->pdata[i]);
         parcel->bytes += record_size(parcel->records->pdata[i]);
@@ -181,8 +191,10 @@ static void pass_on(Reception *reception, Exchange *exchange, const Admission *a
     await_room(reception, parcel->bytes);
     const GString *body = exchange_body(exchange);
     g_autoptr(GBytes) frame = as_sent ? g_bytes_new(body->str, body->len) : NULL;
+    SentLines lines = {frame, admission->grant.role == ROLE_NODE};
     g_autoptr(RecordBatch) held = g_ptr_array_ref(parcel->records);
-    journal_receive_later(reception->server->pipeline.journal, held, frame, on_written, parcel);
+    journal_receive_later(reception->server->pipeline.journal, held, as_sent ? &lines : NULL, on_written,
+                          parcel);
 }
 
 static gboolean find_grant(Reception *reception, Exchange *exchange, Grant *grant)
@@ -254,7 +266,7 @@ void reception_handle(void *server, Exchange *exchange)
 static gint64 largest_batch(const Config *config)
 {
     gint64 most_bytes = MIN(config_number(config, "server", "max_decompressed_size"), GIB);
-    return MIN(most_bytes, config_number(config, "journal", "max_size") / 2);
+    return MIN(most_bytes, pipeline_journal_bytes(config, PIPELINE_SERVER) / 2);
 }
 
 Reception *reception_new(Server *server)

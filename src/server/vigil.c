@@ -1,14 +1,19 @@
 #include "server/vigil.h"
 
 #include "base/log.h"
+#include "base/units.h"
 #include "filter/omissions.h"
 #include "store/open_stays.h"
+
+/* In one sweep. The rest wait for the next. */
+#define MOST_CLOSED_BYTES (32 * MIB)
 
 struct Vigil {
     char *data_directory;
     gint64 silent_after_us;
     RecordOutput output;
     LogFault fault;
+    GHashTable *stored; /* from the hash of an open stay's latest totals to when a sweep first saw them */
 
     GMutex lock;
     GHashTable *heard; /* from a stay's hash to when its totals last came, on the monotonic clock */
@@ -18,7 +23,11 @@ struct Vigil {
 Vigil *vigil_new(const char *data_directory, gint64 silent_after_us, RecordOutput output)
 {
     Vigil *vigil = g_new(Vigil, 1);
-    *vigil = (Vigil){g_strdup(data_directory), silent_after_us, output, .heard = g_hash_table_new(NULL, NULL),
+    *vigil = (Vigil){g_strdup(data_directory),
+                     silent_after_us,
+                     output,
+                     .stored = g_hash_table_new(NULL, NULL),
+                     .heard = g_hash_table_new(NULL, NULL),
                      .listening_since_us = g_get_monotonic_time()};
     g_mutex_init(&vigil->lock);
     return vigil;
@@ -27,6 +36,7 @@ Vigil *vigil_new(const char *data_directory, gint64 silent_after_us, RecordOutpu
 void vigil_free(Vigil *vigil)
 {
     g_hash_table_unref(vigil->heard);
+    g_hash_table_unref(vigil->stored);
     g_mutex_clear(&vigil->lock);
     g_free(vigil->data_directory);
     g_free(vigil);
@@ -87,26 +97,53 @@ static void add_closing(RecordBatch *closings, const NodeTotalsRecord *last)
     g_ptr_array_add(closings, totals);
 }
 
+typedef struct {
+    Vigil *vigil;
+    GHashTable *earlier; /* the last sweep's `stored` */
+    gint64 now_us;
+    gboolean listened;
+    gsize bytes;
+} Sweep;
+
+/* Another program may write to the store too. Its stays are never heard here, but their totals move on. */
+static gboolean is_silent(void *context, const NodeTotalsRecord *latest)
+{
+    Sweep *sweep = context;
+    Vigil *vigil = sweep->vigil;
+    void *key = key_of(&latest->head),
+         *report = GSIZE_TO_POINTER(GPOINTER_TO_SIZE(key) + latest->head.time_us);
+    void *since_us = g_hash_table_lookup(sweep->earlier, report);
+    if (!since_us)
+        since_us = GSIZE_TO_POINTER(sweep->now_us);
+    g_hash_table_insert(vigil->stored, report, since_us);
+    g_mutex_lock(&vigil->lock);
+    gboolean heard = g_hash_table_contains(vigil->heard, key);
+    g_mutex_unlock(&vigil->lock);
+    if (heard || !sweep->listened || sweep->bytes > MOST_CLOSED_BYTES ||
+        sweep->now_us - (gint64)GPOINTER_TO_SIZE(since_us) < vigil->silent_after_us)
+        return FALSE;
+    sweep->bytes += record_size(latest);
+    return TRUE;
+}
+
 static gboolean close_silent(Vigil *vigil, GError **error)
 {
+    g_autoptr(GHashTable) earlier = vigil->stored;
+    vigil->stored = g_hash_table_new(NULL, NULL);
+    Sweep sweep = {vigil, earlier, g_get_monotonic_time(), forget_silent(vigil)};
     g_autoptr(Store) store = store_open(vigil->data_directory, STORE_READ, error);
-    g_autoptr(RecordBatch) open = store ? store_open_stays(store, error) : NULL;
-    if (!open)
+    g_autoptr(RecordBatch) silent = store ? store_pick_open_stays(store, is_silent, &sweep, error) : NULL;
+    if (!silent)
         return FALSE;
     g_autoptr(RecordBatch) closings = record_batch_new();
-    for (guint i = 0; i < open->len; i++) {
-        g_mutex_lock(&vigil->lock);
-        gboolean heard = g_hash_table_contains(vigil->heard, key_of(open->pdata[i]));
-        g_mutex_unlock(&vigil->lock);
-        if (!heard)
-            add_closing(closings, open->pdata[i]);
-    }
+    for (guint i = 0; i < silent->len; i++)
+        add_closing(closings, silent->pdata[i]);
     return vigil->output.append(vigil->output.context, closings, error);
 }
 
 void vigil_sweep(Vigil *vigil)
 {
     g_autoptr(GError) error = NULL;
-    if (forget_silent(vigil) && !close_silent(vigil, &error))
+    if (!close_silent(vigil, &error))
         log_fault(&vigil->fault, "the jobs of silent nodes stay open for now: %s", error->message);
 }

@@ -8,3 +8,7 @@
 
 /* The latest NodeTotalsRecord of each, whoever owns it. */
 RecordBatch *store_open_stays(Store *store, GError **error);
+
+/* The same, but only those that `wanted` picks, so that the others take no memory. */
+typedef gboolean StayTest(void *context, const NodeTotalsRecord *latest);
+RecordBatch *store_pick_open_stays(Store *store, StayTest *wanted, void *context, GError **error);

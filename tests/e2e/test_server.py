@@ -155,6 +155,19 @@ def test_a_node_token_writes_no_submission_or_owner(server):
     assert server.store.wait(10, lambda shown: shown["hosts"], "to have its stay")["uid"] is None
 
 
+def test_a_nodes_frame_is_kept_as_it_came_and_proves_no_owner_after_a_restart(tmp_path):
+    stay = wire(node_records(1, START, uid=666))
+    frame = run("zstd", "-c", f"--stream-size={len(stay)}", input=stay, text=False).stdout
+    with Server(tmp_path / "data", "[filter.idle]\naction = skip\npath = ^/nowhere/\n") as server:
+        with closing(sqlite3.connect(tmp_path / "data" / "store.sqlite", isolation_level=None)) as obstacle:
+            obstacle.execute("BEGIN IMMEDIATE")
+            assert server.request(RECORDS, frame, NODE_TOKEN, ZSTD).status == 200
+            server.stop(signal.SIGKILL)
+        assert any(frame in path.read_bytes() for path in tmp_path.glob("data/journal/*.zst"))
+        server.start()
+        assert server.store.wait(1, lambda shown: shown["hosts"], "to have its stay")["uid"] is None
+
+
 def test_one_server_holds_several_clusters_and_a_token_can_be_bound_to_one(server):
     assert server.post(whole_job(11, START, cluster="west"), EAST_TOKEN).refusal == (403, "forbidden")
     assert server.post(whole_job(11, START, cluster="east", uid=1), EAST_TOKEN).status == 200
@@ -264,6 +277,33 @@ def test_filters_and_further_sinks_work_on_a_stream_of_many_nodes(tmp_path):
     assert len(other["executables"]) == 2 and gap_causes(other) == {"variables-filtered"}
     assert "NOISE" not in server.store.ask("env", 1)
     assert Store(tmp_path / "copy").ask("show", 1) == filtered
+
+
+def test_a_small_body_that_would_fill_the_memory_is_refused(tmp_path):
+    swarm = b'{"v":1,"kind":"gap","later":[' + b"{}," * 1_000_000 + b"{}]}"
+    with Server(tmp_path / "data") as server:
+        answer = server.request(RECORDS, compress(swarm), NODE_TOKEN, ZSTD)
+        assert answer.refusal == (413, "too-large") and "values" in answer.message
+        assert server.post(scheduler_records(1, START, script="{}," * 1_000_000)).status == 200
+
+
+def test_a_stay_that_another_program_keeps_up_in_the_store_is_not_closed(tmp_path):
+    totals = next(r for r in node_records(2, START, "alive", ended=False) if r["kind"] == "node_totals")
+    beside = f"[sink.shared]\ntype = store\npath = {tmp_path}/data\n"
+    with Server(tmp_path / "data", "[server]\nsilent_after = 2s\n[sample]\ninterval = 1s\n") as server:
+        with Server(tmp_path / "other", beside) as other:
+
+            def dead_one_is_closed():
+                other.post([{**totals, "time_us": now_us()}])
+                return server.store.ask("show", 1)["ended"]
+
+            other.post([totals])
+            server.store.wait(2, lambda shown: shown["hosts"], "to have its stay")
+            server.post(node_records(1, START, "dead", ended=False))
+            server.settle()
+            wait_for(dead_one_is_closed, "the job to be closed")
+    with closing(sqlite3.connect(tmp_path / "data" / "store.sqlite")) as store:
+        assert store.execute("SELECT job FROM gaps WHERE cause = 'node-silent'").fetchall() == [("1",)]
 
 
 def test_the_job_of_a_dead_node_is_closed_until_the_node_comes_back(tmp_path):

@@ -146,7 +146,7 @@ static gboolean keeps_as_sent(const char *variable, GBytes *(*compress)(const vo
     auto_scratch char *directory = scratch_new();
     g_autoptr(Probe) dead = probe_new(PROBE_DOWN);
     Journal *journal = rig_start(directory, ROOMY, dead, NULL);
-    assert_true(journal_receive(journal, batch, frame, NULL));
+    assert_true(journal_receive(journal, batch, &(SentLines){frame}, NULL));
     rig_close_behind(journal);
 
     g_autoptr(GPtrArray) segments = rig_segments(directory);
@@ -165,6 +165,25 @@ TEST(a_received_frame_is_kept_unless_it_has_a_secret_or_no_checksum)
     assert_true(keeps_as_sent("A=1", compress_bytes, "A=1"));
     assert_false(keeps_as_sent("A=1", compress_unchecked, "A=1"));
     assert_false(keeps_as_sent("PASSWORD=hunter2", compress_bytes, "PASSWORD=" REDACTED));
+}
+
+TEST(a_kept_frame_proves_no_owner_that_was_doubted_when_it_came)
+{
+    static const char text[] = "{\"v\":1,\"kind\":\"node_totals\",\"job\":\"1\",\"uid\":5}\n";
+    g_autoptr(GBytes) frame = compress_bytes(text, strlen(text));
+    auto_scratch char *directory = scratch_new();
+    g_autoptr(Probe) dead = probe_new(PROBE_DOWN);
+    Journal *journal = rig_start(directory, ROOMY, dead, NULL);
+    for (gboolean doubted = FALSE; doubted <= TRUE; doubted++) {
+        g_autoptr(RecordBatch) batch = record_batch_new();
+        assert_true(wire_decode_lines(text, strlen(text), batch, NULL));
+        assert_true(journal_receive(journal, batch, &(SentLines){frame, doubted}, NULL));
+    }
+    rig_close_behind(journal);
+    g_autoptr(Probe) probe = rig_drain(directory, ROOMY);
+    assert_int_equal(probe->records->len, 2);
+    assert_int_equal(((NodeTotalsRecord *)probe->records->pdata[0])->uid, 5);
+    assert_int_equal(((NodeTotalsRecord *)probe->records->pdata[1])->uid, -7);
 }
 
 TEST(a_full_journal_refuses_what_a_vital_sink_would_lose)
@@ -257,6 +276,7 @@ int main(void)
         cmocka_unit_test(a_failed_flush_acknowledges_nothing_and_closing_answers_all),
         cmocka_unit_test(many_threads_can_append_at_once),
         cmocka_unit_test(a_received_frame_is_kept_unless_it_has_a_secret_or_no_checksum),
+        cmocka_unit_test(a_kept_frame_proves_no_owner_that_was_doubted_when_it_came),
         cmocka_unit_test(a_full_journal_refuses_what_a_vital_sink_would_lose),
         cmocka_unit_test(a_sink_with_an_interval_waits_for_a_full_batch_or_the_end),
         cmocka_unit_test(a_sink_gets_what_waits_once_its_interval_is_over),
