@@ -108,7 +108,7 @@ static char *reports(Store *store)
     for (int i = 0; i < 2 * TOPIC_COUNT; i++) {
         Labeller labeller = {i / 2, FALSE, label_path};
         ReportQuestion question = {&labeller, COHORT_ANY, i % 2 ? DAY(0) : UNKNOWN, UNKNOWN,
-                                   .by = BY_USER | (i / 2 == TOPIC_COMPILERS ? 0 : BY_ACCOUNT)};
+                                   .by = BY_USER | BY_ACCOUNT};
         g_autoptr(Report) report = store_report(store, &store_administrator, &question, NULL);
         assert_non_null(report);
         for (guint j = 0; j < report->rows->len; j++) {

@@ -27,9 +27,11 @@
 
 /* A link has the account, partition and size of its builder's job, if one made it. */
 #define LINKS                                                                                                \
-    "SELECT * FROM (SELECT l.cluster, l.uid, coalesce(l.user, j.user) AS user, j.account, j.\"partition\","  \
-    " j.cpus, l.time_us, l.compiler FROM links l LEFT JOIN stays s USING (job, cluster, first_seen_us, "     \
-    "node)"                                                                                                  \
+    "SELECT * FROM (SELECT l.cluster, l.uid, coalesce(l.user, j.user) AS user,"                              \
+    " coalesce(j.account, job_account) AS account, coalesce(j.\"partition\", job_partition) AS "             \
+    "\"partition\","                                                                                         \
+    " coalesce(j.cpus, job_cpus), l.time_us, l.compiler FROM links l"                                        \
+    " LEFT JOIN stays s USING (job, cluster, first_seen_us, node)"                                           \
     " LEFT JOIN jobs j ON j.id = s.bound_to AND j.uid = l.uid) WHERE " IN_SPAN
 
 typedef struct {
