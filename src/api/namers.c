@@ -12,10 +12,13 @@
 
 static void add_label(GPtrArray *labels, const char *const *items, gsize count)
 {
-    GString *list = g_string_new(NULL);
+    gsize size = 0;
     for (gsize i = 0; i < count; i++)
-        list_append(list, items[i] ? items[i] : "");
-    g_ptr_array_add(labels, g_string_free_to_bytes(list));
+        size += (items[i] ? strlen(items[i]) : 0) + 1;
+    char *list = g_malloc(size), *end = list;
+    for (gsize i = 0; i < count; i++)
+        end = g_stpcpy(end, items[i] ? items[i] : "") + 1;
+    g_ptr_array_add(labels, g_bytes_new_take(list, size));
 }
 
 static const char *skip_character(const char *text)

@@ -72,7 +72,7 @@ static const Code *find_executable(const char *file, gsize size, char wildcard)
 /* Whether a word ends just before `rest`. */
 static gboolean is_boundary(const char *rest)
 {
-    return !*rest || strchr("-_.", *rest) ||
+    return !*rest || word_is_separator(*rest) ||
            (!g_ascii_isdigit(rest[-1]) && word_is_version(rest) && *rest != 'r');
 }
 

@@ -109,8 +109,10 @@ gboolean layout_eessi(Trail *trail)
 static gboolean name_by_spack_hash(Trail *trail, int level, gboolean marked)
 {
     const char *directory = trail->directories[level], *hash = strrchr(directory, '-');
-    gsize size = hash ? strspn(++hash, marked ? BASE32 "0189" : BASE32) : 0;
-    if (!hash || hash[size] || (size != HASH_BYTES && !(marked && size >= SHORTEST_HASH_BYTES)) ||
+    if (!hash)
+        return FALSE;
+    gsize size = strspn(++hash, marked ? BASE32 "0189" : BASE32);
+    if (hash[size] || (size != HASH_BYTES && !(marked && size >= SHORTEST_HASH_BYTES)) ||
         hash == directory + 1 || g_str_has_prefix(directory, "spack-stage-"))
         return FALSE;
     g_autofree char *rest = g_strndup(directory, hash - 1 - directory);
@@ -163,9 +165,8 @@ static gboolean is_conda(const char *directory)
                                          "mamba", "micromamba", "pixi"};
     directory += *directory == '.';
     for (gsize i = 0; i < G_N_ELEMENTS(starts); i++) {
-        gsize size = strlen(starts[i]);
-        if (g_ascii_strncasecmp(directory, starts[i], size) == 0 &&
-            (!g_ascii_isalpha(directory[size]) || g_str_has_prefix(directory + size, "forge")))
+        const char *rest = word_starts_with(directory, starts[i]) ? directory + strlen(starts[i]) : NULL;
+        if (rest && (!g_ascii_isalpha(*rest) || g_str_has_prefix(rest, "forge")))
             return TRUE;
     }
     return FALSE;
@@ -241,7 +242,7 @@ gboolean layout_intel(Trail *trail)
 {
     for (int level = 0; level < trail->depth; level++) {
         const char *directory = trail->directories[level];
-        if (g_str_has_prefix(directory, "compilers_and_libraries_")) {
+        if (*directory == 'c' && g_str_has_prefix(directory, "compilers_and_libraries_")) {
             const char *product = intel_product(trail_at(trail, level + 2));
             return trail_name_whole(trail, product ? product : "Intel Compilers",
                                     word_find_version(directory));
@@ -264,7 +265,7 @@ gboolean layout_nvidia(Trail *trail)
 {
     for (int level = 1; level < trail->depth; level++) {
         const char *above = trail_at(trail, level - 1), *version = trail_at(trail, level + 1);
-        if (g_str_has_prefix(trail->directories[level], "Linux_") && word_is_version(version) &&
+        if (word_is_version(version) && g_str_has_prefix(trail->directories[level], "Linux_") &&
             (g_str_equal(above, "hpc_sdk") || trail_find(trail, "nvhpc") >= 0))
             return trail_name_whole(trail, "NVIDIA HPC SDK", version);
     }

@@ -33,13 +33,13 @@ const char *trail_at(const Trail *trail, int level)
 
 gboolean trail_is(const Trail *trail, int level, const char *directory)
 {
-    return g_ascii_strcasecmp(trail_at(trail, level), directory) == 0;
+    return word_is(trail_at(trail, level), directory);
 }
 
 int trail_find(const Trail *trail, const char *directory)
 {
     for (int level = 0; level < trail->depth; level++) {
-        if (trail_is(trail, level, directory))
+        if (word_is(trail->directories[level], directory))
             return level;
     }
     return -1;

@@ -45,7 +45,7 @@ static gboolean is_platform(const char *word)
 {
     static const char *const starts[] = {"linux-", "linux_", "x86_64", "x86-64", "aarch64", "rhel", "centos"};
     for (gsize i = 0; i < G_N_ELEMENTS(starts); i++) {
-        if (g_ascii_strncasecmp(word, starts[i], strlen(starts[i])) == 0)
+        if (word_starts_with(word, starts[i]))
             return TRUE;
     }
     return FALSE;
@@ -58,26 +58,30 @@ WordKind word_kind(const char *word)
     char key[MAX_WORD_BYTES];
     gsize size = 0;
     for (; word[size] && size < sizeof key - 1; size++)
-        key[size] = g_ascii_tolower(word[size]);
+        key[size] = g_ascii_isupper(word[size]) ? g_ascii_tolower(word[size]) : word[size];
     key[size] = '\0';
     WordKind kind = GPOINTER_TO_SIZE(g_hash_table_lookup(kinds, key));
     if (kind != WORD_OTHER)
         return kind;
-    while (size > 0 && strchr(DIGITS "._-", key[size - 1]))
+    gsize whole = size;
+    while (size > 0 && (g_ascii_isdigit(key[size - 1]) || word_is_separator(key[size - 1])))
         key[--size] = '\0';
-    kind = GPOINTER_TO_SIZE(g_hash_table_lookup(kinds, key));
+    if (size < whole)
+        kind = GPOINTER_TO_SIZE(g_hash_table_lookup(kinds, key));
     return kind == WORD_SYSTEM || (kind == WORD_OTHER && is_platform(word)) ? WORD_LEVEL : kind;
 }
 
 gboolean word_is_version(const char *text)
 {
-    const char *number = text + (*text && strchr("vVrR", *text));
+    const char *number = text + (*text == 'v' || *text == 'V' || *text == 'r' || *text == 'R');
+    if (!g_ascii_isdigit(*number))
+        return FALSE;
     gsize digits = strspn(number, DIGITS), letters = 0;
     const char *rest = number + digits;
     while (g_ascii_isalpha(rest[letters]))
         letters++;
     /* 2023b and 2Aug2023 are versions. 3d-dna, 7zip and 64bit are not. */
-    return digits > 0 && (letters == 0 || (letters == 1 && digits > 1) || g_ascii_isdigit(rest[letters]));
+    return letters == 0 || (letters == 1 && digits > 1) || g_ascii_isdigit(rest[letters]);
 }
 
 /* Whether what follows a hyphen or an underscore still tells which release it is. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <string.h>
 
 typedef enum {
     WORD_OTHER,
@@ -15,6 +16,28 @@ typedef enum {
 
 /* Ignores letter case and a number at the end, as in scratch2. */
 WordKind word_kind(const char *word);
+
+static inline gboolean word_is_separator(char character)
+{
+    return character == '-' || character == '_' || character == '.';
+}
+
+/* These ignore letter case. A report asks them millions of times, and most often the first letter tells. */
+static inline gboolean word_may_start_like(const char *word, const char *other)
+{
+    return ((*word ^ *other) & ~('a' ^ 'A')) == 0;
+}
+
+static inline gboolean word_is(const char *word, const char *other)
+{
+    return word_may_start_like(word, other) && g_ascii_strcasecmp(word, other) == 0;
+}
+
+/* `start` is not empty. */
+static inline gboolean word_starts_with(const char *word, const char *start)
+{
+    return word_may_start_like(word, start) && g_ascii_strncasecmp(word, start, strlen(start)) == 0;
+}
 
 /* Whether the text starts as versions do: 2024.1-foss-2023b, v2312, R2023b, 2Aug2023. */
 gboolean word_is_version(const char *text);
