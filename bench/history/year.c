@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/list.h"
+#include "store/upkeep.h"
 
 enum {
     BATCH_JOBS = 5000,
@@ -188,6 +189,9 @@ gboolean year_apply(Store *store, int jobs, int stored, GError **error)
             add_job(batch, &burst, number, time_us);
             if ((number + 1) % BATCH_JOBS != 0 && number + 1 < jobs)
                 continue;
+            /* A server's last pass was hours ago, so its latest jobs are in months that are open again. */
+            if (number + 1 == jobs && !store_reclaim(store, &(Upkeep){0}, error))
+                return FALSE;
             if (!store_apply(store, batch, error))
                 return FALSE;
             g_ptr_array_set_size(batch, 0);

@@ -3,7 +3,12 @@
 #include <math.h>
 
 #include "store/binding.h"
-#include "store/varint.h"
+
+enum {
+    EPOCH_JULIAN_DAY = 719163, /* GDate counts days from the year 1 */
+    CYCLE_DAYS = 146097,       /* the calendar repeats after 400 years */
+    LONGEST_MONTH_DAYS = 31,
+};
 
 gint64 size_class(gint64 cpus)
 {
@@ -18,6 +23,19 @@ gint64 size_class(gint64 cpus)
 gint64 day_of(gint64 time_us)
 {
     return time_us / DAY_US - (time_us % DAY_US < 0);
+}
+
+gint64 month_start(gint64 day)
+{
+    GDate date;
+    g_date_clear(&date, 1);
+    g_date_set_julian(&date, day % CYCLE_DAYS + EPOCH_JULIAN_DAY);
+    return day - (g_date_get_day(&date) - 1);
+}
+
+gint64 month_end(gint64 day)
+{
+    return month_start(month_start(day) + LONGEST_MONTH_DAYS);
 }
 
 static gint64 latest_time(const RecordBatch *records, gint64 time_us)
@@ -124,15 +142,10 @@ GBytes *program_items(const Program *program, Topic topic)
 }
 
 /* Each figure is a varint: 0 if it is unknown, and else one more than it is. */
-GBytes *shares_pack(const GArray *shares)
+void share_append(GString *packed, Share share)
 {
-    GString *packed = g_string_new(NULL);
-    for (guint i = 0; i < shares->len; i++) {
-        const Share *share = &g_array_index(shares, Share, i);
-        varint_append(packed, share->cpu_ms == UNKNOWN ? 0 : (guint64)share->cpu_ms + 1);
-        varint_append(packed, share->core_ms == UNKNOWN ? 0 : (guint64)share->core_ms + 1);
-    }
-    return g_string_free_to_bytes(packed);
+    varint_append(packed, share.cpu_ms == UNKNOWN ? 0 : (guint64)share.cpu_ms + 1);
+    varint_append(packed, share.core_ms == UNKNOWN ? 0 : (guint64)share.core_ms + 1);
 }
 
 static gint64 read_figure(ByteReader *reader)
@@ -141,13 +154,28 @@ static gint64 read_figure(ByteReader *reader)
     return value == 0 ? UNKNOWN : (gint64)MIN(value - 1, (guint64)G_MAXINT64);
 }
 
+Share share_read(ByteReader *reader)
+{
+    gint64 cpu_ms = read_figure(reader);
+    return (Share){cpu_ms, read_figure(reader)};
+}
+
+GBytes *shares_pack(const GArray *shares)
+{
+    GString *packed = g_string_new(NULL);
+    for (guint i = 0; i < shares->len; i++)
+        share_append(packed, g_array_index(shares, Share, i));
+    return g_string_free_to_bytes(packed);
+}
+
 gboolean shares_add(GArray *sums, const void *packed, gsize size)
 {
     ByteReader reader = {packed, size};
     for (guint i = 0; i < sums->len; i++) {
         Share *sum = &g_array_index(sums, Share, i);
-        sum->cpu_ms = known_sum(sum->cpu_ms, read_figure(&reader));
-        sum->core_ms = known_sum(sum->core_ms, read_figure(&reader));
+        Share share = share_read(&reader);
+        sum->cpu_ms = known_sum(sum->cpu_ms, share.cpu_ms);
+        sum->core_ms = known_sum(sum->core_ms, share.core_ms);
     }
     return !reader.failed && reader.left == 0;
 }

@@ -3,6 +3,7 @@
 
 #include "record/program.h"
 #include "store/report.h"
+#include "store/varint.h"
 
 /* One program's part of a job, or of several. Either may be UNKNOWN. */
 typedef struct {
@@ -29,6 +30,13 @@ gint64 size_class(gint64 cpus);
 
 /* Days since the epoch, in UTC. */
 gint64 day_of(gint64 time_us);
+
+/* The first day of a day's month, and that of the next month. */
+gint64 month_start(gint64 day);
+gint64 month_end(gint64 day);
+
+void share_append(GString *packed, Share share);
+Share share_read(ByteReader *reader);
 
 /* An array of Share, packed. */
 GBytes *shares_pack(const GArray *shares);

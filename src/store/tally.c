@@ -4,9 +4,7 @@
 #include "store/facts.h"
 
 enum {
-    EPOCH_JULIAN_DAY = 719163, /* GDate counts days from the year 1 */
-    LAST_JULIAN_DAY = 3652059, /* the end of the year 9999 */
-    EPOCH_WEEKDAY = 3,         /* from Monday */
+    EPOCH_WEEKDAY = 3, /* from Monday */
 };
 
 /* Someone with a uid, or else with a name alone. */
@@ -36,7 +34,8 @@ typedef struct {
 struct Tally {
     const ReportQuestion *question;
     GStringChunk *texts;
-    GHashTable *labels; /* a set of GBytes */
+    GHashTable *labels; /* for each GBytes, an array of it alone */
+    GPtrArray *given;
     GHashTable *people;
     GHashTable *groups;
 
@@ -97,7 +96,9 @@ Tally *tally_new(const ReportQuestion *question)
     *tally = (Tally){
         .question = question,
         .texts = g_string_chunk_new(4096),
-        .labels = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
+        .labels = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                        (GDestroyNotify)g_ptr_array_unref),
+        .given = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .people = g_hash_table_new_full(person_hash, person_equal, g_free, NULL),
         .groups = g_hash_table_new_full(group_hash, group_equal, group_free, NULL),
     };
@@ -108,6 +109,7 @@ void tally_free(Tally *tally)
 {
     g_clear_pointer(&tally->texts, g_string_chunk_free);
     g_hash_table_unref(tally->labels);
+    g_ptr_array_unref(tally->given);
     g_hash_table_unref(tally->people);
     g_hash_table_unref(tally->groups);
     g_free(tally);
@@ -118,19 +120,27 @@ static int by_address(const void *a, const void *b)
     return compare_numbers((gintptr) * (void *const *)a, (gintptr) * (void *const *)b);
 }
 
+static GPtrArray *alone(Tally *tally, GBytes *label)
+{
+    GPtrArray *labels = g_hash_table_lookup(tally->labels, label);
+    if (!labels) {
+        labels = g_ptr_array_sized_new(1);
+        g_ptr_array_add(labels, label);
+        g_hash_table_insert(tally->labels, g_bytes_ref(label), labels);
+    }
+    return labels;
+}
+
 GPtrArray *tally_label(Tally *tally, const Use *use)
 {
-    g_autoptr(GPtrArray) given = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    GPtrArray *given = tally->given;
+    g_ptr_array_set_size(given, 0);
     tally->question->labeller->label(tally->question->labeller, use, given);
+    if (given->len == 1)
+        return g_ptr_array_ref(alone(tally, given->pdata[0]));
     GPtrArray *labels = g_ptr_array_sized_new(given->len);
-    for (guint i = 0; i < given->len; i++) {
-        GBytes *label = g_hash_table_lookup(tally->labels, given->pdata[i]);
-        if (!label) {
-            label = g_bytes_ref(given->pdata[i]);
-            g_hash_table_add(tally->labels, label);
-        }
-        g_ptr_array_add(labels, label);
-    }
+    for (guint i = 0; i < given->len; i++)
+        g_ptr_array_add(labels, alone(tally, given->pdata[i])->pdata[0]);
     g_ptr_array_sort(labels, by_address);
     for (guint i = labels->len; i-- > 1;) {
         if (labels->pdata[i] == labels->pdata[i - 1])
@@ -139,21 +149,13 @@ GPtrArray *tally_label(Tally *tally, const Use *use)
     return labels;
 }
 
-static gint64 day_of_month(gint64 day)
-{
-    GDate date;
-    g_date_clear(&date, 1);
-    g_date_set_julian(&date, CLAMP(day + EPOCH_JULIAN_DAY, 1, LAST_JULIAN_DAY));
-    return g_date_get_day(&date);
-}
-
 static gint64 period_start(Period period, gint64 time_us)
 {
     gint64 day = day_of(time_us);
     if (period == PERIOD_WEEK)
         day -= ((day + EPOCH_WEEKDAY) % 7 + 7) % 7;
     if (period == PERIOD_MONTH)
-        day -= day_of_month(day) - 1;
+        day = month_start(day);
     return period == PERIOD_WHOLE ? UNKNOWN : day * DAY_US;
 }
 

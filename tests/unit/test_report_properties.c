@@ -6,11 +6,14 @@
 
 #include "base/list.h"
 #include "store/sqlite/private.h"
+#include "store/upkeep.h"
 
 enum {
     SEEDS = 4,
     JOBS = 60,
     DAY = 86400,
+    FEW_DAYS = 6,
+    MANY_DAYS = 120,
     QUESTIONS = 25,
 };
 
@@ -37,9 +40,9 @@ static void add_stay(RecordBatch *records, GRand *random, const char *stay, int 
 }
 
 /* Some ids are used again, and of some jobs the scheduler tells nothing, or not the end. */
-static void add_job(RecordBatch *records, GRand *random, int uid, int number)
+static void add_job(RecordBatch *records, GRand *random, int uid, int number, int days)
 {
-    int id = 100 * uid + number % (JOBS - 5), start = number * DAY / 10, told = PICK(6);
+    int id = 100 * uid + number % (JOBS - 5), start = number * (days * DAY / JOBS), told = PICK(6);
     g_autofree char *state =
         g_strdup_printf("job_state job=%d uid=%d user=u%d account=a%d cpus=%d submitted=%d started=%d", id,
                         uid, uid, PICK(5) / 4, 1 + PICK(5) / 4 * 7, start, start);
@@ -58,11 +61,11 @@ static void add_job(RecordBatch *records, GRand *random, int uid, int number)
 }
 
 /* Jobs come in like pairs, so that some share a roll-up. */
-static void add_user(RecordBatch *records, guint32 seed, int uid)
+static void add_user(RecordBatch *records, guint32 seed, int uid, int days)
 {
     for (int number = 0; number < JOBS; number++) {
         g_autoptr(GRand) random = g_rand_new_with_seed((seed * 10 + uid) * JOBS + number / 2);
-        add_job(records, random, uid, number);
+        add_job(records, random, uid, number, days);
     }
 }
 
@@ -102,13 +105,20 @@ static gint64 time_of(const Job *job)
     return job->state->ended_us != UNKNOWN ? job->state->ended_us : time_us;
 }
 
+static gint64 period_of(const Job *job, Period period)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(time_of(job) / SECOND_US);
+    int days_before = period == PERIOD_MONTH ? g_date_time_get_day_of_month(time) - 1 : 0;
+    return period == PERIOD_WHOLE ? UNKNOWN : (time_of(job) / DAY_US - days_before) * DAY_US;
+}
+
 static void add_to_sum(Recount *work, const Job *job, const char *label, gint64 cpu_us, gint64 total_us)
 {
     const JobStateRecord *state = job->state;
     const ReportQuestion *question = work->question;
-    char *key = row_key(label, question->period ? time_of(job) / DAY_US * DAY_US : UNKNOWN,
-                        question->by & BY_USER ? state->uid : UNKNOWN,
-                        question->by & BY_ACCOUNT ? state->account : NULL);
+    char *key =
+        row_key(label, period_of(job, question->period), question->by & BY_USER ? state->uid : UNKNOWN,
+                question->by & BY_ACCOUNT ? state->account : NULL);
     Sum *sum = g_hash_table_lookup(work->sums, key);
     if (sum)
         g_free(key);
@@ -123,11 +133,11 @@ static void add_to_sum(Recount *work, const Job *job, const char *label, gint64 
                         (double)total_us;
 }
 
-static GHashTable *labels_of(const Job *job, const char *path)
+static GHashTable *labels_of(const Job *job, const char *path, Topic topic)
 {
     GHashTable *labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_hash_table_add(labels, g_path_get_dirname(path));
-    for (guint i = 0; i < job->uses->len; i++) {
+    for (guint i = 0; topic == TOPIC_LIBRARIES && i < job->uses->len; i++) {
         const UsesRecord *uses = job->uses->pdata[i];
         for (const char *item = NULL;
              g_str_equal(uses->path, path) && (item = list_next(uses->libraries, item));)
@@ -148,7 +158,7 @@ static gboolean recount_job(void *context, const Job *job, G_GNUC_UNUSED GError 
         total_us += ((ExecutableRecord *)job->executables->pdata[i])->usage.cpu_us;
     for (guint i = 0; i < job->executables->len; i++) {
         const ExecutableRecord *executable = job->executables->pdata[i];
-        g_autoptr(GHashTable) labels = labels_of(job, executable->path);
+        g_autoptr(GHashTable) labels = labels_of(job, executable->path, work->question->labeller->topic);
         g_autofree const char **names = (const char **)g_hash_table_get_keys_as_array(labels, NULL);
         for (const char **name = names; *name; name++)
             add_to_sum(work, job, *name, executable->usage.cpu_us, total_us);
@@ -182,6 +192,7 @@ static guint compare_with_recount(Store *store, const ReportQuestion *question)
 }
 
 static const Labeller plain = {TOPIC_LIBRARIES, FALSE, label_plainly};
+static const Labeller directories = {TOPIC_PROGRAMS, FALSE, label_plainly};
 
 static ReportQuestion make_question(GRand *random)
 {
@@ -202,8 +213,8 @@ TEST(roll_ups_equal_a_recount_of_the_raw_jobs_whatever_the_order)
         g_auto(StoreFixture) fixture = store_fixture_new();
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         g_autoptr(RecordBatch) records = record_batch_new();
-        add_user(records, seed, 1);
-        add_user(records, seed, 2);
+        add_user(records, seed, 1, FEW_DAYS);
+        add_user(records, seed, 2, FEW_DAYS);
         must_apply_disordered(fixture.store, records, random, 100);
         guint rows = 0;
         for (int i = 0; i < QUESTIONS; i++) {
@@ -217,8 +228,73 @@ TEST(roll_ups_equal_a_recount_of_the_raw_jobs_whatever_the_order)
     }
 }
 
+static gboolean go_on(G_GNUC_UNUSED void *context, G_GNUC_UNUSED gint64 duration_us)
+{
+    return TRUE;
+}
+
+static void close_months(Store *store)
+{
+    assert_true(store_reclaim(store, &(Upkeep){.rest = go_on}, NULL));
+}
+
+/* Spans often start or end with a month, or a day off that. */
+static gint64 near_month_start(GRand *random, int month)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_utc(2027, month, 1, 0, 0, 0);
+    return (g_date_time_to_unix(time) + (PICK(2) ? (PICK(3) - 1) * DAY : PICK(20 * DAY))) * SECOND_US;
+}
+
+static void compare_months(Store *store, GRand *random)
+{
+    guint rows = 0;
+    for (int i = 0; i < QUESTIONS; i++) {
+        ReportQuestion question = make_question(random);
+        question.labeller = PICK(5) ? &directories : &plain;
+        question.since_us = near_month_start(random, 1 + PICK(3));
+        question.until_us = near_month_start(random, 3 + PICK(4));
+        question.period = (Period[]){PERIOD_WHOLE, PERIOD_MONTH, PERIOD_MONTH, PERIOD_DAY}[PICK(4)];
+        rows += compare_with_recount(store, &question);
+    }
+    assert_true(rows > QUESTIONS);
+}
+
+TEST(months_equal_a_recount_when_closed_and_after_late_records_and_erasing)
+{
+    for (guint32 seed = 1; seed <= SEEDS / 2; seed++) {
+        g_auto(StoreFixture) fixture = store_fixture_new();
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        g_autoptr(RecordBatch) records = record_batch_new();
+        g_autoptr(RecordBatch) early = g_ptr_array_new();
+        g_autoptr(RecordBatch) late = g_ptr_array_new();
+        add_user(records, seed, 1, MANY_DAYS);
+        add_user(records, seed, 2, MANY_DAYS);
+        for (guint i = 0; i < records->len; i++) {
+            const Record *record = records->pdata[i];
+            g_ptr_array_add(record->kind == RECORD_EXECUTABLE && !PICK(40) ? late : early, records->pdata[i]);
+        }
+        must_apply(fixture.store, early);
+        close_months(fixture.store);
+        assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM open_months"), 0);
+        compare_months(fixture.store, random);
+
+        must_apply(fixture.store, late);
+        assert_true(store_file_query(fixture.directory, "SELECT count(*) FROM open_months") > 0);
+        assert_true(store_file_query(fixture.directory, "SELECT count(*) FROM months") > 0);
+        compare_months(fixture.store, random);
+        close_months(fixture.store);
+        compare_months(fixture.store, random);
+
+        assert_true(store_erase(fixture.store, &(ErasedUser){.uid = 2}, &(Upkeep){.rest = go_on}, NULL));
+        compare_months(fixture.store, random);
+        assert_int_equal(store_file_query(fixture.directory, "SELECT max(uid) FROM months"), 1);
+        assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM open_months"), 0);
+    }
+}
+
 static const char *const questions[][2] = {
     {"report", "report=software by=user,day"},
+    {"report", "report=software by=month,account"},
     {"report", "report=versions by=account,size"},
     {"report", "report=modules since=2027-01-16T05:00:00Z until=2027-01-19T05:00:00Z"},
     {"report", "report=libraries"},
@@ -255,14 +331,15 @@ TEST(no_answer_to_a_user_changes_with_what_others_do)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autoptr(RecordBatch) own = record_batch_new();
     g_autoptr(RecordBatch) others = record_batch_new();
-    add_user(own, 1, 1);
-    add_user(others, 1, 2);
+    add_user(own, 1, 1, FEW_DAYS);
+    add_user(others, 1, 2, FEW_DAYS);
     g_ptr_array_add(others, record_from_text("executable job=9 node=n first_seen=500000 time=500001 cpu=1 "
                                              "path=/apps/theirs/1.0/bin/ownerless"));
     g_ptr_array_add(others, record_from_text("executable job=9 node=n first_seen=500000 path=/home/b/a.out"));
     must_apply(fixture->store, own);
     g_autoptr(json_t) before = ask_all(fixture, USER(1));
     must_apply_disordered(fixture->store, others, random, 100);
+    close_months(fixture->store);
     g_autoptr(json_t) after = ask_all(fixture, USER(1));
     g_autoptr(json_t) whole = ask_all(fixture, &store_administrator);
     for (gsize i = 0; i < G_N_ELEMENTS(questions); i++) {
@@ -271,6 +348,49 @@ TEST(no_answer_to_a_user_changes_with_what_others_do)
         if (json_equal(json_array_get(after, i), json_array_get(whole, i)))
             fail_msg("%s %s has nothing to hide", questions[i][0], questions[i][1]);
     }
+}
+
+static const char *const closed_questions[] = {
+    "report=software",           "report=versions by=cluster,user", "report=software by=size",
+    "report=software by=week",   "report=software by=partition",    "report=software partition=p",
+    "report=software account=a", "report=software user=named",      "report=software by=month",
+};
+
+static json_t *ask_closed(Fixture *fixture)
+{
+    json_t *answers = json_array();
+    for (gsize i = 0; i < G_N_ELEMENTS(closed_questions); i++) {
+        json_t *rows = (json_t *)fixture_ask(fixture, "report", closed_questions[i]);
+        assert_true(json_array_size(rows) > 0);
+        json_array_append(answers, rows);
+    }
+    return answers;
+}
+
+/* Owners have a uid, a name, both or neither. There are enough programs for them to be read in one scan. */
+TEST(closing_months_changes_no_answer)
+{
+    static const char *const owners[] = {"uid=1 user=one", "uid=1 user=renamed", "uid=2", "user=named",
+                                         "name=n"};
+    Fixture *fixture = *state;
+    fixture->viewer = store_administrator;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(RecordBatch) records = record_batch_new();
+    const int jobs = 600;
+    for (int id = 0; id < jobs; id++) {
+        int cluster = PICK(2), start = id * DAY / 10;
+        ADD("job_state cluster=c%d job=%d %s %s %s cpus=%d state=completed submitted=%d started=%d ended=%d",
+            cluster, id, owners[PICK(5)], PICK(2) ? "account=a" : "qos=q", PICK(2) ? "partition=p" : "qos=q",
+            1 + PICK(9), start, start, start + 9);
+        ADD("executable cluster=c%d job=%d node=n first_seen=%d time=%d path=/apps/s%d/1.0/bin/x cpu=1",
+            cluster, id, start, start + 9, id);
+    }
+    must_apply(fixture->store, records);
+    g_autoptr(json_t) before = ask_closed(fixture);
+    assert_int_equal(json_array_size(json_array_get(before, 0)), jobs);
+    close_months(fixture->store);
+    g_autoptr(json_t) after = ask_closed(fixture);
+    assert_true(json_equal(before, after));
 }
 
 static void add_tasks(Store *store, int from, int to)
@@ -307,10 +427,61 @@ TEST(a_large_array_is_reported_and_added_to_without_reading_its_jobs)
     assert_in_range(steps, 1, tasks);
 }
 
+TEST(a_closed_month_is_reported_without_reading_its_days)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_autoptr(RecordBatch) records = record_batch_new();
+    const int jobs = 1000;
+    for (int id = 0; id < jobs; id++) {
+        ADD("job_state job=%d uid=1 partition=p%d state=completed submitted=0 started=0 ended=9", id, id);
+        ADD("executable job=%d node=n first_seen=0 time=9 path=/a/b cpu=1", id);
+    }
+    must_apply(fixture.store, records);
+    close_months(fixture.store);
+    gint64 steps = 0;
+    sqlite3_progress_handler(fixture.store->database->handle, 1, count_step, &steps);
+    g_autoptr(Report) report = store_report(
+        fixture.store, USER(1), &(ReportQuestion){&directories, COHORT_ANY, UNKNOWN, UNKNOWN}, NULL);
+    sqlite3_progress_handler(fixture.store->database->handle, 0, NULL, NULL);
+    assert_int_equal(g_array_index(report->rows, ReportRow, 0).jobs, jobs);
+    assert_in_range(steps, 1, jobs);
+}
+
+TEST(a_month_that_is_too_large_to_sum_in_one_turn_stays_open)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    add_tasks(fixture.store, 0, 1);
+    database_script(fixture.store->database,
+                    "UPDATE rollups SET members = zeroblob(2000000), shares = zeroblob(800000)");
+    close_months(fixture.store);
+    assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM open_months"), 1);
+    assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM months"), 0);
+}
+
+TEST(the_months_of_jobs_that_expired_are_erased_too)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    add_tasks(fixture.store, 0, 3);
+    close_months(fixture.store);
+    Retention retention = {.keep_us[DATA_JOBS] = DAY_US};
+    assert_true(
+        store_expire(fixture.store, &retention, STORY_START_US + 9 * DAY_US, &(Upkeep){.rest = go_on}, NULL));
+    assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM jobs"), 0);
+    assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM months"), 1);
+    assert_true(store_erase(fixture.store, &(ErasedUser){.uid = 1}, &(Upkeep){.rest = go_on}, NULL));
+    assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM months"), 0);
+    assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM open_months"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(roll_ups_equal_a_recount_of_the_raw_jobs_whatever_the_order),
+        cmocka_unit_test(months_equal_a_recount_when_closed_and_after_late_records_and_erasing),
+        FIXTURE_TEST(closing_months_changes_no_answer),
+        cmocka_unit_test(a_closed_month_is_reported_without_reading_its_days),
+        cmocka_unit_test(a_month_that_is_too_large_to_sum_in_one_turn_stays_open),
+        cmocka_unit_test(the_months_of_jobs_that_expired_are_erased_too),
         FIXTURE_TEST(no_answer_to_a_user_changes_with_what_others_do),
         cmocka_unit_test(a_large_array_is_reported_and_added_to_without_reading_its_jobs),
     };

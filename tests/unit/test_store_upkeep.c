@@ -208,8 +208,8 @@ TEST(reports_outlast_their_jobs_and_repeated_records)
 
     expire(fixture.store, DATA_JOBS, DAY(9), FALSE);
     assert_reports(fixture.store, before);
-    assert_empty_but(&fixture,
-                     TEXTS("upkeep", "removed", "rollups", "job_shares", "programs", "lists", "links"));
+    assert_empty_but(&fixture, TEXTS("upkeep", "removed", "rollups", "months", "job_shares", "programs",
+                                     "lists", "links"));
 }
 
 TEST(a_reused_id_a_running_job_and_an_array_with_a_later_task_stay)

@@ -1,5 +1,13 @@
 #include "store/sqlite/counter.h"
 
+enum {
+    MOST_PLAIN = 1 << 22, /* programs with higher ids are kept by Key */
+
+    /* Once it has looked up this many programs, and this part of all, a scan of the rest is quicker. */
+    SCAN_AFTER = 256,
+    SCAN_PART = 16,
+};
+
 /* All that a member's labels depend on. The texts are the counter's own. */
 typedef struct {
     gint64 program;
@@ -15,6 +23,8 @@ struct Counter {
     Tally *tally;
     GHashTable *labels; /* by Key */
     GStringChunk *texts;
+    GPtrArray *plain; /* the labels that depend on a program alone, by its id */
+    gint64 lookups;
 };
 
 static guint key_hash(const void *pointer)
@@ -30,12 +40,19 @@ static gboolean key_equal(const void *first, const void *second)
     return a->program == b->program && a->list == b->list && a->user == b->user && a->account == b->account;
 }
 
+static void unref_labels(void *labels)
+{
+    if (labels)
+        g_ptr_array_unref(labels);
+}
+
 Counter *counter_new(Database *database, const Viewer *viewer, const Labeller *labeller, Tally *tally)
 {
     Counter *counter = g_new(Counter, 1);
     *counter = (Counter){database, viewer, labeller, tally};
-    counter->labels = g_hash_table_new_full(key_hash, key_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    counter->labels = g_hash_table_new_full(key_hash, key_equal, g_free, unref_labels);
     counter->texts = g_string_chunk_new(4096);
+    counter->plain = g_ptr_array_new_with_free_func(unref_labels);
     return counter;
 }
 
@@ -43,6 +60,7 @@ void counter_free(Counter *counter)
 {
     g_hash_table_unref(counter->labels);
     g_string_chunk_free(counter->texts);
+    g_ptr_array_unref(counter->plain);
     g_free(counter);
 }
 
@@ -84,8 +102,42 @@ static const char *owner_text(Counter *counter, const char *text)
     return counter->labeller->by_owner && text ? g_string_chunk_insert_const(counter->texts, text) : NULL;
 }
 
+static void label_all_plain(Counter *counter)
+{
+    sqlite3_stmt *query = database_query(
+        counter->database,
+        "SELECT path, system_package, system_version, id FROM programs WHERE id BETWEEN 0 AND ?",
+        VALUES(NUMBER((gint64)counter->plain->len - 1)));
+    while (database_next(counter->database, query)) {
+        void **labels = &counter->plain->pdata[column_number(query, 3)];
+        if (!*labels)
+            *labels = tally_label(
+                counter->tally, &(Use){column_text(query, 0), column_text(query, 1), column_text(query, 2)});
+    }
+}
+
+/* Where a program's labels are kept, or NULL if it has no such place. */
+static void **find_plain(Counter *counter, gint64 program)
+{
+    if (counter->labeller->topic != TOPIC_PROGRAMS || counter->labeller->by_owner)
+        return NULL;
+    if (counter->plain->len == 0) {
+        gint64 last = database_run(counter->database, "SELECT max(id) FROM programs", NO_VALUES);
+        g_ptr_array_set_size(counter->plain, (int)CLAMP(last, 0, MOST_PLAIN) + 1);
+    }
+    return program >= 0 && program < counter->plain->len ? &counter->plain->pdata[program] : NULL;
+}
+
 const GPtrArray *counter_label_member(Counter *counter, const Cohort *cohort, const Member *member)
 {
+    void **plain = find_plain(counter, member->ids[TOPIC_PROGRAMS]);
+    if (plain && !*plain) {
+        *plain = label_stored(counter, cohort, &(Key){member->ids[TOPIC_PROGRAMS]});
+        if (++counter->lookups == MAX(counter->plain->len / SCAN_PART, SCAN_AFTER))
+            label_all_plain(counter);
+    }
+    if (plain)
+        return *plain;
     Topic topic = counter->labeller->topic;
     Key key = {member->ids[TOPIC_PROGRAMS], topic == TOPIC_PROGRAMS ? 0 : member->ids[topic],
                owner_text(counter, cohort->user), owner_text(counter, cohort->account)};

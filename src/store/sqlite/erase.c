@@ -1,4 +1,5 @@
 /* Erasing one user. In each sweep, ?3 is the uid, ?4 the name and ?5 the cluster. */
+#include "store/sqlite/months.h"
 #include "store/sqlite/reclaim.h"
 #include "store/sqlite/removed.h"
 #include "store/sqlite/samples.h"
@@ -92,7 +93,7 @@ static void remove_rows(Sweeper *sweeper)
                             .change = remove_stay});
     sweep(sweeper, &(Sweep){ROWS_OF("states", "id", OWNED("t", "t.user")), .change = remove_state});
     counts[COUNT_ROLLUPS] +=
-        sweep(sweeper, &(Sweep){ROWS_OF("rollups", "id", OWNED("t", "t.user")),
+        sweep(sweeper, &(Sweep){ROWS_OF("rollups", "id", OWNED("t", "t.user")), .change = months_open_swept,
                                 .statements = {"DELETE FROM job_shares WHERE rollup = ?1",
                                                "DELETE FROM rollups WHERE id = ?1"}});
 }

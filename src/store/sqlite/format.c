@@ -1,5 +1,6 @@
 #include "store/sqlite/format.h"
 
+#include "store/sqlite/format_months.h"
 #include "store/sqlite/format_storage.h"
 
 enum {
@@ -141,7 +142,9 @@ static const char version_1[] =
     " user TEXT, account TEXT, \"partition\" TEXT, size INT, hash INT NOT NULL, jobs INT NOT NULL,"
     " last_us INT, members BLOB NOT NULL, shares BLOB);"
     "CREATE INDEX rollups_by_day ON rollups (day);"
-    "CREATE INDEX rollups_by_uid ON rollups (uid, day, hash);";
+    "CREATE INDEX rollups_by_uid ON rollups (uid, day, hash);"
+
+    MONTH_TABLES;
 /* clang-format on */
 
 const char *const format_steps[] = {version_1, NULL};

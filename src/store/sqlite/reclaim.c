@@ -1,6 +1,6 @@
 #include "store/sqlite/reclaim.h"
 
-#include "store/sqlite/rollups.h"
+#include "store/sqlite/months.h"
 
 enum {
     LOG_PATIENCE_MS = 100, /* writers wait meanwhile */
@@ -151,6 +151,7 @@ void reclaim_blobs(Sweeper *sweeper)
 
 void reclaim_content(Sweeper *sweeper)
 {
+    months_close(sweeper);
     reclaim_blobs(sweeper);
     collect_lists_and_programs(sweeper);
 }

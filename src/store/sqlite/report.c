@@ -1,16 +1,16 @@
-/* Answers a report: whole days from roll-ups, the days at its edges from each job's shares, and running jobs
- * from their records. */
+/* Answers a report: whole months from their sums if those will do, other whole days from roll-ups, the days
+ * at its edges from each job's shares, and running jobs from their records. */
 #include "base/clock.h"
 #include "base/list.h"
 #include "store/binding.h"
-#include "store/sqlite/counter.h"
+#include "store/sqlite/months.h"
 #include "store/sqlite/visible.h"
 
 /* Every query here takes the same parameters, and uses those that it needs. */
 #define SINCE "?7"
 #define UNTIL "?8"
-#define FIRST_DAY "?9" /* that the span covers in whole */
-#define END_DAY "?10"  /* the first after that which it does not */
+#define FIRST_DAY "?9" /* of the whole days that are being counted */
+#define END_DAY "?10"  /* the first after them */
 #define WANTED                                                                                               \
     "(?2 IS NULL OR cluster = ?2) AND (?3 IS NULL OR uid = ?3) AND (?4 IS NULL OR user = ?4)"                \
     " AND (?5 IS NULL OR account = ?5) AND (?6 IS NULL OR \"partition\" = ?6)"
@@ -19,6 +19,13 @@
 #define WHOLE_DAYS                                                                                           \
     "SELECT " COHORT_COLUMNS ", last_us, jobs, members, shares FROM rollups"                                 \
     " WHERE day >= " FIRST_DAY " AND day < " END_DAY
+#define WHOLE_MONTHS "first_day >= " FIRST_DAY " AND first_day < " END_DAY
+#define CLOSED_MONTHS                                                                                        \
+    "SELECT " COHORT_COLUMNS                                                                                 \
+    ", sets FROM (SELECT *, NULL AS \"partition\", NULL AS size FROM months) WHERE " WHOLE_MONTHS
+#define OPEN_MONTHS                                                                                          \
+    "SELECT " COHORT_COLUMNS ", last_us, jobs, members, shares FROM open_months o CROSS JOIN " OF_OPEN_MONTH \
+    " AND " WHOLE_MONTHS
 #define EDGE_DAYS                                                                                            \
     "SELECT " COHORT_COLUMNS ", time_us, 1, members, f.shares"                                               \
     " FROM rollups r CROSS JOIN job_shares f ON f.rollup = r.id"                                             \
@@ -42,6 +49,8 @@ typedef struct {
     gint64 until_us;
     Tally *tally;
     Counter *counter;
+    gint64 first_day;
+    gint64 end_day;
 } Reporting;
 
 static sqlite3_stmt *start(const Reporting *work, const char *select, VisibleKind kind)
@@ -52,8 +61,8 @@ static sqlite3_stmt *start(const Reporting *work, const char *select, VisibleKin
     return database_query(work->database, sql,
                           VALUES(NUMBER(work->viewer->uid), TEXT(only->cluster), NUMBER(only->uid),
                                  TEXT(only->user), TEXT(only->account), TEXT(only->partition),
-                                 NUMBER(work->since_us), NUMBER(work->until_us),
-                                 NUMBER(day_of(work->since_us - 1) + 1), NUMBER(day_of(work->until_us))));
+                                 NUMBER(work->since_us), NUMBER(work->until_us), NUMBER(work->first_day),
+                                 NUMBER(work->end_day)));
 }
 
 static void count_finished(const Reporting *work, const char *select)
@@ -73,6 +82,28 @@ static void count_finished(const Reporting *work, const char *select)
                         g_array_index(shares, Share, i));
         }
     }
+}
+
+static Reporting within(Reporting work, gint64 first_day, gint64 end_day)
+{
+    work.first_day = first_day;
+    work.end_day = end_day;
+    return work;
+}
+
+static void count_whole_days(const Reporting *work)
+{
+    Reporting months = within(*work, month_end(work->first_day - 1), month_start(work->end_day));
+    if (months.first_day >= months.end_day || !months_can_answer(work->question)) {
+        count_finished(work, WHOLE_DAYS);
+        return;
+    }
+    Reporting before = within(*work, work->first_day, months.first_day);
+    Reporting after = within(*work, months.end_day, work->end_day);
+    months_count(work->database, start(&months, CLOSED_MONTHS, VISIBLE_JOBS), work->counter, work->tally);
+    count_finished(&months, OPEN_MONTHS);
+    count_finished(&before, WHOLE_DAYS);
+    count_finished(&after, WHOLE_DAYS);
 }
 
 static void count_job(const Reporting *work, const Job *job)
@@ -123,9 +154,10 @@ Report *store_report(Store *store, const Viewer *viewer, const ReportQuestion *q
     gint64 until_us = question->until_us == UNKNOWN ? G_MAXINT64 : question->until_us;
     Reporting work = {store->database, viewer, question, time_bounded(question->since_us),
                       until_us,        tally,  counter};
+    work = within(work, day_of(work.since_us - 1) + 1, day_of(until_us));
 
     store_begin(store, STORE_READ);
-    count_finished(&work, WHOLE_DAYS);
+    count_whole_days(&work);
     count_finished(&work, EDGE_DAYS);
     count_running(&work);
     if (question->labeller->topic == TOPIC_COMPILERS)

@@ -1,6 +1,6 @@
 #include "store/sqlite/rollups.h"
 
-#include "store/varint.h"
+#include "store/sqlite/months.h"
 
 /* Further jobs start another row, so that summing one again stays cheap when a large array ends. */
 #define MOST_JOBS "500"
@@ -141,6 +141,7 @@ static void sum_again(Database *database, gint64 rollup)
         shares_read(database, query, 1, sums);
     }
     g_autoptr(GBytes) packed = shares_pack(sums);
+    months_open(database, rollup);
     database_run(database,
                  jobs > 0 ? "UPDATE rollups SET jobs = ?2, last_us = ?3, shares = ?4 WHERE id = ?1"
                           : "DELETE FROM rollups WHERE id = ?1",
