@@ -10,6 +10,8 @@ enum {
     INDENT = 2,
     FACT_COLUMN = 13,
     MOST_ROWS = 5, /* of the lists that --limit does not cut */
+    NOTABLE_BYTES = 1 << 20,
+    NOTABLE_CALLS = 1000,
 };
 
 static Style style_of(const json_t *health)
@@ -211,11 +213,20 @@ static void put_storms(Page *page, const json_t *mount)
     }
 }
 
-static void put_section(Page *page, const json_t *mount, gboolean clusters)
+static gboolean has_notable_load(const json_t *mount)
+{
+    return MAX(json_get_number(mount, "read_bytes"), json_get_number(mount, "write_bytes")) >=
+               NOTABLE_BYTES ||
+           MAX(json_get_number(mount, "metadata_calls"),
+               MAX(json_get_number(mount, "reads"), json_get_number(mount, "writes"))) >= NOTABLE_CALLS;
+}
+
+static void put_section(Page *page, const json_t *mount, gboolean clusters, gboolean is_alone)
 {
     const json_t *nodes = json_object_get(json_object_get(mount, "health"), "troubled_nodes");
     const json_t *hot_files = json_object_get(mount, "hot_files");
-    if (json_get_number(mount, "job_count") <= 0 && json_array_size(nodes) + json_array_size(hot_files) == 0)
+    gboolean has_load = is_alone ? json_get_number(mount, "job_count") > 0 : has_notable_load(mount);
+    if (!has_load && json_array_size(nodes) + json_array_size(hot_files) == 0)
         return;
     const char *title = page_join(page, format_text(page, mount, "path"), ", also at ",
                                   format_command(page, mount, "other_paths"));
@@ -250,7 +261,7 @@ void render_storage(Page *page, const json_t *report)
     page_end_line(page);
     put_mounts(page, mounts, clusters);
     for (gsize i = 0; i < json_array_size(mounts); i++) {
-        put_section(page, json_array_get(mounts, i), clusters);
+        put_section(page, json_array_get(mounts, i), clusters, json_array_size(mounts) == 1);
         estimated |= field_is_ever_true(json_object_get(json_array_get(mounts, i), "hot_files"), "estimated");
     }
     gboolean thinned = json_is_false(json_object_get(report, "hot_files_complete"));

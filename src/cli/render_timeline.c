@@ -106,6 +106,13 @@ const char *render_sparkline(Page *page, const json_t *values, double top, int w
     return page_keep(page, g_string_free(line, FALSE));
 }
 
+/* `part` is "step" or "task". */
+static const char *describe_part(Page *page, const json_t *timeline, const char *part)
+{
+    return field_is(timeline, part, "all") ? page_printf(page, "all %ss", part)
+                                           : format_labelled(page, part, format_text(page, timeline, part));
+}
+
 static const char *describe_source(Page *page, const json_t *timeline)
 {
     gsize count = json_array_size(json_object_get(timeline, "subjects"));
@@ -124,8 +131,8 @@ static void put_summary(Page *page, const json_t *timeline)
 
     const char *text = format_count(page, json_get_number(timeline, "samples"), "sample", "samples");
     text = page_join(page, text, " of ", describe_source(page, timeline));
-    text = page_join(page, text, " of task ", format_text(page, timeline, "task"));
-    text = page_join(page, text, " of step ", format_text(page, timeline, "step"));
+    text = page_join(page, text, " of ", describe_part(page, timeline, "task"));
+    text = page_join(page, text, " of ", describe_part(page, timeline, "step"));
     text = page_join(page, text, " in ", span);
     text = page_join(page, text, " from ", format_time(page, timeline, "started"));
     text = page_join(page, text, summed ? ", summed over " : ", on ", format_nodes(page, timeline, "nodes"));

@@ -1,5 +1,6 @@
 """What the hooks count of jobs' calls on files, against what tests/programs/io.c did."""
 
+import errno
 import os
 import platform
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ import pytest
 import harness
 import nfs_server
 from recorded import FAST_QUEUE, MIB, gaps, submit
+from slow_mount import SlowMount
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
@@ -231,6 +233,17 @@ def test_what_slurm_does_counts_only_where_it_acts_for_the_user(start_slurm):
     store.wait_recorded(idle)
     assert sum(row["mappings"] for row in store.ask("files", idle, "--by", "mount")) == 0
     assert [row["call"] for row in store.ask("files", idle, "--failed")] == ["exec"]
+
+
+def test_an_open_that_is_over_quota_is_counted_and_is_evidence_even_after_success(slurm):
+    store = slurm.agent(config=UNLIMITED).store
+    with SlowMount(slurm) as mount:
+        mount.set("error", errno.EDQUOT)
+        job = submit(slurm, f"io times=2 try-open={mount.path}/output")
+        store.wait_recorded(job)
+    figures(by_path(store, job)[f"{mount.path}/output"], over_quota=2, opens=0)
+    figures(by_path(store, job, "--by", "mount")[str(mount.path)], over_quota=2, storage="ceph")
+    assert failed_calls(store, job) == {("write", f"{mount.path}/output", "EDQUOT", 2)}
 
 
 def test_a_stat_through_a_link_counts_for_the_mount_that_it_reaches(slurm):

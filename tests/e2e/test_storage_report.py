@@ -93,7 +93,7 @@ def test_a_hot_file_a_storm_and_a_hang_get_their_verdicts_within_and_over_the_bu
 
 @pytest.mark.slow
 def test_a_mount_that_hangs_on_one_node_alone_is_that_nodes_fault(slurm):
-    """Each agent keeps a mount of its own at the same path. A node's good health is news only when it starts."""
+    """Each agent keeps a mount of its own at one path. Good health is news only when an agent starts."""
     server = Server(slurm.directory / "server", prefix=slurm.prefix, program=slurm.bin / "jobtrail-server")
     slurm.agents.append(server)
 

@@ -96,6 +96,8 @@ def test_short_tasks_get_their_totals_and_these_add_up_to_the_steps(bpf, slurm):
         assert total["all_write_bytes"] == 3 * n * MIB + n * 50 * 4096
         assert total["all_read_bytes"] == pytest.approx(n * 50 * MIB, rel=0.01)
         assert total["major_faults"] >= n * 50
+    heading = store.cli("metrics", job, "--step", "0", "--task", "all").stdout
+    assert "samples of all tasks of step 0 in" in heading
     step, whole = store.ask("metrics", job, "--step", "0")[-1], store.ask("metrics", job)[-1]
     for name in "minor_faults", "major_faults", "cpu_wait_seconds", "all_write_bytes":
         assert step[name] == pytest.approx(sum(total[name] for total in totals))

@@ -187,6 +187,23 @@ TEST(the_pages_fit_every_width_and_hold_no_control_character)
     }
 }
 
+static gboolean has_section(const json_t *report, const char *heading)
+{
+    g_autoptr(Page) page = page_new((Terminal){.width = 130});
+    render_storage(page, report);
+    return strstr(page->text->str, heading) != NULL;
+}
+
+TEST(a_mount_that_is_hardly_used_has_a_section_only_when_asked_for)
+{
+    Actor actor = story_job(*state, 10, "job", "node1");
+    story_work(actor, "/scratch", -70, 0, (Pace){GIB, 10000, 2000});
+    story_work(actor, "/quiet", -70, 0, (Pace){10, 1, 1});
+    assert_true(has_section(fixture_ask(*state, "storage", "limit=5"), "\n/scratch\n"));
+    assert_false(has_section(fixture_ask(*state, "storage", "limit=5"), "\n/quiet\n"));
+    assert_true(has_section(fixture_ask(*state, "storage", "mount=/quiet"), "\n/quiet\n"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +214,7 @@ int main(void)
         FIXTURE_TEST(health_counts_the_nodes_that_still_probe),
         FIXTURE_TEST(top_ranks_running_jobs_by_their_latest_interval),
         FIXTURE_TEST(the_pages_fit_every_width_and_hold_no_control_character),
+        FIXTURE_TEST(a_mount_that_is_hardly_used_has_a_section_only_when_asked_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
