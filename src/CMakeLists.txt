@@ -13,7 +13,7 @@ jobtrail_module(insight record)
 jobtrail_module(api insight store software)
 jobtrail_module(sink api PkgConfig::curl)
 jobtrail_module(journal sink)
-jobtrail_module(import software)
+jobtrail_module(import scheduler software store)
 
 jobtrail_module(recorder capture sample scheduler software)
 

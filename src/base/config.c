@@ -278,6 +278,13 @@ const char *config_text(const Config *config, const char *section, const char *n
     return entry ? entry->value : key->fallback;
 }
 
+void config_override(Config *config, const char *section, const char *name, const char *value)
+{
+    Entry *entry = g_new(Entry, 1);
+    *entry = (Entry){g_strdup(section), declared_key(config, section, name), g_strdup(value)};
+    g_ptr_array_insert(config->entries, 0, entry);
+}
+
 gint64 config_number(const Config *config, const char *section, const char *name)
 {
     const char *text = config_text(config, section, name);

@@ -36,6 +36,9 @@ const char *config_text(const Config *config, const char *section, const char *n
 /* An integer, size, duration or boolean; 0 if it has no value. */
 gint64 config_number(const Config *config, const char *section, const char *name);
 
+/* Replaces the key's value with one that is valid for it. */
+void config_override(Config *config, const char *section, const char *name, const char *value);
+
 /* Every value of the key, NULL-terminated. Free the array alone, with g_free. */
 const char **config_values(const Config *config, const char *section, const char *name);
 

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/export_sink.h"
 #include "cli/source.h"
 #include "sink/sgas_record.h"
 
@@ -59,14 +60,22 @@ static gboolean export_page(void *context, json_t *jobs, GError **error)
 
 static gboolean check_format(const Call *call, GError **error)
 {
+    static const char *const of_sinks[] = {"retry-for", "node",    "name",    "software",
+                                           "module",    "library", "package", "limit"};
+    for (gsize i = 0; i < G_N_ELEMENTS(of_sinks); i++) {
+        if (call_get(call, of_sinks[i]))
+            return fail(error, ERROR_USAGE, "--%s goes only with --sink (leave it out, or name a sink)",
+                        of_sinks[i]);
+    }
     const char *format = call_get(call, "format");
     if (!format || g_ascii_strcasecmp(format, "sgas") != 0 || call->format != OUTPUT_TEXT)
         return fail(error, ERROR_USAGE,
-                    "export writes the format sgas (write --format sgas, without --json or --csv)");
+                    "export writes the format sgas (write --format sgas, without --json or --csv; or else "
+                    "--sink NAME)");
     return TRUE;
 }
 
-static gboolean perform(Call *call, GError **error)
+static gboolean export_in_format(Call *call, GError **error)
 {
     g_autoptr(GString) records = g_string_new(NULL);
     g_autofree char *directory = g_strdup(call_get(call, "output"));
@@ -89,22 +98,29 @@ static gboolean perform(Call *call, GError **error)
     return TRUE;
 }
 
+static gboolean perform(Call *call, GError **error)
+{
+    return call_get(call, "sink") ? export_to_sink(call, error) : export_in_format(call, error);
+}
+
 static const Option options[] = {
+    {"sink", "NAME", "replay all records into the configuration's [sink.NAME]"},
+    {"retry-for", "TIME", "how long to try a sink that is down (default: 5m)"},
     {"format", "NAME", "sgas: software accounting records, as SAMS writes them"},
     {"output", "DIR", "write files of 1,000 jobs there (default: one document on stdout)"},
     {"machine", "NAME", "the cluster's name in SGAS (default: its own)"},
-    {"user", "USER", "only this user's, by name or uid"},
-    {"account", "NAME", "only this account's"},
-    {"partition", "NAME", "only in this partition"},
-    {"cluster", "NAME", "only on this cluster"},
+    OWNER_OPTIONS,
     {"state", "STATE,...", "only in these states, such as completed,failed"},
     {"since", "TIME", "queued or running since a date (2026-01-05) or an age (2h, 7d)"},
     {"until", "TIME", "queued or running before a date or an age"},
+    PLACE_OPTIONS,
+    SOFTWARE_OPTIONS,
+    {"limit", "N", "only the latest N attempts' jobs"},
     {0},
 };
 
 const Command command_export = {
-    "export",         "write finished jobs in another system's format",
-    OPERAND_OPTIONAL, "--format NAME [ID]",
+    "export",         "send stored jobs to a sink, or write them for SGAS",
+    OPERAND_OPTIONAL, "--sink NAME | --format NAME [ID]",
     options,          perform,
 };

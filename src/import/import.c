@@ -18,6 +18,8 @@
 static const ImportFormat *const formats[] = {
     &xalt_format,
     &links_format,
+    &sarchive_format,
+    &sacct_format,
 };
 
 struct Import {
@@ -67,6 +69,7 @@ static void gather(Import *import, void *record)
 
 static gboolean flush_if_full(Import *import, GError **error)
 {
+    import_tell_progress(import);
     return import->batch_bytes < import->request->batch_bytes || flush(import, error);
 }
 
@@ -76,11 +79,33 @@ gboolean import_put(Import *import, void *record, GError **error)
     return flush_if_full(import, error);
 }
 
+ImportSummary *import_summary(Import *import)
+{
+    return import->summary;
+}
+
+void import_skip(Import *import, const char *place, const char *reason)
+{
+    log_line("skipped %s: %s", place, reason);
+    import->summary->skipped++;
+}
+
 /* Returns TRUE, since the import goes on. */
 static gboolean skip(Import *import, const char *path, const char *reason)
 {
-    log_line("skipped %s: %s", path, reason);
-    import->summary->skipped++;
+    import_skip(import, path, reason);
+    return TRUE;
+}
+
+/* Takes over the failure of a format's `read` or `stream`. */
+static gboolean skip_or_stop(Import *import, const char *path, GError *failure, GError **error)
+{
+    if (!g_error_matches(failure, ERROR_DOMAIN, ERROR_INVALID)) {
+        g_propagate_error(error, failure);
+        return FALSE;
+    }
+    import_skip(import, path, failure->message);
+    g_error_free(failure);
     return TRUE;
 }
 
@@ -90,14 +115,15 @@ void import_retract(Import *import, const char *path, const char *reason)
     skip(import, path, reason);
 }
 
-static void tell_progress(Import *import)
+void import_tell_progress(Import *import)
 {
     gint64 now_us = g_get_monotonic_time();
     if (now_us - import->told_us < PROGRESS_US)
         return;
     import->told_us = now_us;
-    log_line("%" G_GINT64_FORMAT " files read and %" G_GINT64_FORMAT " skipped so far",
-             import->summary->imported, import->summary->skipped);
+    log_line("%" G_GINT64_FORMAT " %s read and %" G_GINT64_FORMAT " skipped so far",
+             import->summary->imported, import->request->format->stream ? "jobs" : "files",
+             import->summary->skipped);
 }
 
 static int open_entry(const Entry *entry, int flags)
@@ -131,10 +157,46 @@ static const char *load(const Entry *entry, struct stat *status, GBytes **conten
     return *content ? NULL : g_strerror(errno);
 }
 
+GBytes *import_read_beside(const ImportFile *file, const char *name, GError **error)
+{
+    gboolean named = file->directory == AT_FDCWD;
+    g_autofree char *folder = g_path_get_dirname(file->path);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    Entry entry = {file->directory, named ? path : name, path, !named};
+    struct stat status;
+    GBytes *content = NULL;
+    const char *refusal = NULL;
+    if (fstatat(entry.directory, entry.name, &status, named ? 0 : AT_SYMLINK_NOFOLLOW) != 0)
+        fail_errno(error, "%s", name);
+    else if ((refusal = load(&entry, &status, &content)))
+        fail(error, ERROR_FAILED, "%s: %s", name, refusal);
+    return content;
+}
+
+static gboolean stream(Import *import, int file, const char *path, GError **error)
+{
+    g_autoptr(ImportLines) lines = import_lines_new(import, file, path);
+    GError *failure = NULL;
+    return import->request->format->stream(import->state, lines, &failure) ||
+           skip_or_stop(import, path, failure, error);
+}
+
+/* A pipe will do if the caller named it, as a shell's <(...) does. */
+static gboolean stream_file(Import *import, const Entry *entry, const struct stat *status, GError **error)
+{
+    if (entry->level > 0 && !S_ISREG(status->st_mode))
+        return skip(import, entry->path, why_refused(status));
+    auto_descriptor file =
+        entry->level > 0 ? open_entry(entry, 0) : open(entry->name, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    return file < 0 ? skip(import, entry->path, g_strerror(errno)) : stream(import, file, entry->path, error);
+}
+
 static gboolean visit_file(Import *import, const Entry *entry, struct stat *status, GError **error)
 {
     const ImportFormat *format = import->request->format;
     g_autofree char *name = g_path_get_basename(entry->name);
+    if (format->stream)
+        return stream_file(import, entry, status, error);
     if (entry->level > 0 && !format->wants(name)) {
         import->summary->ignored++;
         return TRUE;
@@ -145,14 +207,11 @@ static gboolean visit_file(Import *import, const Entry *entry, struct stat *stat
         return skip(import, entry->path, refusal);
 
     g_autoptr(RecordBatch) records = record_batch_new();
-    g_autoptr(GError) failure = NULL;
-    if (!format->read(import->state, &(ImportFile){entry->path, name, content, status->st_uid}, records,
-                      &failure)) {
-        if (g_error_matches(failure, ERROR_DOMAIN, ERROR_INVALID))
-            return skip(import, entry->path, failure->message);
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return FALSE;
-    }
+    GError *failure = NULL;
+    gint64 modified_us = status->st_mtim.tv_sec * SECOND_US + status->st_mtim.tv_nsec / 1000;
+    ImportFile file = {entry->path, name, content, status->st_uid, modified_us, entry->directory};
+    if (!format->read(import->state, &file, records, &failure))
+        return skip_or_stop(import, entry->path, failure, error);
     import->summary->imported++;
     for (guint i = 0; i < records->len; i++)
         gather(import, record_ref(records->pdata[i]));
@@ -184,7 +243,7 @@ static gboolean visit_directory(Import *import, const Entry *entry, GError **err
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static gboolean visit(Import *import, const Entry *entry, GError **error)
 {
-    tell_progress(import);
+    import_tell_progress(import);
     struct stat status;
     if (fstatat(entry->directory, entry->name, &status, entry->level > 0 ? AT_SYMLINK_NOFOLLOW : 0) != 0)
         return skip(import, entry->path, g_strerror(errno));
@@ -192,22 +251,31 @@ static gboolean visit(Import *import, const Entry *entry, GError **error)
                                    : visit_file(import, entry, &status, error);
 }
 
+static gboolean visit_all(Import *import, GError **error)
+{
+    const ImportRequest *request = import->request;
+    gboolean going = *request->paths || request->format->fetch(import->state, error);
+    for (char *const *path = request->paths; going && *path; path++) {
+        if (request->format->stream && g_str_equal(*path, "-"))
+            going = stream(import, STDIN_FILENO, "standard input", error);
+        else
+            going = visit(import, &(Entry){AT_FDCWD, *path, *path, 0}, error);
+    }
+    return going;
+}
+
 gboolean import_run(const ImportRequest *request, ImportSummary *summary, GError **error)
 {
     const ImportFormat *format = request->format;
     *summary = (ImportSummary){0};
-    Import import = {
-        .request = request,
-        .summary = summary,
-        .state = format->open ? format->open(request->scratch_directory) : NULL,
-        .batch = record_batch_new(),
-        .told_us = g_get_monotonic_time(),
-    };
-    gboolean going = TRUE;
-    for (char *const *path = request->paths; going && *path; path++)
-        going = visit(&import, &(Entry){AT_FDCWD, *path, *path, 0}, error);
-    going =
-        going && (!format->finish || format->finish(import.state, &import, error)) && flush(&import, error);
+    Import import = {request, summary, .told_us = g_get_monotonic_time()};
+    if (format->open && !(import.state = format->open(&import, request, error)))
+        return FALSE;
+    import.batch = record_batch_new();
+    gboolean going =
+        visit_all(&import, error) && (!format->finish || format->finish(import.state, &import, error));
+    /* What was read before a failure is kept too. */
+    going = flush(&import, going ? error : NULL) && going;
     if (format->close)
         format->close(import.state);
     g_ptr_array_unref(import.batch);

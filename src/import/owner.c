@@ -20,7 +20,7 @@ static GHashTable *cache_with_room(GHashTable **cache, GDestroyNotify free_key)
     return *cache;
 }
 
-static gint64 uid_of(const char *user)
+gint64 import_uid_of(const char *user)
 {
     static GHashTable *uids;
     void *uid;
@@ -47,7 +47,7 @@ static const char *name_of(gint64 uid)
 gboolean import_owner(const ImportFile *file, const char *claimed_user, Owner *owner, GError **error)
 {
     gboolean trusted = file->uid == 0 || file->uid == geteuid();
-    gint64 claimed_uid = claimed_user ? uid_of(claimed_user) : UNKNOWN;
+    gint64 claimed_uid = claimed_user ? import_uid_of(claimed_user) : UNKNOWN;
     if (trusted && claimed_user) {
         *owner = (Owner){claimed_uid, claimed_user};
         return TRUE;

@@ -115,9 +115,10 @@ static gboolean read_file(void *pairing, const ImportFile *file, RecordBatch *re
     return fail(error, ERROR_INVALID, "it is no run, link or pkg record of XALT");
 }
 
-static void *open_pairing(const char *scratch_directory)
+static void *open_pairing(G_GNUC_UNUSED Import *import, const ImportRequest *request,
+                          G_GNUC_UNUSED GError **error)
 {
-    return pairing_new(scratch_directory);
+    return pairing_new(request->scratch_directory);
 }
 
 static gboolean finish(void *pairing, Import *import, GError **error)

@@ -87,7 +87,7 @@ TEST(a_missing_squeue_is_named_with_the_cure)
     g_setenv("PATH", "/no/such/directory", TRUE);
     g_autoptr(GError) error = NULL;
     assert_false(slurm_queue_ask(&(SlurmClient){&(SlurmConf){.path = "slurm.conf"}, -1}, keep, NULL, &error));
-    assert_error_contains(error, "cannot find squeue (add its directory to the agent's PATH)");
+    assert_error_contains(error, "cannot find squeue (add its directory to PATH)");
 }
 
 TEST(the_pause_grows_with_slow_replies_and_with_failures)

@@ -55,7 +55,7 @@ gint64 slurm_time_us(const char *text)
     return seconds > 0 ? seconds * SECOND_US : UNKNOWN;
 }
 
-gint64 slurm_time_limit_us(const char *text)
+static gint64 span_us(const char *text)
 {
     static const gint64 units_us[] = {SECOND_US, MINUTE_US, HOUR_US, DAY_US};
     g_auto(GStrv) parts = g_strsplit_set(text, "-:", G_N_ELEMENTS(units_us));
@@ -68,7 +68,25 @@ gint64 slurm_time_limit_us(const char *text)
             return UNKNOWN;
         total_us = known_sum(total_us, part_us);
     }
-    return total_us > 0 && total_us != UNLIMITED_US ? total_us : UNKNOWN;
+    return total_us;
+}
+
+gint64 slurm_time_limit_us(const char *text)
+{
+    gint64 limit_us = span_us(text);
+    return limit_us > 0 && limit_us != UNLIMITED_US ? limit_us : UNKNOWN;
+}
+
+gint64 slurm_cpu_time_us(const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, ".", 2);
+    gint64 whole_us = parts[0] && strchr(parts[0], ':') ? span_us(parts[0]) : UNKNOWN;
+    if (whole_us == UNKNOWN)
+        return UNKNOWN;
+    g_autofree char *digits = g_strdup_printf("%.6s000000", parts[1] ? parts[1] : "");
+    digits[6] = '\0';
+    gint64 total_us = known_sum(whole_us, slurm_count(digits));
+    return total_us > 0 ? total_us : UNKNOWN;
 }
 
 /* For a uid with no name, Slurm prints the number or "nobody". */
@@ -156,7 +174,7 @@ static JobState state_named(const char *word)
 }
 
 /* Slurm has pseudo-signals of its own, such as 125 for an OOM kill, which say nothing of the script's end. */
-static void set_exit_status(JobStateRecord *job, const char *text)
+void slurm_set_exit_status(JobStateRecord *job, const char *text)
 {
     g_auto(GStrv) parts = g_strsplit(text, ":", 2);
     gint64 code = slurm_count(parts[0]), signal_number;
@@ -191,5 +209,5 @@ void slurm_set_progress(JobStateRecord *job, const SlurmProgress *progress)
         return;
     job->ended_us = progress->ended_us;
     if (nodes && !g_str_equal(job->scheduler_state, "REQUEUED"))
-        set_exit_status(job, progress->exit_status);
+        slurm_set_exit_status(job, progress->exit_status);
 }

@@ -23,6 +23,10 @@ gint64 slurm_time_us(const char *text);
 /* From MINUTES, M:S, H:M:S or D-H:M:S. No limit is UNKNOWN. */
 gint64 slurm_time_limit_us(const char *text);
 
+/* From M:S, H:M:S or D-H:M:S, perhaps with a fraction. Slurm prints 0 where it measured nothing, so that is
+ * UNKNOWN. */
+gint64 slurm_cpu_time_us(const char *text);
+
 void slurm_set_owner(JobStateRecord *job, const char *uid, const char *user);
 
 /* From "12_3", "12+1" or "12_[4-9%2]"; a plain id is no alias. All parts share the first part's submission.
@@ -34,6 +38,9 @@ void slurm_set_resources(JobStateRecord *job, const char *tres);
 
 /* The GPUs in a request such as "gres:gpu:a100:2,gres/fpga=1", or 0. */
 gint64 slurm_requested_gpus(const char *request);
+
+/* From CODE:SIGNAL, or a wait status. */
+void slurm_set_exit_status(JobStateRecord *job, const char *text);
 
 typedef struct {
     const char *state;

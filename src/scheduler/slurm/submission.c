@@ -43,7 +43,7 @@ static GBytes *whole_script(GBytes *file)
 }
 
 /* The file is a count in the host's byte order, and that many strings. */
-static GBytes *whole_environment(GBytes *file)
+GBytes *slurm_submission_environment(GBytes *file)
 {
     gsize size = 0;
     const char *data = file ? g_bytes_get_data(file, &size) : NULL;
@@ -83,6 +83,6 @@ SubmissionStatus slurm_submission_read(int spool, guint32 job, SubmissionRecord 
     (*record)->head.job = g_strdup_printf("%u", job);
     (*record)->head.time_us = time_us;
     (*record)->script = g_steal_pointer(&script);
-    (*record)->environment = whole_environment(environment_file);
+    (*record)->environment = slurm_submission_environment(environment_file);
     return (*record)->environment ? SUBMISSION_WHOLE : SUBMISSION_SCRIPT_ONLY;
 }

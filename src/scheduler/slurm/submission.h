@@ -18,3 +18,6 @@ SubmissionStatus slurm_submission_read(int spool, guint32 job, SubmissionRecord 
 
 /* The time_us that the record would have, or UNKNOWN. */
 gint64 slurm_submission_time(int spool, guint32 job);
+
+/* The list in an environment file, or NULL if that is NULL or not whole. */
+GBytes *slurm_submission_environment(GBytes *file);

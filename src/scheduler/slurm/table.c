@@ -47,6 +47,10 @@ static char *take_row(SlurmTable *table, char *at, const char *end, char **field
     for (guint i = 0; i < table->columns; i++)
         fields[i][MIN(fields[i + 1] - fields[i] - (gssize)length, MAX_FIELD_BYTES)] = '\0';
 
+    if (*at == '\n' && table->row_reader) {
+        table->row_reader(table->data, fields);
+        return at + 1;
+    }
     auto_record JobStateRecord *job = *at == '\n' ? table->parser(fields) : NULL;
     if (job)
         table->reader(table->data, job);
@@ -87,7 +91,7 @@ static char *find_program(const SlurmConf *conf, const char *name, GError **erro
         path = g_find_program_in_path(beside);
     }
     if (!path)
-        fail(error, ERROR_NOT_FOUND, "cannot find %s (add its directory to the agent's PATH)", name);
+        fail(error, ERROR_NOT_FOUND, "cannot find %s (add its directory to PATH)", name);
     return path;
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     void *data;
     GString *rest; /* the row that is not yet whole */
     guint rejected_rows;
+    void (*row_reader)(void *data, char *const *fields); /* if set, it takes the place of parser and reader */
 } SlurmTable;
 
 void slurm_table_init(SlurmTable *table, guint columns, SlurmRowParser parser, SlurmJobReader reader,

@@ -1,0 +1,115 @@
+#include "import/lines.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "import/import.h"
+
+#define LONGEST_LINE_MIB 1
+#define READ_BYTES (64 * KIB)
+
+struct ImportLines {
+    Import *import;
+    int file;
+    const char *path;
+    gint64 number;
+    GString *line;
+    char *next, *end; /* what is left in the buffer */
+    char buffer[READ_BYTES];
+};
+
+ImportLines *import_lines_new(Import *import, int file, const char *path)
+{
+    ImportLines *lines = g_new0(ImportLines, 1);
+    lines->import = import;
+    lines->file = file;
+    lines->path = path;
+    lines->line = g_string_new(NULL);
+    return lines;
+}
+
+void import_lines_free(ImportLines *lines)
+{
+    g_string_free(lines->line, TRUE);
+    g_free(lines);
+}
+
+void import_lines_skip(ImportLines *lines, gint64 number, const char *reason)
+{
+    g_autofree char *place = g_strdup_printf("line %" G_GINT64_FORMAT " of %s", number, lines->path);
+    import_skip(lines->import, place, reason);
+}
+
+static const char *why_no_text(const char *start, gsize size)
+{
+    static const struct {
+        const char *mark, *reason;
+    } kinds[] = {
+        {"\xff\xfe", "it is in UTF-16 (convert it with iconv -f UTF-16 -t UTF-8)"},
+        {"\xfe\xff", "it is in UTF-16 (convert it with iconv -f UTF-16 -t UTF-8)"},
+        {"\x1f\x8b", "it is compressed (pipe it in through zcat)"},
+        {"\x28\xb5", "it is compressed (pipe it in through zstdcat)"},
+        {"\xfd\x37", "it is compressed (pipe it in through xzcat)"},
+    };
+    for (gsize i = 0; size >= 2 && i < G_N_ELEMENTS(kinds); i++) {
+        if (memcmp(start, kinds[i].mark, 2) == 0)
+            return kinds[i].reason;
+    }
+    return NULL;
+}
+
+static gboolean fill(ImportLines *lines)
+{
+    gssize size = lines->file < 0 ? 0 : TEMP_FAILURE_RETRY(read(lines->file, lines->buffer, READ_BYTES));
+    const char *reason = size < 0 ? g_strerror(errno) : lines->end ? NULL : why_no_text(lines->buffer, size);
+    if (reason) {
+        import_skip(lines->import, lines->path, reason);
+        g_string_truncate(lines->line, 0);
+    }
+    if (reason || size == 0)
+        lines->file = -1;
+    lines->next = lines->buffer;
+    lines->end = lines->buffer + (lines->file < 0 ? 0 : size);
+    return lines->file >= 0;
+}
+
+/* Returns whether the line has its end. Of one that is too long, it keeps just enough to tell. */
+static gboolean gather(ImportLines *lines)
+{
+    g_string_truncate(lines->line, 0);
+    while (lines->next != lines->end || fill(lines)) {
+        char *newline = memchr(lines->next, '\n', lines->end - lines->next);
+        if (lines->line->len <= LONGEST_LINE_MIB * MIB)
+            g_string_append_len(lines->line, lines->next, (newline ? newline : lines->end) - lines->next);
+        lines->next = newline ? newline + 1 : lines->end;
+        if (newline)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Files that were joined have a byte order mark at the start of each. */
+static char *trim(GString *line)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    while (line->len > 0 && line->str[line->len - 1] == '\r')
+        g_string_truncate(line, line->len - 1);
+    return line->str + (g_str_has_prefix(line->str, mark) ? strlen(mark) : 0);
+}
+
+gboolean import_lines_next(ImportLines *lines, ImportLine *line)
+{
+    for (gboolean ended; (ended = gather(lines)) || lines->line->len > 0;) {
+        *line = (ImportLine){trim(lines->line), ++lines->number, ended};
+        import_tell_progress(lines->import);
+        if (lines->line->len > LONGEST_LINE_MIB * MIB)
+            import_lines_skip(lines, line->number, "it is over " G_STRINGIFY(LONGEST_LINE_MIB) " MiB");
+        else if (strlen(lines->line->str) < lines->line->len)
+            import_lines_skip(lines, line->number, "it holds a NUL, as no text does");
+        else if (line->text[strspn(line->text, " \t")])
+            return TRUE;
+    }
+    return FALSE;
+}
