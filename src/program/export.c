@@ -160,9 +160,9 @@ static gboolean check_type(const Export *export, const char *section, GError **e
 static gboolean open_sink(Export *export, const char *section, const char *scratch, GError **error)
 {
     Config *config = export->request->config;
+    export->type = sink_type_of(config, section, error);
     config_override(config, section, "wait", "0s");
     config_override(config, section, "interval", "0s");
-    export->type = sink_type_find(config_text(config, section, "type"), error);
     /* With a name, a server would count this host among its nodes, and miss it afterwards. */
     SinkSettings settings = {config, section, scratch, export->type == &server_sink ? "" : NULL,
                              .relays = TRUE};
