@@ -1,4 +1,4 @@
-/* XALT's run, link and pkg files. docs/exchange.md says what becomes of each. */
+/* XALT's run, link and pkg files. docs/from-xalt.md says what becomes of each. */
 #include <string.h>
 
 #include "base/error.h"

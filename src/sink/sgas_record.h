@@ -1,4 +1,4 @@
-/* Jobs as the software accounting records that SAMS writes and SGAS takes. docs/exchange.md describes them.
+/* Jobs as the software accounting records that SAMS writes and SGAS takes. docs/from-sams.md describes them.
  */
 #pragma once
 

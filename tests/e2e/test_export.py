@@ -1,9 +1,12 @@
 """`jobtrail export --sink`."""
 
+import gzip
 import json
 import re
 import sqlite3
+import threading
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -38,8 +41,15 @@ def extras(job, start_us):
         {**alone, "kind": "gap", "run": 1, "cause": "ring-full", "count": 1},
         {**alone, "kind": "gap", "run": 1, "cause": "ring-full", "count": 9, "time_us": start_us + DAY},
         *(
-            {**head, "kind": "sample", "step": "0", "task": task, "time_us": start_us + second * SECOND,
-             "cpu_us": second * task, "resident_bytes": 1024 * task}
+            {
+                **head,
+                "kind": "sample",
+                "step": "0",
+                "task": task,
+                "time_us": start_us + second * SECOND,
+                "cpu_us": second * task,
+                "resident_bytes": 1024 * task,
+            }
             for second in range(0, 7200, 10)
             for task in range(60 if second < 3600 else 2)
         ),
@@ -52,8 +62,10 @@ def source(tmp_path_factory):
     records = [
         *whole_job(1, START),
         *extras(1, START),
-        *whole_job(2, START + 10 * DAY, uid=1001, script="#!/bin/sh\nfirst\n"),
-        *whole_job(2, START + 20 * DAY, uid=1002, script="#!/bin/sh\nsecond\n"),
+        *scheduler_records(2, START + 10 * DAY, uid=1001, script="#!/bin/sh\nfirst\n"),
+        *node_records(2, START + 10 * DAY, uid=1001),
+        *scheduler_records(2, START + 20 * DAY, uid=1002, script="#!/bin/sh\nsecond\n"),
+        *node_records(2, START + 20 * DAY, uid=1002),
         *whole_job(3, START + 30 * DAY, ended=False),
     ]
     with Server(tmp_path_factory.mktemp("export") / "data") as server:
@@ -134,7 +146,46 @@ def test_influxdb_gets_what_the_live_stream_gave(root, tmp_path):
         with Server(tmp_path / "data", config, prefix=network.prefix, socket_path=tmp_path / "s") as server:
             assert server.post(records).status < 300
         (tmp_path / "out.conf").write_text(f"[sink.out]\n{section}replayed\n")
-        run(*network.prefix, BUILD / "bin" / "jobtrail", "--data", server.store.path, "--config",
-            tmp_path / "out.conf", "export", "--sink", "out")
-        live, replayed = (influx.query("SELECT * FROM /.*/ GROUP BY *", name) for name in ("live", "replayed"))
+        run(
+            *network.prefix,
+            BUILD / "bin" / "jobtrail",
+            "--data",
+            server.store.path,
+            "--config",
+            tmp_path / "out.conf",
+            "export",
+            "--sink",
+            "out",
+        )
+        live, replayed = (
+            influx.query("SELECT * FROM /.*/ GROUP BY *", name) for name in ("live", "replayed")
+        )
         assert len(live) > len(samples) and replayed == live
+
+
+def test_a_failure_says_where_to_go_on_and_a_rejection_is_named(source, tmp_path):
+    """A stand-in for InfluxDB has `answer` for what is about job 3."""
+    answer = 503
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            body = gzip.decompress(body) if self.headers["Content-Encoding"] == "gzip" else body
+            self.send_response(answer if re.search(rb",job=3\b", body) else 204)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        section = (
+            f"type = influxdb\nurl = http://127.0.0.1:{server.server_port}\ndatabase = d\ndialect = grouped"
+        )
+        failed = export(source, tmp_path, section, "--retry-for", "200ms", check=False)
+        since = re.search(r"after 1 of 4 jobs: .* --since (\S+) to go on", failed.stderr)
+        assert since, failed.stderr
+        answer = 400
+        result = export(source, tmp_path, section, "--since", since[1], check=False)
+        server.shutdown()
+    summary = json.loads(result.stdout)
+    assert (result.returncode, summary["jobs"]) == (1, 3) and summary["rejected"] > 0
+    assert "of job 3" in result.stderr and "of job 2" not in result.stderr

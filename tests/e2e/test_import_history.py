@@ -57,9 +57,9 @@ def test_saved_output_gives_jobs_with_their_steps_figures(store):
             summary, _ = bring_rows(store, *SAVED[1:])
             assert (summary["imported"], summary["skipped"], summary["ignored"]) == (4, 0, 1)
     shown = store.ask("show", 5)
-    assert (shown["name"], shown["user"], shown["exit_code"], shown["cpus"]) == ("a|b\nc", "ann", 3, 4)
-    assert (shown["cpu_seconds"], shown["peak_memory_bytes"]) == (86460.5, 2 << 20)
-    assert store.ask("show", "6_0")["cpu_seconds"] is None
+    assert (shown["name"], shown["user"], shown["exit_code"]) == ("a|b\nc", "ann", 3)
+    assert (shown["used"]["cpu_seconds"], shown["used"]["peak_memory_bytes"]) == (86460.5, 2 << 20)
+    assert store.ask("show", "6_0")["used"]["cpu_seconds"] is None
     assert store.ask("show", 8)["attempts"] == 2
     assert len(store.ask("jobs")) == 3
 
@@ -67,7 +67,7 @@ def test_saved_output_gives_jobs_with_their_steps_figures(store):
 def test_untidy_files_read_like_clean_ones_and_bad_lines_are_named(store, tmp_path):
     clean = Store(tmp_path / "clean")
     bring_rows(clean, *SAVED[1:])
-    lines = [*SAVED[:4], "", "nonsense", HEADER, *SAVED[4:], row(10, 4)[:30]]
+    lines = [*SAVED[:4], "", row(11, 4).replace("7001", "7,001"), HEADER, *SAVED[4:], row(10, 4)[:30]]
     (tmp_path / "untidy").write_text("\ufeff" + "\r\n".join(lines))
     summary, log = bring(store, "sacct", tmp_path / "untidy")
     assert summary["skipped"] == 2 and "line 7 of" in log and "line 13 of" in log
@@ -87,8 +87,10 @@ def test_a_row_that_a_name_forged_wins_no_job(store):
 def archive(folder, job, user, day=None, halves=("script", "environment")):
     """Without a day, the files have the time of a copy."""
     folder.mkdir(parents=True, exist_ok=True)
-    content = {"script": f"#!/bin/sh\n{user} {job}\n".encode(),
-               "environment": struct.pack("I", 1) + f"USER={user}\0".encode()}
+    content = {
+        "script": f"#!/bin/sh\n{user} {job}\n".encode(),
+        "environment": struct.pack("I", 1) + f"USER={user}\0".encode(),
+    }
     for half in halves:
         path = folder / f"job.{job}_{half}"
         path.write_bytes(content[half])
@@ -109,7 +111,7 @@ def test_scripts_join_their_own_users_jobs_in_either_order(store, tmp_path, time
     archive(tree / "20240320", 5, "ben", timed and 20)
     archive(tree / "202403", 6, "ann", timed and 2)
     archive(tree / "20240303", 8, "ann", timed and 3, halves=["script"])
-    rows = [row(5, 1), row(7, 2, alias="6_0"), row(8, 3), row(5, 20, "ben")]
+    rows = [row(5, 1), row(7, 2, alias="6_0"), row(6, 2, alias="6_1"), row(8, 3), row(5, 20, "ben")]
     if not scripts_first:
         bring_rows(store, *rows)
     summary, _ = bring(store, "sarchive", tree)
@@ -120,7 +122,7 @@ def test_scripts_join_their_own_users_jobs_in_either_order(store, tmp_path, time
         assert store.cli("script", "6_0").stdout == "#!/bin/sh\nann 6\n"
         assert "USER=ann" in store.cli("env", "6_0").stdout
         assert "environment-missed" in {gap["cause"] for gap in store.ask("show", 8)["gaps"]}
-        assert len(store.ask("jobs")) == 4
+        assert len(store.ask("jobs")) == 5
         bring(store, "sarchive", tree)
 
 
@@ -148,10 +150,12 @@ def test_torque_names_and_damaged_halves(store, tmp_path):
 
 @pytest.mark.slow
 def test_slurmdbd_gives_the_jobs_that_an_agent_saw_and_changes_none(start_slurm):
-    cluster = start_slurm(nodes=2, conf=QUICK_REQUEUE)
+    cluster = start_slurm(nodes=2, conf=QUICK_REQUEUE + "SchedulerParameters=bf_interval=1\n")
     add_accounting(cluster)
     agent = cluster.agent(config=QUICK)
-    busy = wrap(cluster, "srun sh -c 'i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done'; exit 3", "-J", "a|b\nc")
+    busy = wrap(
+        cluster, "srun sh -c 'i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done'; exit 3", "-J", "a|b\nc"
+    )
     wrap(cluster, "true", "--array=0-1")
     cluster.submit("#!/bin/sh\n#SBATCH -n1\n#SBATCH hetjob\n#SBATCH -n1\ntrue\n")
     again = wrap(cluster, '[ "$SLURM_RESTART_COUNT" ] || { touch began; sleep 600; }')
@@ -167,7 +171,7 @@ def test_slurmdbd_gives_the_jobs_that_an_agent_saw_and_changes_none(start_slurm)
         return json.loads(cluster.root(*command, **options).stdout)
 
     def facts(store):
-        names = "job alias attempt name user state exit_code nodes".split()
+        names = "id alias attempt name user state exit_code nodes".split()
         return sorted(str([job[name] for name in names]) for job in store.ask("jobs", "--all-attempts"))
 
     live, saved = Store(cluster.directory / "live"), Store(cluster.directory / "saved")
@@ -176,7 +180,7 @@ def test_slurmdbd_gives_the_jobs_that_an_agent_saw_and_changes_none(start_slurm)
     text = cluster.root("sacct", "-aDP", "-S", "now-1hour", "-o", columns).stdout
     bring_live(saved.path, input=text)
     assert facts(live) == facts(saved) == facts(agent.store)
-    assert live.ask("show", busy)["cpu_seconds"] == saved.ask("show", busy)["cpu_seconds"] > 0
+    assert live.ask("show", busy)["used"]["cpu_seconds"] == saved.ask("show", busy)["used"]["cpu_seconds"] > 0
 
     before = agent.store.ask("jobs", "--all-attempts"), agent.store.ask("show", busy)
     bring_live(agent.store.path, "--since", "1h")

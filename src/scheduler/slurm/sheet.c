@@ -68,7 +68,10 @@ static char *find_delimiter(const char *header)
 {
     const char *start = header + strspn(header, G_CSET_A_2_Z G_CSET_a_2_z);
     gsize length = strcspn(start, G_CSET_A_2_Z G_CSET_a_2_z);
-    return start > header && length > 0 && start[length] ? g_strndup(start, length) : NULL;
+    if (start == header || length == 0 || !start[length])
+        return NULL;
+    char *delimiter = g_strndup(start, length);
+    return strspn(delimiter, " \t") == length ? delimiter : g_strstrip(delimiter);
 }
 
 static gboolean check_columns(const SlurmSheet *sheet, GError **error)
@@ -187,8 +190,8 @@ static gboolean check(Reading *reading, GError **error)
         guint column;
         const char *first;
     } shapes[] = {
-        {SACCT_ID, G_CSET_DIGITS},   {SACCT_ALIAS, G_CSET_DIGITS},       {SACCT_UID, G_CSET_DIGITS},
-        {SACCT_STATE, G_CSET_A_2_Z}, {SACCT_EXIT_STATUS, G_CSET_DIGITS}, {SACCT_DIRECTORY, "/"},
+        {SACCT_ID, G_CSET_DIGITS},          {SACCT_ALIAS, G_CSET_DIGITS}, {SACCT_STATE, G_CSET_A_2_Z},
+        {SACCT_EXIT_STATUS, G_CSET_DIGITS}, {SACCT_DIRECTORY, "/"},
     };
     char **values = reading->values;
     for (gsize i = 0; i < G_N_ELEMENTS(shapes); i++) {
@@ -196,6 +199,8 @@ static gboolean check(Reading *reading, GError **error)
             return fail(error, ERROR_INVALID, "\"%.40s\" is no %s", values[shapes[i].column],
                         sacct_column_names[shapes[i].column]);
     }
+    if (values[SACCT_UID] && *values[SACCT_UID] && slurm_count(values[SACCT_UID]) == UNKNOWN)
+        return fail(error, ERROR_INVALID, "\"%.40s\" is no UID", values[SACCT_UID]);
     for (guint i = SACCT_SUBMITTED; i <= SACCT_ENDED; i++) {
         if (!settle_time(&values[i]))
             return fail(error, ERROR_INVALID,

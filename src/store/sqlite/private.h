@@ -46,11 +46,7 @@ void gaps_put(Database *database, const GapRecord *gap);
 void gaps_put_of_stay(Database *database, gint64 stay, const char *cause, const char *detail);
 void gaps_load(Database *database, const Viewer *viewer, gint64 job, RecordBatch *batch);
 
-/* links.c. The one rule of who sees a link record, for a query whose first value is from links_viewer. */
-#define LINK_VISIBLE(table) "(?1 = 'all' OR " table ".uid = ?1)"
-Value links_viewer(const Viewer *viewer);
-
-/* For a job that has its uses. */
+/* links.c. For a job that has its uses. */
 void links_put(Database *database, const LinkRecord *link);
 void links_load(Database *database, const Viewer *viewer, gint64 id, Job *job);
 
@@ -70,9 +66,6 @@ GArray *find_jobs(Database *database, const Viewer *viewer, const JobFilter *fil
 /* Offers the jobs to `take`, the latest first, until it has returned TRUE as often as the limit allows. */
 void find_each(Database *database, const Viewer *viewer, const JobFilter *filter,
                gboolean (*take)(void *context, gint64 job), void *context);
-
-/* The condition on a column `uid`, for a query whose first value is the viewer's uid. */
-const char *find_visible(const Viewer *viewer);
 
 /* UNKNOWN, and the database has failed, if there is none. */
 gint64 find_job(Database *database, const Viewer *viewer, const JobSelector *selector);

@@ -1,6 +1,7 @@
 /* The records of one job, read stay by stay. */
 #include "store/sqlite/files.h"
 #include "store/sqlite/replay.h"
+#include "store/sqlite/visible.h"
 
 /* The rows of jobs that are the attempts of one job, if the viewer may see it. */
 #define ATTEMPTS "SELECT id FROM jobs WHERE cluster = ?2 AND job = ?3 AND began_us = ?4 AND "
@@ -29,7 +30,6 @@ typedef struct {
     Replay *replay;
     Values key; /* for ATTEMPTS */
     char *attempts;
-    RecordBatch *environments; /* of all its attempts */
     RecordBatch *ends;
 } Telling;
 
@@ -100,7 +100,6 @@ static void read_opening(const Telling *telling)
         replay_read_gaps(replay, attempt);
         replay_read_health(replay, attempt);
         read_file_cuts(replay, attempt);
-        environments_load(replay->database, blobs, attempt, telling->environments);
     }
 }
 
@@ -139,11 +138,8 @@ static void read_stay(const Telling *telling, gint64 stay, const Record *head, R
         table_read_all(replay->database, TABLE_STATES, claim_of_stay,
                        VALUES(NUMBER(stay), NUMBER(STATE_FROM_IMPORT)), replay->read);
     read_tables(replay, stay, events, replay->read);
-    for (guint i = 0; i < telling->environments->len; i++) {
-        const Record *environment = telling->environments->pdata[i];
-        if (environment->first_seen_us == head->first_seen_us && g_str_equal(environment->node, head->node))
-            g_ptr_array_add(replay->read, record_ref(environment));
-    }
+    g_autoptr(Blobs) blobs = blobs_new(replay->database);
+    environments_of_stay(replay->database, blobs, stay, replay->read);
     replay_read_links(replay, stay);
     read_tables(replay, stay, sums, totals);
 }
@@ -165,14 +161,13 @@ static void tell_stay(const Telling *telling, gint64 stay)
 void replay_job(Replay *replay, const char *cluster, const char *job, gint64 began_us)
 {
     const Viewer *viewer = replay->request->viewer;
-    g_autofree char *attempts =
-        g_strconcat(ATTEMPTS, find_visible(viewer), " ORDER BY generation, attempt", NULL);
+    g_autofree char *visible = visible_condition(viewer, VISIBLE_JOBS);
+    g_autofree char *attempts = g_strconcat(ATTEMPTS "(", visible, ") ORDER BY generation, attempt", NULL);
     g_autofree char *of_attempts =
         g_strdup_printf("SELECT id FROM stays WHERE bound_to IN (%s) ORDER BY first_seen_us, node", attempts);
-    g_autoptr(RecordBatch) environments = record_batch_new();
     g_autoptr(RecordBatch) ends = record_batch_new();
     Telling telling = {replay, VALUES(NUMBER(viewer->uid), TEXT(cluster), TEXT(job), NUMBER(began_us)),
-                       attempts, environments, ends};
+                       attempts, ends};
     if (!replay_begin(replay))
         return;
     read_opening(&telling);

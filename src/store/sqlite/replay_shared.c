@@ -3,12 +3,13 @@
 #include "record/wire.h"
 #include "store/binding.h"
 #include "store/sqlite/replay.h"
+#include "store/sqlite/visible.h"
 
 #define PAGE_ROWS 1000
 #define PAGE "t.id > ?2 ORDER BY t.id LIMIT " G_STRINGIFY(PAGE_ROWS)
 #define IN_SCOPE(since)                                                                                      \
     "coalesce(t.cluster = ?3, 1) AND coalesce(t.time_us >= ?4, 1) AND coalesce(" since " <= ?5, 1) "         \
-                                                                                       "AND " PAGE
+    "AND " PAGE
 
 /* The jobs that a gap without one belongs to depend on its first report too, of which the store keeps only
  * the time, and whether it counted several losses. */
@@ -76,13 +77,19 @@ void replay_read_health(Replay *replay, gint64 attempt)
         add_once(replay, TABLE_MOUNT_HEALTH, "mount_health", query);
 }
 
+static sqlite3_stmt *select_links(Replay *replay, const char *wanted, const char *also_visible, Value value)
+{
+    const Viewer *viewer = replay->request->viewer;
+    g_autofree char *visible = visible_condition(viewer, VISIBLE_LINKS);
+    g_autofree char *clauses = g_strdup_printf("WHERE %s AND (%s OR %s)", wanted, visible, also_visible);
+    return table_select(replay->database, TABLE_LINKS, clauses, VALUES(NUMBER(viewer->uid), value));
+}
+
 /* Without its job, which would otherwise appear as one that runs. Should that job's turn come, its own record
  * takes this one's place. */
 static void read_links_of_build(Replay *replay, const char *build_id)
 {
-    sqlite3_stmt *query =
-        table_select(replay->database, TABLE_LINKS, "WHERE t.build_id = ?2 AND " LINK_VISIBLE("t"),
-                     VALUES(links_viewer(replay->request->viewer), TEXT(build_id)));
+    sqlite3_stmt *query = select_links(replay, "t.build_id = ?2", "0", TEXT(build_id));
     while (database_next(replay->database, query)) {
         if (!replay_is_first(replay, "links", table_row(TABLE_LINKS, query)))
             continue;
@@ -96,10 +103,11 @@ static void read_links_of_build(Replay *replay, const char *build_id)
 void replay_read_links(Replay *replay, gint64 stay)
 {
     Database *database = replay->database;
-    sqlite3_stmt *query = table_select(database, TABLE_LINKS,
-                                       "JOIN stays s USING (job, cluster, first_seen_us, node)"
-                                       " WHERE s.id = ?2 AND (" LINK_VISIBLE("t") " OR t.uid IS NULL)",
-                                       VALUES(links_viewer(replay->request->viewer), NUMBER(stay)));
+    sqlite3_stmt *query = select_links(
+        replay,
+        "t.id IN (SELECT l.id FROM stays s JOIN links l USING (job, cluster, first_seen_us, node)"
+        " WHERE s.id = ?2)",
+        "t.uid IS NULL", NUMBER(stay));
     while (database_next(database, query)) {
         replay_is_first(replay, "links", table_row(TABLE_LINKS, query));
         g_ptr_array_add(replay->read, table_record(TABLE_LINKS, query));
