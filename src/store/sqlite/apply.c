@@ -95,7 +95,7 @@ static void put_fact(Application *work, const void *record)
         links_put(work->database, record);
         break;
     case RECORD_MOUNT_HEALTH:
-        table_put(work->database, TABLE_MOUNT_HEALTH, record, NO_VALUES);
+        table_advance(work->database, TABLE_MOUNT_HEALTH, record, NO_VALUES);
         break;
     case RECORD_GAP:
         gaps_put(work->database, record);
