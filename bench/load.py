@@ -39,9 +39,7 @@ def main() -> None:
         disk_bytes = server.check_and_compact(sent)
 
     kinds = ", ".join(f"{count / seconds:.0f} {kind}" for kind, count in sent["records"].items() if count)
-    print(
-        f"{options.nodes} nodes for {seconds} s, at {options.speed:g} times real time, with role={options.role}"
-    )
+    print(f"{options.nodes} nodes for {seconds} s, at {options.speed:g} times real time, role={options.role}")
     print(
         f"each second: {sent['requests'] / seconds:.0f} batches, {sent['ends'] / seconds:.0f} job ends,"
         f" {sent['bytes'] / seconds / meters.MB:.1f} MB,"
@@ -57,8 +55,8 @@ def main() -> None:
         print(f"in the steady state: {share / options.speed * 1000:.1f} ms")
     print(f"peak memory: {memory_bytes / meters.MB:.0f} MB; store: {disk_bytes / meters.MB:.0f} MB")
     print(
-        f"the store's lag: {max(reading.lag_seconds for reading in readings)} s at most; the generator's: {sent['late_seconds']} s;"
-        f" refusals: {sent['refusals']}"
+        f"the store's lag: {max(reading.lag_seconds for reading in readings)} s at most;"
+        f" the generator's: {sent['late_seconds']} s; refusals: {sent['refusals']}"
     )
     print(
         f"the store has all {sent['stored']['samples']} samples of {sent['stored']['stays']} stays, exactly"
