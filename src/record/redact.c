@@ -106,26 +106,40 @@ static gboolean overlaps_redaction(const char *text, gint start, gint end)
 }
 
 /* Where the matcher gives up, the text is not known to be safe, and all of it goes. */
-static void find_matches(const GRegex *pattern, SecretScan *scan, const char *text)
+static void find_matches(const GRegex *pattern, SecretScan *scan, const char *text, gsize length)
 {
     g_autoptr(GMatchInfo) match = NULL;
     g_autoptr(GError) error = NULL;
-    g_regex_match_full(pattern, text, -1, 0, G_REGEX_MATCH_NOTEMPTY, &match, &error);
+    g_regex_match_full(pattern, text, (gssize)length, 0, G_REGEX_MATCH_NOTEMPTY, &match, &error);
     for (gint start, end; !error && g_match_info_matches(match); g_match_info_next(match, &error)) {
         if (g_match_info_fetch_pos(match, 0, &start, &end) && start < end &&
             !overlaps_redaction(text, start, end))
             secret_hide(scan, text + start, text + end);
     }
     if (error)
-        secret_hide(scan, text, text + strlen(text));
+        secret_hide(scan, text, text + length);
+}
+
+/* A pattern that is anchored to a value's ends has to be shown the values, and in a script any word is one.
+ */
+static void find_matching_words(const GRegex *pattern, SecretScan *scan, const char *text)
+{
+    static const char borders[] = " \t\r\n\"'`=;,&|<>()";
+    if (!strpbrk(g_regex_get_pattern(pattern), "^$\\"))
+        return;
+    for (gsize length; *(text += strspn(text, borders)); text += length)
+        find_matches(pattern, scan, text, length = strcspn(text, borders));
 }
 
 static void find_site_values(const Redactor *redactor, SecretScan *scan, GBytes *list)
 {
     for (guint i = 0; i < redactor->values->len; i++) {
         for (const char *item = NULL; (item = list_next(list, item));) {
-            const char *sign = scan->arguments ? NULL : strchr(item, '=');
-            find_matches(redactor->values->pdata[i], scan, sign ? sign + 1 : item);
+            const char *sign = scan->arguments || scan->is_script ? NULL : strchr(item, '=');
+            const char *value = sign ? sign + 1 : item;
+            find_matches(redactor->values->pdata[i], scan, value, strlen(value));
+            if (scan->is_script)
+                find_matching_words(redactor->values->pdata[i], scan, value);
         }
     }
 }
@@ -148,8 +162,8 @@ static GBytes *without_hidden(const SecretScan *scan)
     return g_bytes_new_take(g_realloc(g_string_free(out, FALSE), length), length);
 }
 
-/* Returns NULL if there is nothing to remove. */
-static GBytes *redact_list(const Redactor *redactor, GBytes *list, gboolean arguments)
+/* Returns NULL if there is nothing to remove. FIELD_BYTES stands for free text. */
+static GBytes *redact_list(const Redactor *redactor, GBytes *list, FieldType type)
 {
     gsize size;
     const char *text = g_bytes_get_data(list, &size);
@@ -157,11 +171,32 @@ static GBytes *redact_list(const Redactor *redactor, GBytes *list, gboolean argu
         return NULL;
     if (text[size - 1] != '\0')
         return list_new(text, size);
-    SecretScan scan = {text, text + size, arguments, redactor->names, .name_end = text, .command_end = text};
+    SecretScan scan = {text,
+                       text + size,
+                       type == FIELD_ARGUMENTS,
+                       redactor->names,
+                       .name_end = text,
+                       .command_end = text,
+                       .is_script = type == FIELD_BYTES};
     find_cues(redactor, &scan);
     find_site_values(redactor, &scan, list);
     g_autofree guint8 *hidden = scan.hidden;
     return hidden ? without_hidden(&scan) : NULL;
+}
+
+/* The text is made a list. A newline goes before it, so that its first word is taken as any other. */
+GBytes *redactor_apply_to_text(const Redactor *redactor, const char *text, gsize size)
+{
+    GString *padded = g_string_append_len(g_string_new("\n"), text, (gssize)size);
+    g_autoptr(GBytes) list = g_string_free_to_bytes(g_string_append_c(padded, '\0'));
+    guint pass = 0;
+    for (GBytes *next; pass < MAX_PASSES && (next = redact_list(redactor, list, FIELD_BYTES)); pass++) {
+        g_bytes_unref(list);
+        list = next;
+    }
+    /* A site's pattern may have taken the newline. */
+    gsize start = *(const char *)g_bytes_get_data(list, NULL) == '\n';
+    return pass > 0 ? g_bytes_new_from_bytes(list, start, g_bytes_get_size(list) - start - 1) : NULL;
 }
 
 gboolean redact_hides_value(const char *option, const char *value)
@@ -170,7 +205,7 @@ gboolean redact_hides_value(const char *option, const char *value)
     Redactor redactor = {no_patterns, no_patterns};
     add_cues(&redactor, secret_name_cues);
     g_autoptr(GBytes) words = list_from_strv((const char *const[]){option, value, NULL});
-    g_autoptr(GBytes) redacted = redact_list(&redactor, words, TRUE);
+    g_autoptr(GBytes) redacted = redact_list(&redactor, words, FIELD_ARGUMENTS);
     return redacted != NULL;
 }
 
@@ -198,8 +233,7 @@ gboolean redactor_apply(Redactor *redactor, void *record)
         if (field->type < FIELD_ARGUMENTS || !FIELD_DATA(record, field))
             continue;
         for (guint pass = 0; pass < MAX_PASSES; pass++) {
-            GBytes *redacted =
-                redact_list(redactor, FIELD_DATA(record, field), field->type == FIELD_ARGUMENTS);
+            GBytes *redacted = redact_list(redactor, FIELD_DATA(record, field), field->type);
             if (!redacted)
                 break;
             g_bytes_unref(FIELD_DATA(record, field));

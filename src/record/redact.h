@@ -20,5 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redactor, redactor_free)
  * Doing it again changes nothing. Returns whether it changed the record. */
 gboolean redactor_apply(Redactor *redactor, void *record);
 
+/* A script, or other free text such as a job's name, without its secrets. NULL if it has none. */
+GBytes *redactor_apply_to_text(const Redactor *redactor, const char *text, gsize size);
+
 /* Whether the built-in rules hide any of `value` where it follows `option` in a command. */
 gboolean redact_hides_value(const char *option, const char *value);

@@ -15,6 +15,7 @@ typedef struct {
     guint8 *hidden;         /* a flag for each byte; NULL while there is no secret */
     const char *name_end;   /* of the latest name that was judged */
     const char *command_end;
+    gboolean is_script; /* or other free text: no item is a variable or an argument */
 } SecretScan;
 
 typedef struct SecretCue SecretCue;

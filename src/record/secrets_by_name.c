@@ -141,6 +141,9 @@ static const char *find_value(const SecretScan *scan, const char *name, const ch
     *extent = VALUE_WORD;
     if (*end == '=')
         return end + 1;
+    /* ${NAME:-value} and ${NAME:=value} */
+    if (!own_item && name[-1] == '{' && end[0] == ':' && is_one_of(end[1], "-="))
+        return end + 2;
 
     const char *sign = end + (end[0] == '\\' && end[1] == '"');
     gboolean quoted = is_one_of(*sign, "\"'");
@@ -174,19 +177,22 @@ static const char *find_value_end(const char *value, ValueExtent extent)
     return value + strcspn(value, extent == VALUE_LINE ? "\"'\r\n" : "");
 }
 
-static void judge_name(SecretScan *scan, const char *at, G_GNUC_UNUSED const SecretCue *cue)
+/* $NAME or ${NAME}, perhaps in double quotes: a script that says this keeps its secret elsewhere. */
+static gboolean is_reference(const char *value, const char *end)
 {
-    if (at < scan->name_end)
-        return;
-    const char *name = at, *end = at;
-    while (name > scan->text && is_name_byte(name[-1]))
-        name--;
-    while (is_name_byte(*end))
-        end++;
-    scan->name_end = end + 1;
+    const char *at = value + (*value == '"');
+    if (*at++ != '$')
+        return FALSE;
+    at += *at == '{';
+    while (at < end && (g_ascii_isalnum(*at) || *at == '_'))
+        at++;
+    at += at < end && *at == '}';
+    return at + (*value == '"' && *at == '"') == end;
+}
 
-    ValueExtent extent;
-    const char *value = end > name ? find_value(scan, name, end, &extent) : NULL;
+static void judge_value(SecretScan *scan, const char *name, const char *end, const char *value,
+                        ValueExtent extent)
+{
     if (!value || g_str_has_prefix(value, REDACTED))
         return;
     /* PWD is a password in a database's connection string, and elsewhere any directory at all. */
@@ -196,11 +202,53 @@ static void judge_name(SecretScan *scan, const char *at, G_GNUC_UNUSED const Sec
     if (class == NAME_PLAIN || (class != NAME_SECRET && is_path(value)))
         return;
     const char *value_end = find_value_end(value, extent);
-    if (!is_spared(class, value, value_end))
+    if (!is_spared(class, value, value_end) && !(scan->is_script && is_reference(value, value_end)))
         secret_hide(scan, value, value_end);
 }
 
-/* Every name that name_rules holds secret has one of these in it. */
+static const char *skip_name(const char *at)
+{
+    while (is_name_byte(*at))
+        at++;
+    return at;
+}
+
+static void judge_name(SecretScan *scan, const char *at, G_GNUC_UNUSED const SecretCue *cue)
+{
+    if (at < scan->name_end)
+        return;
+    const char *name = at, *end = skip_name(at);
+    while (name > scan->text && is_name_byte(name[-1]))
+        name--;
+    scan->name_end = end + 1;
+
+    ValueExtent extent = VALUE_WORD;
+    const char *value = end > name ? find_value(scan, name, end, &extent) : NULL;
+    judge_value(scan, name, end, value, extent);
+}
+
+/* The C shell's "setenv NAME value". */
+static void judge_setenv(SecretScan *scan, const char *at, const SecretCue *cue)
+{
+    const char *command_end = at + strlen(cue->text);
+    const char *name = skip_blanks(command_end), *end = name > command_end ? skip_name(name) : name;
+    if (end > name && *end)
+        judge_value(scan, name, end, secret_next_word(scan, end), VALUE_WORD);
+}
+
+/* "login USER password PASSWORD", as a script writes it into .netrc. */
+static void find_netrc_password(SecretScan *scan, const char *at, const SecretCue *cue)
+{
+    const char *user = skip_blanks(at + strlen(cue->text));
+    const char *name = user + strcspn(user, " \t\n");
+    name += strspn(name, " \t\n");
+    if (g_str_has_prefix(name, "password ")) {
+        const char *end = name + strlen("password");
+        judge_value(scan, name, end, secret_next_word(scan, end), VALUE_WORD);
+    }
+}
+
+/* Every name that name_rules holds secret has one of judge_name's cues in it. */
 const SecretCue secret_name_cues[] = {
     {"token", judge_name},
     {"pass", judge_name},
@@ -214,6 +262,8 @@ const SecretCue secret_name_cues[] = {
     {"pat=", judge_name},
     {"sig=", judge_name},
     {"signature", judge_name},
+    {"setenv", judge_setenv},
+    {"login ", find_netrc_password},
     {0},
 };
 

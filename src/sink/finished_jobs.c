@@ -1,9 +1,9 @@
 #include "sink/finished_jobs.h"
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/list.h"
 #include "base/log.h"
+#include "sink/notes.h"
 #include "sink/owed_jobs.h"
 #include "store/binding.h"
 #include "store/store.h"
@@ -52,10 +52,11 @@ FinishedJobs *finished_jobs_open(const SinkSettings *settings, const JobConsumer
         .wait_us = config_number(settings->config, settings->section, "wait"),
         .sent = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
-    g_autofree char *directory = g_build_filename(settings->data_directory, "state", NULL);
-    g_autofree char *name = g_uri_escape_string(jobs->section, NULL, FALSE);
-    g_autofree char *path = g_strdup_printf("%s/%s.owed", directory, name);
-    if (directory_make_private(directory, error) && owed_jobs_load(&jobs->owed, path, error) &&
+    g_autofree char *interval_place = config_place(settings->config, settings->section, "interval");
+    if (!interval_place && consumer->usual_interval_us > 0)
+        jobs->interval_us = consumer->usual_interval_us;
+    g_autofree char *path = sink_note_path(settings, "owed", error);
+    if (path && owed_jobs_load(&jobs->owed, path, error) &&
         (jobs->store = store_open(settings->data_directory, STORE_WRITE, error)))
         return jobs;
     finished_jobs_close(jobs);
@@ -92,9 +93,10 @@ static gboolean nodes_have_reported(const Job *job)
 static char *fingerprint(const Job *job)
 {
     const JobStateRecord *state = job->state;
-    return g_strdup_printf("%s %s %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %u %u %u",
+    return g_strdup_printf("%s %s %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %u %u %u %u",
                            state->head.cluster, state->head.job, state->started_us, state->state,
-                           job->usage.cpu_us, job->nodes->len, job->executables->len, job->uses->len);
+                           job->usage.cpu_us, job->nodes->len, job->executables->len, job->uses->len,
+                           job->mounts->len);
 }
 
 static gboolean consider(void *context, const Job *job, G_GNUC_UNUSED GError **error)
@@ -212,6 +214,26 @@ static gboolean note_ends(FinishedJobs *jobs, const RecordBatch *batch, GError *
     return !changed || owed_jobs_save(&jobs->owed, error);
 }
 
+static gboolean is_wanted(const FinishedJobs *jobs, const Record *record)
+{
+    switch (record->kind) {
+    case RECORD_JOB_STATE:
+    case RECORD_NODE_TOTALS:
+    case RECORD_EXECUTABLE:
+    case RECORD_USES:
+    case RECORD_PACKAGE:
+        return TRUE;
+    case RECORD_MOUNT:
+    case RECORD_GPU:
+        return jobs->consumer.wants_all_totals;
+    case RECORD_GAP:
+        return jobs->consumer.wants_all_totals &&
+               g_strcmp0(((const GapRecord *)record)->cause, "sink-rejected") != 0;
+    default:
+        return FALSE;
+    }
+}
+
 /* The store's own sink may be behind, or absent, and applying a record twice changes nothing. What the
  * journal dropped for this sink is no gap in the store, so it goes to the log. */
 static gboolean apply_totals(FinishedJobs *jobs, const RecordBatch *batch, GError **error)
@@ -220,12 +242,11 @@ static gboolean apply_totals(FinishedJobs *jobs, const RecordBatch *batch, GErro
     for (guint i = 0; i < batch->len; i++) {
         RecordKind kind = ((const Record *)batch->pdata[i])->kind;
         const GapRecord *gap = kind == RECORD_GAP ? batch->pdata[i] : NULL;
-        if (kind == RECORD_JOB_STATE || kind == RECORD_NODE_TOTALS || kind == RECORD_EXECUTABLE ||
-            kind == RECORD_USES || kind == RECORD_PACKAGE)
-            g_ptr_array_add(wanted, batch->pdata[i]);
-        else if (gap && gap->cause && g_str_has_prefix(gap->cause, "journal-"))
+        if (gap && gap->cause && g_str_has_prefix(gap->cause, "journal-"))
             log_fault(&jobs->loss_fault, "[%s] missed records: %s (jobtrail export can send their jobs)",
                       jobs->section, gap->cause);
+        else if (is_wanted(jobs, batch->pdata[i]))
+            g_ptr_array_add(wanted, batch->pdata[i]);
     }
     return wanted->len == 0 || store_apply(jobs->store, wanted, error);
 }

@@ -14,6 +14,8 @@ typedef struct {
     void (*add)(void *context, const Job *job);      /* it has its totals and its software */
     gboolean (*send)(void *context, GError **error); /* forgets the jobs, also when it fails */
     void *context;
+    gint64 usual_interval_us;  /* where the section sets no `interval`; 0 for that key's fallback */
+    gboolean wants_all_totals; /* mounts, GPUs and gaps too */
 } JobConsumer;
 
 typedef struct FinishedJobs FinishedJobs;
