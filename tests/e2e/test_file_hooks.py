@@ -3,7 +3,7 @@
 import errno
 import os
 import platform
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -168,33 +168,38 @@ def check_evidence(cluster, store, full):
     assert harness.EMULATED or platform.machine() != "x86_64" or stated["32-bit-calls"] == 1
 
 
-@pytest.mark.both_cgroup_versions
-def test_two_jobs_get_their_own_exact_figures_and_evidence(start_slurm, public_path):
-    with ExitStack() as stack:
-        nfs = stack.enter_context(nfs_server.mounted(public_path)) if harness.EMULATED else None
-        cluster = start_slurm()
-        memory, outside = mount_tmpfs(cluster, "memory", "64m")
-        full, _ = mount_tmpfs(cluster, "full", "4k")
-        places = {memory: "tmpfs", **({nfs: "nfs"} if nfs else {})}
-        for place in filter(None, [outside, nfs]):
-            fill(place)
-        agent = cluster.agent(config=UNLIMITED, env={"JOBTRAIL_DEBUG": "1"})
-        assert not harness.EMULATED or "file hooks: fentry" in agent.log
+@pytest.fixture
+def nfs(public_path):
+    """Only in QEMU. It must outlast the cluster, whose copy of the mount cannot go without the server."""
+    with nfs_server.mounted(public_path) if harness.EMULATED else nullcontext() as mount:
+        yield mount
 
-        together = "touch ready{0}; act await=ready2 await=ready3\n"
-        jobs = {
-            times: submit(
-                cluster,
-                together.format(times) + "".join(every_call(place, times) for place in places),
-                "--mem=100M",
-            )
-            for times in (2, 3)
-        }
-        for times, job in jobs.items():
-            assert not gaps(agent.store.wait_recorded(job)).keys() & {"mapped-files", "files-unnamed"}
-            for place, storage in places.items():
-                assert check_every_call(agent.store, job, place, times)["storage"] == storage
-        check_evidence(cluster, agent.store, full)
+
+@pytest.mark.both_cgroup_versions
+def test_two_jobs_get_their_own_exact_figures_and_evidence(nfs, start_slurm):
+    cluster = start_slurm()
+    memory, outside = mount_tmpfs(cluster, "memory", "64m")
+    full, _ = mount_tmpfs(cluster, "full", "4k")
+    places = {memory: "tmpfs", **({nfs: "nfs"} if nfs else {})}
+    for place in filter(None, [outside, nfs]):
+        fill(place)
+    agent = cluster.agent(config=UNLIMITED, env={"JOBTRAIL_DEBUG": "1"})
+    assert not harness.EMULATED or "file hooks: fentry" in agent.log
+
+    together = "touch ready{0}; act await=ready2 await=ready3\n"
+    jobs = {
+        times: submit(
+            cluster,
+            together.format(times) + "".join(every_call(place, times) for place in places),
+            "--mem=100M",
+        )
+        for times in (2, 3)
+    }
+    for times, job in jobs.items():
+        assert not gaps(agent.store.wait_recorded(job)).keys() & {"mapped-files", "files-unnamed"}
+        for place, storage in places.items():
+            assert check_every_call(agent.store, job, place, times)["storage"] == storage
+    check_evidence(cluster, agent.store, full)
 
 
 def test_a_mount_stays_exact_and_a_neighbour_named_when_a_job_has_too_many_files(slurm):

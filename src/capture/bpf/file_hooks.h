@@ -17,9 +17,9 @@ typedef struct FileHooks {
     gboolean counting; /* else they only look for software */
 
     struct hooks *hooks;
+    int pins;
     gboolean timing;    /* they tell how long calls take */
     double entering_ns; /* what a call pays to get into a hook and out again */
-    int pins;
 } FileHooks;
 
 /* Before the hooks are loaded, with the first three fields set. Returns FALSE if the kernel lacks a function
