@@ -61,7 +61,7 @@ char *credential_make(const Config *config, const char *url, const char *target,
     g_autofree char *payload = api_credential_payload(url, target);
     char *credential = NULL, *header = NULL;
     if (munge.encode(&credential, context, payload, (int)strlen(payload)) == EMUNGE_SUCCESS)
-        header = g_strconcat("Authorization: MUNGE ", credential, NULL);
+        header = g_strconcat("MUNGE ", credential, NULL);
     else
         fail(error, ERROR_FAILED,
              "MUNGE cannot say who you are: %s (start munged, or set munge_socket in [client])",

@@ -3,5 +3,5 @@
 
 #include "base/config.h"
 
-/* The Authorization header for that one request to that one server. */
+/* The Authorization header's value for that one request to that one server. */
 char *credential_make(const Config *config, const char *url, const char *target, GError **error);

@@ -6,7 +6,9 @@
 #include "api/route.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "cli/fetcher.h"
+#include "base/units.h"
+#include "cli/credential.h"
+#include "sink/http.h"
 
 enum {
     ROUNDS = 4, /* of asking every server, while one is only busy */
@@ -14,31 +16,52 @@ enum {
 };
 
 struct Remote {
+    const Config *config;
     GStrv urls;
+    GPtrArray *clients; /* one for each */
     guint current;
-    Fetcher *fetcher;
 };
+
+/* The message leaves the URL out, since it may hold a password. */
+static gboolean check_url(const char *url, GError **error)
+{
+    return (url &&
+            g_regex_match_simple("^(unix:.+|(?i)https?://[^/@?#]+(/[^?#]*)?)\\z", url, G_REGEX_RAW, 0)) ||
+           fail(error, ERROR_USAGE, "a server's URL is malformed (write https://HOST:PORT or unix:PATH)");
+}
 
 Remote *remote_new(const char *urls, const Config *config, GError **error)
 {
     g_auto(GStrv) list = api_split_urls(urls);
+    g_autoptr(GPtrArray) clients = g_ptr_array_new_with_free_func((GDestroyNotify)http_client_free);
     for (gsize i = 0; i == 0 || list[i]; i++) {
-        if (!fetcher_check_url(list[i] ? list[i] : "", error))
+        HttpClient *client =
+            check_url(list[i], error) ? http_client_new_anonymous(list[i], config, "client", error) : NULL;
+        if (!client)
             return NULL;
+        g_ptr_array_add(clients, client);
     }
-    Fetcher *fetcher = fetcher_new(config, error);
-    if (!fetcher)
-        return NULL;
     Remote *remote = g_new(Remote, 1);
-    *remote = (Remote){g_steal_pointer(&list), 0, fetcher};
+    *remote = (Remote){config, g_steal_pointer(&list), g_steal_pointer(&clients)};
     return remote;
 }
 
 void remote_free(Remote *remote)
 {
-    fetcher_free(remote->fetcher);
+    g_ptr_array_unref(remote->clients);
     g_strfreev(remote->urls);
     g_free(remote);
+}
+
+static GString *fetch(Remote *remote, const char *target, long *status, GError **error)
+{
+    const char *url = remote->urls[remote->current];
+    g_autofree char *proof = http_is_socket(url) ? NULL : credential_make(remote->config, url, target, error);
+    if (!proof && !http_is_socket(url))
+        return NULL;
+    g_autofree char *whole = g_strconcat(url, target, NULL);
+    HttpRequest request = {whole, .authorization = proof, .largest_answer = GIB};
+    return http_exchange(remote->clients->pdata[remote->current], &request, status, error);
 }
 
 typedef enum {
@@ -65,7 +88,7 @@ static json_t *ask_one(Remote *remote, const char *target, Attempt *attempt, GEr
 {
     const char *url = remote->urls[remote->current];
     long status = 0;
-    g_autoptr(GString) body = fetcher_get(remote->fetcher, url, target, &status, error);
+    g_autoptr(GString) body = fetch(remote, target, &status, error);
     g_autoptr(json_t) document = body ? json_loadb(body->str, body->len, JSON_ALLOW_NUL, NULL) : NULL;
     if (document && status == 200)
         return g_steal_pointer(&document);

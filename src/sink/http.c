@@ -13,6 +13,7 @@
 #include "sink/credentials.h"
 
 #define LIBRARY "libcurl.so.4"
+#define UNIX_SCHEME "unix:"
 #define LARGEST_ANSWER MIB
 #define LONGEST_QUOTE 300
 #define CONNECT_TIMEOUT_SECONDS 10L
@@ -121,6 +122,7 @@ static void set_constants(HttpClient *client, gint64 timeout_us)
     CURL *handle = client->handle;
     curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl.easy_setopt(handle, CURLOPT_PROXY, "");
+    curl.easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
     curl.easy_setopt(handle, CURLOPT_KEYPASSWD, ""); /* else a locked key asks the terminal */
     curl.easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(MIN(timeout_us, DAY_US) / MILLISECOND_US));
     curl.easy_setopt(handle, CURLOPT_USERAGENT, "jobtrail/" JOBTRAIL_VERSION);
@@ -132,32 +134,66 @@ static void set_constants(HttpClient *client, gint64 timeout_us)
     curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_SECONDS);
 }
 
-static gboolean configure(HttpClient *client, const Config *config, const char *section, GError **error)
+static gboolean read_url(HttpClient *client, GError **error)
 {
     const char *path;
     /* The message leaves the URL out, since it may hold a password. */
     if (!client->url || !(client->origin = split_url(client->url, &path)))
         return fail(error, ERROR_INVALID,
                     "the url is malformed (write https://HOST[:PORT]/PATH, with no user or password)");
-    if (g_regex_match_simple("[?&](p|password|token)=", path, G_REGEX_RAW | G_REGEX_CASELESS, 0))
-        return fail(error, ERROR_INVALID, "the url has a secret in it (use password_file or token_file)");
-    if (config_text(config, section, "key_file") && !config_text(config, section, "certificate_file"))
-        return fail(error, ERROR_INVALID, "a key_file needs its certificate (set certificate_file)");
+    return !g_regex_match_simple("[?&](p|password|token)=", path, G_REGEX_RAW | G_REGEX_CASELESS, 0) ||
+           fail(error, ERROR_INVALID, "the url has a secret in it (use password_file or token_file)");
+}
+
+static gboolean open_handle(HttpClient *client, const Config *config, const char *section, GError **error)
+{
     if (!load_library(error))
         return FALSE;
     if (!(client->handle = curl.easy_init()))
         return fail(error, ERROR_FAILED, "libcurl gives no handle");
     set_constants(client, config_number(config, section, "timeout"));
+    return TRUE;
+}
+
+static gboolean use_own_certificate(HttpClient *client, const Config *config, const char *section,
+                                    GError **error)
+{
+    if (config_text(config, section, "key_file") && !config_text(config, section, "certificate_file"))
+        return fail(error, ERROR_INVALID, "a key_file needs its certificate (set certificate_file)");
     return use_file(client, config, section, "certificate_file", CURLOPT_SSLCERT, error) &&
-           use_file(client, config, section, "key_file", CURLOPT_SSLKEY, error) &&
-           use_file(client, config, section, "ca_file", CURLOPT_CAINFO, error);
+           use_file(client, config, section, "key_file", CURLOPT_SSLKEY, error);
 }
 
 HttpClient *http_client_new_for(const char *url, const Config *config, const char *section, GError **error)
 {
     g_autoptr(HttpClient) client = g_new0(HttpClient, 1);
     client->url = g_strdup(url);
-    return configure(client, config, section, error) ? g_steal_pointer(&client) : NULL;
+    if (!read_url(client, error) || !open_handle(client, config, section, error) ||
+        !use_own_certificate(client, config, section, error) ||
+        !use_file(client, config, section, "ca_file", CURLOPT_CAINFO, error))
+        return NULL;
+    return g_steal_pointer(&client);
+}
+
+gboolean http_is_socket(const char *url)
+{
+    return g_str_has_prefix(url, UNIX_SCHEME) && url[strlen(UNIX_SCHEME)];
+}
+
+HttpClient *http_client_new_anonymous(const char *url, const Config *config, const char *section,
+                                      GError **error)
+{
+    g_autoptr(HttpClient) client = g_new0(HttpClient, 1);
+    client->url = g_strdup(url);
+    client->origin = http_is_socket(url) ? g_strdup(url) : NULL;
+    if ((!client->origin && !read_url(client, error)) || !open_handle(client, config, section, error))
+        return NULL;
+    if (http_is_socket(url))
+        curl.easy_setopt(client->handle, CURLOPT_UNIX_SOCKET_PATH, url + strlen(UNIX_SCHEME));
+    if (g_str_has_prefix(client->origin, "https") &&
+        !use_file(client, config, section, "ca_file", CURLOPT_CAINFO, error))
+        return NULL;
+    return g_steal_pointer(&client);
 }
 
 HttpClient *http_client_new(const Config *config, const char *section, GError **error)
@@ -188,6 +224,9 @@ void http_client_free(HttpClient *client)
 /* Only the path of the wanted URL reaches libcurl, so no way of writing it can lead elsewhere. */
 static char *resolve(const HttpClient *client, const char *url, GError **error)
 {
+    if (http_is_socket(client->origin) && g_str_has_prefix(url, client->origin) &&
+        url[strlen(client->origin)] == '/')
+        return g_strconcat("http://localhost", url + strlen(client->origin), NULL);
     const char *path = url;
     g_autofree char *origin =
         url[0] == '/' && url[1] != '/' ? g_strdup(client->origin) : split_url(url, &path);
@@ -245,7 +284,8 @@ static GString *exchange_once(HttpClient *client, const HttpRequest *request, lo
         curl.easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, status);
         return g_steal_pointer(&answer);
     }
-    const char *cause = *client->fault ? client->fault : curl.easy_strerror(code);
+    const char *cause =
+        *client->fault && !http_is_socket(client->origin) ? client->fault : curl.easy_strerror(code);
     g_autofree char *too_much =
         g_strdup_printf("it sent over %zu MiB", (gsize)(client->largest_answer / MIB));
     fail(error, code == CURLE_OPERATION_TIMEDOUT ? ERROR_TIMEOUT : ERROR_FAILED, "no answer from %s: %s",
@@ -283,6 +323,6 @@ gint64 http_retry_after_us(const HttpClient *client)
 
 gboolean http_is_exposed(const HttpClient *client)
 {
-    return !g_regex_match_simple("^https:|^http://(localhost|127[0-9.]+|\\[::1\\])(:|\\z)", client->origin,
-                                 G_REGEX_RAW, 0);
+    return !g_regex_match_simple("^unix:|^https:|^http://(localhost|127[0-9.]+|\\[::1\\])(:|\\z)",
+                                 client->origin, G_REGEX_RAW, 0);
 }

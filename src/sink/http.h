@@ -13,6 +13,13 @@ HttpClient *http_client_new(const Config *config, const char *section, GError **
 
 /* The same, with `url` in place of the section's. */
 HttpClient *http_client_new_for(const char *url, const Config *config, const char *section, GError **error);
+
+/* The same, but it shows no certificate, and takes `ca_file` only if the URL has TLS. The URL may also be
+ * "unix:PATH", and a request's is then that with the route after it. */
+HttpClient *http_client_new_anonymous(const char *url, const Config *config, const char *section,
+                                      GError **error);
+gboolean http_is_socket(const char *url);
+
 void http_client_free(HttpClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpClient, http_client_free)
 
