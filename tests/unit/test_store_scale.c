@@ -95,10 +95,33 @@ TEST(twice_the_jobs_take_no_more_work_to_list_load_or_add_to)
     }
 }
 
+TEST(all_of_many_running_jobs_are_listed_without_walking_the_ended_ones)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_autoptr(RecordBatch) running = record_batch_new();
+    for (int n = 0; n < SMALL; n++)
+        g_ptr_array_add(running, record_from_text("job_state job=%d uid=1 state=running submitted=0", n));
+    must_apply(fixture.store, running);
+    JobFilter filter = JOB_FILTER_INIT;
+    filter.states = 1 << JOB_RUNNING;
+    Database *database = fixture.store->database;
+    gint64 steps[2] = {0};
+    for (int i = 0; i < 2; i++) {
+        add_jobs(fixture.store, 0, i * SMALL / 2);
+        sqlite3_progress_handler(database->handle, 1, count_step, &steps[i]);
+        g_autoptr(GArray) found = find_jobs(database, &store_administrator, &filter);
+        sqlite3_progress_handler(database->handle, 0, NULL, NULL);
+        assert_true(database_end(database, NULL));
+        assert_int_equal(found->len, SMALL);
+    }
+    assert_in_range(steps[1], 1, steps[0] + SMALL / 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(twice_the_jobs_take_no_more_work_to_list_load_or_add_to),
+        cmocka_unit_test(all_of_many_running_jobs_are_listed_without_walking_the_ended_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,48 +1,16 @@
-/* Finds the jobs that a question is about, among those that the viewer may see. */
-#include <string.h>
-
-#include "store/alias.h"
+/* Lists the jobs that pass a filter, among those that the viewer may see. */
 #include "store/sqlite/find_page.h"
+#include "store/sqlite/find_query.h"
 #include "store/sqlite/visible.h"
 
 /* Up to this many jobs are sooner sorted than found by walking all jobs in order of time. */
 #define FEW_JOBS 5000
-
-#define LATEST_ID_FIRST "length(job) DESC, job DESC, cluster, generation DESC, attempt DESC"
-
-/* Every query here takes the same parameters, and uses those that it needs. The first is the viewer's uid. */
-#define CLUSTER "?2"
-#define JOB "?3"
-#define USER "?4"
-#define UID "?5"
-#define ACCOUNT "?6"
-#define PARTITION "?7"
-#define NAME "?8"
-#define NODE "?9"
-#define STATES "?10"
-#define SINCE "?11"
-#define UNTIL "?12"
-#define AT_TIME "?13"
-#define AT_JOB "?14"
-#define AT_CLUSTER "?15"
-#define ROW "?16"
 
 /* A list's columns: the row, its place as a cursor has it, and the rest of its order. */
 #define LISTED "id, queued_us, job, cluster, length(job), generation, attempt"
 #define FROM_CURSOR                                                                                          \
     "(queued_us <= " AT_TIME " AND (queued_us, length(job), job, " AT_CLUSTER ") <= (" AT_TIME               \
     ", length(" AT_JOB "), " AT_JOB ", cluster))"
-
-/* The ways of naming a job. "`", "," and "\" follow "_", "+" and "[", so each pair spans a prefix. */
-#define BY_ID "SELECT id FROM jobs WHERE job = " JOB " UNION ALL SELECT id FROM jobs WHERE alias = " JOB
-#define BY_ALIAS_BETWEEN(from, to) "SELECT id FROM jobs WHERE alias > " from " AND alias < " to
-#define ARRAY "substr(" JOB ", 1, instr(" JOB ", '_'))"
-#define BY_WAITING_TASK                                                                                      \
-    BY_ALIAS_BETWEEN(ARRAY " || '['", ARRAY " || '\\'") " AND alias_covers(alias, " JOB ")"
-#define BY_TASKS BY_ALIAS_BETWEEN(JOB " || '_'", JOB " || '`'")
-#define BY_COMPONENTS BY_ALIAS_BETWEEN(JOB " || '+'", JOB " || ','")
-#define BY_PARTS BY_TASKS " UNION ALL " BY_COMPONENTS
-#define BY_NAME BY_ID " UNION ALL " BY_WAITING_TASK
 
 /* Lists the wanted states, so that their index serves. */
 #define WANTED_STATES                                                                                        \
@@ -59,27 +27,6 @@ G_STATIC_ASSERT(JOB_NODE_FAILURE == 9);
     " AND j.cluster = s.cluster AND j.submission = s.id"                                                     \
     " WHERE s.id = (SELECT submission FROM jobs WHERE id = " ROW ") AND j.id <> " ROW
 
-typedef struct {
-    Database *database;
-    const Viewer *viewer;
-    const JobFilter *filter;
-    JobCursor from;
-    gint64 row;
-} Search;
-
-static void call_alias_covers(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **values)
-{
-    const char *waiting = (const char *)sqlite3_value_text(values[0]);
-    const char *task = (const char *)sqlite3_value_text(values[1]);
-    sqlite3_result_int(context, waiting && task && alias_covers(waiting, task));
-}
-
-void find_prepare(Database *database)
-{
-    sqlite3_create_function(database->handle, "alias_covers", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,
-                            call_alias_covers, NULL, NULL);
-}
-
 /* Only * and ? are special in a filter's pattern. */
 static char *glob_from_pattern(const char *pattern)
 {
@@ -89,7 +36,7 @@ static char *glob_from_pattern(const char *pattern)
     return g_strjoinv("[[]", pieces);
 }
 
-static sqlite3_stmt *start(const Search *search, const char *sql)
+sqlite3_stmt *search_start(const Search *search, const char *sql)
 {
     const JobFilter *filter = search->filter;
     g_autofree char *name = glob_from_pattern(filter->name);
@@ -106,11 +53,9 @@ static sqlite3_stmt *start(const Search *search, const char *sql)
 static gboolean selects_few(const Search *search, const char *subquery)
 {
     g_autofree char *sql = g_strdup_printf("SELECT count(*) FROM (%s LIMIT %d)", subquery, FEW_JOBS);
-    sqlite3_stmt *query = start(search, sql);
+    sqlite3_stmt *query = search_start(search, sql);
     return database_next(search->database, query) && column_number(query, 0) < FEW_JOBS;
 }
-
-#define AMONG(subquery) "NOT INDEXED WHERE id IN (" subquery ")"
 
 /* SQLite cannot know which condition is the narrowest, so the way in is chosen here. */
 static const char *choose_source(const Search *search)
@@ -122,15 +67,18 @@ static const char *choose_source(const Search *search)
         return "INDEXED BY jobs_by_uid WHERE 1";
     if (filter->user)
         return "INDEXED BY jobs_by_user WHERE 1";
-    if ((filter->states || filter->since_us != UNKNOWN) && selects_few(search, BY_STATE_AND_END))
+    gboolean by_state = filter->states || filter->since_us != UNKNOWN;
+    if (by_state && selects_few(search, BY_STATE_AND_END))
         return AMONG(BY_STATE_AND_END);
     if (filter->node && selects_few(search, BY_NODE))
         return AMONG(BY_NODE);
-    return filter->account ? "INDEXED BY jobs_by_account WHERE 1" : "INDEXED BY jobs_by_time WHERE 1";
+    if (filter->account)
+        return "INDEXED BY jobs_by_account WHERE 1";
+    /* Only a limit ends the walk through time early. */
+    return by_state && filter->limit == UNKNOWN ? AMONG(BY_STATE_AND_END) : "INDEXED BY jobs_by_time WHERE 1";
 }
 
-/* Every query for jobs starts here. */
-static void append_select(GString *sql, const Viewer *viewer, const char *columns, const char *source)
+void search_append_select(GString *sql, const Viewer *viewer, const char *columns, const char *source)
 {
     g_autofree char *visible = visible_condition(viewer, VISIBLE_JOBS);
     g_string_append_printf(sql, "SELECT %s FROM jobs %s AND %s", columns, source, visible);
@@ -171,7 +119,7 @@ static gboolean passes_all(GPtrArray *tests, gint64 job)
 }
 
 /* SQLite merges the sources as it reads them, so a page costs no more for a coordinator of many jobs. */
-static sqlite3_stmt *start_list(const Search *search, const char *condition)
+sqlite3_stmt *search_start_list(const Search *search, const char *condition)
 {
     g_autoptr(GPtrArray) sources = visible_sources(search->viewer);
     if (search->filter->job || search->filter->uid != UNKNOWN)
@@ -180,13 +128,13 @@ static sqlite3_stmt *start_list(const Search *search, const char *condition)
         g_ptr_array_add(sources, g_strdup(choose_source(search)));
     g_autoptr(GString) sql = g_string_new(NULL);
     for (guint i = 0; i < sources->len; i++) {
-        append_select(g_string_append(sql, i > 0 ? " UNION " : ""), search->viewer, LISTED,
-                      sources->pdata[i]);
+        search_append_select(g_string_append(sql, i > 0 ? " UNION " : ""), search->viewer, LISTED,
+                             sources->pdata[i]);
         append_conditions(sql, search->filter);
         g_string_append_printf(sql, " AND %s", condition);
     }
     g_string_append(sql, " ORDER BY queued_us DESC, " LATEST_ID_FIRST);
-    return start(search, sql->str);
+    return search_start(search, sql->str);
 }
 
 static gboolean is_at(sqlite3_stmt *query, const JobCursor *place)
@@ -215,7 +163,7 @@ void find_page(Database *database, const Viewer *viewer, const JobFilter *filter
             g_ptr_array_add(tests, use_test_new(database, viewer, filter->used[i]));
     }
     Search search = {database, viewer, filter, cursor ? *cursor : (JobCursor){0}};
-    sqlite3_stmt *query = start_list(&search, search.from.job ? FROM_CURSOR : "1");
+    sqlite3_stmt *query = search_start_list(&search, search.from.job ? FROM_CURSOR : "1");
     guint64 wanted = filter->limit == UNKNOWN ? G_MAXUINT64 : (guint64)filter->limit + (cursor != NULL);
     JobCursor place = {0};
     while (wanted > 0 && database_next(database, query)) {
@@ -243,9 +191,9 @@ gboolean find_sibling_before(Database *database, const Viewer *viewer, const Job
                              const JobCursor *cursor, gint64 job)
 {
     g_autoptr(GString) sql = g_string_new(NULL);
-    append_select(sql, viewer, "id", AMONG(BY_SUBMISSION) " AND NOT " FROM_CURSOR);
+    search_append_select(sql, viewer, "id", AMONG(BY_SUBMISSION) " AND NOT " FROM_CURSOR);
     append_conditions(sql, filter);
-    return database_next(database, start(&(Search){database, viewer, filter, *cursor, job}, sql->str));
+    return database_next(database, search_start(&(Search){database, viewer, filter, *cursor, job}, sql->str));
 }
 
 static gboolean append_job(void *jobs, gint64 job)
@@ -259,95 +207,4 @@ GArray *find_jobs(Database *database, const Viewer *viewer, const JobFilter *fil
     GArray *jobs = g_array_new(FALSE, FALSE, sizeof(gint64));
     find_each(database, viewer, filter, append_job, jobs);
     return jobs;
-}
-
-/* The session that a user asks from is not what they mean by their last job, unless they name its cluster. */
-static gint64 find_first(Database *database, const Viewer *viewer, const JobFilter *filter)
-{
-    Search search = {database, viewer, filter};
-    sqlite3_stmt *query =
-        start_list(&search, "coalesce(cluster = " CLUSTER ", scheduler IS NOT '" LOGIN_SCHEDULER "')");
-    gint64 job = database_next(database, query) ? column_number(query, 0) : UNKNOWN;
-    sqlite3_reset(query);
-    return job;
-}
-
-static gint64 find_last(Database *database, const Viewer *viewer, const char *cluster)
-{
-    JobFilter filter = JOB_FILTER_INIT;
-    filter.cluster = cluster;
-    gint64 job = find_first(database, &(Viewer){.uid = viewer->uid, .clusters = viewer->clusters}, &filter);
-    gboolean administers = viewer->administrator || viewer->cluster_administrator;
-    return job == UNKNOWN && administers ? find_first(database, viewer, &filter) : job;
-}
-
-/* The latest job among them. One that has the very name comes before the array that it was split from. */
-static gint64 find_among(const Search *search, const char *source)
-{
-    g_autoptr(GString) sql = g_string_new(NULL);
-    append_select(sql, search->viewer, "id, cluster", source);
-    g_string_append(sql, " AND cluster = coalesce(" CLUSTER ", cluster) ORDER BY began_us DESC,"
-                         " (job = " JOB " OR alias IS " JOB ") DESC, " LATEST_ID_FIRST);
-    sqlite3_stmt *query = start(search, sql->str);
-    if (!database_next(search->database, query))
-        return UNKNOWN;
-    gint64 job = column_number(query, 0);
-    g_autofree char *cluster = g_strdup(column_text(query, 1));
-    while (database_next(search->database, query)) {
-        if (g_strcmp0(cluster, column_text(query, 1)) != 0)
-            database_fail(search->database, ERROR_USAGE,
-                          "there is a job %s on both %s and %s (choose one with --cluster)",
-                          search->filter->job, cluster, column_text(query, 1));
-    }
-    return job;
-}
-
-static gint64 find_named(Database *database, const Viewer *viewer, const JobSelector *selector)
-{
-    JobFilter filter = JOB_FILTER_INIT;
-    filter.cluster = selector->cluster;
-    filter.job = selector->job;
-    Search search = {database, viewer, &filter};
-    gint64 job = find_among(&search, AMONG(BY_NAME));
-    return job != UNKNOWN ? job : find_among(&search, AMONG(BY_PARTS));
-}
-
-/* A job may change its account between attempts, so a coordinator may see only some of them. */
-static gint64 find_attempt(Database *database, const Viewer *viewer, gint64 job, const JobSelector *selector)
-{
-    g_autoptr(GString) sql = g_string_new(NULL);
-    append_select(
-        sql, viewer, "id, attempt",
-        AMONG("SELECT a.id FROM jobs j JOIN jobs a USING (job, cluster, generation) WHERE j.id = ?2"));
-    sqlite3_stmt *query = database_query(database, g_string_append(sql, " ORDER BY attempt DESC")->str,
-                                         VALUES(NUMBER(viewer->uid), NUMBER(job)));
-    gint64 latest = UNKNOWN;
-    while (database_next(database, query)) {
-        if (selector->attempt == UNKNOWN || selector->attempt == column_number(query, 1))
-            return column_number(query, 0);
-        latest = MAX(latest, column_number(query, 1));
-    }
-    database_fail(database, ERROR_NOT_FOUND,
-                  "job %s has no recorded attempt %" G_GINT64_FORMAT " (its latest is %" G_GINT64_FORMAT ")",
-                  selector->job, selector->attempt, latest);
-    return UNKNOWN;
-}
-
-gint64 find_job(Database *database, const Viewer *viewer, const JobSelector *selector)
-{
-    gboolean last = strcmp(selector->job, "last") == 0;
-    gint64 job =
-        last ? find_last(database, viewer, selector->cluster) : find_named(database, viewer, selector);
-    if (database->error)
-        return UNKNOWN;
-    if (job != UNKNOWN)
-        return find_attempt(database, viewer, job, selector);
-    if (last)
-        database_fail(database, ERROR_NOT_FOUND,
-                      "no job of yours is recorded yet (try `jobtrail run -- COMMAND`)");
-    else
-        database_fail(database, ERROR_NOT_FOUND,
-                      "no job %s%s%s (`jobtrail jobs` lists those that you may see)", selector->job,
-                      selector->cluster ? " on " : "", selector->cluster ? selector->cluster : "");
-    return UNKNOWN;
 }

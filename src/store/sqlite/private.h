@@ -46,8 +46,10 @@ void gaps_put(Database *database, const GapRecord *gap);
 void gaps_put_of_stay(Database *database, gint64 stay, const char *cause, const char *detail);
 void gaps_load(Database *database, const Viewer *viewer, gint64 job, RecordBatch *batch);
 
-/* links.c. For a job that has its uses. */
+/* links.c */
 void links_put(Database *database, const LinkRecord *link);
+
+/* For a job that has its uses. */
 void links_load(Database *database, const Viewer *viewer, gint64 id, Job *job);
 
 /* The list of the compilers that made those build ids, as store/report.h has it. */
@@ -59,7 +61,7 @@ UseTest *use_test_new(Database *database, const Viewer *viewer, const Labeller *
 void use_test_free(UseTest *test);
 gboolean use_test_passes(UseTest *test, gint64 job);
 
-/* find.c. They alone decide who sees which job. */
+/* find.c and find_one.c. They give only jobs that the viewer may see. */
 void find_prepare(Database *database);
 GArray *find_jobs(Database *database, const Viewer *viewer, const JobFilter *filter);
 
