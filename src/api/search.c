@@ -31,8 +31,8 @@ static json_t *answer(const Request *request, GError **error)
     JobFilter filter = JOB_FILTER_INIT;
     if (!check_text(text, error) || !request_read_filter(request, &filter, error))
         return NULL;
-    g_autoptr(GPtrArray) matches =
-        store_search_page(request->store, request->viewer, &filter, request->cursor, text, error);
+    g_autoptr(GPtrArray) matches = store_search_page(request->store, request->viewer, &filter,
+                                                     request->cursor, text, request->most_rows, error);
     gint64 rows = 0;
     for (guint i = 0; matches && i < matches->len; i++)
         rows += ((const ScriptMatch *)matches->pdata[i])->lines->len;

@@ -22,5 +22,7 @@ gboolean job_cursor_parse(const char *text, JobCursor *cursor);
  * to the next page, or clear it if there is none. It may be NULL. */
 gboolean store_visit_page(Store *store, const Viewer *viewer, const JobFilter *filter, JobCursor *cursor,
                           JobParts parts, JobVisitor *visit, void *context, GError **error);
+
+/* Once it has over `most_lines`, unless that is 0, it reads no further, and the cursor is of no use. */
 GPtrArray *store_search_page(Store *store, const Viewer *viewer, const JobFilter *filter, JobCursor *cursor,
-                             const char *text, GError **error);
+                             const char *text, gint64 most_lines, GError **error);

@@ -24,7 +24,7 @@ static char *read_all(Store *store, const Viewer *viewer, gint64 size, const cha
     g_auto(JobCursor) cursor = {0};
     for (;;) {
         g_autoptr(GPtrArray) matches =
-            search ? store_search_page(store, viewer, &filter, &cursor, search, NULL) : NULL;
+            search ? store_search_page(store, viewer, &filter, &cursor, search, 0, NULL) : NULL;
         assert_true(search ? matches != NULL
                            : store_visit_page(store, viewer, &filter, &cursor, 0, note_job, text, NULL));
         for (guint i = 0; matches && i < matches->len; i++)
@@ -114,12 +114,22 @@ TEST(a_page_in_the_middle_takes_no_more_work_among_more_jobs)
                         steps_of_a_page(small.store, viewers[i], 57) * 11 / 10);
 }
 
+TEST(a_search_stops_reading_once_it_has_too_many_lines)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    add_arrays(fixture.store, 0, 30);
+    g_autoptr(GPtrArray) matches = store_search_page(fixture.store, &store_administrator,
+                                                     &(JobFilter)JOB_FILTER_INIT, NULL, "echo", 3, NULL);
+    assert_int_equal(matches->len, 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pages_of_any_size_add_up_to_the_whole),
         cmocka_unit_test(a_coordinator_sees_only_the_attempts_of_their_account_that_have_an_owner),
         cmocka_unit_test(a_page_in_the_middle_takes_no_more_work_among_more_jobs),
+        cmocka_unit_test(a_search_stops_reading_once_it_has_too_many_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

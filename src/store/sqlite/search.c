@@ -12,6 +12,7 @@ typedef struct {
     const Viewer *viewer;
     const JobFilter *filter;
     const JobCursor *cursor;
+    gint64 lines_left;
 } Searching;
 
 static void lines_free(void *lines)
@@ -35,6 +36,8 @@ static GArray *lines_of(Searching *work, gint64 script)
 static gboolean take_job(void *context, gint64 job)
 {
     Searching *work = context;
+    if (work->lines_left < 0)
+        return TRUE;
     sqlite3_stmt *query = database_query(work->database,
                                          "SELECT s.id, s.script FROM jobs j JOIN submissions s"
                                          " ON s.id = j.submission WHERE j.id = ? AND s.script IS NOT NULL",
@@ -45,6 +48,9 @@ static gboolean take_job(void *context, gint64 job)
     if (work->cursor && work->cursor->job &&
         find_sibling_before(work->database, work->viewer, work->filter, work->cursor, job))
         return FALSE;
+    if (work->matches->len == work->filter->limit)
+        return TRUE; /* the next page's first */
+    work->lines_left -= lines->len;
     ScriptMatch *match = g_new(ScriptMatch, 1);
     *match = (ScriptMatch){load_summary(work->database, job), g_array_ref(lines)};
     g_ptr_array_add(work->matches, match);
@@ -60,22 +66,21 @@ static void script_match_free(void *pointer)
 }
 
 GPtrArray *store_search_page(Store *store, const Viewer *viewer, const JobFilter *filter, JobCursor *cursor,
-                             const char *text, GError **error)
+                             const char *text, gint64 most_lines, GError **error)
 {
     g_autoptr(Blobs) blobs = blobs_new(store->database);
     g_autoptr(GHashTable) submissions = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) lines = g_hash_table_new_full(NULL, NULL, NULL, lines_free);
     g_autoptr(GPtrArray) matches = g_ptr_array_new_with_free_func(script_match_free);
-    Searching work = {store->database, blobs, text, submissions, lines, matches, viewer, filter, cursor};
+    Searching work = {store->database, blobs,  text,   submissions, lines,
+                      matches,         viewer, filter, cursor,      most_lines > 0 ? most_lines : G_MAXINT64};
     store_begin(store, STORE_READ);
     find_page(store->database, viewer, filter, cursor, take_job, &work);
-    if (cursor && cursor->job)
-        g_ptr_array_remove_index(matches, matches->len - 1);
     return database_end(store->database, error) ? g_steal_pointer(&matches) : NULL;
 }
 
 GPtrArray *store_search_scripts(Store *store, const Viewer *viewer, const JobFilter *filter, const char *text,
                                 GError **error)
 {
-    return store_search_page(store, viewer, filter, NULL, text, error);
+    return store_search_page(store, viewer, filter, NULL, text, 0, error);
 }
