@@ -40,6 +40,8 @@ static void put_outcome(Call *call, const gint64 *counts)
         log_line("jobs that were still waiting or running: %" G_GINT64_FORMAT
                  " (they may be recorded anew, so erase again once they have ended)",
                  counts[COUNT_UNFINISHED]);
+    if (counts[COUNT_SHARED_UIDS] > 0)
+        log_line("their uid has also had another name, so jobs and links that have only the uid were left");
     log_line("this does not reach journals, backups, other sinks or stores, running jobs, "
              "or other users' records that name this user");
     g_autoptr(json_t) document = json_object();

@@ -11,7 +11,8 @@ enum {
     COUNT_SOFTWARE = DATA_KIND_COUNT, /* executables, uses and packages */
     COUNT_UNPLACED,
     COUNT_ROLLUPS,
-    COUNT_UNFINISHED, /* those of the jobs that were still waiting or running */
+    COUNT_UNFINISHED,  /* those of the jobs that were still waiting or running */
+    COUNT_SHARED_UIDS, /* those of an erased user that have had another name on the same cluster */
     COUNT_KINDS,
 };
 

@@ -10,9 +10,9 @@ from contextlib import closing
 
 import pytest
 
-from harness import BUILD, Store, as_uid, install, run, wait_for
+from harness import BUILD, Agent, Store, as_uid, install, run, wait_for
 from job_streams import SECOND, gap_causes, node_records, now_us, scheduler_records, whole_job
-from servers import Server
+from servers import Server, feed_journal
 
 DAY = 86400 * SECOND
 NOW = now_us() - 600 * SECOND
@@ -56,6 +56,14 @@ def test_the_server_applies_retention_and_its_reports_stay(tmp_path):
         send(server, *old[:3])
         assert job_ids(store) == ["2", "3"]
         assert store.ask("report", "software", "--by", "month") == report != []
+
+
+def test_an_agent_applies_retention_to_its_own_store(tmp_path):
+    data = tmp_path / "data"
+    feed_journal(data, whole_job(1, NOW - 40 * DAY) + whole_job(2, NOW))
+    with Agent(data, config="[retention]\ninterval = 100ms\njobs = 30d\n") as agent:
+        wait_for(lambda: "jobs that have expired: 1" in agent.log, "the old job to go")
+        assert job_ids(agent.store) == ["2"]
 
 
 def test_prune_says_what_would_go_and_then_removes_it(tmp_path):

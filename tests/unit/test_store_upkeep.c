@@ -368,6 +368,86 @@ TEST(erasing_leaves_others_whole_and_no_base_behind)
     assert_int_equal(rows_in(&fixture, "jobs WHERE cluster = 'east'"), 1);
 }
 
+TEST(a_requeued_job_keeps_its_earlier_attempts_whole_until_it_ends)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    add_job(fixture.store, 1, 1, 0, "first");
+    APPLY(fixture.store, "job_state job=1 attempt=1 uid=1 state=pending submitted=101 time=101");
+    assert_int_equal(expire(fixture.store, DATA_PROCESSES, DAY(9), FALSE).counts[DATA_PROCESSES], 0);
+    APPLY(fixture.store, "job_state job=1 attempt=1 uid=1 state=cancelled submitted=101 ended=200 time=200");
+    assert_int_equal(expire(fixture.store, DATA_PROCESSES, DAY(9), FALSE).counts[DATA_PROCESSES], 1);
+}
+
+TEST(a_twin_stay_with_a_claimed_owner_expires_with_its_job)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    add_job(fixture.store, 1, 1, 0, "x");
+    APPLY(fixture.store, "node_totals job=1 node=n first_seen=0.001 time=100 run=1 uid=-3 cpu=10 ended=100",
+          "executable job=1 node=n first_seen=0.001 time=100 run=1 runs=1 cpu=7 path=/x");
+    g_autofree char *before = reports(fixture.store);
+    expire(fixture.store, DATA_JOBS, DAY(2), FALSE);
+    assert_int_equal(rows_in(&fixture, "stays"), 0);
+    assert_reports(fixture.store, before);
+}
+
+TEST(erasing_takes_the_jobs_that_only_nodes_say_are_the_users)
+{
+    const ErasedUser users[] = {{"u1", UNKNOWN}, {NULL, 1}};
+    for (gsize i = 0; i < G_N_ELEMENTS(users); i++) {
+        g_auto(StoreFixture) fixture = store_fixture_new();
+        APPLY(fixture.store, "node_totals job=3 node=n first_seen=0 time=9 run=1 uid=-4 ended=9",
+              "executable job=3 node=n first_seen=0 time=9 run=1 runs=1 cpu=7 path=/other");
+        g_autofree char *others = reports(fixture.store);
+        add_job(fixture.store, 1, 1, 0, "proven");
+        APPLY(fixture.store, "node_totals job=2 node=n first_seen=0 time=9 run=1 uid=-3 ended=9",
+              "executable job=2 node=n first_seen=0 time=9 run=1 runs=1 cpu=7 path=/claimed");
+        assert_int_equal(erase(fixture.store, users[i]).counts[DATA_JOBS], 2);
+        assert_reports(fixture.store, others);
+        assert_int_equal(rows_in(&fixture, "programs WHERE path = '/claimed'"), 0);
+    }
+}
+
+TEST(erasing_a_name_spares_whoever_else_has_had_its_uid)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    add_job(fixture.store, 1, 1, 0, "first");
+    APPLY(fixture.store, "link cluster=- node=n time=0 uid=1 user=u1 build_id=named",
+          "job_state cluster=east job=7 uid=1 state=running submitted=0 time=0",
+          "job_state job=2 uid=1 user=heir state=running submitted=9000 time=9000",
+          "job_state job=2 source=log uid=1 state=failed exit_code=3 submitted=9000 ended=9100 time=9100",
+          "node_totals job=2 node=n first_seen=9000 time=9100 run=1 uid=1",
+          "link job=2 node=n first_seen=9000 time=9050 uid=1 build_id=heirs");
+    g_autofree char *heirs = dump(fixture.store, "2");
+    Upkeep erased = erase(fixture.store, (ErasedUser){"u1", UNKNOWN});
+    assert_dump(fixture.store, "2", heirs);
+    assert_int_equal(rows_in(&fixture, "jobs WHERE cluster = 'east'"), 1);
+    assert_int_equal(erased.counts[DATA_JOBS], 1);
+    assert_int_equal(erased.counts[DATA_LINKS], 2);
+    assert_int_equal(erased.counts[COUNT_SHARED_UIDS], 1);
+}
+
+TEST(every_table_of_a_stay_goes_with_it)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    add_job(fixture.store, 1, 1, 0, "x");
+    APPLY(fixture.store, "node_totals job=1 node=bare first_seen=0 time=100 run=1 uid=1 ended=100");
+    Database *database = fixture.store->database;
+    sqlite3_stmt *query = database_query(database,
+                                         "SELECT 'INSERT OR IGNORE INTO ' || m.name || ' (' || "
+                                         "group_concat('\"' || c.name || '\"') || ') SELECT '"
+                                         " || group_concat('id') || ' FROM stays WHERE node = ''bare'' ' "
+                                         "FROM sqlite_master m, pragma_table_info(m.name) c"
+                                         " WHERE m.type = 'table' AND (c.name = 'stay' OR c.\"notnull\") "
+                                         "GROUP BY m.name HAVING max(c.name = 'stay')",
+                                         NO_VALUES);
+    int tables = 0;
+    for (; database_next(database, query); tables++)
+        database_script(database, column_text(query, 0));
+    assert_true(database_end(database, NULL) && tables > 10);
+    erase(fixture.store, (ErasedUser){"u1", UNKNOWN});
+    assert_empty_but(&fixture, TEXTS("upkeep", "removed"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -380,6 +460,11 @@ int main(void)
         cmocka_unit_test(pruning_gives_what_filtering_would_have_and_only_once),
         cmocka_unit_test(erasing_the_only_user_empties_every_table),
         cmocka_unit_test(erasing_leaves_others_whole_and_no_base_behind),
+        cmocka_unit_test(a_requeued_job_keeps_its_earlier_attempts_whole_until_it_ends),
+        cmocka_unit_test(a_twin_stay_with_a_claimed_owner_expires_with_its_job),
+        cmocka_unit_test(erasing_takes_the_jobs_that_only_nodes_say_are_the_users),
+        cmocka_unit_test(erasing_a_name_spares_whoever_else_has_had_its_uid),
+        cmocka_unit_test(every_table_of_a_stay_goes_with_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,21 +2,37 @@
 #include "store/sqlite/months.h"
 #include "store/sqlite/reclaim.h"
 #include "store/sqlite/removed.h"
+#include "store/sqlite/rollups.h"
 #include "store/sqlite/samples.h"
 #include "store/sqlite/unplaced.h"
 
 /* Some rows have only a uid and some only a name, so the pairs of the two are listed first. A uid that goes
- * with another name is someone else's. */
+ * with another name is someone else's, and where it has gone with both, it says nothing by itself. */
 #define PAIRS_IN(table)                                                                                      \
     "SELECT cluster, uid, user FROM " table " WHERE (uid = ?3 OR user = ?4) AND uid IS NOT NULL"             \
     " AND user IS NOT NULL AND (?5 IS NULL OR cluster = ?5)"
 static const char list_pairs[] =
     "INSERT INTO temp.pairs " PAIRS_IN("jobs") " UNION " PAIRS_IN("rollups") " UNION " PAIRS_IN("links");
 
+#define RIVALS_IN(table)                                                                                     \
+    "SELECT cluster, uid FROM " table " WHERE uid IN (SELECT uid FROM temp.pairs)"                           \
+    " AND user NOT IN (SELECT user FROM temp.pairs)"
+static const char list_rivals[] =
+    "INSERT INTO temp.rivals " RIVALS_IN("jobs") " UNION " RIVALS_IN("rollups") " UNION " RIVALS_IN("links");
+
+/* A row that names no cluster may be from any. A name that was seen on no cluster says nothing of one. */
+#define HAS_OWN_UID(t)                                                                                       \
+    "(EXISTS (SELECT 1 FROM temp.pairs p WHERE p.uid = " NAMED_UID(                                          \
+        t ".uid") " AND (" t ".cluster IS NULL OR p.cluster = " t ".cluster))"                               \
+                  " AND NOT EXISTS (SELECT 1 FROM temp.rivals r WHERE r.uid = " NAMED_UID(                   \
+                      t ".uid") " AND (" t ".cluster IS NULL OR r.cluster = " t ".cluster)))"
+#define HAS_OWN_NAME(t, user)                                                                                \
+    "EXISTS (SELECT 1 FROM temp.pairs p WHERE p.user = " user " AND coalesce(p.cluster = " t ".cluster, 1))"
 #define OWNED(t, user)                                                                                       \
-    "((?5 IS NULL OR " t ".cluster = ?5) AND (" t ".uid = ?3 OR " user " = ?4 OR EXISTS"                     \
-    " (SELECT 1 FROM temp.pairs p WHERE coalesce(p.cluster = " t ".cluster, 1) AND"                          \
-    " (" user " IS NULL AND p.uid = " t ".uid OR " t ".uid IS NULL AND p.user = " user "))))"
+    "((?5 IS NULL OR " t ".cluster = ?5) AND (" NAMED_UID(                                                   \
+        t ".uid") " = ?3 OR " user " = ?4"                                                                   \
+                  " OR " user " IS NULL AND " HAS_OWN_UID(t) " OR " t                                        \
+                                                             ".uid IS NULL AND " HAS_OWN_NAME(t, user) "))"
 
 /* A submission that no scheduler spoke of has only its environment's USER. */
 #define SUBMITTED                                                                                            \
@@ -24,7 +40,12 @@ static const char list_pairs[] =
     " (SELECT 1 FROM submissions s JOIN blobs e ON e.id = s.environment JOIN blobs b"                        \
     " ON b.id = coalesce(e.base, e.id) WHERE s.id = t.submission"                                            \
     " AND (b.family = ?4 OR b.family IN (SELECT user FROM temp.pairs WHERE cluster = t.cluster)))"
-#define OWN_JOB "attempt + 1 = attempts AND (" OWNED("t", "t.user") " OR " SUBMITTED ")"
+
+/* One that only nodes saw has its owner on their word alone. */
+#define CLAIMED                                                                                              \
+    "t.uid IS NULL AND t.user IS NULL AND EXISTS (SELECT 1 FROM stays s WHERE s.bound_to = t.id AND " OWNED( \
+        "s", "NULL") ")"
+#define OWN_JOB "attempt + 1 = attempts AND (" OWNED("t", "t.user") " OR " SUBMITTED " OR " CLAIMED ")"
 
 static gboolean is_own_line(Sweeper *sweeper, gint64 line)
 {
@@ -67,6 +88,26 @@ static void remove_stay(Sweeper *sweeper, gint64 id)
     rebind(sweeper, "SELECT cluster, job FROM stays WHERE id = ?", "DELETE FROM stays WHERE id = ?", id);
 }
 
+/* A job with no uid shares its roll-up with other people's, so its part is first taken out of that. */
+static void remove_job(Sweeper *sweeper, gint64 job)
+{
+    Database *database = sweeper->database;
+    g_autoptr(GArray) attempts = g_array_new(FALSE, FALSE, sizeof(gint64));
+    sqlite3_stmt *query =
+        database_query(database,
+                       "SELECT s.id, a.id FROM jobs j JOIN jobs a USING (job, cluster, generation)"
+                       " JOIN stays s ON s.bound_to = a.id WHERE j.id = ? AND j.uid IS NULL",
+                       VALUES(NUMBER(job)));
+    while (database_next(database, query)) {
+        removed_clear_stay(database, column_number(query, 0));
+        g_array_append_vals(attempts, &(gint64){column_number(query, 1)}, 1);
+    }
+    ids_make_unique(attempts);
+    if (attempts->len > 0)
+        rollups_update(database, attempts);
+    removed_add(sweeper, job);
+}
+
 static void merge_blocks(Sweeper *sweeper, gint64 stay)
 {
     samples_merge(sweeper->database, stay);
@@ -81,14 +122,15 @@ static void remove_rows(Sweeper *sweeper)
         sweeper,
         &(Sweep){
             ROWS_OF("links", "id",
-                    OWNED("t", "t.user") " OR t.uid IS NULL AND EXISTS (SELECT 1 FROM stays s JOIN jobs j"
+                    OWNED("t", "t.user") " OR EXISTS (SELECT 1 FROM stays s JOIN jobs j"
                                          " ON j.id = s.bound_to WHERE s.job = t.job AND s.cluster = t.cluster"
                                          " AND s.first_seen_us = t.first_seen_us AND s.node = t.node"
-                                         " AND " OWNED("j", "j.user") ")"),
+                                         " AND coalesce(t.uid = j.uid, t.uid IS NULL) AND " OWNED(
+                                             "j", "j.user") ")"),
             .statements = {"DELETE FROM links WHERE id = ?1"}});
     counts[COUNT_UNFINISHED] +=
         sweep(sweeper, &(Sweep){ROWS_OF("jobs", "id", "left_us = 9223372036854775807 AND " OWN_JOB)});
-    counts[DATA_JOBS] += sweep(sweeper, &(Sweep){ROWS_OF("jobs", "id", OWN_JOB), .change = removed_add});
+    counts[DATA_JOBS] += sweep(sweeper, &(Sweep){ROWS_OF("jobs", "id", OWN_JOB), .change = remove_job});
     sweep(sweeper, &(Sweep){ROWS_OF("stays", "id", "bound_to IS NULL AND " OWNED("t", "NULL")),
                             .change = remove_stay});
     sweep(sweeper, &(Sweep){ROWS_OF("states", "id", OWNED("t", "t.user")), .change = remove_state});
@@ -101,10 +143,14 @@ static void remove_rows(Sweeper *sweeper)
 static void find_pairs(Sweeper *sweeper, const ErasedUser *user)
 {
     Database *database = sweeper->database;
-    database_script(database,
-                    "DROP TABLE IF EXISTS temp.pairs; CREATE TABLE temp.pairs (cluster, uid, user)");
+    database_script(database, "DROP TABLE IF EXISTS temp.pairs; CREATE TABLE temp.pairs (cluster, uid, user);"
+                              "DROP TABLE IF EXISTS temp.rivals; CREATE TABLE temp.rivals (cluster, uid)");
     database_run(database, list_pairs,
                  VALUES(NUMBER(0), NUMBER(0), NUMBER(user->uid), TEXT(user->name), TEXT(user->cluster)));
+    database_run(database, list_rivals, NO_VALUES);
+    sweeper->upkeep->counts[COUNT_SHARED_UIDS] = database_run(
+        database, "SELECT count(DISTINCT uid) FROM temp.pairs JOIN temp.rivals USING (cluster, uid)",
+        NO_VALUES);
     sqlite3_stmt *query = database_query(
         database, "SELECT group_concat(user, ', '), count(*) FROM (SELECT DISTINCT user FROM temp.pairs)",
         NO_VALUES);

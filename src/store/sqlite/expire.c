@@ -13,8 +13,10 @@
 #define NO_LINKS "64"
 G_STATIC_ASSERT(DATA_FULL_SAMPLES == 0 && DATA_LINKS == 6);
 
+/* A job that was requeued ends with its last attempt. */
 #define STAY_ENDED(stay)                                                                                     \
-    "(SELECT coalesce(j.left_us, s.first_seen_us) FROM stays s LEFT JOIN jobs j ON j.id = s.bound_to"        \
+    "(SELECT coalesce(max(a.left_us), s.first_seen_us) FROM stays s LEFT JOIN jobs j ON j.id = s.bound_to"   \
+    " LEFT JOIN jobs a ON a.job = j.job AND a.cluster = j.cluster AND a.generation = j.generation"           \
     " WHERE s.id = " stay ")"
 #define MARK(bit, stays) "UPDATE stays SET expired = expired | " bit " WHERE id IN (" stays ")"
 #define STAY_OF_CHUNK "SELECT stay FROM chunks WHERE id = ?1"

@@ -6,7 +6,7 @@
 /* The statements on one job take the same parameters, and use those that they need. */
 #define SAME_ID "cluster = ?1 AND job = ?2"
 #define ATTEMPTS "SELECT id FROM jobs WHERE " SAME_ID " AND generation = ?3"
-#define OWN "coalesce(uid = ?4, 1)"
+#define OWN "coalesce(" NAMED_UID("uid") " = ?4, 1)"
 #define IN_SPAN " BETWEEN ?5 AND ?6"
 #define STAYS                                                                                                \
     "SELECT id FROM stays WHERE " SAME_ID " AND (bound_to IN (" ATTEMPTS ")"                                 \
