@@ -29,6 +29,15 @@ static gboolean read_states(const Request *request, guint *states, GError **erro
     return *states || add_state(text, states, error);
 }
 
+static gboolean check_no_range(const Request *request, const char *name, GError **error)
+{
+    const char *text = request_text(request, name);
+    return !text || !g_regex_match_simple("[<>]|[~!]=", text, G_REGEX_RAW, 0) ||
+           fail(error, ERROR_USAGE,
+                "--%s takes no range such as \"%s\" (write NAME/VERSION, with * as in numpy/1.*)", name,
+                text);
+}
+
 gboolean request_read_filter(const Request *request, JobFilter *filter, GError **error)
 {
     filter->cluster = request_text(request, "cluster");
@@ -46,7 +55,8 @@ gboolean request_read_filter(const Request *request, JobFilter *filter, GError *
         filter->limit = UNKNOWN;
     if (request->cursor && (filter->limit == UNKNOWN || filter->limit > API_LARGEST_PAGE))
         filter->limit = API_LARGEST_PAGE;
-    return read_states(request, &filter->states, error) &&
+    return read_states(request, &filter->states, error) && check_no_range(request, "software", error) &&
+           check_no_range(request, "package", error) &&
            request_span(request, &filter->since_us, &filter->until_us, error) &&
            request_flag(request, "all-attempts", &filter->all_attempts, error);
 }

@@ -141,8 +141,15 @@ static gboolean fits(const Labeller *labeller, const char *text)
 
 static gboolean fits_versioned(const Labeller *labeller, const char *name, const char *version)
 {
-    g_autofree char *both = name && version && *version ? g_strconcat(name, "/", version, NULL) : NULL;
-    return fits(labeller, name) || fits(labeller, both);
+    static const char *const joints[] = {"/", "==", "=", "@"}; /* as modules, pip, conda and Spack write it */
+    gboolean found = fits(labeller, name);
+    for (gsize i = 0; !found && name && version && *version && i < G_N_ELEMENTS(joints); i++) {
+        if (i > 0 && !strstr(((const Namer *)labeller)->pattern, joints[i]))
+            continue;
+        g_autofree char *both = g_strconcat(name, joints[i], version, NULL);
+        found = fits(labeller, both);
+    }
+    return found;
 }
 
 static void match_software(const Labeller *labeller, const Use *use, GPtrArray *labels)

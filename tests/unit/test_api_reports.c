@@ -148,11 +148,16 @@ TEST(jobs_are_found_by_what_they_used)
         {"library=nap", "[{'id': '1'}]"},
         {"package=NumPy/1.*", "[{'id': '1'}]"},
         {"package=numpy/1", "[]"},
+        {"package=numpy==1.2", "[{'id': '1'}]"},
+        {"package=numpy=1.*", "[{'id': '1'}]"},
+        {"package=numpy@1.2", "[{'id': '1'}]"},
+        {"package=numpy==1.3", "[]"},
         {"package=numpy software=gmx", "[{'id': '1'}]"},
         {"package=numpy software=mine", "[]"},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
         assert_document(fixture_ask(fixture, "jobs", cases[i][0]), cases[i][1]);
+    assert_refused(fixture, "jobs", "package=numpy>=1.0", ERROR_USAGE, "no range");
 }
 
 TEST(wildcards_take_characters_and_any_bytes)
