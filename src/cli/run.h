@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#define RUN_CLUSTER "local"
+#include "program/paths.h"
 
 typedef struct {
     const char *data_directory;

@@ -77,6 +77,9 @@ static void ask_realm(const Realm *realm, const char *credential, GStrv urls, co
             return;
         }
         note_fault(verdict, result);
+        /* Another munged with the same key would not know that the credential has been used. */
+        if (result == EMUNGE_CRED_REPLAYED)
+            return;
     }
 }
 

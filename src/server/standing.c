@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "program/paths.h"
 #include "server/people.h"
 #include "store/clusters.h"
 
@@ -54,14 +55,16 @@ static gboolean add_only_cluster(Standings *standings, Store *store, GPtrArray *
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&standings->lock);
     if (!store_note_clusters(store, &standings->mark, standings->clusters, error))
         return FALSE;
-    g_hash_table_remove(standings->clusters, standings->login_cluster);
+    const char *const own[] = {standings->login_cluster, RUN_CLUSTER, ""};
+    for (gsize i = 0; i < G_N_ELEMENTS(own); i++) {
+        g_hash_table_remove(standings->clusters, own[i]);
+        g_ptr_array_add(names, g_strdup(own[i]));
+    }
     if (g_hash_table_size(standings->clusters) > 1) {
         log_fault(&standings->ambiguous, "questions are refused: " AMBIGUOUS);
         return fail(error, ERROR_INVALID, AMBIGUOUS);
     }
     g_hash_table_foreach(standings->clusters, add_name, names);
-    g_ptr_array_add(names, g_strdup(standings->login_cluster));
-    g_ptr_array_add(names, g_strdup(""));
     return TRUE;
 }
 

@@ -125,6 +125,14 @@ def test_a_second_cluster_stops_answers_until_the_site_says_whose_users_it_has(s
     assert seen(server, munge, 1000) == {"test/1", "login/2", "far/3"}
 
 
+def test_a_run_in_the_servers_own_store_is_no_second_cluster(site):
+    munge = site.munge()
+    server = site.server(f"[access]\nmunge_socket = {munge}\n", rich_job(1, START))
+    server.store.cli("run", "--", "true")
+    assert seen(server, munge, 1000) == {"test/1"}
+    assert {job.partition("/")[0] for job in seen(server, munge, 0)} == {"test", "local"}
+
+
 def test_coordinators_see_their_accounts_and_administrators_are_named_by_user_or_group(site):
     munge = site.munge()
     by_name, by_group = pwd.getpwnam("daemon"), pwd.getpwnam("nobody")
@@ -174,6 +182,13 @@ def test_only_a_fresh_credential_for_this_request_to_this_server_is_taken(site):
     client = server.config_file.with_name("client.conf")
     client.write_text(f"[client]\nurl = {server.url}\nmunge_socket = {munge}\nserver_user = 1\n")
     assert "server_user" in run(BUILD / "bin" / "jobtrail", "--config", client, "jobs", check=False).stderr
+
+
+def test_a_credential_is_taken_once_also_by_two_mungeds_with_one_key(site):
+    first, second = (site.munge(name, key="one key " * 8) for name in ("first", "second"))
+    server = site.server(f"[access]\nmunge_socket = {first} {second}\n")
+    headers = credential(first, 1000, f"jobtrail GET {server.url}{JOBS}")
+    assert [server.request(JOBS, headers=headers).status for _ in range(2)] == [200, 401]
 
 
 def test_a_key_that_two_groups_of_users_share_proves_nobody(site):

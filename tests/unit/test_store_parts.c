@@ -224,6 +224,8 @@ TEST(a_gap_comes_with_the_jobs_that_it_can_have_affected)
     APPLY(fixture.store,
           "job_state job=8 uid=1 state=completed nodes=n2 submitted=400 started=1400 ended=1600");
     assert_gaps(fixture.store, &store_administrator, "8", "anywhere:all node:others");
+    assert_gaps(fixture.store, &(Viewer){.clusters = TEXTS("test"), .cluster_administrator = TRUE}, "8",
+                "anywhere: node:others");
 }
 
 TEST(records_that_cannot_be_placed_are_kept_once_and_cost_the_batch_nothing)

@@ -71,8 +71,11 @@ static void load_shared(Database *database, const Viewer *viewer, gint64 job, Re
 {
     guint first = batch->len;
     table_read_all(database, TABLE_GAPS, of_the_time, VALUES(NUMBER(job), NUMBER(BINDING_SLACK_US)), batch);
-    for (guint i = first; !viewer->administrator && i < batch->len; i++)
-        g_clear_pointer(&((GapRecord *)batch->pdata[i])->detail, g_free);
+    for (guint i = first; i < batch->len; i++) {
+        GapRecord *gap = batch->pdata[i];
+        if (!viewer_administers(viewer, gap->head.cluster))
+            g_clear_pointer(&gap->detail, g_free);
+    }
 }
 
 static void load_own_cut(Database *database, gint64 job, RecordBatch *batch)
