@@ -183,8 +183,8 @@ def test_a_failure_says_where_to_go_on_and_a_rejection_is_named(source, tmp_path
         failed = export(source, tmp_path, section, "--retry-for", "200ms", check=False)
         since = re.search(r"after 1 of 4 jobs: .* --since (\S+) to go on", failed.stderr)
         assert since, failed.stderr
-        answer = 400
-        result = export(source, tmp_path, section, "--since", since[1], check=False)
+        answer = 413
+        result = export(source, tmp_path, section, "--since", since[1], "--retry-for", "1s", check=False)
         server.shutdown()
     summary = json.loads(result.stdout)
     assert (result.returncode, summary["jobs"]) == (1, 3) and summary["rejected"] > 0

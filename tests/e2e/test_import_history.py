@@ -34,6 +34,7 @@ SAVED = [
     row(8, 2, state="NODE_FAIL"),
     row(8, 3),
     row(9, 3, state="RUNNING"),
+    row(12, 3, name="allocation").replace("7001|ann", "0|root"),
 ]
 
 
@@ -55,7 +56,7 @@ def test_saved_output_gives_jobs_with_their_steps_figures(store):
     with Server(store.path):
         for _ in range(2):
             summary, _ = bring_rows(store, *SAVED[1:])
-            assert (summary["imported"], summary["skipped"], summary["ignored"]) == (4, 0, 1)
+            assert (summary["imported"], summary["skipped"], summary["ignored"]) == (4, 0, 2)
     shown = store.ask("show", 5)
     assert (shown["name"], shown["user"], shown["exit_code"]) == ("a|b\nc", "ann", 3)
     assert (shown["used"]["cpu_seconds"], shown["used"]["peak_memory_bytes"]) == (86460.5, 2 << 20)
@@ -70,7 +71,7 @@ def test_untidy_files_read_like_clean_ones_and_bad_lines_are_named(store, tmp_pa
     lines = [*SAVED[:4], "", row(11, 4).replace("7001", "7,001"), HEADER, *SAVED[4:], row(10, 4)[:30]]
     (tmp_path / "untidy").write_text("\ufeff" + "\r\n".join(lines))
     summary, log = bring(store, "sacct", tmp_path / "untidy")
-    assert summary["skipped"] == 2 and "line 7 of" in log and "line 13 of" in log
+    assert summary["skipped"] == 2 and "line 7 of" in log and "line 14 of" in log
     assert store.ask("jobs") == clean.ask("jobs")
 
 
@@ -148,6 +149,13 @@ def test_torque_names_and_damaged_halves(store, tmp_path):
     assert (store.cli("script", 12).stdout, store.cli("script", 5).stdout) == ("qsub\n", "#!/bin/sh\nann 5\n")
 
 
+def keeps(now, known):
+    """Whether all that was known is unchanged."""
+    if isinstance(known, dict):
+        return all(keeps(now[name], value) for name, value in known.items())
+    return known is None or now == known
+
+
 @pytest.mark.slow
 def test_slurmdbd_gives_the_jobs_that_an_agent_saw_and_changes_none(start_slurm):
     cluster = start_slurm(nodes=2, conf=QUICK_REQUEUE + "SchedulerParameters=bf_interval=1\n")
@@ -175,11 +183,13 @@ def test_slurmdbd_gives_the_jobs_that_an_agent_saw_and_changes_none(start_slurm)
         return sorted(str([job[name] for name in names]) for job in store.ask("jobs", "--all-attempts"))
 
     live, saved = Store(cluster.directory / "live"), Store(cluster.directory / "saved")
-    wait_for(lambda: bring_live(live.path, "--since", "3d")["imported"] == 7, "slurmdbd to have all ends")
+    ended = ("sacct", "-aDPXn", "-S", "now-1hour", "-E", "now", "-s", "CD,F,RQ", "-o", "User")
+    wait_for(lambda: cluster.root(*ended).stdout.split() == ["alice"] * 7, "slurmdbd to have all ends")
+    wait_for(lambda: bring_live(live.path, "--since", "3d")["imported"] == 7, "the last end to have passed")
     columns = HEADER.replace("|", ",") + ",NodeList,WorkDir"
     text = cluster.root("sacct", "-aDP", "-S", "now-1hour", "-o", columns).stdout
     bring_live(saved.path, input=text)
-    assert facts(live) == facts(saved) == facts(agent.store)
+    assert facts(live) == facts(saved)
     assert live.ask("show", busy)["used"]["cpu_seconds"] == saved.ask("show", busy)["used"]["cpu_seconds"] > 0
 
     before = agent.store.ask("jobs", "--all-attempts"), agent.store.ask("show", busy)
@@ -188,6 +198,5 @@ def test_slurmdbd_gives_the_jobs_that_an_agent_saw_and_changes_none(start_slurm)
     assert facts(agent.store) == facts(live)
     after = agent.store.ask("jobs", "--all-attempts"), agent.store.ask("show", busy)
     for known, now in zip([*before[0], before[1]], [*after[0], after[1]]):
-        assert {name: now[name] for name in known if known[name] is not None} == {
-            name: value for name, value in known.items() if value is not None
-        }
+        # The agent may miss how a requeued attempt ended, which the import then tells.
+        assert known["state"] == "unknown" or keeps(now, known), (known, now)

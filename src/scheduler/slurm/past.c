@@ -179,6 +179,12 @@ static gboolean check_job(const JobStateRecord *job, char *const *fields, GError
     return TRUE;
 }
 
+/* What slurmdbd can show for a while of a job whose end it knows, but not yet its name and owner. */
+static gboolean is_stand_in(const JobStateRecord *job)
+{
+    return job->uid == 0 && g_strcmp0(job->name, "allocation") == 0 && !job->directory;
+}
+
 static PastRow add_job(SlurmPast *past, JobStateRecord *job, char *const *fields, GError **error)
 {
     if (job->uid == UNKNOWN && (job->uid = slurm_count(job->user)) != UNKNOWN)
@@ -189,7 +195,7 @@ static PastRow add_job(SlurmPast *past, JobStateRecord *job, char *const *fields
         remember(&past->interrupted, job);
         return PAST_ROW_TAKEN;
     }
-    if (!slurm_job_is_over(job))
+    if (!slurm_job_is_over(job) || is_stand_in(job))
         return PAST_ROW_UNFINISHED;
     if (job->source == STATE_FROM_LOG && !check_rival(past, job, error))
         return PAST_ROW_BAD;

@@ -80,7 +80,7 @@ static void replay_chosen(Replay *replay)
     for (; !replay->error && database_next(replay->notes, query); replay->place.jobs_done++) {
         replay->place.next_us = column_number(query, 0);
         gboolean many = replay->place.jobs_done > 0 && replay->place.jobs_done % MOST_JOBS_UNSETTLED == 0;
-        if (many || replay->batch_bytes >= replay->request->batch_bytes / 2)
+        if (many || !replay->place.whole || replay->batch_bytes >= replay->request->batch_bytes / 2)
             deliver(replay, TRUE);
         replay_job(replay, column_text(query, 1), column_text(query, 2), replay->place.next_us);
     }
@@ -99,6 +99,7 @@ gboolean store_replay(Store *store, const ReplayRequest *request, GError **error
     Replay replay = {store, store->database, database_open(path),     request,
                      read,  batch,           .place.next_us = UNKNOWN};
     database_script(replay.notes, notes_format);
+    replay.place.whole = TRUE;
     choose_jobs(&replay);
     replay_jobless(&replay);
     replay_chosen(&replay);
