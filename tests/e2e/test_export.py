@@ -189,3 +189,14 @@ def test_a_failure_says_where_to_go_on_and_a_rejection_is_named(source, tmp_path
     summary = json.loads(result.stdout)
     assert (result.returncode, summary["jobs"]) == (1, 3) and summary["rejected"] > 0
     assert "of job 3" in result.stderr and "of job 2" not in result.stderr
+
+
+def test_files_get_what_the_live_stream_gave(tmp_path):
+    def tree(name):
+        paths = (tmp_path / name).rglob("job.*")
+        return {path.relative_to(tmp_path / name): path.read_bytes() for path in paths}
+
+    with Server(tmp_path / "data", f"[sink.live]\ntype = files\npath = {tmp_path}/live\n") as server:
+        assert server.post(whole_job(1, START) + whole_job(2, START + DAY)).status < 300
+    export(server.store, tmp_path, f"type = files\npath = {tmp_path}/replayed")
+    assert len(tree("live")) == 4 and tree("replayed") == tree("live")
