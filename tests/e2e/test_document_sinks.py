@@ -1,0 +1,260 @@
+"""The kafka, elasticsearch and files sinks."""
+
+import base64
+import json
+import re
+import shutil
+import signal
+import struct
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from conftest import need, need_programs
+from harness import CLEAN_ENV, Agent, as_uid, run, wait_for
+from search_stand_in import StandIn
+from servers import NODE_TOKEN, Server, feed_journal, make_certificate, write_private
+
+OPENSEARCH = Path("/opt/jobtrail-tests/opensearch")
+NOBODY = 65534
+TIME_US = 1_767_607_202_000_000  # 2026-01-05T10:00:02Z
+SECRET = "hunter2hunter2"
+ODD = b'a b,"c"=d\n\xff'
+READABLE = ODD.decode(errors="replace")
+
+
+def submission(job, script="true\n", **fields):
+    head = {"kind": "submission", "cluster": "test", "job": str(job), "time_us": TIME_US}
+    return {**head, "script": script, "environment": ["A=b=c"], **fields}
+
+
+def lines_of(*paths):
+    return [json.loads(line) for path in paths if path.exists() for line in path.read_bytes().splitlines()]
+
+
+@contextmanager
+def running(command, log, **options):
+    with log.open("w") as output:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+        print(log.read_text(errors="replace")[-4000:])
+
+
+class Kafka:
+    """librdkafka's mock cluster, in an idle kcat."""
+
+    def __init__(self, process, log, prefix):
+        self.process, self.prefix = process, prefix
+        self.brokers = wait_for(lambda: re.search(r"replaced with ([\d.:,]+)", log.read_text()), "Kafka")[1]
+        self.section = f"type = kafka\nbrokers = {self.brokers}\n"
+
+    def read(self, stream):
+        options = ["-C", "-t", f"jobtrail-{stream}", "-o", "beginning", "-e", "-q", "-f", "%k %s\\n"]
+        output = run(*self.prefix, "kcat", "-b", self.brokers, *options, check=False).stdout
+        pairs = [line.split(" ", 1) for line in output.split("\n") if line]
+        documents = [json.loads(text) for _, text in pairs]
+        assert [key for key, _ in pairs] == [f"{each['cluster']}:{each['id']}" for each in documents]
+        return documents
+
+
+@contextmanager
+def kafka(directory, prefix=()):
+    need_programs("kcat")
+    command = [*prefix, "kcat", "-b", "127.0.0.1:1", "-X", "test.mock.num.brokers=1", "-C", "-t", "idle"]
+    with running(command, directory / "kafka.log", env=CLEAN_ENV) as process:
+        yield Kafka(process, directory / "kafka.log", prefix)
+
+
+class OpenSearch:
+    section = "type = elasticsearch\nurl = http://127.0.0.1:9200\n"
+
+    def __init__(self, process, prefix):
+        self.process, self.prefix = process, prefix
+        wait_for(lambda: self.ask("_cluster/health?wait_for_status=yellow").get("status"), "OpenSearch", 400)
+
+    def ask(self, path):
+        assert self.process.poll() is None
+        return json.loads(
+            run(*self.prefix, "curl", "-sf", f"127.0.0.1:9200/{path}", check=False).stdout or "{}"
+        )
+
+    def read(self, stream, query="*"):
+        self.ask("_refresh")
+        found = self.ask(f"jobtrail-{stream}-*/_search?size=100&q={query}")
+        return [hit["_source"] for hit in found.get("hits", {}).get("hits", [])]
+
+
+@contextmanager
+def opensearch(directory, prefix):
+    """It does not run as root. `prefix` gives it a network of its own."""
+    need(OPENSEARCH.exists(), "OpenSearch, from scripts/install-opensearch")
+    home = directory / "opensearch"
+    shutil.copytree(OPENSEARCH / "libexec/opensearch", home)
+    for name in ["plugins", "tmp"]:
+        (home / name).mkdir(exist_ok=True)
+    run("chown", "-R", NOBODY, home)
+    settings = [
+        "discovery.type=single-node",
+        "network.host=127.0.0.1",
+        "cluster.routing.allocation.disk.threshold_enabled=false",
+    ]
+    env = {
+        **CLEAN_ENV,
+        "HOME": home,
+        "OPENSEARCH_TMPDIR": home / "tmp",
+        "OPENSEARCH_JAVA_HOME": OPENSEARCH / "lib/jvm",
+        "OPENSEARCH_JAVA_OPTS": "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1 -XX:-AlwaysPreTouch",
+    }
+    command = [*prefix, *as_uid(NOBODY), home / "bin/opensearch", *(f"-E{each}" for each in settings)]
+    with running(command, directory / "opensearch.log", env=env, cwd=home) as process:
+        yield OpenSearch(process, prefix)
+
+
+def await_jobs(destination, stream, jobs, kind=None):
+    def arrived():
+        documents = [each for each in destination.read(stream) if each.get("kind") == kind]
+        return {each["id"] for each in documents} >= set(jobs) and documents
+
+    return wait_for(arrived, f"the {stream} of {jobs}", 120)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", [kafka, opensearch])
+def test_real_jobs_arrive_once_through_an_outage_and_without_their_secrets(slurm, public_path, start):
+    script = f"#!/bin/sh\nexport HF_TOKEN={SECRET}\necho vasp >out\n".encode()
+    script += b"until [ -e go ]; do sleep 0.1; done\nexit\n"
+
+    def submit():
+        environment = [b"ODD=" + ODD, f"DB_PASSWORD={SECRET}"]
+        command = ["env", *environment, "sbatch", "--parsable", "-J", f'a b,"c" token={SECRET}']
+        return slurm.user(*command, input=script + b"#" + ODD, text=False).stdout.decode().strip()
+
+    with start(public_path, [*slurm.prefix[:2], "--net"]) as destination:
+        agent = slurm.agent(
+            config=f"[slurm]\npoll_interval = 500ms\n[sink.out]\n{destination.section}timeout = 3s\n"
+            "interval = 0\nrunning_interval = 1s\nrecords = submission running\n"
+        )
+        jobs = [submit()]
+        await_jobs(destination, "jobs", jobs, "running")
+        destination.process.send_signal(signal.SIGSTOP)
+        jobs += [submit(), submit()]
+        (slurm.home / "go").touch()
+        wait_for(lambda: agent.log.count("is behind") > agent.log.count("caught up"), "the outage", 120)
+        destination.process.send_signal(signal.SIGCONT)
+
+        summaries = await_jobs(destination, "jobs", jobs, "job")
+        submissions = await_jobs(destination, "submissions", jobs)
+        assert sorted(each["id"] for each in submissions) == sorted(jobs)
+        assert SECRET not in json.dumps([submissions, destination.read("jobs")])
+        for each in submissions:
+            assert list(each) == ["id", "timestamp", "cluster", "script", "environment"]
+            assert each["script"] == script.decode().replace(SECRET, "[redacted]") + "#" + READABLE
+            assert each["environment"]["ODD"] == READABLE
+        for each in summaries:
+            assert (each["state"], each["user"], each["name"]) == (
+                "completed",
+                "alice",
+                'a b,"c" token=[redacted]',
+            )
+            assert each["hosts"] and "mounts" in each
+        assert any(each["software"] for each in summaries)
+        if start is opensearch:
+            assert len(destination.read("jobs")) == len(destination.read("submissions", "script:vasp")) == 3
+            assert "ODD" not in json.dumps(destination.ask("jobtrail-*/_mapping"))
+
+
+def test_kafka_sets_aside_a_message_that_is_too_large_and_repeats_no_other(tmp_path):
+    feed_journal(tmp_path / "data", [submission(job, "x" * (3000 if job == 4 else 1)) for job in range(9)])
+    write_private(tmp_path / "properties", "# small\nmessage.max.bytes = 2000\n")
+    with kafka(tmp_path) as cluster:
+        config = f"[sink.a]\n{cluster.section}properties_file = properties\n"
+        with Agent(tmp_path / "data", config=config) as agent:
+            wait_for((tmp_path / "data/journal/a.rejected").exists, "the record to be set aside")
+            assert "submission of test:4: Broker: Message size too large" in agent.log
+        assert sorted(each["id"] for each in cluster.read("submissions")) == list("01235678")
+
+
+@pytest.mark.parametrize(
+    "login, header",
+    [
+        ("token_file = secret", f"ApiKey {SECRET}"),
+        ("user = u\npassword_file = secret", "Basic " + base64.b64encode(f"u:{SECRET}".encode()).decode()),
+    ],
+)
+def test_elasticsearch_handles_each_refusal(tmp_path, login, header):
+    good = [*map(str, range(40)), "busy"]
+    feed_journal(tmp_path / "data", [submission("huge", "x" * 4000), *map(submission, ["bad", *good])])
+    certificate, key = make_certificate(tmp_path)
+    write_private(tmp_path / "secret", SECRET)
+    with StandIn(certificate, key, "other") as server:
+        config = (
+            f"[sink.a]\ntype = elasticsearch\nurl = https://127.0.0.1:{server.server_port}/base/\n"
+            f"ca_file = {certificate}\n{login}\n"
+        )
+        for told in ["answered 401", "grant manage_index_templates"]:
+            with Agent(tmp_path / "data", config=config) as agent:
+                wait_for(lambda: told in agent.log, told)
+                assert header.split()[1] not in agent.log
+                agent.process.kill()
+            server.authorization = header
+        assert json.loads((tmp_path / "data/state/sink.a.template.json").read_text())["index_patterns"]
+        with Agent(tmp_path / "data", config=config + "install_template = no\n"):
+            wait_for((tmp_path / "data/journal/a.rejected").exists, "two records to be set aside")
+        assert sorted(server.ids) == sorted(good)
+    rejected = run(
+        "zstd", "-dc", input=(tmp_path / "data/journal/a.rejected").read_bytes(), text=False
+    ).stdout
+    assert [json.loads(line)["job"] for line in rejected.splitlines()] == ["huge", "bad"]
+
+
+def test_the_tree_is_exact_and_private_and_replaces_nothing(tmp_path):
+    script = f"TOKEN={SECRET}\n"
+    feed_journal(
+        tmp_path / "data", [submission(1, script), submission(1, script), submission(1), submission("../x")]
+    )
+    config = "".join(
+        f"[sink.{period}]\ntype = files\npath = {period}\nperiod = {period}\n"
+        for period in ["daily", "monthly", "yearly", "none"]
+    )
+    with Agent(tmp_path / "data", config=config):
+        for folder in map(tmp_path.joinpath, ["daily/20260105", "monthly/202601", "yearly/2026", "none"]):
+            wait_for((folder / "job...%2Fx_script").exists, "the last script")
+            assert len(list(folder.iterdir())) == 6
+            assert (folder / "job.1_script").read_text() == script
+            assert (folder / "job.1_script.2").read_text() == "true\n"
+            assert (folder / "job.1_environment").read_bytes() == struct.pack("I", 1) + b"A=b=c\0"
+            assert all(path.stat().st_mode & 0o077 == 0 for path in [folder, *folder.iterdir()])
+
+
+def test_the_server_writes_whole_lines_in_bounded_files_without_secrets(tmp_path):
+    out = tmp_path / "out"
+    out.mkdir()
+    (out / "records.jsonl").write_text('{"kind":"old"}\n{"torn')
+    script = (
+        "TOKEN=«abc» ./run --password «abc» -v\nsetenv API_KEY «abc»\ncurl https://me:«abc»@host/x\n"
+        'machine h login me password «abc»\nexport PASSWORD="$OTHER" CODE=«LIC-12»\n: ${TOKEN:=«abc}»\n'
+        "«-----BEGIN "
+        "PRIVATE KEY-----\nabc\n-----END PRIVATE KEY-----»\nmodule load vasp\n"
+    )
+    config = (
+        f"[redact]\nvalue = ^LIC-\\d+$\n[sink.a]\ntype = files\nformat = jsonl\npath = {out}\n"
+        "max_file_size = 1K\nmax_files = 3\nrecords = submission node_totals\n"
+    )
+    with Server(tmp_path / "server", config=config) as server:
+        server.post([*map(submission, range(50)), submission(50, re.sub("[«»]", "", script))])
+        stay = {"cluster": "test", "job": "1", "node": "n1", "first_seen_us": TIME_US, "time_us": TIME_US}
+        server.post([{**stay, "kind": "node_totals", "run": 1, "uid": 7}], token=NODE_TOKEN)
+        wait_for(lambda: b"node_totals" in (out / "records.jsonl").read_bytes(), "the last record")
+    _, totals = lines_of(out / "records.jsonl")
+    assert (totals["uid"], totals["claimed_uid"]) == (None, 7)
+    files = sorted(out.glob("submissions*"), reverse=True)
+    assert len(files) == 3 and all(path.stat().st_size <= 1024 for path in files)
+    documents = lines_of(*files)
+    assert [int(each["id"]) for each in documents] == list(range(51 - len(documents), 51))
+    assert documents[-1]["script"] == re.sub("«.*?»", "[redacted]", script, flags=re.S)
