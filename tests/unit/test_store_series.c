@@ -256,9 +256,9 @@ TEST(too_many_samples_in_an_hour_are_cut_with_a_gap_and_fail_no_batch)
     assert_cut_to(frequent, 16384);
 
     g_autoptr(RecordBatch) large = record_batch_new();
-    for (char letter = 'a'; letter <= 'c'; letter++) {
+    for (const char *letter = "abc"; *letter; letter++) {
         SampleRecord *sample = record_from_text("sample " STAY " time=1 source=mount cpu=1");
-        sample->subject = g_strnfill(25000000, letter);
+        sample->subject = g_strnfill(25000000, *letter);
         g_ptr_array_add(large, sample);
     }
     assert_cut_to(large, 2);
