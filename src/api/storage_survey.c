@@ -6,6 +6,10 @@
 /* How far before the span trouble is followed back, to find the load from before it. */
 #define LOOKBACK_US (45 * MINUTE_US)
 
+enum {
+    SPANS_PER_ROW = 8 /* how many records of probes may be read for each row that an answer may have */
+};
+
 static void surveyed_mount_free(void *pointer)
 {
     SurveyedMount *mount = pointer;
@@ -158,8 +162,8 @@ StorageSurvey *storage_survey_new(const Request *request, TimeSpan span, const c
         g_string_chunk_new(4096),
     };
     if (!store_visit_mount_health(request->store, request_text(request, "cluster"),
-                                  survey->horizon_us - HEALTH_LASTS_US, span.until_us, take_span, survey,
-                                  error) ||
+                                  survey->horizon_us - HEALTH_LASTS_US, span.until_us,
+                                  SPANS_PER_ROW * request->most_rows, take_span, survey, error) ||
         !add_used_mounts(survey, error))
         return NULL;
     if (only_mount)

@@ -56,8 +56,8 @@ void remote_free(Remote *remote)
 static GString *fetch(Remote *remote, const char *target, long *status, GError **error)
 {
     const char *url = remote->urls[remote->current];
-    g_autofree char *proof = http_is_socket(url) ? NULL : credential_make(remote->config, url, target, error);
-    if (!proof && !http_is_socket(url))
+    g_autofree char *proof = NULL;
+    if (!http_is_socket(url) && !(proof = credential_make(remote->config, url, target, error)))
         return NULL;
     g_autofree char *whole = g_strconcat(url, target, NULL);
     HttpRequest request = {whole, .authorization = proof, .largest_answer = GIB};

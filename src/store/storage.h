@@ -15,5 +15,7 @@ gboolean store_visit_used_files(Store *store, const Viewer *viewer, const JobFil
 /* Hands over the spans that reach into the time given, by cluster, path, node and time. They are the same for
  * every viewer. A NULL cluster stands for all. */
 typedef void HealthVisitor(void *context, const MountHealthRecord *span);
+
+/* They are sorted in memory, so it fails with ERROR_INVALID if there are over `most`, unless that is 0. */
 gboolean store_visit_mount_health(Store *store, const char *cluster, gint64 since_us, gint64 until_us,
-                                  HealthVisitor *visit, void *context, GError **error);
+                                  gint64 most, HealthVisitor *visit, void *context, GError **error);

@@ -242,6 +242,7 @@ def test_the_sites_server_is_the_default_and_a_users_own_runs_are_still_found(si
     user("run", "--", "true")
     cluster, job = shown("last")
     assert cluster == "local" and shown(job, "--cluster", "local") == (cluster, job)
+    assert f"your own run {job} (add --cluster test" in user("procs", job).stderr
     assert shown("99") == ("test", "99") and shown("last", "--cluster", "test") == ("test", "4")
     assert len(json.loads(user("--json", "jobs", "--data", home / ".local/share/jobtrail").stdout)) == 1
     down = {"JOBTRAIL_SERVER": f"unix:{public_path}/absent"}
@@ -280,6 +281,10 @@ def test_an_answer_that_is_too_large_or_too_slow_is_refused(site, public_path):
             answer = server.request(f"/api/v1/{target}")
             assert answer.refusal == (422, "answer-too-large") and "max_answer_size" in answer.message
         assert server.request("/api/v1/jobs/1/script").status == 200
+        server.post([health("ok", -hour * 3600 - 9, -hour * 3600, 1) for hour in range(5, 45)])
+        server.settle()
+        assert "too many probes" in server.request("/api/v1/storage?since=2d").message
+        assert server.request("/api/v1/storage?cluster=none&since=2d").status == 200
     with limited("hasty", "query_timeout = 1ms") as server:
         assert server.request("/api/v1/sgas?limit=1000").refusal == (504, "query-timeout")
 

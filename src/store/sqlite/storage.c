@@ -66,15 +66,23 @@ gboolean store_visit_used_files(Store *store, const Viewer *viewer, const JobFil
     return database_end(database, error);
 }
 
+#define SPANS                                                                                                \
+    "INDEXED BY mount_health_by_time WHERE time_us BETWEEN ?1 AND ?2 + ?3 AND since_us <= ?2"                \
+    " AND cluster = coalesce(?4, cluster) AND path IS NOT NULL"
+
 gboolean store_visit_mount_health(Store *store, const char *cluster, gint64 since_us, gint64 until_us,
-                                  HealthVisitor *visit, void *context, GError **error)
+                                  gint64 most, HealthVisitor *visit, void *context, GError **error)
 {
     store_begin(store, STORE_READ);
-    sqlite3_stmt *query = table_select(
-        store->database, TABLE_MOUNT_HEALTH,
-        "INDEXED BY mount_health_by_time WHERE time_us BETWEEN ?1 AND ?2 + ?3 AND since_us <= ?2"
-        " AND cluster = coalesce(?4, cluster) AND path IS NOT NULL ORDER BY cluster, path, node, since_us",
-        VALUES(NUMBER(since_us), NUMBER(until_us), NUMBER(LONGEST_SPAN_US), TEXT(cluster)));
+    Values values =
+        VALUES(NUMBER(since_us), NUMBER(until_us), NUMBER(LONGEST_SPAN_US), TEXT(cluster), NUMBER(most));
+    if (most > 0 && database_run(store->database, "SELECT 1 FROM mount_health " SPANS " LIMIT 1 OFFSET ?5",
+                                 values) != UNKNOWN)
+        database_fail(store->database, ERROR_INVALID,
+                      "that time has too many probes for the server (ask about a shorter one, or raise "
+                      "max_answer_size in [server])");
+    sqlite3_stmt *query = table_select(store->database, TABLE_MOUNT_HEALTH,
+                                       SPANS " ORDER BY cluster, path, node, since_us", values);
     while (database_next(store->database, query)) {
         auto_record MountHealthRecord *span = table_record(TABLE_MOUNT_HEALTH, query);
         visit(context, span);
