@@ -10,12 +10,12 @@ enum {
 /* Someone with a uid, or else with a name alone. */
 typedef struct {
     gint64 uid;
-    const char *name; /* the last in the alphabet, if the uid had several */
+    const char *name;  /* the last in the alphabet, if the uid had several */
+    GHashTable *cells; /* that count them */
 } Person;
 
 typedef struct {
     ReportRow row;
-    GHashTable *people;
     const Person *last_person;
     guint64 last_turn;
 } Cell;
@@ -31,10 +31,17 @@ typedef struct {
     GHashTable *cells; /* by label */
 } Group;
 
+typedef struct {
+    GBytes *text;
+    GPtrArray *alone; /* has nothing but this label */
+    const Group *last_group;
+    Cell *last_cell; /* its cell there */
+} Label;
+
 struct Tally {
     const ReportQuestion *question;
     GStringChunk *texts;
-    GHashTable *labels; /* for each GBytes, an array of it alone */
+    GHashTable *labels; /* by their text */
     GPtrArray *given;
     GHashTable *people;
     GHashTable *groups;
@@ -77,11 +84,18 @@ static gboolean group_equal(const void *first, const void *second)
            a->account == b->account && a->partition == b->partition && a->size == b->size;
 }
 
-static void cell_free(void *pointer)
+static void person_free(void *person)
 {
-    Cell *cell = pointer;
-    g_clear_pointer(&cell->people, g_hash_table_unref);
-    g_free(cell);
+    g_hash_table_unref(((Person *)person)->cells);
+    g_free(person);
+}
+
+static void label_free(void *pointer)
+{
+    Label *label = pointer;
+    g_bytes_unref(label->text);
+    g_ptr_array_unref(label->alone);
+    g_free(label);
 }
 
 static void group_free(void *pointer)
@@ -96,10 +110,9 @@ Tally *tally_new(const ReportQuestion *question)
     *tally = (Tally){
         .question = question,
         .texts = g_string_chunk_new(4096),
-        .labels = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
-                                        (GDestroyNotify)g_ptr_array_unref),
+        .labels = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, NULL, label_free),
         .given = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
-        .people = g_hash_table_new_full(person_hash, person_equal, g_free, NULL),
+        .people = g_hash_table_new_full(person_hash, person_equal, person_free, NULL),
         .groups = g_hash_table_new_full(group_hash, group_equal, group_free, NULL),
     };
     return tally;
@@ -120,15 +133,16 @@ static int by_address(const void *a, const void *b)
     return compare_numbers((gintptr) * (void *const *)a, (gintptr) * (void *const *)b);
 }
 
-static GPtrArray *alone(Tally *tally, GBytes *label)
+static Label *find_label(Tally *tally, GBytes *text)
 {
-    GPtrArray *labels = g_hash_table_lookup(tally->labels, label);
-    if (!labels) {
-        labels = g_ptr_array_sized_new(1);
-        g_ptr_array_add(labels, label);
-        g_hash_table_insert(tally->labels, g_bytes_ref(label), labels);
+    Label *label = g_hash_table_lookup(tally->labels, text);
+    if (!label) {
+        label = g_new(Label, 1);
+        *label = (Label){g_bytes_ref(text), g_ptr_array_sized_new(1)};
+        g_ptr_array_add(label->alone, label);
+        g_hash_table_insert(tally->labels, text, label);
     }
-    return labels;
+    return label;
 }
 
 GPtrArray *tally_label(Tally *tally, const Use *use)
@@ -137,10 +151,10 @@ GPtrArray *tally_label(Tally *tally, const Use *use)
     g_ptr_array_set_size(given, 0);
     tally->question->labeller->label(tally->question->labeller, use, given);
     if (given->len == 1)
-        return g_ptr_array_ref(alone(tally, given->pdata[0]));
+        return g_ptr_array_ref(find_label(tally, given->pdata[0])->alone);
     GPtrArray *labels = g_ptr_array_sized_new(given->len);
     for (guint i = 0; i < given->len; i++)
-        g_ptr_array_add(labels, alone(tally, given->pdata[i])->pdata[0]);
+        g_ptr_array_add(labels, find_label(tally, given->pdata[i]));
     g_ptr_array_sort(labels, by_address);
     for (guint i = labels->len; i-- > 1;) {
         if (labels->pdata[i] == labels->pdata[i - 1])
@@ -171,7 +185,7 @@ static Person *find_person(Tally *tally, const Cohort *cohort)
     Person *person = g_hash_table_lookup(tally->people, &(Person){cohort->uid, cohort->user});
     if (!person) {
         person = g_new(Person, 1);
-        *person = (Person){cohort->uid, own_text(tally, TRUE, cohort->user)};
+        *person = (Person){cohort->uid, own_text(tally, TRUE, cohort->user), g_hash_table_new(NULL, NULL)};
         g_hash_table_add(tally->people, person);
     } else if (g_strcmp0(cohort->user, person->name) > 0) {
         person->name = own_text(tally, TRUE, cohort->user);
@@ -195,36 +209,36 @@ void tally_begin(Tally *tally, const Cohort *cohort, gint64 last_us, gint64 jobs
         .partition = own_text(tally, by & BY_PARTITION, cohort->partition),
         .size = by & BY_SIZE ? cohort->size : UNKNOWN,
     };
-    tally->group = g_hash_table_lookup(tally->groups, &key);
+    if (!tally->group || !group_equal(tally->group, &key))
+        tally->group = g_hash_table_lookup(tally->groups, &key);
     if (!tally->group) {
-        key.cells = g_hash_table_new_full(NULL, NULL, NULL, cell_free);
+        key.cells = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         tally->group = g_new(Group, 1);
         *tally->group = key;
         g_hash_table_add(tally->groups, tally->group);
     }
 }
 
-static Cell *find_cell(Group *group, GBytes *label)
+static Cell *find_cell(Group *group, Label *label)
 {
+    if (label->last_group == group)
+        return label->last_cell;
     Cell *cell = g_hash_table_lookup(group->cells, label);
     if (!cell) {
         cell = g_new(Cell, 1);
-        *cell = (Cell){.row = {.label = label, .cpu_ms = UNKNOWN, .core_ms = UNKNOWN, .last_us = UNKNOWN}};
+        *cell =
+            (Cell){.row = {.label = label->text, .cpu_ms = UNKNOWN, .core_ms = UNKNOWN, .last_us = UNKNOWN}};
         g_hash_table_insert(group->cells, label, cell);
     }
-    return cell;
+    label->last_group = group;
+    return label->last_cell = cell;
 }
 
-/* Most cells have one user, and need no set. */
 static void count_person(Cell *cell, const Person *person)
 {
     if (!person || person == cell->last_person)
         return;
-    if (cell->last_person && !cell->people) {
-        cell->people = g_hash_table_new(NULL, NULL);
-        g_hash_table_add(cell->people, (void *)cell->last_person);
-    }
-    cell->row.users += !cell->people || g_hash_table_add(cell->people, (void *)person);
+    cell->row.users += g_hash_table_add(person->cells, cell);
     cell->last_person = person;
 }
 

@@ -367,7 +367,7 @@ static json_t *ask_closed(Fixture *fixture)
     return answers;
 }
 
-/* Owners have a uid, a name, both or neither. There are enough programs for them to be read in one scan. */
+/* Owners have a uid, a name, both or neither. There are enough programs for them to be read in runs. */
 TEST(closing_months_changes_no_answer)
 {
     static const char *const owners[] = {"uid=1 user=one", "uid=1 user=renamed", "uid=2", "user=named",

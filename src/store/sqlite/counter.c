@@ -3,9 +3,9 @@
 enum {
     MOST_PLAIN = 1 << 22, /* programs with higher ids are kept by Key */
 
-    /* Once it has looked up this many programs, and this part of all, a scan of the rest is quicker. */
-    SCAN_AFTER = 256,
-    SCAN_PART = 16,
+    /* Programs are numbered as they come, so a report that needs several of a run tends to need the rest. */
+    RUN_PROGRAMS = 256,
+    RUN_LOOKUPS = 8,
 };
 
 /* All that a member's labels depend on. The texts are the counter's own. */
@@ -24,7 +24,6 @@ struct Counter {
     GHashTable *labels; /* by Key */
     GStringChunk *texts;
     GPtrArray *plain; /* the labels that depend on a program alone, by its id */
-    gint64 lookups;
 };
 
 static guint key_hash(const void *pointer)
@@ -102,12 +101,19 @@ static const char *owner_text(Counter *counter, const char *text)
     return counter->labeller->by_owner && text ? g_string_chunk_insert_const(counter->texts, text) : NULL;
 }
 
-static void label_all_plain(Counter *counter)
+/* Reads the rest of that program's run in one scan, if enough of it was looked up. */
+static void label_ahead(Counter *counter, gint64 program)
 {
+    gint64 first = program - program % RUN_PROGRAMS, end = MIN(first + RUN_PROGRAMS, counter->plain->len);
+    int known = 0;
+    for (gint64 id = first; id < end; id++)
+        known += counter->plain->pdata[id] != NULL;
+    if (known != RUN_LOOKUPS)
+        return;
     sqlite3_stmt *query = database_query(
         counter->database,
-        "SELECT path, system_package, system_version, id FROM programs WHERE id BETWEEN 0 AND ?",
-        VALUES(NUMBER((gint64)counter->plain->len - 1)));
+        "SELECT path, system_package, system_version, id FROM programs WHERE id >= ? AND id < ?",
+        VALUES(NUMBER(first), NUMBER(end)));
     while (database_next(counter->database, query)) {
         void **labels = &counter->plain->pdata[column_number(query, 3)];
         if (!*labels)
@@ -133,8 +139,7 @@ const GPtrArray *counter_label_member(Counter *counter, const Cohort *cohort, co
     void **plain = find_plain(counter, member->ids[TOPIC_PROGRAMS]);
     if (plain && !*plain) {
         *plain = label_stored(counter, cohort, &(Key){member->ids[TOPIC_PROGRAMS]});
-        if (++counter->lookups == MAX(counter->plain->len / SCAN_PART, SCAN_AFTER))
-            label_all_plain(counter);
+        label_ahead(counter, member->ids[TOPIC_PROGRAMS]);
     }
     if (plain)
         return *plain;
