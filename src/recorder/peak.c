@@ -30,9 +30,12 @@ void peak_note_reading(Peak *peak, const CgroupCounters *reading, gint64 time_us
     peak_note_bytes(peak, known_sum(reading->anonymous_bytes, reading->shared_bytes));
     if (reading->watermark_bytes == UNKNOWN || reading->cache_bytes == UNKNOWN)
         return;
+    /* Cache that has gone since the last reading, as with a deleted file, may be in the watermark too. */
+    gint64 cache_bytes = MAX(peak->cache_bytes, reading->cache_bytes);
+    peak->cache_bytes = reading->cache_bytes;
     if (reading->watermark_bytes > peak->watermark_bytes)
         peak->uncached_watermark_bytes =
-            MAX(peak->uncached_watermark_bytes, reading->watermark_bytes - reading->cache_bytes);
+            MAX(peak->uncached_watermark_bytes, reading->watermark_bytes - cache_bytes);
     peak->watermark_bytes = MAX(peak->watermark_bytes, reading->watermark_bytes);
     peak->watermark_us = time_us;
     peak_note_process(peak, peak->unchecked_bytes, time_us);

@@ -17,6 +17,7 @@ typedef struct {
     gint64 uncached_watermark_bytes;
     gint64 together_bytes;
     GQueue spans;
+    gint64 cache_bytes; /* at the last reading */
 } Peak;
 
 /* One process's time. It holds the largest sum of peaks at any moment from its start to the next span's. */

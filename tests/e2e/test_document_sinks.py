@@ -136,16 +136,18 @@ def test_real_jobs_arrive_once_through_an_outage_and_without_their_secrets(slurm
         return slurm.user(*command, input=script + b"#" + ODD, text=False).stdout.decode().strip()
 
     with start(public_path, [*slurm.prefix[:2], "--net"]) as destination:
-        agent = slurm.agent(
-            config=f"[slurm]\npoll_interval = 500ms\n[sink.out]\n{destination.section}timeout = 3s\n"
-            "interval = 0\nrunning_interval = 1s\nrecords = submission running\n"
-        )
+        config = f"[slurm]\npoll_interval = 500ms\n[sink.out]\n{destination.section}timeout = 3s\n"
+        config += "interval = 0\nrunning_interval = 1s\nrecords = submission running\n"
+        agent = slurm.agent(config=config)
         jobs = [submit()]
         await_jobs(destination, "jobs", jobs, "running")
+        # A fault is logged once a minute, and a cold start may have been one. A new agent tells of the next.
+        agent.stop()
         destination.process.send_signal(signal.SIGSTOP)
+        agent = slurm.agent(config=config)
         jobs += [submit(), submit()]
         (slurm.home / "go").touch()
-        wait_for(lambda: agent.log.count("is behind") > agent.log.count("caught up"), "the outage", 120)
+        wait_for(lambda: "is behind" in agent.log, "the outage")
         destination.process.send_signal(signal.SIGCONT)
 
         summaries = await_jobs(destination, "jobs", jobs, "job")
@@ -162,8 +164,9 @@ def test_real_jobs_arrive_once_through_an_outage_and_without_their_secrets(slurm
                 "alice",
                 'a b,"c" token=[redacted]',
             )
-            assert each["hosts"] and "mounts" in each
+            assert each["hosts"]
         assert any(each["software"] for each in summaries)
+        assert any(mount["write_bytes"] for each in summaries for mount in each["mounts"])
         if start is opensearch:
             assert len(destination.read("jobs")) == len(destination.read("submissions", "script:vasp")) == 3
             assert "ODD" not in json.dumps(destination.ask("jobtrail-*/_mapping"))

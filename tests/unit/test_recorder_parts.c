@@ -42,10 +42,10 @@ TEST(cache_that_goes_after_the_watermark_is_not_taken_for_memory)
     peak_open_span(&peak, &second, 0);
     peak_close_span(&peak, &first, 1, 30);
     peak_close_span(&peak, &second, 1, 30);
-    CgroupCounters before = reading(20, 960, 1000), after = reading(20, 0, 1000);
+    CgroupCounters before = reading(20, 960, 1000), after = reading(20, 0, 1001);
     peak_note_reading(&peak, &before, 100);
     peak_note_reading(&peak, &after, 100);
-    assert_int_equal(peak_bytes(&peak, TRUE), 40);
+    assert_int_equal(peak_bytes(&peak, TRUE), 41);
 }
 
 TEST(a_process_counts_for_no_more_than_the_cgroup_has_held_or_may_hold)
