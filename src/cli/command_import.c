@@ -111,16 +111,15 @@ static void put_summary(Call *call, const ImportFormat *format, const ImportSumm
         format->unit ? format->unit : "Files", summary->imported, summary->skipped, summary->ignored,
         format->ignored ? format->ignored : "with other names ignored");
     if (summary->ownerless > 0)
-        g_string_append_printf(text,
-                               "Scripts without a job, which only administrators see: %" G_GINT64_FORMAT
-                               " (jobtrail import sacct brings jobs)\n",
-                               summary->ownerless);
-    if (summary->waiting > 0)
         g_string_append_printf(
-            text,
-            "Scripts not imported, for lack of a true time and of one job that fits: %" G_GINT64_FORMAT
-            " (keep the files, and jobtrail import sacct will take them up)\n",
-            summary->waiting);
+            text, "Scripts without an owner, which only administrators see: %" G_GINT64_FORMAT "\n",
+            summary->ownerless);
+    if (summary->waiting > 0)
+        g_string_append_printf(text,
+                               "Scripts not imported, for lack of one job that fits: %" G_GINT64_FORMAT
+                               " (keep the files, and jobtrail import sacct will take them up; or "
+                               "repeat this with --ownerless)\n",
+                               summary->waiting);
 }
 
 static gboolean has_piped_input(void)
@@ -133,8 +132,12 @@ static gboolean read_request(const Call *call, ImportRequest *request, GError **
 {
     static char *const standard_input[] = {"-", NULL};
     const ImportFormat *format = import_format_find(call->operands[0], error);
-    *request = (ImportRequest){format, call->operands + 1, .cluster = call_get(call, "cluster"),
-                               .since_us = UNKNOWN, .until_us = UNKNOWN};
+    *request = (ImportRequest){format,
+                               call->operands + 1,
+                               .cluster = call_get(call, "cluster"),
+                               .since_us = UNKNOWN,
+                               .until_us = UNKNOWN,
+                               .keeps_ownerless = call_get(call, "ownerless") != NULL};
     if (!format || !request_span(&(Request){.parameters = call->parameters}, &request->since_us,
                                  &request->until_us, error))
         return FALSE;
@@ -149,6 +152,8 @@ static gboolean read_request(const Call *call, ImportRequest *request, GError **
                     "--since and --until choose what to ask sacct for (leave them out with files)");
     if (request->cluster && !format->takes_cluster)
         return fail(error, ERROR_USAGE, "the format %s takes no --cluster (leave it out)", format->name);
+    if (request->keeps_ownerless && format != &sarchive_format)
+        return fail(error, ERROR_USAGE, "--ownerless is for sarchive (leave it out)");
     return !request->cluster || *request->cluster || fail(error, ERROR_USAGE, "--cluster needs a name");
 }
 
@@ -168,6 +173,7 @@ static gboolean perform(Call *call, GError **error)
 
 static const Option options[] = {
     {"cluster", "NAME", "for sarchive and sacct, where the files name none (default: the one in slurm.conf)"},
+    {"ownerless", NULL, "for sarchive, store scripts that fit no job as job.ID, for administrators alone"},
     {"since", "TIME", "run sacct for the jobs that ended since a date (2026-01-05) or an age (90d)"},
     {"until", "TIME", "and before this date or age (default: now)"},
     {0},

@@ -65,13 +65,14 @@ struct ImportRequest {
     const char *slurm_conf; /* NULL to look in the usual places */
     gint64 since_us;        /* this and the next are for `fetch`, and may be UNKNOWN */
     gint64 until_us;
+    gboolean keeps_ownerless; /* a script that fits no job is stored without one, and does not wait */
 };
 
 typedef struct {
     gint64 imported;
     gint64 skipped;   /* files, directories and lines, each named on standard error */
     gint64 ignored;   /* files whose names are not the format's, or jobs that have not ended */
-    gint64 ownerless; /* scripts that are stored, but whose job is not */
+    gint64 ownerless; /* scripts that are stored for administrators alone */
     gint64 waiting;   /* scripts that cannot be stored until their job is */
 } ImportSummary;
 

@@ -2,17 +2,24 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "import/cluster.h"
 #include "import/sarchive_time.h"
 #include "scheduler/slurm/submission.h"
 
 #define SCRIPT "_script"
 #define ENVIRONMENT "_environment"
+#define TORQUE_SCRIPT ".SC"
+
+enum {
+    MOST_NAMED_WAITING = 10
+};
 
 typedef struct {
     Import *import;
     Store *store;
     char *cluster;
+    gboolean keeps_ownerless;
     ArchiveFolder folder;
 } Archive;
 
@@ -33,7 +40,7 @@ static NameKind read_name(const char *name, char **job)
     if (rest == id)
         return NAME_OTHER;
     if (!from_slurm)
-        return *rest == '.' && g_str_has_suffix(rest, ".SC") ? NAME_TORQUE_SCRIPT : NAME_OTHER;
+        return *rest == '.' && g_str_has_suffix(rest, TORQUE_SCRIPT) ? NAME_TORQUE_SCRIPT : NAME_OTHER;
     if (g_str_equal(rest, SCRIPT))
         return NAME_SCRIPT;
     return g_str_equal(rest, ENVIRONMENT) ? NAME_ENVIRONMENT : NAME_OTHER;
@@ -69,24 +76,43 @@ static void add_gap(const SubmissionRecord *submission, RecordBatch *records)
     g_ptr_array_add(records, gap);
 }
 
+/* Under an id that no scheduler's job here has, so that the store can never give it an owner. */
+static void disown(Archive *archive, const ImportFile *file, SubmissionRecord *submission)
+{
+    g_autofree char *id = submission->head.job;
+    submission->head.job = g_strconcat("job.", id, NULL);
+    submission->head.time_us = archive_likely_time(&archive->folder, file->modified_us);
+    import_summary(archive->import)->ownerless++;
+}
+
+static void leave_waiting(Archive *archive, const ImportFile *file, const SubmissionRecord *submission)
+{
+    ImportSummary *summary = import_summary(archive->import);
+    summary->imported -= (submission->script != NULL) + (submission->environment != NULL);
+    if (summary->waiting++ < MOST_NAMED_WAITING)
+        log_line("%s waits for its job", file->path);
+}
+
 static gboolean add_submission(Archive *archive, const ImportFile *file, SubmissionRecord *submission,
                                RecordBatch *records, GError **error)
 {
-    Dating dating;
+    Dating dating = DATED_NOT;
+    gboolean from_torque = read_name(file->name, NULL) == NAME_TORQUE_SCRIPT;
     submission->head.cluster = g_strdup(archive->cluster);
     submission->head.time_us = file->modified_us;
     archive_folder_look(&archive->folder, file);
     g_autoptr(GError) failure = NULL;
-    if (!archive_date(archive->store, &archive->folder, submission, &dating, &failure))
+    if (!from_torque && !archive_date(archive->store, &archive->folder, submission, &dating, &failure))
         return fail(error, ERROR_FAILED, "%s", failure->message);
 
-    ImportSummary *summary = import_summary(archive->import);
-    summary->ownerless += dating == DATED_BY_FILE;
-    summary->waiting += dating == DATED_NOT;
-    if (dating == DATED_NOT)
-        summary->imported -= (submission->script != NULL) + (submission->environment != NULL);
-    if (dating == DATED_NOT || dating == DATED_NEEDLESS)
+    if (dating == DATED_NEEDLESS)
         return TRUE;
+    if (dating == DATED_NOT && !from_torque && !archive->keeps_ownerless) {
+        leave_waiting(archive, file, submission);
+        return TRUE;
+    }
+    if (dating == DATED_NOT)
+        disown(archive, file, submission);
     g_ptr_array_add(records, record_ref(submission));
     if (!submission->script || !submission->environment)
         add_gap(submission, records);
@@ -121,7 +147,7 @@ static void *open_archive(Import *import, const ImportRequest *request, GError *
     if (!cluster)
         return NULL;
     Archive *archive = g_new(Archive, 1);
-    *archive = (Archive){import, request->store, cluster};
+    *archive = (Archive){import, request->store, cluster, request->keeps_ownerless};
     return archive;
 }
 

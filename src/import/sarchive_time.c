@@ -29,6 +29,7 @@ static void read_period(ArchiveFolder *folder, const char *name)
     folder->since_us = g_date_time_to_unix(start) * SECOND_US - ZONE_SLACK_US;
     folder->until_us = g_date_time_to_unix(end) * SECOND_US + ZONE_SLACK_US;
     folder->is_day = length == 8;
+    folder->is_month = length == 6;
 }
 
 static gboolean looks_copied(const char *folder)
@@ -90,6 +91,17 @@ static gboolean in_folder(const ArchiveFolder *folder, gint64 time_us)
     return time_us >= folder->since_us && time_us <= folder->until_us;
 }
 
+static gboolean is_believed(const ArchiveFolder *folder, gint64 modified_us)
+{
+    return in_folder(folder, modified_us) && !folder->looks_copied;
+}
+
+gint64 archive_likely_time(const ArchiveFolder *folder, gint64 modified_us)
+{
+    return is_believed(folder, modified_us) || folder->since_us == 0 ? modified_us
+                                                                     : folder->since_us + ZONE_SLACK_US;
+}
+
 /* Above 0 if the job is that user's, below 0 if it is another's, and 0 if that is not known. */
 static int compare_owner(const JobStateRecord *state, const char *user)
 {
@@ -134,10 +146,12 @@ static gboolean consider(void *context, const Job *job, G_GNUC_UNUSED GError **e
     gboolean near = search->timed && ABS(head->time_us - began_us) <= BINDING_SLACK_US;
     if (state->source == UNKNOWN && (!near || state->uid == UNKNOWN))
         return TRUE;
+    /* A slow copy's time may meet a later job with the id, so the user or a short period has to agree too. */
+    gboolean confirmed = owner > 0 || search->folder->is_day || search->folder->is_month;
     if (!g_str_equal(state->submission_job, head->job))
         search->stub |= state->alias && strchr(state->alias, '+') && in_folder(search->folder, began_us) &&
                         (near || !search->timed);
-    else if (near)
+    else if (near && confirmed)
         choose(&search->near, job);
     else
         consider_by_name(search, job, owner);
@@ -175,7 +189,7 @@ static Dating decide(const Search *search, SubmissionRecord *submission)
                      !g_bytes_equal(held->script, submission->script);
     if (search->named.time_us != UNKNOWN && !search->several && !other)
         return join(submission, &search->named, FALSE);
-    return search->timed && !search->rival ? DATED_BY_FILE : DATED_NOT;
+    return DATED_NOT;
 }
 
 gboolean archive_date(Store *store, const ArchiveFolder *folder, SubmissionRecord *submission, Dating *dating,
@@ -186,7 +200,7 @@ gboolean archive_date(Store *store, const ArchiveFolder *folder, SubmissionRecor
         folder,
         submission,
         user ? user : list_lookup(submission->environment, "LOGNAME"),
-        .timed = in_folder(folder, submission->head.time_us) && !folder->looks_copied,
+        .timed = is_believed(folder, submission->head.time_us),
         .near.time_us = UNKNOWN,
         .named.time_us = UNKNOWN,
     };

@@ -26,7 +26,7 @@ gboolean waiting_note(const ImportRequest *request, const ImportSummary *summary
     }
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, note->str, (gssize)note->len);
     g_autofree char *path = g_strdup_printf("%s/%.16s" SUFFIX, request->scratch_directory, digest);
-    if (summary->waiting + summary->ownerless > 0)
+    if (summary->waiting > 0)
         return file_replace(path, note->str, note->len, FILE_DURABLE, error);
     unlink(path);
     return TRUE;
@@ -54,8 +54,8 @@ static gboolean retry(const ImportRequest *like, const char *path, ImportSummary
     if (!import_run(&request, &summary, error))
         return FALSE;
     total->waiting += summary.waiting;
-    total->ownerless += summary.ownerless;
-    if (summary.waiting + summary.ownerless == 0)
+    /* A tree that could not be read may only be unmounted. */
+    if (summary.waiting == 0 && (summary.imported > 0 || summary.skipped == 0))
         unlink(path);
     return TRUE;
 }

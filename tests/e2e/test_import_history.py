@@ -116,7 +116,7 @@ def test_scripts_join_their_own_users_jobs_in_either_order(store, tmp_path, time
     if not scripts_first:
         bring_rows(store, *rows)
     summary, _ = bring(store, "sarchive", tree)
-    assert summary["ownerless" if timed else "waiting"] == 4 * scripts_first
+    assert (summary["waiting"], summary["ownerless"]) == (4 * scripts_first, 0)
     for _ in range(2):
         assert bring_rows(store, *rows)[0]["waiting"] == 0
         assert (readers(store, "ann 5"), readers(store, "ben 5")) == (["ann"], ["ben"])
@@ -135,8 +135,35 @@ def test_a_script_without_its_time_goes_to_no_other_user(store, tmp_path):
     assert store.ask("search", "ann") == []
 
 
+@pytest.mark.parametrize("scripts_first", [True, False])
+@pytest.mark.parametrize("halves", [("script", "environment"), ("script",)])
+def test_a_copys_time_that_passes_for_true_gives_nothing_to_who_had_the_id_then(
+    store, tmp_path, scripts_first, halves
+):
+    """Ann's job is long forgotten, and her script was copied as Ben's job got its id."""
+    archive(tmp_path / "flat", 5, "ann", 20, halves)
+    if not scripts_first:
+        bring_rows(store, row(5, 20, "ben"))
+    summary, log = bring(store, "sarchive", tmp_path / "flat")
+    assert summary["waiting"] == 1 and "job.5_script waits" in log
+    assert bring_rows(store, row(5, 20, "ben"))[0]["waiting"] == 1
+    assert store.ask("search", "ann") == []
+
+    (tmp_path / "flat").rename(tmp_path / "unmounted")
+    bring_rows(store, row(5, 20, "ben"))
+    (tmp_path / "unmounted").rename(tmp_path / "flat")
+    assert bring_rows(store, row(5, 20, "ben"))[0]["waiting"] == 1
+
+    for _ in range(2):
+        assert bring(store, "sarchive", "--ownerless", tmp_path / "flat")[0]["ownerless"] == 1
+        assert bring_rows(store, row(5, 20, "ben"))[0]["waiting"] == 0
+        assert store.cli("script", "job.5").stdout == "#!/bin/sh\nann 5\n"
+        assert readers(store, "ann 5") == [] and len(store.ask("jobs")) == 2
+
+
 def test_torque_names_and_damaged_halves(store, tmp_path):
     tree = tmp_path / "20240301"
+    bring_rows(store, row(5, 1), row(12, 1, "ben"))
     archive(tree, 5, "ann")
     (tree / "job.5_environment").write_bytes(b"\2\0\0\0A=b\0")
     (tree / "12.master.example.SC").write_text("qsub\n")
@@ -146,7 +173,8 @@ def test_torque_names_and_damaged_halves(store, tmp_path):
     summary, log = bring(store, "sarchive", tree)
     assert (summary["imported"], summary["skipped"], summary["ignored"]) == (2, 1, 1)
     assert "job.5_environment" in log
-    assert (store.cli("script", 12).stdout, store.cli("script", 5).stdout) == ("qsub\n", "#!/bin/sh\nann 5\n")
+    assert store.cli("script", 5).stdout == "#!/bin/sh\nann 5\n"
+    assert store.cli("script", "job.12").stdout == "qsub\n" and readers(store, "qsub") == []
 
 
 def keeps(now, known):
