@@ -11,7 +11,7 @@
 #include "base/units.h"
 #include "journal/worker.h"
 #include "record/schema.h"
-#include "sink/sink.h"
+#include "sink/documents/document_sink.h"
 #include "store/replay.h"
 
 #define SINK_PREFIX "sink."
@@ -122,6 +122,26 @@ static gboolean deliver(void *context, const RecordBatch *batch, const ReplayPla
     return TRUE;
 }
 
+static gboolean add_job(void *context, const Job *job, GError **error)
+{
+    return document_sink_add_job(((Export *)context)->sink, job, error);
+}
+
+static gboolean replay(Export *export, const char *scratch, GError **error)
+{
+    const ExportRequest *request = export->request;
+    gboolean takes_jobs = sink_takes_jobs(export->type);
+    ReplayRequest replay = {
+        request->viewer, request->filter, scratch, BATCH_BYTES, deliver, export, takes_jobs ? add_job : NULL};
+    /* A summary from the store is an administrator's. */
+    if (takes_jobs && request->viewer->administrator &&
+        !document_sink_use_store(export->sink, request->data_directory, error))
+        return FALSE;
+    gboolean done = store_replay(request->store, &replay, error);
+    export->summary->rejected += takes_jobs ? document_sink_refused_jobs(export->sink) : 0;
+    return done;
+}
+
 static gboolean advise_resuming(const Export *export, GError **error)
 {
     gboolean advanced = export->resume_us != UNKNOWN && export->resume_us > export->request->filter->since_us;
@@ -203,9 +223,8 @@ gboolean export_run(const ExportRequest *request, ExportSummary *summary, GError
     g_autofree char *scratch = section ? make_scratch(request->data_directory, &lock, error) : NULL;
     if (!scratch)
         return FALSE;
-    ReplayRequest replay = {request->viewer, request->filter, scratch, BATCH_BYTES, deliver, &export};
     gboolean done = open_sink(&export, section, scratch, error) &&
-                    (store_replay(request->store, &replay, error) || advise_resuming(&export, error));
+                    (replay(&export, scratch, error) || advise_resuming(&export, error));
     if (export.sink)
         export.type->close(export.sink);
     directory_remove(scratch);

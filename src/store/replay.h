@@ -19,6 +19,10 @@ typedef struct {
     /* No transaction is open meanwhile, so it may take its time. The last batch may be empty. */
     gboolean (*deliver)(void *context, const RecordBatch *batch, const ReplayPlace *place, GError **error);
     void *context;
+
+    /* May be NULL. Gets each attempt, with its totals and software, before the batch that completes its job.
+     */
+    JobVisitor *visit;
 } ReplayRequest;
 
 /* The earliest job comes first. Each has its submission, its states without an end, its stays one by one,

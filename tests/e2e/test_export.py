@@ -11,10 +11,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from conftest import need_programs
-from harness import BUILD, Store, run
+from harness import BUILD, Store, run, wait_for
 from job_streams import SECOND, node_records, scheduler_records, whole_job
-from servers import TOKEN, Server, write_private
+from search_stand_in import StandIn
+from servers import TOKEN, Server, make_certificate, write_private
 from services import InfluxDB, Network
+from test_document_sinks import kafka, lines_of
 
 START = 1_700_000_000 * SECOND
 DAY = 86_400 * SECOND
@@ -200,3 +202,46 @@ def test_files_get_what_the_live_stream_gave(tmp_path):
         assert server.post(whole_job(1, START) + whole_job(2, START + DAY)).status < 300
     export(server.store, tmp_path, f"type = files\npath = {tmp_path}/replayed")
     assert len(tree("live")) == 4 and tree("replayed") == tree("live")
+
+
+def require_history(submissions, summaries):
+    assert sorted(each["id"] for each in submissions) == ["1", "2", "2", "3"]
+    owners = [(each["id"], each["uid"], each["kind"]) for each in summaries]
+    assert sorted(owners) == [("1", 1000, "job"), ("2", 1001, "job"), ("2", 1002, "job")]
+    (first,) = [each for each in summaries if each["id"] == "1"]
+    assert first["hosts"] and first["mounts"] and "summary-partial" not in str(first["gaps"])
+    assert "hunter2" not in json.dumps([submissions, summaries])
+
+
+def test_kafka_gets_each_submission_and_finished_job_at_once(source, tmp_path):
+    with kafka(tmp_path) as cluster:
+        export(source, tmp_path, f"{cluster.section}interval = 1d\nwait = 1d")
+        require_history(cluster.read("submissions"), cluster.read("jobs"))
+
+
+def test_elasticsearch_gets_summaries_and_one_that_it_refuses_is_counted(source, tmp_path, monkeypatch):
+    certificate, key = make_certificate(tmp_path)
+    with StandIn(certificate, key, None) as server:
+        section = (
+            f"type = elasticsearch\nurl = https://127.0.0.1:{server.server_port}/base\n"
+            f"ca_file = {certificate}\ninstall_template = no\nrecords = job"
+        )
+        monkeypatch.setattr("search_stand_in.LARGEST_REQUEST", 100)
+        result = export(source, tmp_path, section, check=False)
+        assert (result.returncode, json.loads(result.stdout)["rejected"]) == (1, 3)
+        assert "refused the summary of job test:1" in result.stderr
+        monkeypatch.setattr("search_stand_in.LARGEST_REQUEST", 1 << 20)
+        export(source, tmp_path, section)
+        assert server.ids == ["1", "2", "2"]
+
+
+def test_json_lines_leave_a_running_servers_files_alone_and_rotate_none_away(source, tmp_path):
+    out = tmp_path / "out"
+    section = f"type = files\nformat = jsonl\npath = {out}\nmax_file_size = 1K\nmax_files = 2\n"
+    with Server(tmp_path / "data", f"[sink.live]\n{section}") as server:
+        server.post(scheduler_records(8, START, ended=False))
+        wait_for(lambda: lines_of(out / "submissions.jsonl"), "the live stream")
+        export(source, tmp_path, section)
+        server.post(scheduler_records(9, START, ended=False))
+    assert [each["id"] for each in lines_of(*out.glob("submissions.jsonl*"))] == ["8", "9"]
+    require_history(*(lines_of(*out.glob(f"export-*-{name}.jsonl")) for name in ("submissions", "jobs")))

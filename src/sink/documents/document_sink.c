@@ -35,6 +35,7 @@ typedef struct {
     char *refused_path;
     GPtrArray *summaries; /* yet to be sent */
     GError *summary_failure;
+    gint64 refused_summaries;
     gint64 running_interval_us;
     gint64 running_due_us;
 } DocumentSink;
@@ -86,6 +87,17 @@ gboolean sink_takes_jobs(const SinkType *type)
     return type->deliver == document_sink_deliver;
 }
 
+gboolean document_sink_use_store(void *pointer, const char *data_directory, GError **error)
+{
+    DocumentSink *sink = pointer;
+    return (sink->store = store_open(data_directory, STORE_READ, error)) != NULL;
+}
+
+gint64 document_sink_refused_jobs(const void *sink)
+{
+    return ((const DocumentSink *)sink)->refused_summaries;
+}
+
 gboolean document_sink_add_job(void *pointer, const Job *job, GError **error)
 {
     DocumentSink *sink = pointer;
@@ -113,6 +125,7 @@ static gboolean send_summaries(DocumentSink *sink, GError **error)
                  sink->refused_path ? ", which is set aside in " : "",
                  sink->refused_path ? sink->refused_path : "", document->refusal);
     }
+    sink->refused_summaries += refused->len;
     g_ptr_array_set_size(sink->summaries, 0);
     return TRUE;
 }
@@ -205,11 +218,8 @@ static gboolean open_summaries(DocumentSink *sink, const SinkSettings *settings,
         return TRUE;
     if (!(sink->rules = rules_load(settings->config, error)))
         return FALSE;
-    if (!settings->resumes) {
-        sink->store =
-            settings->data_directory ? store_open(settings->data_directory, STORE_READ, NULL) : NULL;
+    if (!settings->resumes)
         return TRUE;
-    }
     JobConsumer consumer = {JOBS_AT_ONCE, add_job,           send_and_forget,
                             sink,         USUAL_INTERVAL_US, .wants_all_totals = TRUE};
     return (sink->refused_path = sink_note_path(settings, "rejected", error)) &&

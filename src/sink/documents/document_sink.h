@@ -25,3 +25,7 @@ void document_sink_close(void *sink);
  * next `idle` sends them, and keeps them if it fails, so call that every few hundred jobs and at the end. */
 gboolean sink_takes_jobs(const SinkType *type);
 gboolean document_sink_add_job(void *sink, const Job *job, GError **error);
+gint64 document_sink_refused_jobs(const void *sink);
+
+/* Names the store that the jobs come from. Without it, their summaries are partial. */
+gboolean document_sink_use_store(void *sink, const char *data_directory, GError **error);

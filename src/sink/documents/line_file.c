@@ -84,7 +84,7 @@ static gboolean fill_file(const char *path, const Rotation *rotation, const GPtr
     for (; end < documents->len; end++) {
         const Document *document = documents->pdata[end];
         gint64 used = size + (gint64)lines->len;
-        if (used > 0 && used + (gint64)document->size >= rotation->max_bytes)
+        if (rotation->max_files > 0 && used > 0 && used + (gint64)document->size >= rotation->max_bytes)
             break;
         g_string_append_c(g_string_append(lines, document->text), '\n');
     }
@@ -104,10 +104,14 @@ gboolean line_file_append(const char *path, const Rotation *rotation, const GPtr
         return TRUE;
     g_autofree char *parent = g_path_get_dirname(path);
     auto_descriptor directory = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    auto_descriptor lock =
-        directory < 0 ? -1 : openat(directory, ".lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    gboolean is_shared = rotation->max_files > 0;
+    auto_descriptor lock = directory < 0 || !is_shared
+                               ? -1
+                               : openat(directory, ".lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     /* Lustre has no locks unless it is mounted with them. */
-    gboolean going = lock >= 0 && (TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) == 0 || errno == ENOSYS);
+    gboolean going = is_shared
+                         ? lock >= 0 && (TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) == 0 || errno == ENOSYS)
+                         : directory >= 0;
     for (guint next = 0; going && next < documents->len;)
         going = fill_file(path, rotation, documents, &next);
     return (going && fsync(directory) == 0) || fail_errno(error, "cannot write %s", path);

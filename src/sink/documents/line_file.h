@@ -9,7 +9,7 @@
 
 typedef struct {
     gint64 max_bytes; /* of one file; a longer line has a file to itself */
-    gint64 max_files; /* PATH, PATH.1, PATH.2 and so on */
+    gint64 max_files; /* PATH, PATH.1, PATH.2 and so on; 0 for a file that has one writer and no limit */
     gid_t group;      /* which may read them */
 } Rotation;
 

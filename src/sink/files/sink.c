@@ -23,6 +23,7 @@ typedef struct {
     char *directory;
     char *period;
     Rotation rotation;
+    char *prefix; /* of the names of JSON Lines files */
 } Files;
 
 static gboolean is_tree(const SinkSettings *settings)
@@ -63,7 +64,17 @@ static void close_files(void *outlet)
     Files *files = outlet;
     g_free(files->directory);
     g_free(files->period);
+    g_free(files->prefix);
     g_free(files);
+}
+
+/* A replay has files of its own. In the live stream's, it would rotate away lines that nobody has read, and
+ * might leave files that the server's user cannot write. */
+static char *replay_prefix(void)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *time = g_date_time_format(now, "%Y%m%dT%H%M%SZ");
+    return g_strdup_printf("export-%s-%d-", time, (int)getpid());
 }
 
 static void *open_files(const SinkSettings *settings, GError **error)
@@ -78,8 +89,9 @@ static void *open_files(const SinkSettings *settings, GError **error)
     *files = (Files){
         config_resolve_path(config, path),
         g_strdup(config_text(config, section, "period")),
-        {config_number(config, section, "max_file_size"), config_number(config, section, "max_files"),
-         NO_GROUP},
+        {config_number(config, section, "max_file_size"),
+         settings->resumes ? config_number(config, section, "max_files") : 0, NO_GROUP},
+        settings->resumes ? g_strdup("") : replay_prefix(),
     };
     if (read_group(settings, &files->rotation.group, error) && make_directory(files, error))
         return files;
@@ -106,7 +118,8 @@ static gboolean send_as_lines(void *outlet, const GPtrArray *documents, GError *
             if (((const Document *)documents->pdata[i])->stream == stream)
                 g_ptr_array_add(own, documents->pdata[i]);
         }
-        g_autofree char *path = g_strdup_printf("%s/%s.jsonl", files->directory, stream_names[stream]);
+        g_autofree char *path =
+            g_strdup_printf("%s/%s%s.jsonl", files->directory, files->prefix, stream_names[stream]);
         going = line_file_append(path, &files->rotation, own, error);
     }
     return going;

@@ -158,6 +158,23 @@ static void tell_stay(const Telling *telling, gint64 stay)
     replay_end(replay);
 }
 
+static void tell_attempts(const Telling *telling)
+{
+    Replay *replay = telling->replay;
+    const ReplayRequest *request = replay->request;
+    if (!request->visit || !replay_begin(replay))
+        return;
+    g_autoptr(GArray) ids = read_ids(telling, telling->attempts);
+    Database *database = replay->database;
+    for (guint i = 0; !database->error && i < ids->len; i++) {
+        g_autoptr(Job) job = load_job(database, request->viewer, g_array_index(ids, gint64, i),
+                                      JOB_PART_TOTALS | JOB_PART_SOFTWARE);
+        if (!database->error)
+            request->visit(request->context, job, &database->error);
+    }
+    replay_end(replay);
+}
+
 void replay_job(Replay *replay, const char *cluster, const char *job, gint64 began_us)
 {
     const Viewer *viewer = replay->request->viewer;
@@ -177,4 +194,5 @@ void replay_job(Replay *replay, const char *cluster, const char *job, gint64 beg
         tell_stay(&telling, g_array_index(stays, gint64, i));
     record_batch_add_all(replay->read, ends);
     replay_end(replay);
+    tell_attempts(&telling);
 }
