@@ -17,7 +17,7 @@ import services
 from conftest import need_programs
 from harness import wait_for
 from job_streams import SECOND, now_us
-from servers import METRICS_TOKEN, RECORDS, TOKEN, Server, make_certificate, wire, write_private
+from servers import METRICS_TOKEN, NODE_TOKEN, RECORDS, TOKEN, Server, make_certificate, wire, write_private
 
 START = now_us() - 3600 * SECOND
 PASSWORD = "pass word:0123456789"
@@ -171,12 +171,42 @@ def test_a_bad_point_an_old_one_and_a_small_limit_block_nothing(site):
     clash = f'Pages,job=1 value="text" {START}000'
     assert site.network.request(influxdb.port, "/write?db=jobs", clash).status == 204
     site.serve(sink("one", influxdb.url, "database = jobs", "records = sample gap"))
-    old = [{**record, "time_us": record["time_us"] - 10**7 * SECOND} for record in samples(0, 3, job="23")]
+    old = [
+        {**record, "time_us": record["time_us"] - 10**7 * SECOND} for record in samples(1, 400, job="23")
+    ]
     site.post([*old, *samples(0, 99), sample(100, major_faults=1), *samples(101, 200)])
     await_times(times_in(influxdb), range(1, 201))
-    gaps = wait_for(lambda: influxdb.query("SELECT * FROM jobtrail_gap", "jobs"), "the gap")
-    assert [(gap["job"], gap["cause"], gap["count"]) for gap in gaps] == [("24", "sink-rejected", 1)]
-    assert "field type conflict" in site.server.log and "too old" in site.server.log
+
+    def losses():
+        gaps = influxdb.query("SELECT * FROM jobtrail_gap", "jobs")
+        return {(gap["job"], gap["cause"], gap["count"]) for gap in gaps}
+
+    wait_for(lambda: losses() >= {("23", "sink-rejected", len(old)), ("24", "sink-rejected", 1)}, "the gaps")
+    assert {loss for loss in losses() if loss[0] != "23"} == {("24", "sink-rejected", 1)}
+    assert "too old" in site.server.log
+    assert influxdb.log_path.read_text().count("POST /write") < len(old)
+
+
+def test_no_series_shows_a_secret_in_a_name_or_a_claimed_owner(site):
+    influxdb = site.service(services.InfluxDB)
+    influxdb.query("CREATE DATABASE jobs")
+    site.serve(
+        sink("one", influxdb.url, "database = jobs", "dialect = grouped") + "[sink.two]\ntype = prometheus\n"
+    )
+    head = {"cluster": "test", "job": "24", "time_us": now_us()}
+    site.post(
+        [{**head, "kind": "job_state", "source": "queue", "state": "running", "name": "a token=hunter2"}]
+    )
+    claim = {**head, "kind": "node_totals", "node": "n1", "first_seen_us": START, "run": 1, "uid": 7}
+    site.network.request(site.server.port, RECORDS, wire([claim]), {"Authorization": f"Bearer {NODE_TOKEN}"})
+
+    (totals,) = wait_for(lambda: influxdb.query("SELECT * FROM jobtrail_node_totals", "jobs"), "the totals")
+    (state,) = influxdb.query("SELECT * FROM jobtrail_job_state", "jobs")
+    assert "uid" not in totals and state["name"] == "a token=[redacted]"
+    labels = wait_for(
+        lambda: re.search(rb"job_info{.*", site.network.request(7789, "/metrics").body), "the job"
+    )
+    assert labels[0].endswith(b'node="n1",name="a token=[redacted]"} 1')
 
 
 @pytest.mark.slow

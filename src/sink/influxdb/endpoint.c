@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/log.h"
 #include "sink/http.h"
 
 #define LONGEST_PAUSE_US (5 * MINUTE_US)
@@ -12,7 +11,7 @@
 struct Endpoint {
     HttpClient *client;
     gint64 paused_until_us; /* on the monotonic clock */
-    LogFault expiry_fault;
+    gint64 expired_us;
 };
 
 /* The first that fits holds. Only a known complaint about points condemns them, since a wrong url or a proxy
@@ -27,7 +26,7 @@ static const struct {
     {"413", "", WRITE_TOO_LARGE, "raise the server's limit on a request's size"},
     {"40[13]", "", WRITE_LATER, "check user and password_file, or token_file, and their right to write"},
     {"...", "max.(series|values).per", WRITE_LATER, "raise that limit in InfluxDB's configuration"},
-    {"400|422", "(beyond|outside)[ a-z]* retention", WRITE_DONE, "they are too old for it to keep"},
+    {"400|422", "(beyond|outside)[ a-z]* retention", WRITE_EXPIRED, "they are too old for it to keep"},
     {"400|422", "partial write|pars(e|ing)|conflict", WRITE_REFUSED, "see what else writes that measurement"},
     {"...", "(database|retention policy|bucket|organization).* not found", WRITE_LATER,
      "create it, or correct its name"},
@@ -77,7 +76,7 @@ Endpoint *endpoint_new(const SinkSettings *settings, GError **error)
     if (!client || !http_client_log_in(client, config, settings->section, "Token", error))
         return NULL;
     Endpoint *endpoint = g_new(Endpoint, 1);
-    *endpoint = (Endpoint){g_steal_pointer(&client)};
+    *endpoint = (Endpoint){g_steal_pointer(&client), .expired_us = -1};
     return endpoint;
 }
 
@@ -98,16 +97,12 @@ static WriteOutcome interpret(Endpoint *endpoint, long status, const char *answe
     if (!meanings[i].advice)
         return WRITE_DONE;
     g_autofree char *quote = http_quote(endpoint->client, answer);
-    g_autofree char *message = g_strdup_printf("%s answered %s%s%s (%s)", http_origin(endpoint->client), code,
-                                               *quote ? ": " : "", quote, meanings[i].advice);
-    if (meanings[i].outcome == WRITE_DONE)
-        log_fault(&endpoint->expiry_fault, "%s", message);
-    else
-        fail(error, meanings[i].outcome == WRITE_LATER ? ERROR_FAILED : ERROR_INVALID, "%s", message);
+    fail(error, meanings[i].outcome == WRITE_LATER ? ERROR_FAILED : ERROR_INVALID, "%s answered %s%s%s (%s)",
+         http_origin(endpoint->client), code, *quote ? ": " : "", quote, meanings[i].advice);
     return meanings[i].outcome;
 }
 
-WriteOutcome endpoint_write(Endpoint *endpoint, const GString *lines, GError **error)
+static WriteOutcome post(Endpoint *endpoint, const GString *lines, GError **error)
 {
     if (g_get_monotonic_time() < endpoint->paused_until_us) {
         fail(error, ERROR_FAILED, "%s has asked for a pause", http_origin(endpoint->client));
@@ -121,4 +116,34 @@ WriteOutcome endpoint_write(Endpoint *endpoint, const GString *lines, GError **e
         endpoint->paused_until_us =
             g_get_monotonic_time() + MIN(http_retry_after_us(endpoint->client), LONGEST_PAUSE_US);
     return outcome;
+}
+
+/* If the latest line is too old by itself, so is all before it. Asking that once saves a request for each
+ * record of a backlog. */
+static void probe_expiry(Endpoint *endpoint, const GString *lines)
+{
+    g_autoptr(GString) latest = g_string_new(NULL);
+    gint64 latest_us = endpoint->expired_us;
+    for (const char *line = lines->str, *end; (end = strchr(line, '\n')); line = end + 1) {
+        gint64 time_us = g_ascii_strtoll(memrchr(line, ' ', end - line), NULL, 10) / 1000;
+        if (time_us <= latest_us)
+            continue;
+        latest_us = time_us;
+        g_string_append_len(g_string_truncate(latest, 0), line, end + 1 - line);
+    }
+    if (latest->len > 0 && post(endpoint, latest, NULL) == WRITE_EXPIRED)
+        endpoint->expired_us = latest_us;
+}
+
+WriteOutcome endpoint_write(Endpoint *endpoint, const GString *lines, GError **error)
+{
+    WriteOutcome outcome = post(endpoint, lines, error);
+    if (outcome == WRITE_EXPIRED)
+        probe_expiry(endpoint, lines);
+    return outcome;
+}
+
+gint64 endpoint_expired_us(const Endpoint *endpoint)
+{
+    return endpoint->expired_us;
 }

@@ -7,6 +7,7 @@
 #include "sink/influxdb/line.h"
 #include "sink/influxdb/own_points.h"
 #include "sink/influxdb/plugin_points.h"
+#include "sink/outbound.h"
 
 enum {
     DEFAULT_MOST_SERIES = 200000,
@@ -31,6 +32,7 @@ typedef struct {
     char *cluster; /* NULL for all */
     Endpoint *endpoint;
     Baselines *baselines;
+    Redactor *redactor;
     gsize request_bytes; /* a request ends once it is this large; it halves at a 413, and creeps back */
 } Influx;
 
@@ -39,6 +41,7 @@ static void close_influx(void *sink)
     Influx *influx = sink;
     g_clear_pointer(&influx->endpoint, endpoint_free);
     g_clear_pointer(&influx->baselines, baselines_close);
+    redactor_free(influx->redactor);
     g_free(influx->cluster);
     g_free(influx);
 }
@@ -64,7 +67,7 @@ static void *open_influx(const SinkSettings *settings, GError **error)
     Influx *influx = g_new(Influx, 1);
     *influx = (Influx){g_str_equal(dialect, "slurm") ? DIALECT_SLURM : DIALECT_SLURM_2605,
                        .cluster = g_strdup(config_text(settings->config, settings->section, "cluster")),
-                       .request_bytes = LARGEST_REQUEST_BYTES};
+                       .redactor = redactor_new(settings->config), .request_bytes = LARGEST_REQUEST_BYTES};
     if (g_str_equal(dialect, "grouped")) {
         influx->dialect = DIALECT_GROUPED;
         usual = offered & ~CHOICE_OF(RECORD_EXECUTABLE);
@@ -110,7 +113,8 @@ static gboolean are_one_reading(const Record *a, const Record *b)
 static void add_record(const Influx *influx, PluginPoints *points, const Record *record)
 {
     if (record->kind != RECORD_SAMPLE) {
-        own_points_add_record(points->body, record);
+        auto_record Record *copy = record_for_outside(record, influx->redactor);
+        own_points_add_record(points->body, copy);
         return;
     }
     Change changes[2];
@@ -168,6 +172,14 @@ static void end_stays(const Influx *influx, const RecordBatch *batch)
     baselines_commit(influx->baselines);
 }
 
+static gboolean check_time(const Influx *influx, const Record *record, GError **error)
+{
+    if (record->time_us < 0 || record->time_us > LATEST_LINE_TIME_US)
+        return fail(error, ERROR_INVALID, "its time is not between 1970 and 2262 (check the node's clock)");
+    return record->time_us > endpoint_expired_us(influx->endpoint) ||
+           fail(error, ERROR_INVALID, "it is too old for the database to keep (see its retention policy)");
+}
+
 static SinkResult deliver(void *sink, const RecordBatch *batch, GError **error)
 {
     Influx *influx = sink;
@@ -176,10 +188,8 @@ static SinkResult deliver(void *sink, const RecordBatch *batch, GError **error)
         const Record *record = batch->pdata[i];
         if (!takes(influx, record))
             continue;
-        if (record->time_us < 0 || record->time_us > LATEST_LINE_TIME_US) {
-            fail(error, ERROR_INVALID, "its time is not between 1970 and 2262 (check the node's clock)");
+        if (!check_time(influx, record, error))
             return SINK_REJECTED;
-        }
         g_ptr_array_add(records, batch->pdata[i]);
     }
     g_ptr_array_sort(records, compare);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "sink/choice.h"
+#include "sink/outbound.h"
 #include "sink/prometheus/exporter.h"
 #include "sink/prometheus/page.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     RecordChoice choice;
     char *cluster; /* NULL for all */
     Exporter *exporter;
+    Redactor *redactor;
     GMutex lock; /* over the board */
     Board *board;
     gint64 next_sweep_us; /* on the monotonic clock */
@@ -43,6 +45,7 @@ static void close_prometheus(void *sink)
     g_clear_pointer(&prometheus->exporter, exporter_free);
     board_free(prometheus->board);
     g_mutex_clear(&prometheus->lock);
+    redactor_free(prometheus->redactor);
     g_free(prometheus->cluster);
     g_free(prometheus);
 }
@@ -54,6 +57,7 @@ static void *open_prometheus(const SinkSettings *settings, GError **error)
     gint64 most = config_number(settings->config, settings->section, "max_series");
     Prometheus *prometheus = g_new0(Prometheus, 1);
     g_mutex_init(&prometheus->lock);
+    prometheus->redactor = redactor_new(settings->config);
     prometheus->cluster = g_strdup(config_text(settings->config, settings->section, "cluster"));
     prometheus->board = board_new(most ? (guint)MIN(most, G_MAXINT) : DEFAULT_MOST_SERIES,
                                   config_number(settings->config, settings->section, "expire_after"));
@@ -66,6 +70,14 @@ static void *open_prometheus(const SinkSettings *settings, GError **error)
     }
     close_prometheus(prometheus);
     return NULL;
+}
+
+static void take(Prometheus *prometheus, const Record *record, gint64 now_us)
+{
+    gboolean has_labels = record->kind == RECORD_JOB_STATE || record->kind == RECORD_NODE_TOTALS;
+    auto_record Record *shown =
+        has_labels ? record_for_outside(record, prometheus->redactor) : record_ref(record);
+    board_take(prometheus->board, shown, now_us);
 }
 
 static SinkResult deliver(void *sink, const RecordBatch *batch, G_GNUC_UNUSED GError **error)
@@ -82,7 +94,7 @@ static SinkResult deliver(void *sink, const RecordBatch *batch, G_GNUC_UNUSED GE
         const Record *record = batch->pdata[i];
         if (record_choice_takes(prometheus->choice, record) &&
             (!prometheus->cluster || g_strcmp0(prometheus->cluster, record->cluster) == 0))
-            board_take(prometheus->board, record, now_us);
+            take(prometheus, record, now_us);
     }
     gboolean is_full = prometheus->board->dropped > before;
     g_mutex_unlock(&prometheus->lock);
