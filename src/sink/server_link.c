@@ -71,10 +71,15 @@ static gboolean add_addresses(ServerLink *link, const SinkSettings *settings, GE
     const char *list =
         settings->url ? settings->url : config_text(settings->config, settings->section, "url");
     g_auto(GStrv) urls = g_regex_split_simple("/*([\\s,]+|$)", list ? list : "", G_REGEX_RAW, 0);
+    /* A socket beside a network's URL is for the users of the server's host. Elsewhere anyone may have made
+     * it. */
+    gboolean networked =
+        list && g_regex_match_simple("(^|[\\s,])https?:", list, G_REGEX_RAW | G_REGEX_CASELESS, 0);
     for (char **url = urls; *url; url++) {
-        if (!g_regex_match_simple("[^\\s,]", *url, G_REGEX_RAW, 0))
+        if (!g_regex_match_simple("[^\\s,]", *url, G_REGEX_RAW, 0) || (networked && http_is_socket(*url)))
             continue;
-        HttpClient *client = http_client_new_for(*url, settings->config, settings->section, error);
+        HttpClient *client = (http_is_socket(*url) ? http_client_new_anonymous : http_client_new_for)(
+            *url, settings->config, settings->section, error);
         if (!client)
             return FALSE;
         if (http_is_exposed(client))

@@ -27,9 +27,9 @@ from askers import (
     validate,
 )
 from conftest import need, need_programs
-from harness import BUILD, ROOT, as_uid, install, run, wait_for
+from harness import BUILD, ROOT, Agent, as_uid, install, run, wait_for
 from job_streams import SECOND, now_us, scheduler_records, whole_job
-from servers import RECORDS, Server, make_certificate
+from servers import RECORDS, TOKEN, Server, feed_journal, make_certificate, write_private
 
 START = now_us() - 600 * SECOND
 OLD = 1_700_000_000 * SECOND  # 2023-11-14T22:13:20Z
@@ -248,6 +248,20 @@ def test_the_sites_server_is_the_default_and_a_users_own_runs_are_still_found(si
     down = {"JOBTRAIL_SERVER": f"unix:{public_path}/absent"}
     assert "no answer from unix:" in user("jobs", env=down, check=False).stderr
     assert "this is from your own store" in user("show", "last", env=down).stderr
+
+
+def test_agents_share_a_url_with_a_socket_in_it(public_path):
+    token = write_private(public_path / "token", TOKEN)
+    with Server(public_path / "near", socket_path=public_path / "socket") as near, Server(
+        public_path / "far"
+    ) as far:
+        for job, server, more in ((1, near, ""), (2, far, far.url)):
+            data = public_path / f"agent{job}"
+            feed_journal(data, whole_job(job, START))
+            with Agent(
+                data, config=f"[client]\nurl = unix:{near.socket_path} {more}\ntoken_file = {token}\n"
+            ):
+                server.store.wait_recorded(job)
 
 
 def test_the_command_line_checks_the_certificate(root, public_path):
