@@ -14,6 +14,7 @@ import pytest
 
 from conftest import need, need_programs
 from harness import CLEAN_ENV, Agent, as_uid, run, wait_for
+from job_streams import whole_job
 from search_stand_in import StandIn
 from servers import NODE_TOKEN, Server, feed_journal, make_certificate, write_private
 
@@ -183,6 +184,44 @@ def test_kafka_sets_aside_a_message_that_is_too_large_and_repeats_no_other(tmp_p
         assert sorted(each["id"] for each in cluster.read("submissions")) == list("01235678")
 
 
+def test_kafka_tries_the_login_logs_no_password_and_keeps_the_records(tmp_path):
+    """The mock cluster knows no SASL."""
+    feed_journal(tmp_path / "data", [submission(1)])
+    write_private(tmp_path / "password", SECRET)
+    login = "user = u\npassword_file = password\nsecurity_protocol = sasl_plaintext\ntimeout = 500ms\n"
+    with kafka(tmp_path) as cluster:
+        with Agent(tmp_path / "data", config=f"[sink.a]\n{cluster.section}{login}") as agent:
+            wait_for(lambda: "yet to acknowledge" in agent.log, "the login to fail")
+            agent.process.kill()
+        assert SECRET not in agent.log and cluster.read("submissions") == []
+        with Agent(tmp_path / "data", config=f"[sink.a]\n{cluster.section}"):
+            assert len(await_jobs(cluster, "submissions", ["1"])) == 1
+
+
+def test_files_catch_up_once_their_directory_is_back(tmp_path):
+    out = tmp_path / "out"
+    config = (
+        f"[sink.a]\ntype = files\nformat = jsonl\npath = {out}/lines\n"
+        f"[sink.b]\ntype = files\nperiod = none\npath = {out}/tree\n"
+    )
+
+    def arrived():
+        return len(lines_of(out / "lines/submissions.jsonl")), len(list(out.glob("tree/*_script")))
+
+    with Server(tmp_path / "data", config=config) as server:
+        server.post([submission(1)])
+        wait_for(lambda: arrived() == (1, 1), "the first script")
+        out.rename(tmp_path / "away")
+        out.touch()
+        server.post([submission(2)])
+        wait_for(lambda: all(f"sink {name} is behind" in server.log for name in "ab"), "the outage")
+        # One step, since the sinks would make a directory that is missing.
+        (tmp_path / "link").symlink_to(tmp_path / "away")
+        (tmp_path / "link").rename(out)
+        wait_for(lambda: arrived() == (2, 2), "the second script")
+    assert [each["id"] for each in lines_of(out / "lines/submissions.jsonl")] == ["1", "2"]
+
+
 @pytest.mark.parametrize(
     "login, header",
     [
@@ -261,3 +300,30 @@ def test_the_server_writes_whole_lines_in_bounded_files_without_secrets(tmp_path
     documents = lines_of(*files)
     assert [int(each["id"]) for each in documents] == list(range(51 - len(documents), 51))
     assert documents[-1]["script"] == re.sub("«.*?»", "[redacted]", script, flags=re.S)
+
+
+def test_no_text_of_any_record_or_summary_brings_a_secret_along(tmp_path):
+    def text(name, value):
+        """With a byte that is not UTF-8, so that it has an exact form too."""
+        return {name: value, f"{name}_base64": base64.b64encode(value.encode() + b" \xff").decode()}
+
+    url = f"/tmp/https://me:{SECRET}@host/x"
+    records = whole_job(1, TIME_US)
+    for state in records[1:3]:
+        state.update(text("name", f"token={SECRET}"))
+    stay = {"cluster": "test", "job": "1", "node": "node1", "first_seen_us": TIME_US, "time_us": TIME_US + 1}
+    command = ["cc", "--password", SECRET]
+    records += [
+        {**stay, "kind": "failed_call", "pid": 3, "process_number": 1, "call": "open", **text("path", url)},
+        {**stay, "kind": "executable", "run": 1, "runs": 1, **text("path", url)},
+        {**stay, "kind": "link", "build_id": "cd", "uid": 1000, "output": url, "arguments": command},
+        {**stay, "kind": "process", "number": 9, "pid": 9, "arguments": command},
+    ]
+    config = f"[sink.a]\ntype = files\nformat = jsonl\npath = {tmp_path}/out\nrecords = all\ninterval = 0\n"
+    with Server(tmp_path / "data", config=config) as server:
+        assert server.post(records).json["accepted"] == len(records)
+        wait_for(lambda: lines_of(tmp_path / "out/jobs.jsonl"), "the summary")
+    documents = lines_of(*tmp_path.glob("out/*.jsonl"))
+    redacted = {each.get("kind") for each in documents if "[redacted]" in json.dumps(each)}
+    assert redacted == {None, "job", "job_state", "failed_call", "executable", "link", "process"}
+    assert SECRET not in json.dumps(documents) and "_base64" not in json.dumps(documents)

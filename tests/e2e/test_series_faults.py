@@ -17,7 +17,17 @@ import services
 from conftest import need_programs
 from harness import wait_for
 from job_streams import SECOND, now_us
-from servers import METRICS_TOKEN, NODE_TOKEN, RECORDS, TOKEN, Server, make_certificate, wire, write_private
+from servers import (
+    METRICS_TOKEN,
+    NODE_TOKEN,
+    RECORDS,
+    TOKEN,
+    Server,
+    feed_journal,
+    make_certificate,
+    wire,
+    write_private,
+)
 
 START = now_us() - 3600 * SECOND
 PASSWORD = "pass word:0123456789"
@@ -185,6 +195,29 @@ def test_a_bad_point_an_old_one_and_a_small_limit_block_nothing(site):
     assert {loss for loss in losses() if loss[0] != "23"} == {("24", "sink-rejected", 1)}
     assert "too old" in site.server.log
     assert influxdb.log_path.read_text().count("POST /write") < len(old)
+
+
+def test_a_point_that_is_refused_as_too_new_condemns_no_earlier_one(tmp_path):
+    """InfluxDB 1.6 has no limit on the future, so a stand-in has."""
+    taken = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            answer = b"partial write: dropped 1 points outside retention policy" * (b"job=23" in body)
+            taken.extend([] if answer else body.splitlines())
+            self.send_response(400 if answer else 204)
+            self.send_header("Content-Length", str(len(answer)))
+            self.end_headers()
+            self.wfile.write(answer)
+
+    feed_journal(tmp_path / "data", [sample(1, job="23", time_us=START + 10**7 * SECOND), sample(1)])
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with harness.Agent(tmp_path / "data", config=sink("a", f"http://127.0.0.1:{server.server_port}")):
+            wait_for((tmp_path / "data/journal/a.rejected").exists, "the record to be set aside")
+        server.shutdown()
+    assert any(b"job=24" in line for line in taken)
 
 
 def test_no_series_shows_a_secret_in_a_name_or_a_claimed_owner(site):

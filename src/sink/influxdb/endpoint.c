@@ -7,6 +7,7 @@
 #include "sink/http.h"
 
 #define LONGEST_PAUSE_US (5 * MINUTE_US)
+#define SHORTEST_RETENTION_US HOUR_US
 
 struct Endpoint {
     HttpClient *client;
@@ -119,14 +120,15 @@ static WriteOutcome post(Endpoint *endpoint, const GString *lines, GError **erro
 }
 
 /* If the latest line is too old by itself, so is all before it. Asking that once saves a request for each
- * record of a backlog. */
+ * record of a backlog. A policy that limits the future gives the same answer, so recent lines prove nothing.
+ */
 static void probe_expiry(Endpoint *endpoint, const GString *lines)
 {
     g_autoptr(GString) latest = g_string_new(NULL);
-    gint64 latest_us = endpoint->expired_us;
+    gint64 latest_us = endpoint->expired_us, recent_us = g_get_real_time() - SHORTEST_RETENTION_US;
     for (const char *line = lines->str, *end; (end = strchr(line, '\n')); line = end + 1) {
         gint64 time_us = g_ascii_strtoll(memrchr(line, ' ', end - line), NULL, 10) / 1000;
-        if (time_us <= latest_us)
+        if (time_us <= latest_us || time_us > recent_us)
             continue;
         latest_us = time_us;
         g_string_append_len(g_string_truncate(latest, 0), line, end + 1 - line);
