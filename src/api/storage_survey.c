@@ -90,7 +90,10 @@ static SurveyedMount *add_mount(StorageSurvey *survey, const char *cluster, cons
 static void take_span(void *context, const MountHealthRecord *span)
 {
     StorageSurvey *survey = context;
-    if (!viewer_is_on(survey->request->viewer, span->head.cluster))
+    const Viewer *viewer = survey->request->viewer;
+    /* An automounted file system is there because of someone's job. */
+    if (span->automounted > 0 ? !viewer_administers(viewer, span->head.cluster)
+                              : !viewer_is_on(viewer, span->head.cluster))
         return;
     SurveyedMount *mount = storage_survey_find(survey, span->head.cluster, span->path);
     if (!mount)

@@ -259,6 +259,7 @@ static const Field mount_health_fields[] = {
     FIELD(MountHealthRecord, path, STRING),
     FIELD(MountHealthRecord, device, STRING),
     FIELD(MountHealthRecord, storage, STRING),
+    FIELD(MountHealthRecord, automounted, BOOLEAN),
     FIELD(MountHealthRecord, since_us, INTEGER),
     CHOICE(MountHealthRecord, state, mount_health_names),
     FIELD(MountHealthRecord, error, STRING),

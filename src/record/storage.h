@@ -114,6 +114,7 @@ typedef struct {
     char *path;
     char *device;
     char *storage;
+    gint64 automounted; /* boolean */
     gint64 since_us;
     gint64 state; /* MountHealth; UNKNOWN marks where the probes stopped */
     char *error;

@@ -85,6 +85,8 @@ TEST(a_users_report_is_the_same_whatever_others_do)
         story_file(other, "/scratch", "/scratch/hot", -100, 0, GIB);
     }
     story_probes(fixture, "node2", "/home/bob", HEALTH_OK, -100, -100);
+    story_probes(fixture, "node1", "/home/everywhere", HEALTH_OK, -100, -100)->automounted = TRUE;
+    story_probes(fixture, "node2", "/home/everywhere", HEALTH_OK, -100, -100)->automounted = TRUE;
     g_autofree char *among_others = dump_mounts(fixture);
     assert_string_equal(among_others, alone);
     assert_document(

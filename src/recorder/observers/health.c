@@ -89,6 +89,7 @@ static void begin_span(Watch *watch, const ProbeResult *result, gint64 since_us)
     span->path = g_strdup(watch->mount->path);
     span->device = g_strdup(watch->mount->device);
     span->storage = g_strdup(watch->mount->storage);
+    span->automounted = watch->mount->automounted;
     span->since_us = since_us;
     span->state = result->state;
     span->error = g_strdup(result->error);

@@ -25,7 +25,8 @@
     "CREATE INDEX failed_calls_by_key ON failed_calls (stay, pid);" \
     \
     "CREATE TABLE mount_health (id INTEGER PRIMARY KEY, " HEAD ", path TEXT, device TEXT, storage TEXT," \
-    " since_us INT, state INT, error TEXT, probes INT, latency_us INT, worst_latency_us INT);" \
+    " automounted INT, since_us INT, state INT, error TEXT, probes INT, latency_us INT," \
+    " worst_latency_us INT);" \
     "CREATE INDEX mount_health_by_key ON mount_health (node, since_us);" \
     "CREATE INDEX mount_health_by_time ON mount_health (time_us);"
 /* clang-format on */
