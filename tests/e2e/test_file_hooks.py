@@ -262,6 +262,13 @@ def test_a_stat_through_a_link_counts_for_the_mount_that_it_reaches(slurm):
     figures(by_path(agent.store, job, "--by", "mount")[str(memory)], metadata_calls=10)
 
 
+def test_the_root_directory_has_a_name(tmp_path):
+    store = harness.Store(tmp_path / "data")
+    store.cli("run", "--", "sh", "-c", "cd /; ls; cat absent", check=False)
+    assert "files-unnamed" not in {gap["cause"] for gap in store.ask("show", "last")["gaps"]}
+    assert all(path.startswith("/") for path in by_path(store, "last", "--by", "directory"))
+
+
 def test_run_as_root_counts_a_descriptor_that_was_open_before_the_hooks(tmp_path):
     make_input(tmp_path / "input")
     store = harness.Store(tmp_path / "data")

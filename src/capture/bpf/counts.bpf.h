@@ -32,7 +32,7 @@ static __always_inline int send_name(struct call *call)
         return 0;
     __u64 size = (__u32)write_name(call->slot);
     barrier_var(size);
-    if (!size || size > TEXT_BYTES + PATH_BYTES)
+    if (size > TEXT_BYTES + PATH_BYTES)
         return 0;
     message->head = (struct head){MESSAGE_NAME, call->is_directory ? NAME_OF_DIRECTORY : 0, call->group, 0};
     message->head.flags |= call->last_counted.is_sampled ? NAME_IS_SAMPLED : 0;

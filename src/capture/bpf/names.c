@@ -18,8 +18,6 @@ static void descend(GString *path, const char *name, gsize length)
 char *names_join(const char *data, gsize text_size, gsize base_size)
 {
     const char *base = data + text_size, *text_end = data + strnlen(data, text_size);
-    if (!base_size && data[0] != '/')
-        return g_strndup(data, text_size);
     GString *path = g_string_sized_new(text_size + base_size + 1);
     for (const char *end = base + base_size; end > base;) {
         const char *before = memrchr(base, '\0', --end - base), *name = before ? before + 1 : base;
@@ -36,7 +34,9 @@ char *names_join(const char *data, gsize text_size, gsize base_size)
 
 void names_report_failure(const FileListener *listener, const struct failure_message *message)
 {
-    g_autofree char *path = names_join(message->data, message->text_size, message->base_size);
+    gboolean is_relative = !message->base_size && message->data[0] != '/';
+    g_autofree char *path = is_relative ? g_strndup(message->data, message->text_size)
+                                        : names_join(message->data, message->text_size, message->base_size);
     const struct identity *identity = &message->identity;
     FailedCallEvent event = {identity->head.group,
                              (gint64)(identity->head.time_ns / 1000),

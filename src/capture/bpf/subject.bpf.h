@@ -194,16 +194,17 @@ static __always_inline void fill_file_system(char *name, const struct call *call
         bpf_probe_read_kernel_str(name, FILE_SYSTEM_BYTES, BPF_CORE_READ(mount, mnt_sb, s_type, name));
 }
 
-/* Completes `data` and its two sizes. Returns their sum, or 0 for a path that is too long. */
+/* Completes `data` and its two sizes. Returns their sum, which is 0 for the root, or -1 for a path that is
+ * too long. */
 __noinline int write_name(__u32 slot)
 {
     struct call *call = call_in(slot);
     if (!call)
-        return 0;
+        return -1;
     if (!call->has_text)
         call->name.text_size = 0;
     __u64 text_size = *(volatile __u32 *)&call->name.text_size & (TEXT_BYTES - 1);
     __u64 size = call->entry ? write_path(call->data + text_size, call->mount, call->entry) : 0;
     call->name.base_size = size & PATH_WAS_CUT ? 0 : size;
-    return size & PATH_WAS_CUT ? 0 : text_size + size;
+    return size & PATH_WAS_CUT ? -1 : text_size + size;
 }
