@@ -1,5 +1,5 @@
 # Each module lists what it may include. Includes point one way: up this list.
-jobtrail_module(base PkgConfig::glib PkgConfig::inih PkgConfig::zstd Threads::Threads m)
+jobtrail_module(base PkgConfig::glib PkgConfig::inih PkgConfig::zstd Threads::Threads m ${CMAKE_DL_LIBS})
 jobtrail_module(record base PkgConfig::jansson)
 
 jobtrail_module(scheduler record)

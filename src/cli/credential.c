@@ -1,6 +1,5 @@
 #include "cli/credential.h"
 
-#include <dlfcn.h>
 #include <munge.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -8,6 +7,7 @@
 
 #include "api/route.h"
 #include "base/error.h"
+#include "base/library.h"
 #include "base/text.h"
 #include "record/record.h"
 
@@ -22,14 +22,8 @@ static struct {
     MUNGE_FUNCTIONS(DECLARE)
 } munge;
 
-static gboolean load_library(GError **error)
-{
-    void *library = dlopen("libmunge.so.2", RTLD_NOW | RTLD_LOCAL);
-    gboolean whole = library != NULL;
-#define FIND(name) whole = whole && (*(void **)&munge.name = dlsym(library, "munge_" #name));
-    MUNGE_FUNCTIONS(FIND)
-    return whole || fail(error, ERROR_FAILED, "cannot load %s (install MUNGE)", dlerror());
-}
+#define FIND(name) {"munge_" #name, &munge.name},
+static const LibraryFunction functions[] = {MUNGE_FUNCTIONS(FIND){0}};
 
 static gboolean find_reader(const Config *config, gint64 *uid, GError **error)
 {
@@ -48,7 +42,7 @@ static gboolean find_reader(const Config *config, gint64 *uid, GError **error)
 char *credential_make(const Config *config, const char *url, const char *target, GError **error)
 {
     gint64 reader = UNKNOWN;
-    if (!find_reader(config, &reader, error) || !load_library(error))
+    if (!find_reader(config, &reader, error) || !library_load("libmunge.so.2", functions, "MUNGE", error))
         return NULL;
     const char *socket = config_text(config, "client", "munge_socket");
     munge_ctx_t context = munge.ctx_create();

@@ -1,12 +1,12 @@
 #include "sink/http.h"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/library.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -42,19 +42,16 @@ struct HttpClient {
     char fault[CURL_ERROR_SIZE];
 };
 
+#define FIND(name) {"curl_" #name, &curl.name},
+static const LibraryFunction functions[] = {CURL_FUNCTIONS(FIND){0}};
+
 static gboolean load_library(GError **error)
 {
-    static gboolean loaded;
-    if (loaded)
-        return TRUE;
-    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    gboolean whole = library != NULL;
-#define FIND(name) whole = whole && (*(void **)&curl.name = dlsym(library, "curl_" #name));
-    CURL_FUNCTIONS(FIND)
-    if (!whole)
-        return fail(error, ERROR_FAILED, "cannot load %s (install libcurl)", dlerror());
-    loaded = curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
-    return loaded || fail(error, ERROR_FAILED, "libcurl does not start (check its TLS library)");
+    static gboolean started;
+    if (!library_load(LIBRARY, functions, "libcurl", error))
+        return FALSE;
+    started = started || curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+    return started || fail(error, ERROR_FAILED, "libcurl does not start (check its TLS library)");
 }
 
 /* "SCHEME://HOST[:PORT]" in lower case and without the scheme's usual port, or NULL. */

@@ -4,12 +4,12 @@
 
 #ifdef HAVE_LIBRDKAFKA
 
-#include <dlfcn.h>
 #include <librdkafka/rdkafka.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/library.h"
 #include "base/log.h"
 #include "sink/kafka/properties.h"
 
@@ -47,17 +47,8 @@ typedef struct {
     char *trouble; /* the latest that librdkafka told of */
 } Producer;
 
-static gboolean load_library(GError **error)
-{
-    static gboolean loaded;
-    if (loaded)
-        return TRUE;
-    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    loaded = library != NULL;
-#define FIND(name) loaded = loaded && (*(void **)&kafka.name = dlsym(library, "rd_kafka_" #name));
-    KAFKA_FUNCTIONS(FIND)
-    return loaded || fail(error, ERROR_FAILED, "cannot load %s (install librdkafka 1.0 or later)", dlerror());
-}
+#define FIND(name) {"rd_kafka_" #name, &kafka.name},
+static const LibraryFunction functions[] = {KAFKA_FUNCTIONS(FIND){0}};
 
 static void on_delivery(G_GNUC_UNUSED rd_kafka_t *handle, const rd_kafka_message_t *message, void *context)
 {
@@ -259,8 +250,8 @@ static void *open_producer(const SinkSettings *settings, GError **error)
         .timeout_us = MIN(config_number(settings->config, settings->section, "timeout"), DAY_US),
         .flights = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
-    if (producer->properties && read_topics(producer, settings, error) && load_library(error) &&
-        start(producer, error))
+    if (producer->properties && read_topics(producer, settings, error) &&
+        library_load(LIBRARY, functions, "librdkafka 1.0 or later", error) && start(producer, error))
         return producer;
     close_producer(producer);
     return NULL;

@@ -1,10 +1,10 @@
 #include "sink/prometheus/exporter.h"
 
-#include <dlfcn.h>
 #include <microhttpd.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/library.h"
 #include "base/listener.h"
 #include "base/log.h"
 #include "sink/credentials.h"
@@ -42,17 +42,8 @@ struct Exporter {
     guint pages;
 };
 
-static gboolean load_library(GError **error)
-{
-    static gboolean loaded;
-    if (loaded)
-        return TRUE;
-    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    loaded = library != NULL;
-#define FIND(name) loaded = loaded && (*(void **)&mhd.name = dlsym(library, "MHD_" #name));
-    MHD_FUNCTIONS(FIND)
-    return loaded || fail(error, ERROR_FAILED, "cannot load %s (install libmicrohttpd)", dlerror());
-}
+#define FIND(name) {"MHD_" #name, &mhd.name},
+static const LibraryFunction functions[] = {MHD_FUNCTIONS(FIND){0}};
 
 /* Digests are compared, so that the time taken tells nothing of the secret. */
 static gboolean is_same_secret(const char *given, const char *wanted)
@@ -175,7 +166,8 @@ Exporter *exporter_new(const SinkSettings *settings, PageMaker make_page, void *
     Exporter *exporter = g_new(Exporter, 1);
     *exporter = (Exporter){.make_page = make_page, .context = context};
     if ((exporter->credentials = credentials_new(settings->config, settings->section, "Bearer", error)) &&
-        read_identity(exporter, settings, error) && load_library(error) && start(exporter, settings, error))
+        read_identity(exporter, settings, error) &&
+        library_load(LIBRARY, functions, "libmicrohttpd", error) && start(exporter, settings, error))
         return exporter;
     exporter_free(exporter);
     return NULL;
