@@ -7,7 +7,7 @@ find_program(BPFTOOL bpftool HINTS ${ubuntu_tools} PATHS /usr/sbin /sbin REQUIRE
 function(jobtrail_bpf module source)
     get_filename_component(name ${source} NAME_WE)
     get_filename_component(folder ${source} DIRECTORY)
-    file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.bpf.h ${folder}/*messages.h)
+    file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.bpf.[ch] ${folder}/*messages.h)
     set(out ${PROJECT_BINARY_DIR}/generated)
     # <linux/types.h> needs <asm/types.h>, which Debian keeps in a folder for each architecture.
     list(TRANSFORM libbpf_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)

@@ -108,7 +108,7 @@ static __always_inline struct file *file_of(__u32 descriptor)
 {
     struct file *file = 0;
     if (descriptor < TASK_FIELD(files->fdt->max_fds, files, fdt, max_fds))
-        bpf_probe_read_kernel(&file, sizeof file, TASK_FIELD(files->fdt->fd, files, fdt, fd) + descriptor);
+        read_kernel(&file, sizeof file, TASK_FIELD(files->fdt->fd, files, fdt, fd) + descriptor);
     return file;
 }
 

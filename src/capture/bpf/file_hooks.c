@@ -1,7 +1,6 @@
 #include "capture/bpf/file_hooks.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -137,7 +136,7 @@ static void shrink_unused_maps(const FileHooks *files)
         bpf_map__set_max_entries(hooks->maps.clocks, 1);
 }
 
-gboolean file_hooks_prepare(FileHooks *files)
+gboolean file_hooks_prepare(FileHooks *files, const struct btf *kernel)
 {
     Use way = files->way == FILES_BY_FUNCTIONS    ? USE_FUNCTIONS
               : files->way == FILES_BY_TRACEPOINT ? USE_TRACEPOINT
@@ -145,12 +144,7 @@ gboolean file_hooks_prepare(FileHooks *files)
     files->hooks->rodata->counting = files->counting;
     call_shapes_fill(files->hooks->rodata->call_shapes, files->counting);
     shrink_unused_maps(files);
-    struct btf *kernel = way == USE_FUNCTIONS ? btf__parse("/sys/kernel/btf/vmlinux", NULL) : NULL;
-    if (way == USE_FUNCTIONS && libbpf_get_error(kernel))
-        return FALSE;
-    gboolean chosen = choose_programs(files, way & (files->counting ? USE_COUNTING : ~USE_COUNTING), kernel);
-    btf__free(kernel);
-    return chosen;
+    return choose_programs(files, way & (files->counting ? USE_COUNTING : ~USE_COUNTING), kernel);
 }
 
 static gboolean attach_all(FileHooks *files)

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include <bpf/btf.h>
 #include <glib.h>
 
 #include "capture/bpf/count_messages.h"
@@ -24,7 +25,7 @@ typedef struct FileHooks {
 
 /* Before the hooks are loaded, with the first three fields set. Returns FALSE if the kernel lacks a function
  * that this way cannot do without. */
-gboolean file_hooks_prepare(FileHooks *files);
+gboolean file_hooks_prepare(FileHooks *files, const struct btf *kernel);
 
 /* After they are loaded: attaches them for the first time. */
 gboolean file_hooks_start(FileHooks *files);

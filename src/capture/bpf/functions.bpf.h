@@ -17,7 +17,7 @@ static __always_inline __s64 offset_at(__u64 address)
 {
     __s64 offset = -1;
     if (address)
-        bpf_probe_read_kernel(&offset, sizeof offset, (void *)address);
+        read_kernel(&offset, sizeof offset, (void *)address);
     return offset;
 }
 
@@ -147,7 +147,7 @@ static __always_inline int end_lookup(int result, struct text text, struct path 
     struct inode *inode = BPF_CORE_READ(entry, d_inode);
     int type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
     char first = 0;
-    bpf_probe_read_kernel(&first, sizeof first, (void *)text.address);
+    read_kernel(&first, sizeof first, (void *)text.address);
     if (result < 0) {
         if (aim_at_named(call, text))
             count_call(call->slot, KIND_METADATA);

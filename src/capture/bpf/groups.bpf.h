@@ -85,7 +85,7 @@ static __always_inline struct cgroup *controller_cgroup(struct css_set *set, __u
 {
     struct cgroup_subsys_state **states = (void *)set + bpf_core_field_offset(struct css_set, subsys);
     struct cgroup_subsys_state *state = 0;
-    bpf_probe_read_kernel(&state, sizeof state, states + controller);
+    read_kernel(&state, sizeof state, states + controller);
     return BPF_CORE_READ(state, cgroup);
 }
 

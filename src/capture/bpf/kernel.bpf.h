@@ -5,10 +5,7 @@
 
 #include <linux/bpf.h>
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#include "kernel_files.bpf.h"
+#include "loads.bpf.h"
 
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40

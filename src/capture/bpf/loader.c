@@ -7,6 +7,11 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "direct_hooks.skel.h"
+
+/* Both are made from one source. */
+G_STATIC_ASSERT(sizeof(struct direct_hooks) == sizeof(struct hooks));
+G_STATIC_ASSERT(sizeof(struct direct_hooks__rodata) == sizeof(struct hooks__rodata));
 
 static int G_GNUC_PRINTF(2, 0)
     print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -83,16 +88,16 @@ static gboolean attach_process_hooks(struct hooks *hooks)
            ATTACH(hooks, on_cgroup_mkdir);
 }
 
-/* Attaching is the only sure test of a file hook. */
-static struct hooks *try_hooks(const CaptureSettings *settings, const CgroupTree *tree, FileHooks *files,
-                               GError **error)
+/* Attaching is the only sure test of a file hook. Takes `hooks`, which are open or NULL. */
+static struct hooks *try_hooks(struct hooks *hooks, const CaptureSettings *settings, const CgroupTree *tree,
+                               FileHooks *files, const struct btf *kernel, GError **error)
 {
-    struct hooks *hooks = files->hooks = hooks__open();
+    files->hooks = hooks;
     if (hooks && !set_constants(hooks, settings, tree, error)) {
         hooks__destroy(hooks);
         return NULL;
     }
-    if (hooks && file_hooks_prepare(files) && hooks__load(hooks) == 0 && file_hooks_start(files) &&
+    if (hooks && file_hooks_prepare(files, kernel) && hooks__load(hooks) == 0 && file_hooks_start(files) &&
         attach_process_hooks(hooks))
         return hooks;
     fail_errno(error, "the kernel refuses the BPF hooks");
@@ -100,6 +105,17 @@ static struct hooks *try_hooks(const CaptureSettings *settings, const CgroupTree
     hooks__destroy(hooks);
     file_hooks_clear(files);
     return NULL;
+}
+
+static struct hooks *try_both_builds(const CaptureSettings *settings, const CgroupTree *tree, FileHooks *files,
+                                     const struct btf *kernel, GError **error)
+{
+    struct hooks *hooks = NULL;
+    if (btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0)
+        hooks = try_hooks((struct hooks *)direct_hooks__open(), settings, tree, files, kernel, NULL);
+    if (hooks)
+        log_debug("the hooks read with direct loads");
+    return hooks ? hooks : try_hooks(hooks__open(), settings, tree, files, kernel, error);
 }
 
 /* Before Linux 5.11, maps count as locked memory. A launched command must not inherit the raised limit. */
@@ -113,15 +129,21 @@ struct hooks *loader_start(const CaptureSettings *settings, const CgroupTree *tr
     struct rlimit limit;
     struct hooks *hooks = NULL;
     libbpf_set_print(print_libbpf);
+    struct btf *kernel = btf__parse("/sys/kernel/btf/vmlinux", NULL);
+    if (libbpf_get_error(kernel)) {
+        fail_errno(error, "cannot read the kernel's BTF");
+        return NULL;
+    }
     getrlimit(RLIMIT_MEMLOCK, &limit);
     setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY});
     for (gsize i = 0; !hooks && i < G_N_ELEMENTS(best_first); i++) {
         *files = best_first[i];
         if (files->way == FILES_UNSEEN)
-            hooks = try_hooks(settings, tree, files, error);
+            hooks = try_both_builds(settings, tree, files, kernel, error);
         else if (files->counting ? settings->files.file != NULL : settings->endings != NULL)
-            hooks = try_hooks(settings, tree, files, NULL);
+            hooks = try_both_builds(settings, tree, files, kernel, NULL);
     }
     setrlimit(RLIMIT_MEMLOCK, &limit);
+    btf__free(kernel);
     return hooks;
 }

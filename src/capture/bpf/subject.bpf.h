@@ -40,7 +40,7 @@ static __always_inline void aim_at(struct call *call, struct vfsmount *mount, st
 static __noinline int aim_at_file(struct call *call, struct file *file)
 {
     void *path[2]; /* a mount and an entry, in every kernel */
-    bpf_probe_read_kernel(path, sizeof path, __builtin_preserve_access_index(&file->f_path));
+    read_kernel(path, sizeof path, __builtin_preserve_access_index(&file->f_path));
     __u64 place = place_of(path[0], path[1]), fingerprint = mix(place, (__u64)file) | 1;
     if (fingerprint != call->last_file.fingerprint) {
         struct inode *inode = BPF_CORE_READ(file, f_inode);

@@ -27,8 +27,7 @@ static __always_inline __s64 resident_pages(struct mm_struct *mm, int counter)
     __s64 pages = 0;
     struct mm_struct___before_6_2 *old = (void *)mm;
     if (bpf_core_field_exists(old->rss_stat)) {
-        bpf_probe_read_kernel(&pages, sizeof pages,
-                              (long *)__builtin_preserve_access_index(&old->rss_stat) + counter);
+        read_kernel(&pages, sizeof pages, (long *)__builtin_preserve_access_index(&old->rss_stat) + counter);
     } else {
         void *counters = (void *)mm + bpf_core_field_offset(struct mm_struct, rss_stat);
         struct percpu_counter *one = counters + counter * bpf_core_type_size(struct percpu_counter);
