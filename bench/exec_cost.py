@@ -28,7 +28,7 @@ def main() -> None:
             lambda store, job: int(recorded.runs(store.ask("show", job))[name]),
             options.slice,
             options.count,
-            "[capture]\nsoftware = no\n" if options.no_software else "",
+            "[capture]\nsoftware = no\nfiles = off\n" if options.no_software else "",
         )
         overhead.compare(cluster, work, options.pairs)
 
