@@ -15,7 +15,9 @@ typedef struct {
     guint8 *hidden;         /* a flag for each byte; NULL while there is no secret */
     const char *name_end;   /* of the latest name that was judged */
     const char *command_end;
-    gboolean is_script; /* or other free text: no item is a variable or an argument */
+    gboolean is_script;     /* or other free text: no item is a variable or an argument */
+    const char *plain_name; /* the latest that was found to be no secret's, since options repeat */
+    gsize plain_length;
 } SecretScan;
 
 typedef struct SecretCue SecretCue;

@@ -177,6 +177,19 @@ static const char *find_value_end(const char *value, ValueExtent extent)
     return value + strcspn(value, extent == VALUE_LINE ? "\"'\r\n" : "");
 }
 
+static NameClass classify_once(SecretScan *scan, const char *name, const char *end)
+{
+    gsize length = end - name;
+    if (scan->plain_name && length == scan->plain_length && memcmp(name, scan->plain_name, length) == 0)
+        return NAME_PLAIN;
+    NameClass class = classify(scan, name, end);
+    if (class == NAME_PLAIN) {
+        scan->plain_name = name;
+        scan->plain_length = length;
+    }
+    return class;
+}
+
 /* $NAME or ${NAME}, perhaps in double quotes: a script that says this keeps its secret elsewhere. */
 static gboolean is_reference(const char *value, const char *end)
 {
@@ -198,7 +211,7 @@ static void judge_value(SecretScan *scan, const char *name, const char *end, con
     /* PWD is a password in a database's connection string, and elsewhere any directory at all. */
     if (*value == '/' && end - name >= 3 && g_str_has_prefix(end - 3, "PWD"))
         return;
-    NameClass class = classify(scan, name + strspn(name, "-"), end);
+    NameClass class = classify_once(scan, name + strspn(name, "-"), end);
     if (class == NAME_PLAIN || (class != NAME_SECRET && is_path(value)))
         return;
     const char *value_end = find_value_end(value, extent);
