@@ -12,6 +12,7 @@ enum {
     MOST_CANDIDATES = 250000,
     MOST_CANDIDATE_BYTES = 32 << 20,
     MOST_OBJECTS = 2000,
+    MOST_KEPT_BYTES = 4 << 20, /* of symbols, shared among a link's libraries */
 };
 
 typedef struct {
@@ -23,6 +24,12 @@ typedef struct {
     GHashTable *candidates;
     GPtrArray *taken; /* NULL for a library of the system's */
 } Match;
+
+typedef struct {
+    Match *match;
+    GString *kept;
+    gsize room; /* once `kept` is longer, it is not whole */
+} Reading;
 
 static gboolean is_system_library(const LinkLibrary *library)
 {
@@ -58,6 +65,28 @@ static void visit_file(const char *path, SymbolSet set, void (*visit)(const char
         return;
     g_auto(Binary) binary = binary_open(file);
     link_file_symbols(&binary, set, visit, context);
+}
+
+static void match_and_keep(const char *name, void *context)
+{
+    const Reading *reading = context;
+    match_candidate(name, reading->match);
+    if (reading->kept->len <= reading->room)
+        list_append(reading->kept, name);
+}
+
+static void match_library(LinkLibrary *library, gsize room, Match *match)
+{
+    for (const char *name = NULL; (name = list_next(library->symbols, name));)
+        match_candidate(name, match);
+    if (library->symbols)
+        return;
+    Reading reading = {match, g_string_new(NULL), room};
+    visit_file(library->path, library->shared ? SYMBOLS_EXPORTED : SYMBOLS_INDEXED, match_and_keep, &reading);
+    if (reading.kept->len <= room)
+        library->symbols = g_string_free_to_bytes(reading.kept);
+    else
+        g_string_free(reading.kept, TRUE);
 }
 
 /* What may have come from an archive. For a stripped output, it is what the objects that remain ask for. */
@@ -103,9 +132,9 @@ GBytes *link_find_functions(const LinkLine *line, const char *directory, const G
         else if (count > 0)
             add_static_candidates(&(Candidates){names}, line, directory, output);
         for (guint i = 0; i < count && g_hash_table_size(names) > 0; i++) {
-            const LinkLibrary *library = libraries->pdata[i];
+            LinkLibrary *library = libraries->pdata[i];
             if (library->shared == shared)
-                visit_file(library->path, shared ? SYMBOLS_EXPORTED : SYMBOLS_INDEXED, match_candidate,
+                match_library(library, MOST_KEPT_BYTES / libraries->len,
                            &(Match){names, is_system_library(library) ? NULL : taken});
         }
     }

@@ -41,6 +41,7 @@ static void library_free(void *data)
 {
     LinkLibrary *library = data;
     g_free(library->path);
+    g_bytes_unref(library->symbols);
     g_free(library);
 }
 

@@ -7,6 +7,7 @@
 typedef struct {
     char *path; /* without symbolic links */
     gboolean shared;
+    GBytes *symbols; /* a list that link_find_functions keeps for the next link, or NULL */
 } LinkLibrary;
 
 /* Searches as the linker does, for an output of that `target`. Returns each LinkLibrary once, in the order
