@@ -9,11 +9,12 @@
 
 #define TIMING_STRIDE 64
 #define SLICE_CALLS 64
+#define KEPT_MOUNTS 8
 #define LONGEST_TIMING_NS 100000 /* any more is time in which something else ran */
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 const volatile __u32 counting; /* set by the loader */
-__u64 plans_version = 1;       /* raised whenever a task's group, account or plan may have changed */
+__u64 plans_version = 1;       /* raised whenever a task's group, account, plan or mounts may have changed */
 __u64 calls_without_account;
 const volatile __u64 keeper_names[MOST_KEEPERS][2]; /* set by the loader */
 
@@ -50,6 +51,10 @@ struct call {
         __u32 device;            /* 0 if it stores nothing */
         __u32 is_sampled;
     } last_counted;
+    struct mount_answer {
+        __u64 question; /* a device, or a directory's hash; 0 for none */
+        struct mount_value mount;
+    } last_mounts[KEPT_MOUNTS];
 
     __u64 arguments[6]; /* from 1 */
     __s64 result, offset;
@@ -147,6 +152,7 @@ __noinline int find_account(__u32 slot)
     if (!call->group || !counting)
         return 0;
     call->may_be_keeper = has_keepers_name();
+    __builtin_memset(call->last_mounts, 0, sizeof call->last_mounts);
     __u64 *account = bpf_map_lookup_elem(&accounts, &call->group);
     if (account)
         call->account = *account;

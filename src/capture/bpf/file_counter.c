@@ -80,6 +80,7 @@ static void teach_mounts(FileCounter *counter)
             g_hash_table_iter_remove(&mounts);
         }
     }
+    file_hooks_announce_change(counter->files);
 }
 
 FileCounter *file_counter_new(FileHooks *files, const FileListener *listener, const FileGuide *guide)

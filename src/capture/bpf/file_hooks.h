@@ -38,7 +38,7 @@ void file_hooks_watch(FileHooks *files, gboolean on);
 /* Attaches or detaches the tracepoint, or wakes or rests the functions' hooks. Returns FALSE if it cannot. */
 gboolean file_hooks_attach(FileHooks *files, gboolean on);
 
-/* After a change to the maps of groups, accounts or plans, of which the hooks keep copies. */
+/* After a change to the maps of groups, accounts, plans or mounts, of which the hooks keep copies. */
 void file_hooks_announce_change(const FileHooks *files);
 
 /* Calls that the hooks could not count, and that may have been anyone's. */

@@ -169,13 +169,27 @@ static __always_inline struct mount_value *find_mount(struct call *call)
     return bpf_map_lookup_elem(&known_mounts, &key);
 }
 
+/* A search of a path asks about the same few directories again and again. Only a device that is known is kept
+ * as a question, since the answer for any other depends on the text. */
+static __always_inline struct mount_value *recall_mount(struct call *call)
+{
+    __u64 question = call->device ? call->device : call->directory_hash | 1ULL << 63;
+    struct mount_answer *kept = &call->last_mounts[(question * GOLDEN_RATIO >> 32) % KEPT_MOUNTS];
+    if (kept->question == question)
+        return &kept->mount;
+    struct mount_value *found = find_mount(call);
+    if (found && (!call->device || found->device == call->device))
+        *kept = (struct mount_answer){question, *found};
+    return found;
+}
+
 /* Sets `device`. Returns 0 for a file system that stores nothing. */
 __noinline int find_device(__u32 slot)
 {
     struct call *call = call_in(slot);
     if (!call)
         return 0;
-    struct mount_value *known = call->has_text ? find_mount(call) : 0;
+    struct mount_value *known = call->has_text ? recall_mount(call) : 0;
     struct vfsmount *mount = call->mount;
     if (known) {
         call->device = known->device;
