@@ -135,7 +135,7 @@ GBytes *link_find_functions(const LinkLine *line, const char *directory, const G
             LinkLibrary *library = libraries->pdata[i];
             if (library->shared == shared)
                 match_library(library, MOST_KEPT_BYTES / libraries->len,
-                           &(Match){names, is_system_library(library) ? NULL : taken});
+                              &(Match){names, is_system_library(library) ? NULL : taken});
         }
     }
     g_ptr_array_sort(taken, compare_names);

@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/clock.h"
+#include "capture/bpf/count_batches.h"
 #include "capture/bpf/names.h"
 
 G_STATIC_ASSERT((int)FIGURES == (int)FILE_USE_FIGURES);
@@ -19,6 +20,9 @@ static const gint64 fewest_samples = 4;
 
 static const guint few_entries = 64;
 
+/* From here on, one pass over all the map's buckets costs less than a system call for each entry. */
+static const guint batch_entries = 128;
+
 /* Fewer calls on a mount between two collections cost too little to be worth sampling. */
 static const gsize busy_calls = 2000;
 
@@ -31,6 +35,7 @@ typedef struct {
     gint64 news[FIGURES]; /* not reported yet */
     guint64 unnamed_calls;
     struct stamp stamp;
+    gboolean is_read_ahead; /* in this collection */
 } Entry;
 
 static void entry_free(void *entry)
@@ -136,23 +141,45 @@ static void read_ledger(Account *account, CountingTally *tally)
         find_new_mounts(account);
 }
 
+static void take_counts(Entry *entry, const struct counts *counts, CountingTally *tally)
+{
+    tally->unnamed_calls += (gint64)(counts->unnamed_calls - entry->unnamed_calls);
+    entry->unnamed_calls = counts->unnamed_calls;
+    for (int i = 0; i < FIGURES; i++) {
+        gint64 figure = (gint64)(i == IO_NS ? counts->figures[i] / 1000 : counts->figures[i]);
+        entry->news[i] = figure - entry->read[i];
+        entry->read[i] = figure;
+    }
+    if (entry->path)
+        entry->stamp = counts->stamp;
+    else
+        memcpy(entry->file_system, counts->file_system, sizeof entry->file_system - 1);
+}
+
 static void read_entry(int map, Entry *entry, CountingTally *tally)
 {
     struct counts counts;
-    memset(entry->news, 0, sizeof entry->news);
-    if (bpf_map_lookup_elem(map, &entry->key, &counts) != 0)
-        return;
-    tally->unnamed_calls += (gint64)(counts.unnamed_calls - entry->unnamed_calls);
-    entry->unnamed_calls = counts.unnamed_calls;
-    counts.figures[IO_NS] /= 1000;
-    for (int i = 0; i < FIGURES; i++) {
-        entry->news[i] = (gint64)counts.figures[i] - entry->read[i];
-        entry->read[i] = (gint64)counts.figures[i];
-    }
-    if (entry->path)
-        entry->stamp = counts.stamp;
+    if (entry->is_read_ahead)
+        entry->is_read_ahead = FALSE;
+    else if (bpf_map_lookup_elem(map, &entry->key, &counts) == 0)
+        take_counts(entry, &counts, tally);
     else
-        memcpy(entry->file_system, counts.file_system, sizeof entry->file_system - 1);
+        memset(entry->news, 0, sizeof entry->news);
+}
+
+typedef struct {
+    GHashTable *named;
+    CountingTally *tally;
+} Reading;
+
+static void read_ahead(void *context, const struct count_key *key, const struct counts *counts)
+{
+    const Reading *reading = context;
+    Entry *entry = g_hash_table_lookup(reading->named, key);
+    if (!entry || entry->is_read_ahead)
+        return;
+    take_counts(entry, counts, reading->tally);
+    entry->is_read_ahead = TRUE;
 }
 
 static gboolean has_news(const Entry *entry)
@@ -250,6 +277,8 @@ gboolean account_collect(Account *account, const FileListener *listener, double 
     g_hash_table_remove_all(account->recent_calls);
     for (guint i = 0; i < account->mounts->len; i++)
         read_entry(MAP(account, mount_counts), account->mounts->pdata[i], tally);
+    if (account->has_most_entries && g_hash_table_size(account->named) >= batch_entries)
+        count_batches_read(MAP(account, named_counts), read_ahead, &(Reading){account->named, tally});
     guint active = collect_named(account, listener, scale, tally);
     for (guint i = 0; i < account->mounts->len; i++) {
         note_calls(account, account->mounts->pdata[i]);

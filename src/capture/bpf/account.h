@@ -9,14 +9,15 @@ typedef struct {
     GroupId job; /* 0 if it has none */
     const FileHooks *files;
     CountingPlan wanted;
-    struct plan plan;         /* as the hooks have it */
-    struct ledger ledger;     /* as last read */
-    guint64 earlier_names;    /* before this generation */
-    gint64 retired_us;        /* when the last generation ended */
-    gint64 naming_ns;         /* spent since it was last collected */
-    GHashTable *named;        /* count_key to entry */
-    GPtrArray *mounts;        /* entries */
-    GHashTable *recent_calls; /* device to how many the last collection found */
+    struct plan plan;          /* as the hooks have it */
+    struct ledger ledger;      /* as last read */
+    guint64 earlier_names;     /* before this generation */
+    gint64 retired_us;         /* when the last generation ended */
+    gint64 naming_ns;          /* spent since it was last collected */
+    GHashTable *named;         /* count_key to entry */
+    gboolean has_most_entries; /* of all accounts, at the last survey */
+    GPtrArray *mounts;         /* entries */
+    GHashTable *recent_calls;  /* device to how many the last collection found */
 } Account;
 
 Account *account_new(const FileHooks *files, GroupId group);

@@ -157,6 +157,18 @@ static gboolean is_group(const FileCounter *counter, GroupId group)
     return bpf_map_lookup_elem(MAP(counter, groups), &group, &value) == 0;
 }
 
+static void compare_accounts(const FileCounter *counter)
+{
+    g_autoptr(GList) accounts = g_hash_table_get_values(counter->accounts);
+    guint entries = 0;
+    for (const GList *link = accounts; link; link = link->next)
+        entries += g_hash_table_size(((Account *)link->data)->named);
+    for (const GList *link = accounts; link; link = link->next) {
+        Account *account = link->data;
+        account->has_most_entries = 2 * g_hash_table_size(account->named) > entries;
+    }
+}
+
 /* An account stays its job's until that is released, even if the guide has forgotten its group. */
 gint64 file_counter_survey(FileCounter *counter)
 {
@@ -177,6 +189,7 @@ gint64 file_counter_survey(FileCounter *counter)
             g_hash_table_iter_remove(&accounts);
         }
     }
+    compare_accounts(counter);
     teach_mounts(counter);
     guint64 earlier = counter->skipped;
     counter->skipped = file_hooks_count_skipped(counter->files);

@@ -107,8 +107,8 @@ static struct hooks *try_hooks(struct hooks *hooks, const CaptureSettings *setti
     return NULL;
 }
 
-static struct hooks *try_both_builds(const CaptureSettings *settings, const CgroupTree *tree, FileHooks *files,
-                                     const struct btf *kernel, GError **error)
+static struct hooks *try_both_builds(const CaptureSettings *settings, const CgroupTree *tree,
+                                     FileHooks *files, const struct btf *kernel, GError **error)
 {
     struct hooks *hooks = NULL;
     if (btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0)

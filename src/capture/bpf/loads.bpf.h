@@ -1,6 +1,6 @@
-/* How the hooks read the kernel's memory. They are built twice. With DIRECT_LOADS, which takes Linux 6.2, each
- * step of a BPF_CORE_READ is a guarded load and not a helper's call. Either way a bad address reads as 0, and
- * the verifier takes what is read for a number. */
+/* How the hooks read the kernel's memory. They are built twice. With DIRECT_LOADS, which takes Linux 6.2,
+ * each step of a BPF_CORE_READ is a guarded load and not a helper's call. Either way a bad address reads as
+ * 0, and the verifier takes what is read for a number. */
 #pragma once
 
 #include <bpf/bpf_core_read.h>
