@@ -185,6 +185,8 @@ def test_two_jobs_get_their_own_exact_figures_and_evidence(nfs, start_slurm):
         fill(place)
     agent = cluster.agent(config=UNLIMITED, env={"JOBTRAIL_DEBUG": "1"})
     assert not harness.EMULATED or "file hooks: fentry" in agent.log
+    with open("/sys/kernel/btf/vmlinux", "rb") as kernel:
+        assert (b"\0bpf_rdonly_cast\0" in kernel.read()) == ("direct loads" in agent.log)
 
     together = "touch ready{0}; act await=ready2 await=ready3\n"
     jobs = {

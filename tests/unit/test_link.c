@@ -178,10 +178,13 @@ static void build_in(const char *directory, const char *commands)
     assert_int_equal(status, 0);
 }
 
-/* Returns how many functions the link of `program` took, or -1 if it gave no record. */
+/* Returns how many functions the link of `program` took, or -1 if it gave no record. Each line differs, so
+ * that the libraries are read again. */
 static int count_functions(const char *directory)
 {
-    g_autoptr(GBytes) words = words_of("ld -o program m.o -L. -la -ls");
+    static int lines;
+    g_autofree char *line = g_strdup_printf("ld -o program m.o -L. -L/none/%d -la -ls", lines++);
+    g_autoptr(GBytes) words = words_of(line);
     g_autoptr(GBytes) question = link_question(&(LinkRun){"/bin/ld", words, directory});
     g_autoptr(RecordBatch) answer = record_batch_new();
     link_inspect(question, answer);
@@ -227,6 +230,25 @@ TEST(damaged_and_huge_files_are_harmless)
     assert_int_equal(count_functions(directory), 1);
     build_in(directory, "rm program; mkfifo program");
     assert_int_equal(count_functions(directory), -1);
+}
+
+TEST(links_that_share_libraries_each_get_their_own_functions)
+{
+    auto_scratch char *directory = scratch_new();
+    build_in(directory, "echo 'void a(void) {} void b(void) {}' >s.c; gcc -fPIC -shared -o libs.so s.c\n"
+                        "for f in a b; do echo \"void $f(void); int main(void) { $f(); }\" >m.c\n"
+                        "gcc -o $f m.c -L. -ls; done");
+    g_autoptr(LinkLine) line = parse("ld m.o -L. -ls", directory);
+    g_autoptr(GPtrArray) libraries = link_find_libraries(line, directory, 0);
+    for (const char *const *name = (const char *const[]){"a", "b", NULL}; *name; name++) {
+        g_autofree char *path = g_build_filename(directory, *name, NULL);
+        auto_descriptor file = open(path, O_RDONLY);
+        g_auto(Binary) output = binary_open(file);
+        g_autoptr(GBytes) functions = link_find_functions(line, directory, libraries, &output);
+        assert_int_equal(list_length(functions), 1);
+        assert_string_equal(list_next(functions, NULL), *name);
+        build_in(directory, "rm -f libs.so");
+    }
 }
 
 static void note_output(void *outputs, G_GNUC_UNUSED const Query *query, const RecordBatch *answer)
@@ -275,6 +297,7 @@ int main(void)
         cmocka_unit_test(a_compilers_call_is_read_as_a_link_line),
         cmocka_unit_test(scripts_are_followed_within_the_sysroot_and_loops_end),
         cmocka_unit_test(damaged_and_huge_files_are_harmless),
+        cmocka_unit_test(links_that_share_libraries_each_get_their_own_functions),
         cmocka_unit_test(a_reader_answers_long_and_short_questions_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

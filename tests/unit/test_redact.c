@@ -132,7 +132,8 @@ TEST(arguments_lose_only_the_secret)
           "sshpass^-p^«pw»^ssh^-p^22^host", "run^--token", "run^--use-auth-token^--verbose", "run^--token^-v",
           "psql^--no-password^db", "login^--password-stdin^host", "run^--token-file^/etc/t",
           "run^--key^/etc/tls/a", "sort^--key^2,2", "ffmpeg^-pass^2", "grep^password^notes.txt",
-          "mkdir^-p^dir", "cat^/etc/passwd^x", "rsync^-a^host:secret/^.", "run^my-token^x");
+          "mkdir^-p^dir", "cat^/etc/passwd^x", "rsync^-a^host:secret/^.", "run^my-token^x",
+          "run^--keyboard=a^--keyboard=b^--password=«c»^--password=«d»^--tokens=e^--token=«f»");
 }
 
 TEST(shell_text_keeps_all_but_the_secret)
