@@ -42,6 +42,13 @@ static __always_inline struct scratch *get_scratch(void)
     return bpf_map_lookup_elem(&scratches, &zero);
 }
 
+/* The exec's message has been sent by then, and only its start is still needed. */
+static __always_inline __u64 *piece_buffer(void)
+{
+    struct scratch *scratch = get_scratch();
+    return scratch ? (__u64 *)(scratch->exec + PATH_BYTES) : 0;
+}
+
 /* Only root's cgroups count, so a user can neither pass as a job nor fill the map. */
 SEC("tp_btf/cgroup_mkdir")
 int on_cgroup_mkdir(__u64 *arguments)
@@ -119,10 +126,17 @@ int on_fork(__u64 *arguments)
     return send(&message.head, sizeof message, 0);
 }
 
+/* Global, so that the verifier does not try each length of one path with each of another. */
+__noinline __u64 write_scratch_path(__u64 mount, __u64 entry)
+{
+    struct scratch *scratch = get_scratch();
+    return scratch ? write_path(scratch->path, (void *)mount, (void *)entry) : PATH_WAS_CUT;
+}
+
 static __always_inline __u64 append_path(struct scratch *scratch, __u64 offset, const struct path *path)
 {
     struct exec_message *message = (void *)scratch->exec;
-    __u64 size = write_path(scratch->path, BPF_CORE_READ(path, mnt), BPF_CORE_READ(path, dentry));
+    __u64 size = write_scratch_path((__u64)BPF_CORE_READ(path, mnt), (__u64)BPF_CORE_READ(path, dentry));
     if (size & PATH_WAS_CUT)
         message->thread.identity.head.flags |= FLAG_CUT;
     size &= PATH_BYTES - 1;
@@ -226,7 +240,7 @@ int on_exec(__u64 *arguments)
     send_exec(message, executable + directory, mm, starts_task);
     if (starts_task)
         single_out(message);
-    return send_new_environment(identity, &message->stamp, task, (__u64 *)(scratch->exec + PATH_BYTES));
+    return send_new_environment(identity, &message->stamp, task);
 }
 
 /* A null `info` stands for the current task, which the kernel also names for the signals of a failed write.

@@ -135,17 +135,22 @@ static __always_inline int is_linker(void)
     return name[0] == 'l' && name[1] == 'd' && (name[2] == '.' || !name[2]);
 }
 
-/* `buffer` has room for two pieces and one block. */
-static __noinline __u64 hash_piece(__u64 *buffer, void *start, __u64 size)
+/* Has room for two pieces and one block, or is null. */
+static __u64 *piece_buffer(void);
+
+/* Global, so that the verifier checks its loop once and not for each piece. */
+__noinline __u64 hash_piece(__u64 start, __u64 size)
 {
-    __u64 hash = 0;
+    __u64 hash = 0, *buffer = piece_buffer();
+    if (!buffer)
+        return 0;
     if (size > PIECE_BYTES)
         size = PIECE_BYTES;
     /* Through memory, so that the verifier forgets what it has inferred along branches that cannot be taken.
      */
     *buffer = size;
     size = *(volatile __u64 *)buffer & (2 * PIECE_BYTES - 1);
-    bpf_probe_read_user(buffer, size, start);
+    bpf_probe_read_user(buffer, size, (void *)start);
     bpf_probe_read_kernel((char *)buffer + size, sizeof zeros, (void *)zeros);
     for (__u64 at = 0; at < PIECE_BYTES / sizeof *buffer && at * sizeof *buffer < size; at += BLOCK_WORDS) {
         __u64 sum = 0;
@@ -160,15 +165,14 @@ static __noinline __u64 hash_piece(__u64 *buffer, void *start, __u64 size)
 /* Sending every environment would double the cost of the hooks, so a hash tells the new ones. A program whose
  * environment differs at every run is soon told by the size alone. A link's record needs its very own. */
 static __always_inline int environment_is_new(__u64 group, const struct stamp *stamp,
-                                              struct task_struct *task, void *start, __u64 size,
-                                              __u64 *buffer)
+                                              struct task_struct *task, void *start, __u64 size)
 {
     struct seen_key key = {group, mix(runner_key(task), stamp->modified_ns), 0};
     __u32 *sent = bpf_map_lookup_elem(&seen, &key), count = sent ? *sent : 0;
     __u64 hashed = endings[0].mask && count < MOST_HASHED_VARIANTS ? size : 0;
     key.subject = mix(size, 1);
     for (__u64 at = 0; at < MOST_HASHED_BYTES && at < hashed; at += PIECE_BYTES)
-        key.subject = mix(key.subject, hash_piece(buffer, start + at, hashed - at));
+        key.subject = mix(key.subject, hash_piece((__u64)start + at, hashed - at));
     if (bpf_map_lookup_elem(&seen, &key) && !is_linker())
         return 0;
     if (ring_is_half_full())
@@ -180,12 +184,12 @@ static __always_inline int environment_is_new(__u64 group, const struct stamp *s
 }
 
 static __always_inline int send_new_environment(const struct identity *identity, const struct stamp *stamp,
-                                                struct task_struct *task, __u64 *buffer)
+                                                struct task_struct *task)
 {
     struct mm_struct *mm = BPF_CORE_READ(task, mm);
     void *start = (void *)BPF_CORE_READ(mm, env_start);
     __u64 size = BPF_CORE_READ(mm, env_end) - (__u64)start;
-    if (!environment_is_new(identity->head.group, stamp, task, start, size, buffer))
+    if (!environment_is_new(identity->head.group, stamp, task, start, size))
         return 0;
     if (size <= ENVIRONMENT_BYTES / 64)
         return send_environment_within(ENVIRONMENT_BYTES / 64, identity, task, start, size);
