@@ -23,21 +23,29 @@ static inline int link_word_is_tool(unsigned long long word)
            word == LINK_WORD("clang") || word == LINK_WORD("clang++") || word == LINK_WORD("flang");
 }
 
-/* For a file's name without its directory, such as x86_64-linux-gnu-ld.bfd or gcc-12. */
-static inline int link_name_is_tool(const char *name)
+/* The hooks keep `word` in memory that the verifier does not follow, or it would try every way to split a
+ * name. */
+static inline int link_name_has_tool_word(const char *name, volatile unsigned long long *word)
 {
-    unsigned long long word = 0;
+    *word = 0;
     for (int i = 0; i < LONGEST_LINK_NAME; i++) {
         unsigned char letter = name[i];
         if (letter && letter != '-' && letter != '.') {
-            word = word << 8 | letter;
+            *word = *word << 8 | letter;
             continue;
         }
-        if (link_word_is_tool(word))
+        if (link_word_is_tool(*word))
             return 1;
         if (!letter)
             break;
-        word = 0;
+        *word = 0;
     }
     return 0;
+}
+
+/* For a file's name without its directory, such as x86_64-linux-gnu-ld.bfd or gcc-12. */
+static inline int link_name_is_tool(const char *name)
+{
+    unsigned long long word;
+    return link_name_has_tool_word(name, &word);
 }

@@ -167,10 +167,18 @@ static __always_inline int send_exec_within(__u64 room, const struct exec_messag
     return 1;
 }
 
+/* Global, so that the verifier checks its loop once. */
+__noinline int exec_is_link_tool(void)
+{
+    struct scratch *scratch = get_scratch();
+    return scratch &&
+           link_name_has_tool_word(((struct exec_message *)scratch->exec)->data, (__u64 *)scratch->path);
+}
+
 /* Returns whether it has sent the message, with arguments that the scratch space has no room for. */
 static __noinline int send_long_link(const struct exec_message *draft, void *start, __u64 size)
 {
-    if (!endings[0].mask || ring_is_half_full() || !link_name_is_tool(draft->data))
+    if (!endings[0].mask || ring_is_half_full() || !exec_is_link_tool())
         return 0;
     if (size <= MOST_LINK_ARGUMENT_BYTES / 8)
         return send_exec_within(MOST_LINK_ARGUMENT_BYTES / 8, draft, start, size);
