@@ -7,7 +7,7 @@ import shutil
 import signal
 import struct
 import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -55,6 +55,13 @@ class Kafka:
         self.brokers = wait_for(lambda: re.search(r"replaced with ([\d.:,]+)", log.read_text()), "Kafka")[1]
         self.section = f"type = kafka\nbrokers = {self.brokers}\n"
 
+    @contextmanager
+    def down(self):
+        """It keeps its messages in memory, so it is frozen and not ended."""
+        self.process.send_signal(signal.SIGSTOP)
+        yield
+        self.process.send_signal(signal.SIGCONT)
+
     def read(self, stream):
         options = ["-C", "-t", f"jobtrail-{stream}", "-o", "beginning", "-e", "-q", "-f", "%k %s\\n"]
         output = run(*self.prefix, "kcat", "-b", self.brokers, *options, check=False).stdout
@@ -75,9 +82,20 @@ def kafka(directory, prefix=()):
 class OpenSearch:
     section = "type = elasticsearch\nurl = http://127.0.0.1:9200\n"
 
-    def __init__(self, process, prefix):
-        self.process, self.prefix = process, prefix
+    def __init__(self, launch, prefix):
+        self.launch, self.prefix = launch, prefix
+        self.start()
+
+    def start(self):
+        self.process = self.launch()
         wait_for(lambda: self.ask("_cluster/health?wait_for_status=yellow").get("status"), "OpenSearch", 400)
+
+    @contextmanager
+    def down(self):
+        self.process.kill()
+        self.process.wait()
+        yield
+        self.start()
 
     def ask(self, path):
         assert self.process.poll() is None
@@ -113,8 +131,9 @@ def opensearch(directory, prefix):
         "OPENSEARCH_JAVA_OPTS": "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1 -XX:-AlwaysPreTouch",
     }
     command = [*prefix, *as_uid(NOBODY), home / "bin/opensearch", *(f"-E{each}" for each in settings)]
-    with running(command, directory / "opensearch.log", env=env, cwd=home) as process:
-        yield OpenSearch(process, prefix)
+    with ExitStack() as runs:
+        log = directory / "opensearch.log"
+        yield OpenSearch(lambda: runs.enter_context(running(command, log, env=env, cwd=home)), prefix)
 
 
 def await_jobs(destination, stream, jobs, kind=None):
@@ -144,12 +163,11 @@ def test_real_jobs_arrive_once_through_an_outage_and_without_their_secrets(slurm
         await_jobs(destination, "jobs", jobs, "running")
         # A fault is logged once a minute, and a cold start may have been one. A new agent tells of the next.
         agent.stop()
-        destination.process.send_signal(signal.SIGSTOP)
-        agent = slurm.agent(config=config)
-        jobs += [submit(), submit()]
-        (slurm.home / "go").touch()
-        wait_for(lambda: "is behind" in agent.log, "the outage")
-        destination.process.send_signal(signal.SIGCONT)
+        with destination.down():
+            agent = slurm.agent(config=config)
+            jobs += [submit(), submit()]
+            (slurm.home / "go").touch()
+            wait_for(lambda: "is behind" in agent.log, "the outage")
 
         summaries = await_jobs(destination, "jobs", jobs, "job")
         submissions = await_jobs(destination, "submissions", jobs)
