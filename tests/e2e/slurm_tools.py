@@ -33,4 +33,7 @@ def requeue(cluster, job):
     """Requeues a running job, and lets it start again at once."""
     cluster.root("scontrol", "requeue", job)
     harness.wait_for(lambda: queue_states(cluster)[job] == "PENDING", "the requeue")
+    # A daemon of the first attempt that is still tidying up would take the next one's files and cgroups.
+    daemons = ["pgrep", "-f", rf"^slurmstepd: \[{job}\."]
+    harness.wait_for(lambda: not cluster.root(*daemons, check=False).stdout, "the first attempt to leave")
     cluster.root("scontrol", "update", f"job={job}", "starttime=now")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import harness
-from recorded import FAST, await_file, gaps, job_output, submit
+from recorded import FAST, gaps, job_output, submit
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
@@ -43,21 +43,24 @@ def test_the_offender_is_estimated_first_and_the_node_loses_its_hooks_last(slurm
     store = slurm.agent(config=FAST + "[capture]\nbudget = 8%\n").store
     quiet = slurm.directory / "quiet"
     slurm.root("sh", "-c", f"mkdir {quiet} && mount -t tmpfs tmpfs {quiet}")
-    writes = "".join(f" open={quiet}/{name} times=1500 write=1 nap=600" for name in "abc")
-    offender = start_hammering(
-        slurm, "open=later until=done nap=50", f"act await=go; io {writes}; touch wrote"
-    )
+    writes = f"until [ -e calm ]; do io open={quiet}/$((n += 1)) times=1100 write=1 nap=1200; done"
+    offender = start_hammering(slurm, "open=later until=done nap=50", f"act await=go; {writes}")
     neighbour = submit(
         slurm,
         """
         act burn=1000000 & act await=go
         io open=mine times=1000 write=5 try-open=input exit=1
-        /usr/bin/python3 -c 'import pytest'; kill $!""",
+        /usr/bin/python3 -c 'import pytest'; act await=seen; kill $!""",
         "--mem=200M",
     )
     store.wait(offender, lambda shown: "files-estimated" in gaps(shown), "to lose detail", timeout=120)
     check_detaching(slurm, strict, offender)
     (slurm.home / "go").touch()
+    harness.wait_for(
+        lambda: sum(row["path"].startswith(f"{quiet}/") for row in store.ask("files", offender)) >= 3,
+        "a quiet mount to keep its names",
+    )
+    (slurm.home / "seen").touch()
 
     shown = store.wait_recorded(neighbour)
     assert not gaps(shown).keys() & ESTIMATES
@@ -66,7 +69,6 @@ def test_the_offender_is_estimated_first_and_the_node_loses_its_hooks_last(slurm
     assert "pytest" in [package["name"] for package in shown["packages"]]
     assert f"{slurm.home}/input" in [call["path"] for call in store.ask("files", neighbour, "--failed")]
 
-    await_file(slurm, "wrote")
     (slurm.home / "calm").touch()
     seen = []
 
@@ -80,7 +82,6 @@ def test_the_offender_is_estimated_first_and_the_node_loses_its_hooks_last(slurm
     for either in store, strict:
         either.wait_recorded(offender)
         check_estimate(slurm, either, offender)
-    assert all(file_row(store, offender, f"quiet/{name}") for name in "abc"), "a quiet mount keeps its names"
 
 
 def test_a_wrong_budget_is_refused(tmp_path):

@@ -213,7 +213,7 @@ def test_a_killed_import_is_completed_by_the_next_through_a_small_journal(store,
 
 
 def test_wrong_calls_say_what_to_do(store):
-    for words, advice in [([], "FORMAT PATH..."), (["xalt"], "import xalt PATH..."), ([SAMPLES], "one of: ")]:
+    for words, advice in [([], "FORMAT [PATH"), (["xalt"], "import xalt PATH..."), ([SAMPLES], "one of: ")]:
         result = store.cli("import", *words, check=False)
         assert result.returncode == 2 and advice in result.stderr
     store.cli("import", "xalt", SAMPLES)

@@ -15,12 +15,21 @@ TEST(a_name_is_joined_to_its_directory)
     assert_joined("../bob/..x", "alice\0home\0", "/home/bob/..x");
     assert_joined("../../..", "home\0", "/");
     assert_joined("/etc/../usr", "", "/usr");
+    assert_joined("", "", "/");
+    assert_joined("etc", "", "/etc");
+}
+
+static void keep_path(void *path, const FailedCallEvent *event)
+{
+    *(char **)path = g_strdup(event->path);
 }
 
 TEST(a_name_whose_directory_is_unknown_stays_as_written)
 {
-    assert_joined("../input", "", "../input");
-    assert_joined("file\0deep\0", "", "file");
+    g_autofree char *path = NULL;
+    struct failure_message message = {.data = "../input", .text_size = sizeof "../input" - 1};
+    names_report_failure(&(FileListener){.failed_call = keep_path, .context = &path}, &message);
+    assert_string_equal(path, "../input");
 }
 
 int main(void)
