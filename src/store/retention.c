@@ -3,7 +3,9 @@
 #include "record/record.h"
 
 /* A bare number is seconds, so the least value turns "jobs = 365" into an error. */
+/* clang-format off */
 #define KEPT_FOR(name) {"retention", name, CONFIG_DURATION, NULL, "1d"}
+/* clang-format on */
 
 const ConfigKey retention_keys[] = {
     [DATA_FULL_SAMPLES] = KEPT_FOR("full_samples"),

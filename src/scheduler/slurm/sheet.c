@@ -232,6 +232,8 @@ static gboolean spread_surplus(Reading *reading, guint surplus)
 static void derive_end(char **values)
 {
     const char *elapsed = values[ELAPSED];
+    if (!elapsed)
+        return;
     gint64 seconds =
         strchr(elapsed, ':') ? MAX(slurm_cpu_time_us(elapsed), 0) / SECOND_US : slurm_count(elapsed);
     const char *start = values[SACCT_STARTED] ? values[SACCT_STARTED] : values[SACCT_SUBMITTED];
