@@ -21,7 +21,7 @@ static const gint64 tidy_interval_us = 10 * SECOND_US;
 /* Hands control back now and then, however fast jobs write. */
 enum {
     MOST_MESSAGES_AT_ONCE = 100000,
-    MOST_RECOUNTS = 64,
+    MOST_RECOUNTS = 4,
     ENOUGH = -EAGAIN
 };
 
