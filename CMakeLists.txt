@@ -19,6 +19,7 @@ include(cmake/Modules.cmake)
 include(cmake/Bpf.cmake)
 include(cmake/Preload.cmake)
 add_subdirectory(src)
+include(cmake/OpenApi.cmake)
 include(cmake/Gpu.cmake)
 include(cmake/Kafka.cmake)
 

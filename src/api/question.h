@@ -21,7 +21,10 @@ typedef struct {
 /* Starts the parameters of a question that calls request_load_job. */
 #define JOB_PARAMETERS "job", "cluster", "attempt"
 
+extern const Question question_coverage;
+extern const Question question_diff;
 extern const Question question_env;
+extern const Question question_findings;
 extern const Question question_files;
 extern const Question question_jobs;
 extern const Question question_links;
@@ -35,6 +38,7 @@ extern const Question question_software;
 extern const Question question_storage;
 extern const Question question_timeline;
 extern const Question question_top;
+extern const Question question_why;
 
 /* Adds the one question of a later module to the table. Call it before any is asked. */
 void question_add(const Question *question);

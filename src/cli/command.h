@@ -52,6 +52,8 @@ typedef struct {
     each(jobs) \
     each(top) \
     each(show) \
+    each(why) \
+    each(diff) \
     each(script) \
     each(env) \
     each(procs) \
@@ -60,6 +62,7 @@ typedef struct {
     each(software) \
     each(search) \
     each(report) \
+    each(web) \
     each(inspect) \
     each(identify) \
     each(import) \
@@ -68,6 +71,7 @@ typedef struct {
     each(backup) \
     each(erase) \
     each(doctor) \
+    each(condor_cron) \
     each(help)
 /* clang-format on */
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "filter/filter.h"
+#include "insight/thresholds.h"
 #include "journal/journal.h"
 #include "program/paths.h"
 #include "recorder/recorder.h"
@@ -68,9 +69,9 @@ static const ConfigKey *const *all_tables(void)
 {
     static GPtrArray *tables;
     if (!tables) {
-        const ConfigKey *const modules[] = {capture_keys, recorder_keys, redact_keys, journal_keys,
-                                            sink_keys,    filter_keys,   rules_keys,  mount_keys,
-                                            client_keys,  server_keys,   access_keys, retention_keys};
+        const ConfigKey *const modules[] = {
+            capture_keys, recorder_keys, redact_keys, journal_keys, sink_keys,      filter_keys,   rules_keys,
+            mount_keys,   client_keys,   server_keys, access_keys,  retention_keys, threshold_keys};
         tables = g_ptr_array_new();
         for (gsize i = 0; i < G_N_ELEMENTS(modules); i++)
             g_ptr_array_add(tables, (void *)modules[i]);
@@ -93,5 +94,8 @@ Config *settings_load(const char *path, GError **error)
 {
     if (!path && (access(DEFAULT_CONFIG_PATH, F_OK) == 0 || errno != ENOENT))
         path = DEFAULT_CONFIG_PATH;
-    return config_load(path, all_tables(), error);
+    Config *config = config_load(path, all_tables(), error);
+    if (config)
+        thresholds_configure(config);
+    return config;
 }

@@ -1,9 +1,16 @@
 #include "scheduler/scheduler.h"
 
+#include "scheduler/gridengine/gridengine.h"
+#include "scheduler/htcondor/htcondor.h"
 #include "scheduler/login.h"
+#include "scheduler/lsf/lsf.h"
+#include "scheduler/pbs/pbs.h"
 #include "scheduler/slurm/slurm.h"
 
-const SchedulerType *const scheduler_types[] = {&slurm_scheduler, &login_scheduler, NULL};
+const SchedulerType *const scheduler_types[] = {
+    &slurm_scheduler, &htcondor_scheduler, &pbs_scheduler, &gridengine_scheduler,
+    &lsf_scheduler,   &login_scheduler,    NULL,
+};
 
 void job_place_clear(JobPlace *place)
 {

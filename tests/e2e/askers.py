@@ -6,10 +6,10 @@ from urllib.parse import quote, urlencode
 import jsonschema
 import yaml
 
-from harness import CLEAN_ENV, ROOT, as_uid, run, wait_for
+from harness import BUILD, CLEAN_ENV, as_uid, run, wait_for
 from job_streams import SECOND, node_records, scheduler_records
 
-OPENAPI_PATH = ROOT / "src" / "api" / "openapi.yaml"
+OPENAPI_PATH = BUILD / "generated" / "openapi.yaml"
 OPENAPI = yaml.safe_load(OPENAPI_PATH.read_text())
 QUESTIONS = {
     path: item["get"]

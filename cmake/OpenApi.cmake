@@ -1,0 +1,26 @@
+# The server's description of itself: src/api/openapi/base.yaml with the schemas and paths of the other files
+# there, as generated/openapi.yaml and as the bytes of an array. Those files may use the base's anchors.
+set(openapi_folder ${PROJECT_SOURCE_DIR}/src/api/openapi)
+file(GLOB openapi_topics CONFIGURE_DEPENDS ${openapi_folder}/*.yaml)
+list(REMOVE_ITEM openapi_topics ${openapi_folder}/base.yaml)
+
+set(openapi_schemas "")
+set(openapi_paths "")
+foreach(topic ${openapi_folder}/base.yaml ${openapi_topics})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${topic})
+    file(READ ${topic} text)
+    string(FIND "${text}" "\npaths:\n" border)
+    string(SUBSTRING "${text}" 0 ${border} schemas)
+    string(REGEX REPLACE "^components:\n  schemas:" "" schemas "${schemas}")
+    string(APPEND openapi_schemas "${schemas}")
+    math(EXPR border "${border} + 8")
+    string(SUBSTRING "${text}" ${border} -1 paths)
+    string(APPEND openapi_paths "${paths}")
+endforeach()
+
+set(openapi "${openapi_schemas}\npaths:\n${openapi_paths}")
+file(WRITE ${PROJECT_BINARY_DIR}/generated/openapi.yaml "${openapi}")
+string(HEX "${openapi}" openapi)
+string(REGEX REPLACE "(..)" "0x\\1,\n" openapi "${openapi}")
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/openapi.inc CONTENT "${openapi}")
+target_include_directories(server PRIVATE ${PROJECT_BINARY_DIR}/generated)

@@ -1,0 +1,5 @@
+#include "insight/finding.h"
+
+void examine_waste(G_GNUC_UNUSED const Case *subject, G_GNUC_UNUSED Findings *findings)
+{
+}

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "scheduler/scheduler.h"
+
+extern const SchedulerType pbs_scheduler;
