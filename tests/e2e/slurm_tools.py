@@ -1,5 +1,7 @@
 """What the tests of submissions and of job state share."""
 
+import time
+
 import harness
 
 QUICK = "[slurm]\npoll_interval = 200ms\n"
@@ -36,4 +38,7 @@ def requeue(cluster, job):
     # A daemon of the first attempt that is still tidying up would take the next one's files and cgroups.
     daemons = ["pgrep", "-f", rf"^slurmstepd: \[{job}\."]
     harness.wait_for(lambda: not cluster.root(*daemons, check=False).stdout, "the first attempt to leave")
+    # slurmd refuses a credential from the very second in which it revoked the first attempt's.
+    revoked = int(time.time())
+    harness.wait_for(lambda: time.time() > revoked + 1.1, "the next second")
     cluster.root("scontrol", "update", f"job={job}", "starttime=now")

@@ -81,7 +81,10 @@ def test_a_restart_counts_nothing_twice(slurm, how, first_source):
 
     assert [runs(shown)[name] for name in ("spawn", "act", "static_hello")] == [1, 2, 1]
     assert gaps(shown)["agent-down"] == 1 and "agent-late" not in gaps(shown)
-    assert shown["used"]["cpu_seconds"] == pytest.approx(waited_cpu_seconds(job_output(slurm, job)), rel=0.03)
+    # What is recovered from the cgroup holds slurmstepd's own time too, which emulation makes large. It stays
+    # far below a burn that was counted twice.
+    waited = waited_cpu_seconds(job_output(slurm, job))
+    assert 0.97 * waited <= shown["used"]["cpu_seconds"] <= waited + 0.08 * harness.SLOWNESS
     assert executable(shown, "act")["all_write_bytes"] == 7 * MIB
     processes = processes_of(store, job)
     assert {process["stay"] for process in processes} == {0}
