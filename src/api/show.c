@@ -1,8 +1,9 @@
-/* One job, with its totals by node and by executable, its software, files, GPUs and its gaps. */
+/* One job, with its findings, its totals by node and by executable, its software, files, GPUs and gaps. */
+#include "api/case.h"
 #include "api/devices.h"
 #include "api/file_use.h"
+#include "api/gaps.h"
 #include "api/software.h"
-#include "base/list.h"
 
 static void totals_add(NodeTotalsRecord *total, const NodeTotalsRecord *part)
 {
@@ -57,67 +58,18 @@ static void put_hosts(json_t *hosts, const RecordBatch *nodes)
         i += put_host(document_add_object(hosts), parts + i, nodes->len - i);
 }
 
-static void add_gap(json_t *array, const char *cause, const char *detail, gint64 count, const char *node)
-{
-    json_t *gap = document_add_object(array);
-    json_put_text(gap, "cause", cause);
-    json_put_text(gap, "detail", detail);
-    json_put_number(gap, "count", count);
-    json_put_text(gap, "node", node);
-}
-
-static gboolean is_same_gap(const GapRecord *a, const GapRecord *b)
-{
-    return g_strcmp0(a->cause, b->cause) == 0 && g_strcmp0(a->head.node, b->head.node) == 0;
-}
-
-static void put_gaps(json_t *array, const Job *job, gint64 processes)
-{
-    gint64 count = UNKNOWN;
-    for (guint i = 0; i < job->gaps->len; i++) {
-        const GapRecord *gap = job->gaps->pdata[i];
-        count = known_sum(count, gap->count);
-        if (i + 1 < job->gaps->len && is_same_gap(gap, job->gaps->pdata[i + 1]))
-            continue;
-        /* A filter takes a gap back when it keeps after all what it had left out. */
-        if (count != 0)
-            add_gap(array, gap->cause, gap->detail, count, gap->head.node);
-        count = UNKNOWN;
-    }
-    if (job->kept_processes != UNKNOWN && processes > job->kept_processes)
-        add_gap(array, "processes-not-kept",
-                "these processes count in the totals, but are not listed one by one",
-                processes - job->kept_processes, NULL);
-}
-
-/* Counts rather than names are compared, since a node's agent may know it by another name. */
-static void put_silent_nodes(json_t *array, const json_t *hosts, const JobStateRecord *state)
-{
-    const gint64 last_report_us = 20 * SECOND_US;
-    if (state->started_us == UNKNOWN || state->ended_us == UNKNOWN ||
-        state->ended_us > g_get_real_time() - last_report_us)
-        return;
-    gint64 absent = (gint64)list_length(state->nodes) - (gint64)json_array_size(hosts), open = 0;
-    for (gsize i = 0; i < json_array_size(hosts); i++)
-        open += json_is_null(json_object_get(json_array_get(hosts, i), "ended"));
-    if (absent > 0)
-        add_gap(array, "nodes-not-recorded", "no agent has reported on these nodes to this store", absent,
-                NULL);
-    if (open > 0)
-        add_gap(array, "node-ends-missed", "these nodes have not sent their last report", open, NULL);
-}
-
 static json_t *answer(const Request *request, GError **error)
 {
-    g_autoptr(Job) job =
-        request_load_job(request, JOB_PART_TOTALS | JOB_PART_SOFTWARE | JOB_PART_FILES, error);
-    if (!job)
+    g_autoptr(Examined) examined = request_examine_job(request, error);
+    if (!examined)
         return NULL;
+    const Job *job = examined->job;
     auto_record NodeTotalsRecord *total = record_new(RECORD_NODE_TOTALS);
     for (guint i = 0; i < job->nodes->len; i++)
         totals_add(total, job->nodes->pdata[i]);
 
     json_t *document = document_job(job);
+    document_put_findings(document, examined->findings);
     put_counts(json_object_get(document, "used"), total);
     put_hosts(document_put_array(document, "hosts"), job->nodes);
     software_put(document, request->rules, job);
@@ -125,8 +77,7 @@ static json_t *answer(const Request *request, GError **error)
     json_object_set_new(document, "mounts", file_use_rows(job, LEVEL_MOUNT, NULL));
     devices_put_gpus(document_put_array(document, "gpus"), job->gpus);
     devices_put_energy(document, total);
-    put_gaps(document_put_array(document, "gaps"), job, total->processes);
-    put_silent_nodes(json_object_get(document, "gaps"), json_object_get(document, "hosts"), job->state);
+    document_put_gaps(document, job);
     return document;
 }
 

@@ -25,6 +25,15 @@ void render_jobs(Page *page, const json_t *jobs);
 /* `failed` is the answer to "procs" with the flag "failed". */
 void render_show(Page *page, const json_t *job, const json_t *timeline, const json_t *failed);
 
+void render_why(Page *page, const json_t *explanation);
+
+/* Each finding's sentence, with its evidence and advice below. */
+void render_findings(Page *page, const json_t *findings);
+
+/* The parts of render_show that say which job it is and how it ended, and what its record lacks. */
+void render_title(Page *page, const json_t *job);
+void render_gaps(Page *page, const json_t *gaps);
+
 void render_software(Page *page, const json_t *job);
 
 /* `fields` has the names of the rows' fields, between commas. */

@@ -32,7 +32,7 @@ static const char *describe_ending(Page *page, const json_t *job)
     return state;
 }
 
-static void put_title(Page *page, const json_t *job)
+void render_title(Page *page, const json_t *job)
 {
     const char *title = page_join(page, "Job", " ", format_job_id(page, job));
     const char *ending = describe_ending(page, job);
@@ -222,7 +222,7 @@ static gsize put_gap(Page *page, const json_t *gaps, gsize first)
     return next;
 }
 
-static void put_gaps(Page *page, const json_t *gaps)
+void render_gaps(Page *page, const json_t *gaps)
 {
     if (json_array_size(gaps) > 0)
         page_put_heading(page, "Gaps in this record");
@@ -240,12 +240,16 @@ void render_file_gaps(Page *page, const json_t *job)
         if (cause && g_regex_match_simple(pattern, cause, 0, 0))
             json_array_append(chosen, json_array_get(gaps, i));
     }
-    put_gaps(page, chosen);
+    render_gaps(page, chosen);
 }
 
 void render_show(Page *page, const json_t *job, const json_t *timeline, const json_t *failed)
 {
-    put_title(page, job);
+    const json_t *findings = json_object_get(job, "findings");
+    render_title(page, job);
+    render_findings(page, findings);
+    if (json_array_size(findings) > 0)
+        page_end_line(page);
     put_people_and_places(page, job);
     put_times(page, job);
     put_paths(page, job);
@@ -256,5 +260,5 @@ void render_show(Page *page, const json_t *job, const json_t *timeline, const js
     put_files(page, "Mounts", json_object_get(job, "mounts"), "jobtrail files --by mount lists them");
     put_files(page, "Files", json_object_get(job, "files"), "jobtrail files lists them");
     put_failures(page, job, failed);
-    put_gaps(page, json_object_get(job, "gaps"));
+    render_gaps(page, json_object_get(job, "gaps"));
 }

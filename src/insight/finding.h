@@ -71,10 +71,15 @@ typedef struct {
     gint64 wasted_gpu_us;
 } Finding;
 
+/* A job's samples may be thinned as store/thinning.h says, and those of a large job may reach back no further
+ * than this from its end. A step or task may have only its first, last and peak samples, and a job on many
+ * nodes may have none of tasks. */
+#define CASE_LAST_STRETCH_US (10 * G_TIME_SPAN_MINUTE)
+
 typedef struct {
     const Job *job; /* with CASE_PARTS */
     const Thresholds *thresholds;
-    const RecordBatch *mount_health; /* the spans of the job's nodes that reach into its time; may be NULL */
+    const RecordBatch *mount_health; /* the spans of the job's nodes towards its end; may be NULL */
 } Case;
 
 #define CASE_PARTS                                                                                           \

@@ -161,6 +161,7 @@ def both_ways(site):
         ["jobs", "--since", "2024-01-02", "--until", "2024-01-01"],
         ["top", "--once"],
         ["show", "1"],
+        ["why", "1"],
         ["show", b"\xff"],
         ["show", "1/files"],
         ["show", ".."],

@@ -127,8 +127,9 @@ components:
         write_bytes: *integer, processes: *integer, oom_kills: *integer}
     WholeJob:
       <<: *closed
-      required: [cluster, id, state, hosts, gaps]
+      required: [cluster, id, state, findings, hosts, gaps]
       properties: {<<: [*job, *programs], hosts: {type: array, items: {$ref: "#/components/schemas/Host"}},
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}},
         files: {type: array, items: {$ref: "#/components/schemas/FileUse"}},
         mounts: {type: array, items: {$ref: "#/components/schemas/FileUse"}},
         gpus: {type: array, items: {$ref: "#/components/schemas/Gpu"}},
@@ -351,7 +352,7 @@ paths:
         default: *refusal
   /api/v1/jobs/{job}:
     get:
-      summary: One job with its totals, software, files and gaps
+      summary: One job with its findings, totals, software, files and gaps
       parameters: [*p-id, *p-cluster, *p-attempt]
       responses:
         "200": {description: OK, content: {application/json: {schema:

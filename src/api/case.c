@@ -1,0 +1,133 @@
+#include "api/case.h"
+
+#include "api/document.h"
+#include "insight/health.h"
+#include "store/storage.h"
+#include "store/thinning.h"
+
+/* Samples are read back from the job's end until its nodes add up to this much time. */
+#define MOST_NODE_TIME_US (100 * HOUR_US)
+
+enum {
+    ROWS_OF_JOB = 60, /* in each series, before the last stretch and again in it */
+    MOST_NODES_WITH_TASKS = 64,
+};
+
+static gboolean add_thinned(RecordBatch *samples, const Job *job, const Series *series, const SampleRow *rows,
+                            guint count, GError **error)
+{
+    if (count == 0)
+        return TRUE;
+    guint wanted = series->step ? 1 : ROWS_OF_JOB;
+    g_autoptr(GArray) kept = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(SampleRow)), rows, count);
+    if (count > wanted)
+        rows_thin(kept, MAX(rows[count - 1].time_us / wanted - rows[0].time_us / wanted, 1));
+    Series thinned = *series;
+    thinned.rows = (SampleRow *)kept->data;
+    thinned.count = kept->len;
+    return series_to_records(samples, job, &thinned, error);
+}
+
+static gboolean take_series(void *context, const Job *job, const Series *series, GError **error)
+{
+    const Job *examined = context;
+    RecordBatch *samples = examined->samples;
+    /* "last" may have come to mean another job since. */
+    if (g_strcmp0(job->state->head.job, examined->state->head.job) != 0)
+        return TRUE;
+    guint early = series->count - 1;
+    gint64 last_us = series->rows[early].time_us;
+    while (early > 0 && (guint64)last_us - (guint64)series->rows[early - 1].time_us <= CASE_LAST_STRETCH_US)
+        early--;
+    if (series->step)
+        early = 0;
+    return add_thinned(samples, job, series, series->rows, early, error) &&
+           add_thinned(samples, job, series, series->rows + early, series->count - early, error);
+}
+
+static gboolean load_samples(const Request *request, Job *job, GError **error)
+{
+    const JobStateRecord *state = job->state;
+    if (job->nodes->len == 0)
+        return TRUE;
+    SeriesFilter filter = SERIES_FILTER_INIT;
+    filter.kinds = SERIES_JOB | SERIES_STEP | SERIES_SOURCE(SOURCE_MOUNT) | SERIES_SOURCE(SOURCE_GPU);
+    if (job->nodes->len <= MOST_NODES_WITH_TASKS)
+        filter.kinds |= SERIES_TASK;
+    filter.recent_us = MAX(MOST_NODE_TIME_US / job->nodes->len, CASE_LAST_STRETCH_US);
+    JobSelector selector = {state->head.cluster, request_text(request, "job"), state->attempt};
+    return store_visit_series(request->store, request->viewer, &selector, &filter, take_series, job, error);
+}
+
+typedef struct {
+    GHashTable *nodes;
+    RecordBatch *spans;
+} Troubles;
+
+static void take_span(void *context, const MountHealthRecord *span)
+{
+    const Troubles *troubles = context;
+    if (span->head.node && g_hash_table_contains(troubles->nodes, span->head.node))
+        g_ptr_array_add(troubles->spans, record_copy(span));
+}
+
+/* Spans are the same for every viewer, so a finding may name only a mount that the job itself used. */
+static gboolean load_mount_health(const Request *request, const Examined *examined, GError **error)
+{
+    const Job *job = examined->job;
+    const JobStateRecord *state = job->state;
+    if (job->nodes->len == 0 || state->state == JOB_COMPLETED)
+        return TRUE;
+    g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < job->nodes->len; i++) {
+        const Record *totals = job->nodes->pdata[i];
+        if (totals->node)
+            g_hash_table_add(nodes, totals->node);
+    }
+    gint64 until_us = state->ended_us > 0 ? state->ended_us : g_get_real_time();
+    return store_visit_mount_health(request->store, state->head.cluster, until_us - HEALTH_LASTS_US, until_us,
+                                    0, take_span, &(Troubles){nodes, examined->mount_health}, error);
+}
+
+void examined_free(Examined *examined)
+{
+    g_clear_pointer(&examined->findings, g_ptr_array_unref);
+    g_ptr_array_unref(examined->mount_health);
+    job_free(examined->job);
+    g_free(examined);
+}
+
+Examined *request_examine_job(const Request *request, GError **error)
+{
+    Job *job = request_load_job(request, CASE_PARTS & ~JOB_PART_SAMPLES, error);
+    if (!job)
+        return NULL;
+    g_autoptr(Examined) examined = g_new(Examined, 1);
+    *examined = (Examined){job, record_batch_new()};
+    if (!load_samples(request, job, error) || !load_mount_health(request, examined, error))
+        return NULL;
+    examined->findings = findings_for(&(Case){job, thresholds_of_site(), examined->mount_health});
+    return g_steal_pointer(&examined);
+}
+
+void document_put_findings(json_t *document, const Findings *findings)
+{
+    json_t *array = document_put_array(document, "findings");
+    for (guint i = 0; i < findings->len; i++) {
+        const Finding *finding = findings->pdata[i];
+        json_t *object = document_add_object(array);
+        json_put_text(object, "code", finding_code_names[finding->code]);
+        json_put_text(object, "kind", finding_kind_names[finding_code_kind(finding->code)]);
+        json_put_text(object, "summary", finding->summary);
+        json_put_text(object, "evidence", finding->evidence);
+        json_put_text(object, "advice", finding->advice);
+        json_put_text(object, "node", finding->node);
+        json_put_text(object, "executable", finding->executable);
+        json_put_number(object, "pid", finding->pid);
+        json_put_text(object, "subject", finding->subject);
+        document_put_time(object, "time", finding->time_us, CLOCK_MILLISECONDS);
+        json_put_text(object, "request", finding->request);
+        document_put_seconds(object, "wasted_core_seconds", finding->wasted_core_us);
+        document_put_seconds(object, "wasted_gpu_seconds", finding->wasted_gpu_us);
+    }
+}
