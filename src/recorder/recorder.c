@@ -213,6 +213,8 @@ static GArray *gather_anchors(const Scheduler *schedulers)
 {
     GArray *anchors = g_array_new(TRUE, TRUE, sizeof(CgroupAnchor));
     for (const Scheduler *scheduler = schedulers; scheduler && scheduler->type; scheduler++) {
+        if (!scheduler->type->anchors)
+            continue;
         for (const CgroupAnchor *anchor = scheduler->type->anchors(scheduler->self); anchor->text; anchor++)
             g_array_append_vals(anchors, anchor, 1);
     }

@@ -197,7 +197,8 @@ static gboolean on_cgroup_added(void *context, const CgroupEvent *event)
     if (!roster->checkpoints)
         roster_watch_files(roster, TRUE);
     while (cgroup->scheduler->type &&
-           !cgroup->scheduler->type->locate(cgroup->scheduler->self, event->path, &cgroup->place))
+           !(cgroup->scheduler->type->locate &&
+             cgroup->scheduler->type->locate(cgroup->scheduler->self, event->path, &cgroup->place)))
         cgroup->scheduler++;
     /* Below systemd's manager for a user, that user makes the cgroups, and could make any number. */
     if (!cgroup->scheduler->type)

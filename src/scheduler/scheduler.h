@@ -1,11 +1,13 @@
 /* A batch scheduler. Nothing outside this folder knows one by name.
  *
  * On the scheduler's host it makes submission and job state records, in threads of its own, so that a slow
- * spool or controller holds up nothing else. On a node it says which job a cgroup belongs to. */
+ * spool or controller holds up nothing else. On a node it says which job a cgroup or a launcher belongs to.
+ */
 #pragma once
 
 #include "base/cgroup.h"
 #include "base/config.h"
+#include "base/launcher.h"
 #include "record/output.h"
 
 typedef struct {
@@ -37,12 +39,44 @@ typedef struct {
 void job_place_clear(JobPlace *place);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobPlace, job_place_clear)
 
-/* The functions from `cluster` to `note_totals` are called by the recorder's thread and must not wait. */
+/* For a scheduler whose jobs are known by descent, with or without a cgroup. A job is the programs that its
+ * launcher's children execute and all that descends from those, wherever they move and whoever becomes their
+ * parent. The launcher, and its children until their exec, are the scheduler's own; `owns_process` is asked
+ * about each program that they start. The job's stay ends with its last launcher. */
+typedef struct {
+    const LauncherRule *rules; /* ends with a zeroed entry */
+
+    /* Fills in `job`, `provisional`, `step` and, if known, `node` and `uid`; never a path. Returns FALSE if
+     * the launcher has no job that this agent records, and is then not asked again.
+     *
+     * While the answer is provisional, it is asked again when the job starts a program, every second, and
+     * when the launcher has ended. A provisional job that has run nothing leaves no record. One that has is
+     * held back for 30 seconds, and then keeps its provisional id, with a gap.
+     *
+     * Launchers that run at once and get the same id at the first asking are steps of one stay. */
+    gboolean (*locate)(void *scheduler, const Launcher *launcher, JobPlace *place);
+
+    /* Optional: `path` is the cgroup of a program that the launcher started. Returns the path of the cgroup
+     * at or above it that the scheduler made for the job, or NULL if there is none. Limits and counters then
+     * come from there, processes outside it are added, and those inside are the job's even if their descent
+     * was not seen. No anchor is needed for it. */
+    char *(*find_cgroup)(void *scheduler, const Launcher *launcher, const char *path);
+    gboolean reuses_cgroups; /* so what one has counted before the job is left out */
+
+    /* Optional: the supplementary group that only this launcher's job has, or UNKNOWN if that cannot be told
+     * yet. It finds processes whose descent was not seen. For jobs that are running when the agent starts,
+     * this and `locate` should have their answers by the end of `start`. */
+    gint64 (*find_gid)(void *scheduler, const Launcher *launcher);
+} Descent;
+
+/* The functions of `descent`, and those from `cluster` to `note_totals`, are called by the recorder's thread
+ * and must not wait. */
 typedef struct {
     const char *name;
     const ConfigKey *keys;
     gboolean auxiliary;         /* it runs no batch jobs, so the agent goes on looking for one that does */
     const char *const *keepers; /* the process names of what it runs as root in a job's cgroups, or NULL */
+    const Descent *descent;     /* may be NULL */
 
     /* Returns NULL, with no error, if this scheduler is not on the machine. */
     void *(*open)(const SchedulerSettings *settings, GError **error);
@@ -52,7 +86,8 @@ typedef struct {
 
     const char *(*cluster)(void *scheduler);
 
-    /* The cgroups below which jobs run here, ending with a zeroed entry. */
+    /* The cgroups below which jobs run here, ending with a zeroed entry. With `descent`, this and the next
+     * two may be NULL. */
     const CgroupAnchor *(*anchors)(void *scheduler);
 
     /* Goes by a cgroup's path. Returns FALSE if it is in no job that this agent records. */
