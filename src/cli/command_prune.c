@@ -5,17 +5,12 @@
 #include "store/upkeep.h"
 
 static const char *const names[] = {
-    [DATA_FULL_SAMPLES] = "full_samples",
-    [DATA_SAMPLES] = "samples",
-    [DATA_PROCESSES] = "processes",
-    [DATA_FILES] = "files",
-    [DATA_ENVIRONMENTS] = "environments",
-    [DATA_SCRIPTS] = "scripts",
-    [DATA_LINKS] = "links",
-    [DATA_MOUNT_HEALTH] = "mount_health",
-    [DATA_JOBS] = "jobs",
-    [COUNT_SOFTWARE] = "software",
-    [COUNT_UNPLACED] = "unplaced",
+    [DATA_FULL_SAMPLES] = "full_samples", [DATA_SAMPLES] = "samples",
+    [DATA_PROCESSES] = "processes",       [DATA_FILES] = "files",
+    [DATA_ENVIRONMENTS] = "environments", [DATA_SCRIPTS] = "scripts",
+    [DATA_ERROR_OUTPUT] = "error_output", [DATA_LINKS] = "links",
+    [DATA_MOUNT_HEALTH] = "mount_health", [DATA_JOBS] = "jobs",
+    [COUNT_SOFTWARE] = "software",        [COUNT_UNPLACED] = "unplaced",
 };
 
 static void add_count(Table *table, gint64 count)

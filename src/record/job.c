@@ -21,6 +21,7 @@ Job *job_new(void)
         .gpus = record_batch_new(),
         .files = record_batch_new(),
         .failed_calls = record_batch_new(),
+        .error_outputs = record_batch_new(),
         .links = record_batch_new(),
     };
     return job;
@@ -43,5 +44,6 @@ void job_free(Job *job)
     g_ptr_array_unref(job->gpus);
     g_ptr_array_unref(job->files);
     g_ptr_array_unref(job->failed_calls);
+    g_ptr_array_unref(job->error_outputs);
     g_free(job);
 }

@@ -11,6 +11,7 @@ typedef enum {
     JOB_PART_SAMPLES = 1 << 4,
     JOB_PART_SOFTWARE = 1 << 5, /* uses, packages and links */
     JOB_PART_FILES = 1 << 6,    /* files and failed calls */
+    JOB_PART_ERROR_OUTPUT = 1 << 7,
 } JobParts;
 
 typedef struct {
@@ -25,19 +26,20 @@ typedef struct {
 
     /* The parts. A batch that was not asked for is empty. Each holds the latest record of each key. */
     SubmissionRecord *submission;
-    RecordBatch *nodes;        /* NodeTotalsRecord, by node, stay and run */
-    RecordBatch *executables;  /* by path, node, stay and run */
-    RecordBatch *gaps;         /* by cause, node, stay and run */
-    gint64 kept_processes;     /* comes with JOB_PART_TOTALS */
-    RecordBatch *processes;    /* by node, stay and number */
-    RecordBatch *environments; /* whole, by time, node and process */
-    RecordBatch *samples;      /* by node, stay, series and time */
-    RecordBatch *uses;         /* by path, node, stay and run */
-    RecordBatch *packages;     /* by language, name, path, version, executable, node and stay */
-    RecordBatch *mounts;       /* by path, node, stay and run */
-    RecordBatch *gpus;         /* by node, uuid, stay and run */
-    RecordBatch *files;        /* by path, node, stay and run */
-    RecordBatch *failed_calls; /* by time */
+    RecordBatch *nodes;         /* NodeTotalsRecord, by node, stay and run */
+    RecordBatch *executables;   /* by path, node, stay and run */
+    RecordBatch *gaps;          /* by cause, node, stay and run */
+    gint64 kept_processes;      /* comes with JOB_PART_TOTALS */
+    RecordBatch *processes;     /* by node, stay and number */
+    RecordBatch *environments;  /* whole, by time, node and process */
+    RecordBatch *samples;       /* by node, stay, series and time */
+    RecordBatch *uses;          /* by path, node, stay and run */
+    RecordBatch *packages;      /* by language, name, path, version, executable, node and stay */
+    RecordBatch *mounts;        /* by path, node, stay and run */
+    RecordBatch *gpus;          /* by node, uuid, stay and run */
+    RecordBatch *files;         /* by path, node, stay and run */
+    RecordBatch *failed_calls;  /* by time */
+    RecordBatch *error_outputs; /* by the start of their stay, node and step */
 
     /* Those that the job made, then those with the build id of one of its executables. Of each, the latest
      * first, and only what the viewer may see. */

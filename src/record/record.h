@@ -34,6 +34,7 @@ typedef enum {
     RECORD_FAILED_CALL,
     RECORD_MOUNT_HEALTH,
     RECORD_GPU,
+    RECORD_ERROR_OUTPUT,
     RECORD_FOREIGN, /* a kind from a later release */
     RECORD_KIND_COUNT,
 } RecordKind;
@@ -240,6 +241,21 @@ typedef struct {
     gint64 starts_step; /* boolean */
     GBytes *environment;
 } EnvironmentRecord;
+
+/* The end of the file to which a step's first process wrote its errors, as it was at time_us. Only a job that
+ * ended badly has one. Key: the stay and step. */
+typedef struct {
+    Record head;
+    char *step;
+    char *path;
+    gint64 size_bytes; /* the whole file's */
+    GBytes *tail;      /* at most ERROR_OUTPUT_BYTES of it before redaction; may be empty */
+} ErrorOutputRecord;
+
+enum {
+    ERROR_OUTPUT_BYTES = 4096,
+    KEEP_ERROR_OUTPUTS = 16, /* over all of a job's nodes: those of the stays that began first */
+};
 
 /* What a series measures, if not the job's processes. Stores hold these numbers, so only add at the end. */
 typedef enum {

@@ -226,6 +226,18 @@ static gboolean drop_rest_of_secrets(JobStateRecord *state)
     return !g_bytes_equal(before, state->command);
 }
 
+static gboolean redact_tail(const Redactor *redactor, ErrorOutputRecord *output)
+{
+    gsize size = 0;
+    const char *text = output->tail ? g_bytes_get_data(output->tail, &size) : NULL;
+    GBytes *clean = size > 0 ? redactor_apply_to_text(redactor, text, size) : NULL;
+    if (clean) {
+        g_bytes_unref(output->tail);
+        output->tail = clean;
+    }
+    return clean != NULL;
+}
+
 gboolean redactor_apply(Redactor *redactor, void *record)
 {
     gboolean changed = FALSE;
@@ -244,5 +256,7 @@ gboolean redactor_apply(Redactor *redactor, void *record)
     JobStateRecord *state = record;
     if (state->head.kind == RECORD_JOB_STATE && state->scheduler && state->command)
         changed |= drop_rest_of_secrets(state);
+    if (state->head.kind == RECORD_ERROR_OUTPUT)
+        changed |= redact_tail(redactor, record);
     return changed;
 }

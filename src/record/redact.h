@@ -16,7 +16,7 @@ Redactor *redactor_new(const Config *config);
 void redactor_free(Redactor *redactor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redactor, redactor_free)
 
-/* Redacts every list of arguments and every environment in the record, in place. Scripts stay exact.
+/* Redacts every list of arguments, environment and error output in the record, in place. Scripts stay exact.
  * Doing it again changes nothing. Returns whether it changed the record. */
 gboolean redactor_apply(Redactor *redactor, void *record);
 

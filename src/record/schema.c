@@ -284,6 +284,15 @@ static const Field gpu_fields[] = {
     {0},
 };
 
+static const Field error_output_fields[] = {
+    HEAD,
+    FIELD(ErrorOutputRecord, step, STRING),
+    FIELD(ErrorOutputRecord, path, STRING),
+    FIELD(ErrorOutputRecord, size_bytes, INTEGER),
+    FIELD(ErrorOutputRecord, tail, BYTES),
+    {0},
+};
+
 static const Field foreign_fields[] = {
     HEAD,
     FIELD(ForeignRecord, line, BYTES),
@@ -307,6 +316,7 @@ static const RecordSchema schemas[RECORD_KIND_COUNT] = {
     [RECORD_FAILED_CALL] = {"failed_call", sizeof(FailedCallRecord), WORTH_DETAIL, failed_call_fields},
     [RECORD_MOUNT_HEALTH] = {"mount_health", sizeof(MountHealthRecord), WORTH_DETAIL, mount_health_fields},
     [RECORD_GPU] = {"gpu", sizeof(GpuRecord), WORTH_ESSENTIAL, gpu_fields},
+    [RECORD_ERROR_OUTPUT] = {"error_output", sizeof(ErrorOutputRecord), WORTH_DETAIL, error_output_fields},
     [RECORD_FOREIGN] = {"foreign", sizeof(ForeignRecord), WORTH_DETAIL, foreign_fields},
 };
 

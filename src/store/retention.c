@@ -14,6 +14,7 @@ const ConfigKey retention_keys[] = {
     [DATA_FILES] = KEPT_FOR("files"),
     [DATA_ENVIRONMENTS] = KEPT_FOR("environments"),
     [DATA_SCRIPTS] = KEPT_FOR("scripts"),
+    [DATA_ERROR_OUTPUT] = KEPT_FOR("error_output"),
     [DATA_LINKS] = KEPT_FOR("links"),
     [DATA_MOUNT_HEALTH] = KEPT_FOR("mount_health"),
     [DATA_JOBS] = KEPT_FOR("jobs"),
@@ -34,6 +35,6 @@ gint64 retention_cutoff(const Retention *retention, DataKind kind, gint64 now_us
 {
     gint64 cutoff_us = retention->keep_us[kind] > 0 ? now_us - retention->keep_us[kind] : UNKNOWN;
     gint64 jobs_us = retention->keep_us[DATA_JOBS];
-    gboolean is_part = kind >= DATA_SAMPLES && kind <= DATA_SCRIPTS;
+    gboolean is_part = kind >= DATA_SAMPLES && kind <= DATA_ERROR_OUTPUT;
     return is_part && jobs_us > 0 ? MAX(cutoff_us, now_us - jobs_us) : cutoff_us;
 }

@@ -14,6 +14,7 @@ typedef enum {
     DATA_FILES, /* with failed calls */
     DATA_ENVIRONMENTS,
     DATA_SCRIPTS,
+    DATA_ERROR_OUTPUT,
     DATA_LINKS,
     DATA_MOUNT_HEALTH,
     DATA_JOBS,

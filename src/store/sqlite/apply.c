@@ -197,6 +197,8 @@ static gboolean put_detail(Application *work, const void *record, gint64 stay)
         return table_put(work->database, TABLE_PROCESSES, record, VALUES(NUMBER(stay)));
     if (kind == RECORD_FILE || kind == RECORD_FAILED_CALL)
         return files_put(work->database, stay, record);
+    if (kind == RECORD_ERROR_OUTPUT)
+        return table_put(work->database, TABLE_ERROR_OUTPUTS, record, VALUES(NUMBER(stay)));
     return kind == RECORD_ENVIRONMENT && environments_put(work->database, work->blobs, stay, record);
 }
 

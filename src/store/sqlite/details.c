@@ -1,4 +1,4 @@
-/* Single processes and run-time environments, of which a job keeps a bounded number. */
+/* Single processes, run-time environments and error output, of which a job keeps a bounded number. */
 #include "store/facts.h"
 #include "store/keep.h"
 #include "store/sqlite/private.h"
@@ -62,6 +62,30 @@ void environments_of_stay(Database *database, Blobs *blobs, gint64 stay, RecordB
                      VALUES(NUMBER(stay)));
     while (database_next(database, query))
         g_ptr_array_add(batch, read_whole_environment(blobs, query));
+}
+
+#define ERROR_OUTPUTS_OF_JOB "WHERE s.bound_to = ? ORDER BY s.first_seen_us, s.node, t.step"
+
+void error_outputs_load(Database *database, gint64 job, RecordBatch *batch)
+{
+    table_read_all(database, TABLE_ERROR_OUTPUTS, ERROR_OUTPUTS_OF_JOB, VALUES(NUMBER(job)), batch);
+}
+
+static void trim_error_outputs(Database *database, gint64 job)
+{
+    g_autoptr(GArray) surplus = g_array_new(FALSE, FALSE, 2 * sizeof(gint64));
+    sqlite3_stmt *query = database_query(
+        database,
+        "SELECT t.id, s.id FROM stays s JOIN error_outputs t ON t.stay = s.id " ERROR_OUTPUTS_OF_JOB
+        " LIMIT -1 OFFSET ?",
+        VALUES(NUMBER(job), NUMBER(KEEP_ERROR_OUTPUTS)));
+    while (database_next(database, query))
+        g_array_append_vals(surplus, (gint64[]){column_number(query, 0), column_number(query, 1)}, 1);
+    for (guint i = 0; i < surplus->len; i++) {
+        const gint64 *place = &g_array_index(surplus, gint64, 2L * i);
+        database_run(database, "DELETE FROM error_outputs WHERE id = ?", VALUES(NUMBER(place[0])));
+        gaps_put_of_stay(database, place[1], "error-output-cut", "too many files of errors over all nodes");
+    }
 }
 
 gint64 processes_count(Database *database, gint64 job)
@@ -157,4 +181,5 @@ void details_trim(Database *database, gint64 job)
         trim(database, job, &process_trimmer);
     if (environments_count(database, job) > KEEP_ENVIRONMENTS)
         trim(database, job, &environment_trimmer);
+    trim_error_outputs(database, job);
 }

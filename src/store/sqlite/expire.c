@@ -10,8 +10,9 @@
 #define NO_FILES "8"
 #define NO_ENVIRONMENTS "16"
 #define NO_SCRIPT "32"
-#define NO_LINKS "64"
-G_STATIC_ASSERT(DATA_FULL_SAMPLES == 0 && DATA_LINKS == 6);
+#define NO_ERROR_OUTPUT "64"
+#define NO_LINKS "128"
+G_STATIC_ASSERT(DATA_FULL_SAMPLES == 0 && DATA_LINKS == 7);
 
 /* A job that was requeued ends with its last attempt. */
 #define STAY_ENDED(stay)                                                                                     \
@@ -97,6 +98,7 @@ static const struct {
     {DATA_ENVIRONMENTS, DATA_ENVIRONMENTS, PARTS_OF_STAYS("environments", NO_ENVIRONMENTS)},
     {DATA_ENVIRONMENTS, DATA_ENVIRONMENTS, PARTS_OF_SUBMISSIONS("environment", NO_ENVIRONMENTS)},
     {DATA_SCRIPTS, DATA_SCRIPTS, PARTS_OF_SUBMISSIONS("script", NO_SCRIPT)},
+    {DATA_ERROR_OUTPUT, DATA_ERROR_OUTPUT, PARTS_OF_STAYS("error_outputs", NO_ERROR_OUTPUT)},
     {DATA_LINKS,
      DATA_LINKS,
      {ROWS_OF("links", "id", "time_us < ?3"),

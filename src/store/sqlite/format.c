@@ -87,6 +87,9 @@ static const char version_1[] =
     "CREATE INDEX environments_by_key ON environments (stay, process_number);"
     "CREATE INDEX environments_by_base ON environments (base);"
 
+    "CREATE TABLE error_outputs (" OF_STAY ", step TEXT, path TEXT, size_bytes INT, tail BLOB);"
+    "CREATE INDEX error_outputs_by_key ON error_outputs (stay, step);"
+
     /* See samples.h. A block's last_us covers the blocks before it too. begun_us is by the store's clock. */
     "CREATE TABLE blocks (id INTEGER PRIMARY KEY, previous INT, last_us INT NOT NULL, data BLOB NOT NULL);"
     "CREATE TABLE block_chains (stay INTEGER PRIMARY KEY, oldest INT NOT NULL, newest INT NOT NULL,"

@@ -154,6 +154,8 @@ Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts part
         samples_load(database, id, job);
     if (parts & JOB_PART_FILES)
         files_load(database, id, job);
+    if (parts & JOB_PART_ERROR_OUTPUT)
+        error_outputs_load(database, id, job->error_outputs);
     if (parts & JOB_PART_SOFTWARE) {
         load_uses(database, id, job);
         links_load(database, viewer, id, job);

@@ -38,6 +38,7 @@ void jobs_update_nodes(Database *database, gint64 job, GBytes *before, GBytes *a
 gboolean environments_put(Database *database, Blobs *blobs, gint64 stay, const EnvironmentRecord *record);
 void environments_load(Database *database, Blobs *blobs, gint64 job, RecordBatch *batch);
 void environments_of_stay(Database *database, Blobs *blobs, gint64 stay, RecordBatch *batch);
+void error_outputs_load(Database *database, gint64 job, RecordBatch *batch);
 gint64 processes_count(Database *database, gint64 job);
 void details_trim(Database *database, gint64 job);
 

@@ -31,6 +31,8 @@ static const struct {
     [RECORD_FILE] = {TABLE_FILES, DATA_FILES, OF_STAY "t.path", "DELETE FROM files WHERE id = ?"},
     [RECORD_FAILED_CALL] = {TABLE_FAILED_CALLS, DATA_FILES, OF_STAY "t.pid",
                             "DELETE FROM failed_calls WHERE id = ?"},
+    [RECORD_ERROR_OUTPUT] = {TABLE_ERROR_OUTPUTS, DATA_ERROR_OUTPUT, OF_STAY "t.step",
+                             "DELETE FROM error_outputs WHERE id = ?"},
     [RECORD_LINK] = {TABLE_LINKS, DATA_LINKS, SAME_STAY, "DELETE FROM links WHERE id = ?"},
     [RECORD_GAP] = {TABLE_GAPS, -1, SAME_STAY, NULL},
     [RECORD_ENVIRONMENT] = {TABLE_ENVIRONMENTS, DATA_ENVIRONMENTS, NULL,

@@ -65,7 +65,7 @@ void removed_clear_stay(Database *database, gint64 stay)
 {
     static const char *const tables[] = {
         "node_totals", "executables", "uses",  "packages",  "processes", "environments", "block_chains",
-        "chunks",      "gpus",        "files", "file_cuts", "mounts",    "failed_calls"};
+        "chunks",      "gpus",        "files", "file_cuts", "mounts",    "failed_calls", "error_outputs"};
     for (gsize i = 0; i < G_N_ELEMENTS(tables); i++) {
         g_autofree char *sql = g_strconcat("DELETE FROM ", tables[i], " WHERE stay = ?", NULL);
         database_run(database, sql, VALUES(NUMBER(stay)));
@@ -164,6 +164,7 @@ static const struct {
     [DATA_FILES] = {"files-expired", "the site keeps files and failed calls for a limited time"},
     [DATA_ENVIRONMENTS] = {"environments-expired", "the site keeps environments for a limited time"},
     [DATA_SCRIPTS] = {"script-expired", "the site keeps scripts for a limited time"},
+    [DATA_ERROR_OUTPUT] = {"error-output-expired", "the site keeps error output for a limited time"},
     [DATA_LINKS] = {"links-expired", "the site keeps link records for a limited time"},
 };
 

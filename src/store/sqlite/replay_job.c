@@ -130,7 +130,8 @@ static void read_tables(Replay *replay, gint64 stay, const Table *tables, Record
 
 static void read_stay(const Telling *telling, gint64 stay, const Record *head, RecordBatch *totals)
 {
-    static const Table events[] = {TABLE_PROCESSES, TABLE_PACKAGES, TABLE_FAILED_CALLS, TABLE_COUNT};
+    static const Table events[] = {TABLE_PROCESSES, TABLE_PACKAGES, TABLE_FAILED_CALLS, TABLE_ERROR_OUTPUTS,
+                                   TABLE_COUNT};
     static const Table sums[] = {TABLE_EXECUTABLES, TABLE_USES,        TABLE_FILES, TABLE_MOUNTS,
                                  TABLE_GPUS,        TABLE_NODE_TOTALS, TABLE_COUNT};
     Replay *replay = telling->replay;

@@ -52,6 +52,7 @@ static const Layout layouts[TABLE_COUNT] = {
                             FALSE,
                             {"cluster", "node", "path", "since_us"}},
     [TABLE_GPUS] = {"gpus", RECORD_GPU, TRUE, {"stay", "run", "uuid"}, {"stay"}},
+    [TABLE_ERROR_OUTPUTS] = {"error_outputs", RECORD_ERROR_OUTPUT, TRUE, {"stay", "step"}, {"stay"}},
     [TABLE_JOBS] = {"jobs",
                     RECORD_JOB_STATE,
                     FALSE,

@@ -19,8 +19,9 @@ typedef enum {
     TABLE_MOUNTS,       /* stay */
     TABLE_FAILED_CALLS, /* stay */
     TABLE_MOUNT_HEALTH,
-    TABLE_GPUS, /* stay */
-    TABLE_JOBS, /* JobColumn */
+    TABLE_GPUS,          /* stay */
+    TABLE_ERROR_OUTPUTS, /* stay */
+    TABLE_JOBS,          /* JobColumn */
     TABLE_COUNT,
 } Table;
 
