@@ -86,7 +86,7 @@ static gboolean import_files(Call *call, ImportRequest request, ImportSummary *s
     request.batch_bytes = MIN(BATCH_BYTES, config_number(config, "journal", "max_size") / 4);
     request.deliver = deliver;
     request.context = &destination;
-    request.slurm_conf = config_text(config, "slurm", "conf");
+    request.config = config;
     gboolean done = store && run(&request, summary, error);
     return pipeline_close(&destination.pipeline, PATIENCE_US, done ? error : NULL) && done;
 }
@@ -172,7 +172,7 @@ static gboolean perform(Call *call, GError **error)
 }
 
 static const Option options[] = {
-    {"cluster", "NAME", "for sarchive and sacct, where the files name none (default: the one in slurm.conf)"},
+    {"cluster", "NAME", "for a scheduler's files (default: the one that they name, or else this host's)"},
     {"ownerless", NULL, "for sarchive, store scripts that fit no job as job.ID, for administrators alone"},
     {"since", "TIME", "run sacct for the jobs that ended since a date (2026-01-05) or an age (90d)"},
     {"until", "TIME", "and before this date or age (default: now)"},
@@ -181,7 +181,7 @@ static const Option options[] = {
 
 const Command command_import = {
     "import",
-    "bring in history from sacct, sarchive or xalt",
+    "bring in history from sacct, sarchive, xalt or a scheduler's accounting log",
     OPERAND_WORDS,
     "FORMAT [PATH...]",
     options,

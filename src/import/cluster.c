@@ -4,7 +4,9 @@
 
 SlurmConf *import_slurm_conf(const ImportRequest *request, GError **error)
 {
-    const char *path = request->slurm_conf ? request->slurm_conf : slurm_conf_find();
+    const char *path = config_text(request->config, "slurm", "conf");
+    if (!path)
+        path = slurm_conf_find();
     if (path)
         return slurm_conf_load(path, error);
     fail(error, ERROR_NOT_FOUND, "this host has no slurm.conf (set SLURM_CONF, or conf in [slurm])");

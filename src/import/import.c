@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "import/accounting.h"
 
 #define LARGEST_FILE_MIB 16
 #define DEEPEST_LEVEL 64
@@ -48,6 +49,11 @@ const ImportFormat *import_format_find(const char *name, GError **error)
         if (g_ascii_strcasecmp(formats[i]->name, name) == 0)
             return formats[i];
         g_string_append_printf(known, " %s", formats[i]->name);
+    }
+    for (const AccountingFormat *const *log = accounting_formats; *log; log++) {
+        if (g_ascii_strcasecmp((*log)->name, name) == 0)
+            return import_format_for(*log);
+        g_string_append_printf(known, " %s", (*log)->name);
     }
     fail(error, ERROR_USAGE, "\"%s\" is no format to import (start with one of:%s)", name, known->str);
     return NULL;

@@ -2,6 +2,7 @@
  * in the table in import.c. */
 #pragma once
 
+#include "base/config.h"
 #include "import/lines.h"
 #include "store/store.h"
 
@@ -60,10 +61,10 @@ struct ImportRequest {
     gboolean (*deliver)(void *context, RecordBatch *batch, GError **error);
     void *context;
 
-    Store *store;           /* as `deliver` fills it, for reading */
-    const char *cluster;    /* for records that name none; NULL for that of the scheduler on this host */
-    const char *slurm_conf; /* NULL to look in the usual places */
-    gint64 since_us;        /* this and the next are for `fetch`, and may be UNKNOWN */
+    Store *store;        /* as `deliver` fills it, for reading */
+    const char *cluster; /* for records that name none; NULL for that of the scheduler on this host */
+    const Config *config;
+    gint64 since_us; /* this and the next are for `fetch`, and may be UNKNOWN */
     gint64 until_us;
     gboolean keeps_ownerless; /* a script that fits no job is stored without one, and does not wait */
 };

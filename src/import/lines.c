@@ -4,15 +4,19 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/log.h"
 #include "base/units.h"
 #include "import/import.h"
+#include "import/unpack.h"
 
 #define LONGEST_LINE_MIB 1
 #define READ_BYTES (64 * KIB)
 
 struct ImportLines {
     Import *import;
-    int file;
+    int file; /* negative at the end */
+    Unpacker unpacker;
     const char *path;
     gint64 number;
     GString *line;
@@ -24,14 +28,18 @@ ImportLines *import_lines_new(Import *import, int file, const char *path)
 {
     ImportLines *lines = g_new0(ImportLines, 1);
     lines->import = import;
-    lines->file = file;
     lines->path = path;
     lines->line = g_string_new(NULL);
+    g_autoptr(GError) error = NULL;
+    if (!unpacker_start(&lines->unpacker, file, &error))
+        import_skip(import, path, error->message);
+    lines->file = error ? -1 : lines->unpacker.program ? lines->unpacker.output : file;
     return lines;
 }
 
 void import_lines_free(ImportLines *lines)
 {
+    unpacker_finish(&lines->unpacker, NULL);
     g_string_free(lines->line, TRUE);
     g_free(lines);
 }
@@ -42,33 +50,35 @@ void import_lines_skip(ImportLines *lines, gint64 number, const char *reason)
     import_skip(lines->import, place, reason);
 }
 
-static const char *why_no_text(const char *start, gsize size)
+void import_lines_tell(const ImportLines *lines, gint64 unnamed, const char *format)
 {
-    static const struct {
-        const char *mark, *reason;
-    } kinds[] = {
-        {"\xff\xfe", "it is in UTF-16 (convert it with iconv -f UTF-16 -t UTF-8)"},
-        {"\xfe\xff", "it is in UTF-16 (convert it with iconv -f UTF-16 -t UTF-8)"},
-        {"\x1f\x8b", "it is compressed (pipe it in through zcat)"},
-        {"\x28\xb5", "it is compressed (pipe it in through zstdcat)"},
-        {"\xfd\x37", "it is compressed (pipe it in through xzcat)"},
-    };
-    for (gsize i = 0; size >= 2 && i < G_N_ELEMENTS(kinds); i++) {
-        if (memcmp(start, kinds[i].mark, 2) == 0)
-            return kinds[i].reason;
-    }
-    return NULL;
+    log_line("skipped %" G_GINT64_FORMAT " more lines at the start of %s (is it of the format %s?)", unnamed,
+             lines->path, format);
+}
+
+static gboolean check_start(const char *start, gsize size, GError **error)
+{
+    if (size >= 2 && (memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0))
+        return fail(error, ERROR_INVALID, "it is in UTF-16 (convert it with iconv -f UTF-16 -t UTF-8)");
+    const char *program = unpack_program_for(start, size);
+    return !program || fail(error, ERROR_INVALID, "it is compressed (pipe it in through %s -dc)", program);
 }
 
 static gboolean fill(ImportLines *lines)
 {
     gssize size = lines->file < 0 ? 0 : TEMP_FAILURE_RETRY(read(lines->file, lines->buffer, READ_BYTES));
-    const char *reason = size < 0 ? g_strerror(errno) : lines->end ? NULL : why_no_text(lines->buffer, size);
-    if (reason) {
-        import_skip(lines->import, lines->path, reason);
+    g_autoptr(GError) error = NULL;
+    if (size < 0)
+        fail(&error, ERROR_FAILED, "%s", g_strerror(errno));
+    else if (size == 0)
+        unpacker_finish(&lines->unpacker, &error);
+    else if (!lines->end)
+        check_start(lines->buffer, size, &error);
+    if (error) {
+        import_skip(lines->import, lines->path, error->message);
         g_string_truncate(lines->line, 0);
     }
-    if (reason || size == 0)
+    if (error || size == 0)
         lines->file = -1;
     lines->next = lines->buffer;
     lines->end = lines->buffer + (lines->file < 0 ? 0 : size);

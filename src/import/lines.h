@@ -1,5 +1,5 @@
-/* A file of any size, line by line. A byte order mark, CRLF, blank lines and a missing last line end make no
- * difference. A line that is too long or holds a NUL is named and skipped. */
+/* A file of any size, line by line. Compression, a byte order mark, CRLF, blank lines and a missing last line
+ * end make no difference. A line that is too long or holds a NUL is named and skipped. */
 #pragma once
 
 #include <glib.h>
@@ -23,3 +23,6 @@ gboolean import_lines_next(ImportLines *lines, ImportLine *line);
 
 /* Names the line with that number as left out. */
 void import_lines_skip(ImportLines *lines, gint64 number, const char *reason);
+
+/* Says that so many more lines at the start were left out, since they are not of that format. */
+void import_lines_tell(const ImportLines *lines, gint64 unnamed, const char *format);

@@ -4,39 +4,22 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "scheduler/users.h"
 
 enum {
     MOST_CACHED = 100000
 };
 
 /* The name service may be across a network, and there are millions of files. */
-static GHashTable *cache_with_room(GHashTable **cache, GDestroyNotify free_key)
-{
-    if (!*cache)
-        *cache = free_key ? g_hash_table_new_full(g_str_hash, g_str_equal, free_key, NULL)
-                          : g_hash_table_new(NULL, NULL);
-    if (g_hash_table_size(*cache) >= MOST_CACHED)
-        g_hash_table_remove_all(*cache);
-    return *cache;
-}
-
-gint64 import_uid_of(const char *user)
-{
-    static GHashTable *uids;
-    void *uid;
-    if (!g_hash_table_lookup_extended(cache_with_room(&uids, g_free), user, NULL, &uid)) {
-        const struct passwd *account = getpwnam(user);
-        uid = GUINT_TO_POINTER(account ? account->pw_uid : G_MAXUINT);
-        g_hash_table_insert(uids, g_strdup(user), uid);
-    }
-    return GPOINTER_TO_UINT(uid) == G_MAXUINT ? UNKNOWN : (gint64)GPOINTER_TO_UINT(uid);
-}
-
 static const char *name_of(gint64 uid)
 {
     static GHashTable *names;
     void *name;
-    if (!g_hash_table_lookup_extended(cache_with_room(&names, NULL), GUINT_TO_POINTER(uid), NULL, &name)) {
+    if (!names)
+        names = g_hash_table_new(NULL, NULL);
+    if (g_hash_table_size(names) >= MOST_CACHED)
+        g_hash_table_remove_all(names);
+    if (!g_hash_table_lookup_extended(names, GUINT_TO_POINTER(uid), NULL, &name)) {
         const struct passwd *account = getpwuid((uid_t)uid);
         name = account ? (void *)g_intern_string(account->pw_name) : NULL;
         g_hash_table_insert(names, GUINT_TO_POINTER(uid), name);
@@ -47,7 +30,7 @@ static const char *name_of(gint64 uid)
 gboolean import_owner(const ImportFile *file, const char *claimed_user, Owner *owner, GError **error)
 {
     gboolean trusted = file->uid == 0 || file->uid == geteuid();
-    gint64 claimed_uid = claimed_user ? import_uid_of(claimed_user) : UNKNOWN;
+    gint64 claimed_uid = claimed_user ? users_uid_of(claimed_user) : UNKNOWN;
     if (trusted && claimed_user) {
         *owner = (Owner){claimed_uid, claimed_user};
         return TRUE;

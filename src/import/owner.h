@@ -11,6 +11,3 @@ typedef struct {
 /* The file's owner. Only a file of root's or of the caller's may speak for the user that it names, who may
  * be NULL. Any other that names someone else fails with ERROR_INVALID. For one thread. */
 gboolean import_owner(const ImportFile *file, const char *claimed_user, Owner *owner, GError **error);
-
-/* By this host's accounts; UNKNOWN if it has none of that name. */
-gint64 import_uid_of(const char *user);

@@ -1,7 +1,7 @@
 #include "import/past_job.h"
 
-#include "import/owner.h"
 #include "record/schema.h"
+#include "scheduler/users.h"
 
 static gint64 count_fields(const JobStateRecord *state, gboolean only_known)
 {
@@ -19,7 +19,7 @@ static gint64 count_fields(const JobStateRecord *state, gboolean only_known)
 void past_job_add_state(JobStateRecord *state, gboolean is_correction, RecordBatch *records)
 {
     if (state->uid == UNKNOWN && state->user)
-        state->uid = import_uid_of(state->user);
+        state->uid = users_uid_of(state->user);
     state->head.time_us =
         state->ended_us + count_fields(state, TRUE) + (is_correction ? count_fields(state, FALSE) : 0);
     g_ptr_array_add(records, record_ref(state));

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/list.h"
-#include "import/owner.h"
+#include "scheduler/users.h"
 #include "store/binding.h"
 
 /* Folders are named in the local time of a host that may not be this one. */
@@ -107,7 +107,7 @@ static int compare_owner(const JobStateRecord *state, const char *user)
 {
     if (user && state->user)
         return g_str_equal(user, state->user) ? 1 : -1;
-    gint64 uid = user ? import_uid_of(user) : UNKNOWN;
+    gint64 uid = user ? users_uid_of(user) : UNKNOWN;
     if (uid == UNKNOWN || state->uid == UNKNOWN)
         return 0;
     return uid == state->uid ? 1 : -1;

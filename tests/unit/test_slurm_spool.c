@@ -22,7 +22,7 @@ typedef struct {
     Collector *collector;
     SchedulerSettings settings;
     SpoolOptions options;
-    SlurmSpool *watcher;
+    Spool *watcher;
 } Bed;
 
 static int set_up(void **state)
@@ -40,13 +40,13 @@ static int set_up(void **state)
 static void start(Bed *bed)
 {
     g_autoptr(GError) error = NULL;
-    bed->watcher = slurm_spool_start(&bed->settings, bed->options, &error);
+    bed->watcher = spool_start(&bed->settings, &slurm_spool_layout, bed->options, &error);
     assert_no_error(error);
 }
 
 static void stop(Bed *bed)
 {
-    g_clear_pointer(&bed->watcher, slurm_spool_stop);
+    g_clear_pointer(&bed->watcher, spool_stop);
 }
 
 static int tear_down(void **state)
@@ -153,7 +153,7 @@ static void write_bytewise(const Bed *bed, guint job, const char *name, GBytes *
     auto_descriptor spool = open(bed->path, O_RDONLY | O_CLOEXEC);
     for (gsize i = 0; i < g_bytes_get_size(bytes); i++) {
         auto_record SubmissionRecord *early = NULL;
-        assert_int_not_equal(slurm_submission_read(spool, job, &early), SUBMISSION_WHOLE);
+        assert_int_not_equal(slurm_submission_read(spool, job, &early), SPOOL_WHOLE);
         append_to(bed, job, name, (const char *)g_bytes_get_data(bytes, NULL) + i, 1);
     }
 }
@@ -173,7 +173,7 @@ TEST(slurms_files_are_whole_at_their_last_byte_and_not_before)
 
         auto_descriptor spool = open(bed->path, O_RDONLY | O_CLOEXEC);
         auto_record SubmissionRecord *submission = NULL;
-        assert_int_equal(slurm_submission_read(spool, job, &submission), SUBMISSION_WHOLE);
+        assert_int_equal(slurm_submission_read(spool, job, &submission), SPOOL_WHOLE);
         assert_int_equal(g_bytes_get_size(submission->script), g_bytes_get_size(script) - 1);
         assert_string_equal(list_lookup(submission->environment, "SLURM_SUBMIT_HOST"), "head");
     }

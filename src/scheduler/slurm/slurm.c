@@ -13,7 +13,7 @@ typedef struct {
     SchedulerSettings settings;
     SlurmConf *conf;
     CgroupAnchor *anchors;
-    SlurmSpool *spool;
+    Spool *spool;
     SlurmPoller *poller;
 } Slurm;
 
@@ -42,7 +42,7 @@ static void *open_slurm(const SchedulerSettings *settings, GError **error)
 static gboolean start_controller(Slurm *slurm, int rank, GError **error)
 {
     SpoolOptions options = {slurm->conf->spool, slurm->conf->cluster, RESCAN_US};
-    slurm->spool = slurm_spool_start(&slurm->settings, options, error);
+    slurm->spool = spool_start(&slurm->settings, &slurm_spool_layout, options, error);
     if (!slurm->spool)
         return FALSE;
     gint64 interval_us = config_number(slurm->settings.config, "slurm", "poll_interval");
@@ -99,7 +99,7 @@ static void close_slurm(void *scheduler)
 {
     Slurm *slurm = scheduler;
     g_clear_pointer(&slurm->poller, slurm_poller_stop);
-    g_clear_pointer(&slurm->spool, slurm_spool_stop);
+    g_clear_pointer(&slurm->spool, spool_stop);
     slurm_conf_free(slurm->conf);
     g_free(slurm->anchors);
     g_free(slurm);

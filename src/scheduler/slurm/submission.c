@@ -59,30 +59,30 @@ GBytes *slurm_submission_environment(GBytes *file)
     return g_bytes_new_from_bytes(file, sizeof promised, size - sizeof promised);
 }
 
-SubmissionStatus slurm_submission_read(int spool, guint32 job, SubmissionRecord **record)
+SpoolStatus slurm_submission_read(int spool, guint32 job, SubmissionRecord **record)
 {
     auto_descriptor directory = open_job(spool, job);
     if (directory < 0)
-        return errno == ENOENT || errno == ENOTDIR ? SUBMISSION_GONE : SUBMISSION_UNREADABLE;
+        return errno == ENOENT || errno == ENOTDIR ? SPOOL_GONE : SPOOL_UNREADABLE;
     g_autoptr(GBytes) script_file = file_read(directory, "script", MAX_FILE_BYTES + 1);
     if (!script_file)
-        return errno == ENOENT ? SUBMISSION_PARTIAL : SUBMISSION_UNREADABLE;
+        return errno == ENOENT ? SPOOL_PARTIAL : SPOOL_UNREADABLE;
     if (g_bytes_get_size(script_file) > MAX_FILE_BYTES)
-        return SUBMISSION_TOO_LARGE;
+        return SPOOL_TOO_LARGE;
     g_autoptr(GBytes) script = whole_script(script_file);
     if (!script)
-        return SUBMISSION_PARTIAL;
+        return SPOOL_PARTIAL;
     g_autoptr(GBytes) environment_file = file_read(directory, "environment", MAX_FILE_BYTES + 1);
     if (!environment_file && errno != ENOENT)
-        return SUBMISSION_UNREADABLE;
+        return SPOOL_UNREADABLE;
     gint64 time_us = time_of(directory);
     if (time_us == UNKNOWN)
-        return SUBMISSION_PARTIAL;
+        return SPOOL_PARTIAL;
 
     *record = record_new(RECORD_SUBMISSION);
     (*record)->head.job = g_strdup_printf("%u", job);
     (*record)->head.time_us = time_us;
     (*record)->script = g_steal_pointer(&script);
     (*record)->environment = slurm_submission_environment(environment_file);
-    return (*record)->environment ? SUBMISSION_WHOLE : SUBMISSION_SCRIPT_ONLY;
+    return (*record)->environment ? SPOOL_WHOLE : SPOOL_SCRIPT_ONLY;
 }

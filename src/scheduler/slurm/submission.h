@@ -2,19 +2,10 @@
  * `script` in place, so a reader can meet either half done. */
 #pragma once
 
-#include "record/record.h"
-
-typedef enum {
-    SUBMISSION_WHOLE,
-    SUBMISSION_SCRIPT_ONLY, /* the script is whole, but not the environment */
-    SUBMISSION_PARTIAL,
-    SUBMISSION_GONE,
-    SUBMISSION_TOO_LARGE,
-    SUBMISSION_UNREADABLE, /* errno says why */
-} SubmissionStatus;
+#include "scheduler/spool.h"
 
 /* `spool` is a descriptor of the spool. The first two results come with a record, which lacks a cluster. */
-SubmissionStatus slurm_submission_read(int spool, guint32 job, SubmissionRecord **record);
+SpoolStatus slurm_submission_read(int spool, guint32 job, SubmissionRecord **record);
 
 /* The time_us that the record would have, or UNKNOWN. */
 gint64 slurm_submission_time(int spool, guint32 job);
