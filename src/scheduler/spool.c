@@ -77,24 +77,33 @@ static void notice(Spool *spool, const char *folder, const char *name, gboolean 
     spool_archive_notice(spool->archive, path, doubt);
 }
 
-/* The watch comes before the listing, so that no job falls between them.
- * NOLINTNEXTLINE(misc-no-recursion): one level deep */
-static gboolean scan_folder(Spool *spool, const char *folder)
+/* The watch comes before the listing, so that no job falls between them. */
+static gboolean scan_folder(Spool *spool, const char *folder, GSList **folders)
 {
     g_autofree char *path = g_build_filename(spool->options.path, folder, NULL);
     watch(spool, path, folder);
     g_autoptr(DIR) listing = opendir(path);
     if (!listing)
         return errno == ENOENT || errno == ENOTDIR || fail_to_read(spool, path);
-    gboolean whole = TRUE;
     int wanted = spool->layout->has_directories ? DT_DIR : DT_REG;
     for (const struct dirent *entry; (errno = 0, entry = readdir(listing));) {
         if (entry->d_type != DT_REG && is_folder(spool->layout, folder, entry->d_name))
-            whole &= scan_folder(spool, entry->d_name);
+            *folders = g_slist_prepend(*folders, g_strdup(entry->d_name));
         else if (entry->d_type == wanted || entry->d_type == DT_UNKNOWN)
             notice(spool, folder, entry->d_name, spool->doubt);
     }
-    return (errno == 0 || fail_to_read(spool, path)) && whole;
+    return errno == 0 || fail_to_read(spool, path);
+}
+
+static gboolean scan_all(Spool *spool)
+{
+    GSList *folders = NULL;
+    gboolean whole = scan_folder(spool, "", &folders);
+    folders = g_slist_sort(folders, (GCompareFunc)g_strcmp0);
+    for (const GSList *folder = folders; folder; folder = folder->next)
+        whole &= scan_folder(spool, folder->data, &(GSList *){NULL});
+    g_slist_free_full(folders, g_free);
+    return whole;
 }
 
 /* The spool is opened anew each time, since it may have been replaced or mounted over. */
@@ -110,7 +119,7 @@ static void scan(Spool *spool)
     spool->directory = directory;
 
     spool_archive_begin_scan(spool->archive);
-    if (!scan_folder(spool, ""))
+    if (!scan_all(spool))
         return;
     spool_archive_end_scan(spool->archive);
     spool->doubt = FALSE;

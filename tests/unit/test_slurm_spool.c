@@ -395,7 +395,7 @@ TEST(the_ledger_forgets_jobs_that_have_left)
     stop(bed);
     g_autofree char *path = g_build_filename(bed->directory, "archived", NULL);
     g_autofree char *expected =
-        g_strdup_printf("1 %" G_GINT64_FORMAT "\n", assert_script(bed, "1", SCRIPT)->head.time_us);
+        g_strdup_printf("hash.1/job.1 %" G_GINT64_FORMAT "\n", assert_script(bed, "1", SCRIPT)->head.time_us);
     char text[256];
     file_read_small(AT_FDCWD, path, text, sizeof text);
     assert_string_equal(text, expected);
