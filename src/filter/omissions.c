@@ -19,6 +19,9 @@ static const struct {
                        "the site's filters left out these files and directories, by their paths or because a "
                        "skipped program may have used them; they count in their mounts"},
     [OMITTED_FAILED_CALLS] = {"failed-calls-filtered", "the site's filters left out these failed calls"},
+    [OMITTED_ERROR_OUTPUTS] = {"error-output-filtered",
+                               "the site's filters left out the error output, by its path or because a "
+                               "skipped program may have written it"},
     [OMITTED_BY_SAMPLING] = {"processes-sampled",
                              "the site keeps a sample of processes by run time; these count in all totals, "
                              "but are not listed"},

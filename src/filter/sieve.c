@@ -179,6 +179,8 @@ static void *pass(Sieve *sieve, const Record *record, GHashTable *verdicts, Reco
         Verdict verdict = verdict_on(verdicts, ((const FailedCallRecord *)whole)->process_number);
         return sieve_keeps_failed_call(sieve, whole, verdict) ? record_ref(record) : NULL;
     }
+    case RECORD_ERROR_OUTPUT:
+        return sieve_keeps_error_output(sieve, whole) ? record_ref(record) : NULL;
     case RECORD_NODE_TOTALS:
         return pass_node_totals(sieve, whole);
     default:
@@ -196,7 +198,7 @@ static int round_of(const Record *record)
     if (record->kind == RECORD_PROCESS)
         return 0;
     return record->kind == RECORD_NODE_TOTALS || record->kind == RECORD_FILE ||
-                   record->kind == RECORD_FAILED_CALL
+                   record->kind == RECORD_FAILED_CALL || record->kind == RECORD_ERROR_OUTPUT
                ? 2
                : 1;
 }

@@ -90,6 +90,7 @@ Verdict sieve_judge_process(Sieve *sieve, const ProcessRecord *process, RecordBa
 /* Leaves out the files at and below the path, which may be NULL. */
 void sieve_hide_tree(Sieve *sieve, const char *path);
 gboolean sieve_keeps_file(Sieve *sieve, const FileRecord *file);
+gboolean sieve_keeps_error_output(Sieve *sieve, const ErrorOutputRecord *output);
 
 /* `verdict` is its process's, if that was in the same batch. */
 gboolean sieve_keeps_failed_call(Sieve *sieve, const FailedCallRecord *call, Verdict verdict);

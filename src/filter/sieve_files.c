@@ -40,6 +40,14 @@ gboolean sieve_keeps_file(Sieve *sieve, const FileRecord *file)
     return FALSE;
 }
 
+gboolean sieve_keeps_error_output(Sieve *sieve, const ErrorOutputRecord *output)
+{
+    if (keeps_path(sieve, output->path, sieve->has_skipped))
+        return TRUE;
+    tally_add(&sieve->omissions.tallies[OMITTED_ERROR_OUTPUTS], tally_key(0, output->step));
+    return FALSE;
+}
+
 /* Where only some runs of an executable are skipped, one that has no verdict may be among them. */
 static gboolean keeps_caller(Sieve *sieve, const FailedCallRecord *call, Verdict verdict)
 {

@@ -1,5 +1,6 @@
 #include "recorder/observer.h"
 
+#include "recorder/observers/error_output.h"
 #include "recorder/roster.h"
 
 struct Observer {
@@ -8,13 +9,8 @@ struct Observer {
 };
 
 const ObserverType *const observer_types[] = {
-    &budget_observer,
-    &files_observer,
-    &health_observer,
-    &gpu_observer,
-    &energy_observer,
-    &network_observer,
-    NULL,
+    &budget_observer, &files_observer,   &health_observer,       &gpu_observer,
+    &energy_observer, &network_observer, &error_output_observer, NULL,
 };
 
 gboolean observers_open(Roster *roster, const Config *config, CaptureSettings *capture, GError **error)

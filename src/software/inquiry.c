@@ -44,6 +44,7 @@ struct Inquiry {
     GPtrArray *seats;
     gint64 begins_us;
     int hung_readers;
+    gboolean keeps_readers;
     guint timer, watch;
     gsize written;
     GString *reply;
@@ -113,6 +114,11 @@ Inquiry *inquiry_new(Desk *desk, InquiryListener listener, void *context)
                          g_get_monotonic_time() + g_random_int_range(0, (gint32)spread_us),
                          .reply = g_string_new(NULL)};
     return inquiry;
+}
+
+void inquiry_keep_readers(Inquiry *inquiry)
+{
+    inquiry->keeps_readers = TRUE;
 }
 
 static void cancel_sources(Inquiry *inquiry)
@@ -302,7 +308,7 @@ static gboolean on_turn(void *data)
     Pending *pending = g_queue_peek_head(&inquiry->waiting);
     const RecordBatch *cached = pending ? find_cached(inquiry->desk, pending->cache_key) : NULL;
     inquiry->timer = 0;
-    if (!pending || inquiry->seats->len > 8)
+    if ((!pending && !inquiry->keeps_readers) || inquiry->seats->len > 8)
         seats_leave_idle(inquiry->seats);
     if (pending && (cached || inquiry->hung_readers >= MOST_HUNG_READERS))
         conclude(inquiry, cached);

@@ -38,6 +38,9 @@ typedef struct Inquiry Inquiry;
 Inquiry *inquiry_new(Desk *desk, InquiryListener listener, void *context);
 void inquiry_free(Inquiry *inquiry);
 
+/* Its readers then last as long as it does, with what they hold open. */
+void inquiry_keep_readers(Inquiry *inquiry);
+
 /* The listener is called once for it, perhaps before this returns, unless the inquiry is freed first. */
 void inquiry_ask(Inquiry *inquiry, const Query *query);
 

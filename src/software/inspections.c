@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/list.h"
 #include "software/build_id.h"
+#include "software/error_file.h"
 #include "software/link.h"
 #include "software/packages.h"
 #include "software/system_package.h"
@@ -97,12 +98,21 @@ static gboolean inspect_packages(const QuestionHead *head, const char *path, GBy
     return TRUE;
 }
 
+static gboolean inspect_error_file(const char *path, GBytes *details, RecordBatch *answer)
+{
+    ErrorFileQuestion question;
+    memcpy(&question, g_bytes_get_data(details, NULL), sizeof question);
+    return error_file_inspect(path, &question, answer);
+}
+
 gboolean inspections_answer(const QuestionHead *head, GBytes *rest, RecordBatch *answer)
 {
     const char *path = g_bytes_get_data(rest, NULL);
     gsize path_size = strlen(path) + 1;
     g_autoptr(GBytes) details = g_bytes_new_from_bytes(rest, path_size, head->size - path_size);
     Inspection inspection = (Inspection)head->inspection;
+    if (inspection == INSPECT_ERROR_FILE)
+        return inspect_error_file(path, details, answer);
     if (!is_there(head, path))
         return inspection == INSPECT_SYSTEM_PACKAGE;
     if (inspection == INSPECT_PROGRAM)

@@ -9,6 +9,7 @@ typedef enum {
     INSPECT_SYSTEM_PACKAGE, /* a UsesRecord: the distribution's package */
     INSPECT_PACKAGES,       /* PackageRecords */
     INSPECT_LINK,           /* a LinkRecord */
+    INSPECT_ERROR_FILE,     /* an ErrorOutputRecord */
 } Inspection;
 
 /* A question is this, the path with its NUL, and the details. Agent and reader are one program, so they agree
@@ -19,8 +20,8 @@ typedef struct {
     FileStamp stamp;
 } QuestionHead;
 
-/* `details` may be NULL: it is JSON for packages, and link_question's for a link. With a stamp, it is
- * answered only where `path` still leads to that very file. */
+/* `details` may be NULL: it is JSON for packages, link_question's for a link, or an ErrorFileQuestion. With a
+ * stamp, it is answered only where `path` still leads to that very file. */
 GBytes *inspections_ask(Inspection inspection, const char *path, const FileStamp *stamp, GBytes *details);
 
 /* Only in a reader. Returns FALSE if it could not look. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <grp.h>
 #include <linux/nsfs.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -17,6 +18,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "record/wire.h"
+#include "software/error_file.h"
 #include "software/inspections.h"
 
 enum {
@@ -81,6 +83,14 @@ static gboolean reply(int socket, const QuestionHead *head, FILE *questions)
     return file_write_all(socket, text->str, text->len);
 }
 
+/* One that holds a job's error output waits for as long as the job runs. */
+static void rest(timer_t timer, int socket)
+{
+    do
+        set_deadline(timer, IDLE_SECONDS);
+    while (error_file_is_held() && poll(&(struct pollfd){socket, POLLIN}, 1, IDLE_SECONDS * 1000 / 2) <= 0);
+}
+
 /* The timer's SIGKILL also ends a reader that its user has stopped, or that waits for a hung file server. */
 static void G_GNUC_NORETURN serve_questions(const Identity *identity, int socket, int mounts)
 {
@@ -99,7 +109,7 @@ static void G_GNUC_NORETURN serve_questions(const Identity *identity, int socket
         set_deadline(timer, INSPECTION_DEADLINE_US / G_USEC_PER_SEC);
         if (!reply(socket, &head, questions))
             break;
-        set_deadline(timer, IDLE_SECONDS);
+        rest(timer, socket);
     }
     _exit(0);
 }

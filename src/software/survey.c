@@ -66,6 +66,7 @@ struct Survey {
     gint64 links;
     GHashTable *identities; /* a uid to the Identity of its latest run */
     SurveyGaps gaps;
+    int expected;
 };
 
 const char *const *survey_endings(void)
@@ -386,9 +387,14 @@ void survey_note_link(Surveyed *surveyed, Runner runner, const LinkRun *run, gin
         ask(surveyed, runner, (Query){INSPECT_LINK, surveyed->path, {0}, details, .time_us = time_us});
 }
 
+void survey_expect(Survey *survey, int more)
+{
+    survey->expected += more;
+}
+
 gboolean survey_hurry(Survey *survey)
 {
-    return inquiry_hurry(survey->inquiry) > 0;
+    return inquiry_hurry(survey->inquiry) > 0 || survey->expected > 0;
 }
 
 static gboolean append_text(void *text, G_GNUC_UNUSED void *value, void *list)

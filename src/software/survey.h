@@ -37,6 +37,9 @@ void survey_note_file(Surveyed *surveyed, Runner runner, const char *path, const
 /* A run of this linker has succeeded. `run` needs no environment. The runner's pid may be an ancestor's. */
 void survey_note_link(Surveyed *surveyed, Runner runner, const LinkRun *run, gint64 time_us);
 
+/* Counts another inquiry's questions, for whose answers the job's last report is to wait too. */
+void survey_expect(Survey *survey, int more);
+
 /* Asks what is left without further delay. Returns whether answers are still to come. */
 gboolean survey_hurry(Survey *survey);
 
