@@ -20,6 +20,7 @@ include(cmake/Bpf.cmake)
 include(cmake/Preload.cmake)
 add_subdirectory(src)
 include(cmake/OpenApi.cmake)
+include(cmake/Web.cmake)
 include(cmake/Gpu.cmake)
 include(cmake/Kafka.cmake)
 

@@ -20,8 +20,9 @@ jobtrail_module(recorder capture sample scheduler software)
 
 jobtrail_module(program filter journal recorder)
 jobtrail_module(agent program)
-jobtrail_module(server api program PkgConfig::microhttpd PkgConfig::munge)
-jobtrail_module(cli api import program)
+jobtrail_module(web base)
+jobtrail_module(server api program web PkgConfig::microhttpd PkgConfig::munge)
+jobtrail_module(cli import server)
 
 jobtrail_program(jobtrail-agent agent)
 jobtrail_program(jobtrail-server server)

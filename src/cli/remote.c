@@ -119,7 +119,7 @@ static json_t *ask_each(Remote *remote, const char *target, gboolean *busy, GErr
     return NULL;
 }
 
-static json_t *ask_patiently(Remote *remote, const char *target, GError **error)
+json_t *remote_get(Remote *remote, const char *target, GError **error)
 {
     for (int round = 0;; round++) {
         gboolean busy;
@@ -163,7 +163,7 @@ json_t *remote_ask(Remote *remote, const char *question, GHashTable *parameters,
             g_hash_table_insert(sent, g_strdup(times[i]), exact);
     }
     g_autofree char *target = api_route_format(question, sent);
-    json_t *document = ask_patiently(remote, target, error);
+    json_t *document = remote_get(remote, target, error);
     for (gsize i = 0; error && *error && i < G_N_ELEMENTS(times); i++) {
         const char *text = g_hash_table_lookup(sent, times[i]);
         if (text && *text)

@@ -83,7 +83,7 @@ static gboolean means_own_run(Call *call, const char *job)
     return later;
 }
 
-static gboolean choose_source(Call *call, GError **error)
+gboolean source_choose(Call *call, GError **error)
 {
     if (call->remote || call->local)
         return TRUE;
@@ -118,7 +118,7 @@ static json_t *ask_page(Call *call, const char *question, GHashTable *parameters
 gboolean source_visit_pages(Call *call, const char *question, GHashTable *parameters, PageVisitor *visit,
                             void *context, GError **error)
 {
-    if (!choose_source(call, error))
+    if (!source_choose(call, error))
         return FALSE;
     g_autoptr(GHashTable) asked = api_copy_parameters(parameters);
     const char *limit = g_hash_table_lookup(parameters, "limit");
@@ -148,7 +148,7 @@ static gboolean gather(void *all, json_t *items, G_GNUC_UNUSED GError **error)
 
 json_t *source_ask(Call *call, const char *question, GHashTable *parameters, GError **error)
 {
-    if (!choose_source(call, error))
+    if (!source_choose(call, error))
         return NULL;
     if (call->local)
         return ask_store(call, question, parameters, error);

@@ -3,6 +3,9 @@
 
 #include "cli/call.h"
 
+/* Sets the call's `local` or its `remote`, unless that is done. The first question does it too. */
+gboolean source_choose(Call *call, GError **error);
+
 /* The whole answer, however many pages it takes. */
 json_t *source_ask(Call *call, const char *question, GHashTable *parameters, GError **error);
 

@@ -65,13 +65,26 @@ static const ConfigKey access_keys[] = {
     {0},
 };
 
+/* How browsers get in. */
+static const ConfigKey web_keys[] = {
+    {"web", "public_url", CONFIG_TEXT},
+    {"web", "link_lifetime", CONFIG_DURATION, "5min", "1s"},
+    {"web", "session_lifetime", CONFIG_DURATION, "12h", "1s"},
+    {"web", "session_key_file", CONFIG_TEXT},
+    {"web", "user_header", CONFIG_TEXT},
+    {"web", "proxy_user", CONFIG_TEXT},
+    {"web", "proxy_secret_file", CONFIG_TEXT},
+    {0},
+};
+
 static const ConfigKey *const *all_tables(void)
 {
     static GPtrArray *tables;
     if (!tables) {
-        const ConfigKey *const modules[] = {
-            capture_keys, recorder_keys, redact_keys, journal_keys, sink_keys,      filter_keys,   rules_keys,
-            mount_keys,   client_keys,   server_keys, access_keys,  retention_keys, threshold_keys};
+        const ConfigKey *const modules[] = {capture_keys,   recorder_keys, redact_keys, journal_keys,
+                                            sink_keys,      filter_keys,   rules_keys,  mount_keys,
+                                            client_keys,    server_keys,   access_keys, web_keys,
+                                            retention_keys, threshold_keys};
         tables = g_ptr_array_new();
         for (gsize i = 0; i < G_N_ELEMENTS(modules); i++)
             g_ptr_array_add(tables, (void *)modules[i]);

@@ -22,6 +22,7 @@ enum {
 
 struct Httpd {
     const Route *routes;
+    GRegex *prefix;
     void *context;
     gint64 most_body_bytes;
     Connections *connections;
@@ -51,8 +52,8 @@ static void find_route(const Httpd *httpd, Exchange *exchange, const char *metho
         if (g_str_equal(route->method, g_str_equal(method, "HEAD") ? "GET" : method))
             exchange->route = route;
     }
-    if (!near)
-        exchange_refuse(exchange, REFUSAL_NOT_FOUND, "there is no such route (the API is below /api/v1)");
+    if (!near || (!exchange->route && *near->path == '*'))
+        exchange_refuse(exchange, REFUSAL_NOT_FOUND, NO_SUCH_ROUTE);
     else if (!exchange->route)
         exchange_refuse(exchange, REFUSAL_WRONG_METHOD, "this route does not take %.16s (use %s)", method,
                         near->method);
@@ -134,7 +135,7 @@ static gboolean hand_over(Httpd *httpd, Exchange *exchange)
     }
     exchange->suspended = TRUE;
     connections_advance(httpd->connections, exchange->connection, CONNECTION_WAITING);
-    MHD_suspend_connection(exchange->handle);
+    mhd.suspend_connection(exchange->handle);
     if (pooled)
         g_thread_pool_push(httpd->pool, exchange, NULL);
     else
@@ -156,7 +157,8 @@ static Outcome on_request(void *data, struct MHD_Connection *handle, const char 
     Httpd *httpd = data;
     Exchange *exchange = *state;
     if (!exchange->path) {
-        exchange->path = g_strdup(path);
+        exchange->path =
+            g_strdup(path + (g_str_has_prefix(path, exchange->prefix) ? strlen(exchange->prefix) : 0));
         if (!judge_headers(httpd, exchange, method))
             return MHD_YES;
     } else if (*size > 0) {
@@ -170,7 +172,7 @@ static Outcome on_request(void *data, struct MHD_Connection *handle, const char 
     }
     end_suspension(httpd, exchange);
     connections_advance(httpd->connections, exchange->connection, CONNECTION_SENDING);
-    return MHD_queue_response(handle, exchange->status, exchange->response);
+    return mhd.queue_response(handle, exchange->status, exchange->response);
 }
 
 static void end_exchange(Httpd *httpd, Connection *connection)
@@ -181,9 +183,10 @@ static void end_exchange(Httpd *httpd, Connection *connection)
     end_suspension(httpd, exchange);
     if (exchange->body)
         drop_body(httpd, exchange);
-    g_clear_pointer(&exchange->response, MHD_destroy_response);
+    g_clear_pointer(&exchange->response, mhd.destroy_response);
     if (exchange->on_end)
         exchange->on_end(exchange->end_data);
+    g_free(exchange->prefix);
     g_free(exchange->target);
     g_free(exchange->path);
     g_free(exchange);
@@ -191,7 +194,7 @@ static void end_exchange(Httpd *httpd, Connection *connection)
 
 static Connection *connection_of(struct MHD_Connection *handle)
 {
-    return MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    return mhd.get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
 /* The connection owns the exchange, since not every request that begins is reported as completed. */
@@ -201,8 +204,11 @@ static void *on_first_line(void *data, const char *uri, struct MHD_Connection *h
     Connection *connection = connection_of(handle);
     end_exchange(httpd, connection);
     connections_advance(httpd->connections, connection, CONNECTION_RECEIVING);
+    g_autoptr(GMatchInfo) match = NULL;
+    char *prefix = g_regex_match(httpd->prefix, uri, 0, &match) ? g_match_info_fetch(match, 0) : g_strdup("");
     Exchange *exchange = g_new(Exchange, 1);
-    *exchange = (Exchange){handle, connection, .target = g_strdup(uri), .body = g_string_new(NULL)};
+    *exchange = (Exchange){handle, connection, .target = g_strdup(uri + strlen(prefix)), .prefix = prefix,
+                           .body = g_string_new(NULL)};
     return connection->exchange = exchange;
 }
 
@@ -219,8 +225,8 @@ static void on_connection(void *data, struct MHD_Connection *handle, void **conn
 {
     Httpd *httpd = data;
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
-        int socket = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        gboolean encrypted = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_GNUTLS_SESSION) != NULL;
+        int socket = mhd.get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        gboolean encrypted = mhd.get_connection_info(handle, MHD_CONNECTION_INFO_GNUTLS_SESSION) != NULL;
         *connection = connections_add(httpd->connections, socket, encrypted);
     } else if (*connection) {
         end_exchange(httpd, *connection);
@@ -242,22 +248,26 @@ static gboolean on_timer(void *connections)
     return G_SOURCE_CONTINUE;
 }
 
-Httpd *httpd_new(const Config *config, const Route *routes, void *context)
+Httpd *httpd_new(const Config *config, const Route *routes, const char *prefix, void *context)
 {
+    g_autofree char *pattern = g_strconcat("^", prefix, "(?=[/?]|\\z)", NULL);
     Httpd *httpd = g_new0(Httpd, 1);
     httpd->routes = routes;
+    httpd->prefix = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
     httpd->context = context;
     httpd->most_body_bytes = MIN(config_number(config, "server", "max_body_size"), GIB);
     httpd->connections = connections_new(config);
     int threads = (int)MIN(config_number(config, "server", "query_threads"), 1024);
     httpd->pool = g_thread_pool_new(run_handler, httpd, threads, FALSE, NULL);
-    httpd->daemons = g_ptr_array_new_with_free_func((GDestroyNotify)MHD_stop_daemon);
+    httpd->daemons = g_ptr_array_new();
     httpd->timer = g_timeout_add(EXPIRY_INTERVAL_MS, on_timer, httpd->connections);
     return httpd;
 }
 
 gboolean httpd_serve(Httpd *httpd, int listener, const TlsIdentity *tls, GError **error)
 {
+    if (!mhd_load(error))
+        return FALSE;
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener},
         {MHD_OPTION_CONNECTION_LIMIT, connections_capacity(httpd->connections)},
@@ -274,7 +284,7 @@ gboolean httpd_serve(Httpd *httpd, int listener, const TlsIdentity *tls, GError 
                   (tls ? MHD_USE_TLS : 0);
     httpd->starting = httpd->daemons->len == 0;
     struct MHD_Daemon *daemon =
-        MHD_start_daemon(flags, 0, NULL, NULL, on_request, httpd, MHD_OPTION_EXTERNAL_LOGGER, on_complaint,
+        mhd.start_daemon(flags, 0, NULL, NULL, on_request, httpd, MHD_OPTION_EXTERNAL_LOGGER, on_complaint,
                          httpd, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
     httpd->starting = FALSE;
     if (!daemon)
@@ -296,7 +306,10 @@ void httpd_free(Httpd *httpd)
     while (httpd->suspended > 0)
         g_usleep(5 * MILLISECOND_US);
     g_source_remove(httpd->timer);
+    for (guint i = 0; i < httpd->daemons->len; i++)
+        mhd.stop_daemon(httpd->daemons->pdata[i]);
     g_ptr_array_unref(httpd->daemons);
+    g_regex_unref(httpd->prefix);
     g_thread_pool_free(httpd->pool, FALSE, TRUE);
     connections_free(httpd->connections);
     g_free(httpd);

@@ -7,8 +7,9 @@
 
 typedef struct Httpd Httpd;
 
-/* `routes` ends with a zeroed entry. Deadlines are checked from the default main context. */
-Httpd *httpd_new(const Config *config, const Route *routes, void *context);
+/* `routes` ends with a zeroed entry. `prefix` is a regular expression for what may stand before their paths.
+ * Deadlines are checked from the default main context. */
+Httpd *httpd_new(const Config *config, const Route *routes, const char *prefix, void *context);
 
 typedef struct {
     const char *certificate; /* both in PEM; they must outlive the Httpd */

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "record/record.h"
 
 enum {
     MOST_GROUPS = 65536,
@@ -52,12 +53,30 @@ static gboolean is_member(const struct passwd *user, const char *name)
     return count > 0;
 }
 
+gint64 people_find_uid(const char *name, gboolean numbers)
+{
+    struct passwd entry, *user = NULL;
+    char buffer[16 * KIB];
+    gint64 uid;
+    if (numbers && text_to_integer(name, &uid))
+        return uid >= 0 ? uid : UNKNOWN;
+    return getpwnam_r(name, &entry, buffer, sizeof buffer, &user) == 0 && user ? user->pw_uid : UNKNOWN;
+}
+
+char *people_find_name(gint64 uid)
+{
+    struct passwd entry, *user = NULL;
+    char buffer[16 * KIB];
+    return getpwuid_r((uid_t)uid, &entry, buffer, sizeof buffer, &user) == 0 && user ? g_strdup(user->pw_name)
+                                                                                     : NULL;
+}
+
 static gboolean look_up(const char *word, gint64 uid)
 {
     struct passwd entry, *user = NULL;
     char buffer[16 * KIB];
     if (*word != '@')
-        return getpwnam_r(word, &entry, buffer, sizeof buffer, &user) == 0 && user && user->pw_uid == uid;
+        return people_find_uid(word, FALSE) == uid;
     return getpwuid_r((uid_t)uid, &entry, buffer, sizeof buffer, &user) == 0 && user &&
            is_member(user, word + 1);
 }

@@ -115,16 +115,23 @@ static void refuse(Exchange *exchange, const Verdict *verdict)
                         munge_strerror(verdict->fault), advise(verdict->fault));
 }
 
+gboolean proof_has_credential(const Exchange *exchange)
+{
+    const char *authorization = exchange_header(exchange, "Authorization");
+    return authorization && g_ascii_strncasecmp(authorization, SCHEME, strlen(SCHEME)) == 0;
+}
+
 gboolean proof_check(Exchange *exchange, const GPtrArray *realms, GStrv urls, Caller *caller)
 {
     const char *authorization = exchange_header(exchange, "Authorization");
     *caller = (Caller){realms->pdata[0], exchange_peer_uid(exchange)};
     if (!authorization && caller->uid != UNKNOWN)
         return TRUE;
-    if (!authorization || g_ascii_strncasecmp(authorization, SCHEME, strlen(SCHEME)) != 0) {
-        exchange_refuse(exchange, REFUSAL_UNAUTHENTICATED,
-                        "%s (use jobtrail --server, or send Authorization: MUNGE and a credential)",
-                        authorization ? "a token reads nothing" : "the request does not say who asks");
+    if (!proof_has_credential(exchange)) {
+        exchange_refuse(
+            exchange, REFUSAL_UNAUTHENTICATED,
+            "%s (use jobtrail --server or jobtrail web, or send Authorization: MUNGE and a credential)",
+            authorization ? "a token reads nothing" : "the request does not say who asks");
         return FALSE;
     }
     Verdict verdict = {0};

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "program/sgas_question.h"
-#include "server/standing.h"
 #include "server/turns.h"
 
 enum {
@@ -13,12 +12,10 @@ enum {
 };
 
 struct Queries {
-    const char *data_directory;
+    const Server *server;
     gint64 timeout_us;
     gint64 most_bytes;
     Rules *rules;
-    GPtrArray *realms;
-    GStrv urls;
     Standings *standings;
     Turns *turns;
     GAsyncQueue *stores; /* those that no thread is using */
@@ -26,6 +23,7 @@ struct Queries {
 
 typedef struct {
     Exchange *exchange;
+    OwnAnswer *own; /* in place of a question */
     const char *question;
     GHashTable *parameters;
     Caller caller;
@@ -39,8 +37,7 @@ static void query_free(Query *query)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
-static const char *const answer_headers[] = {"Cache-Control", "no-store", "X-Content-Type-Options", "nosniff",
-                                             NULL};
+static const char *const answer_headers[] = {"Cache-Control", "no-store", NULL};
 
 typedef struct {
     GString *text;
@@ -62,23 +59,29 @@ static void refuse(const Query *query, const GError *error)
         [ERROR_TIMEOUT] = REFUSAL_QUERY_TIMEOUT,
     };
     gboolean known = error->domain == ERROR_DOMAIN && (gsize)error->code < G_N_ELEMENTS(refusals);
-    exchange_refuse(query->exchange, known ? refusals[error->code] : REFUSAL_FAILED, "%s", error->message);
+    Refusal other = error->domain == QUERY_FORBIDDEN ? REFUSAL_FORBIDDEN : REFUSAL_FAILED;
+    exchange_refuse(query->exchange, known ? refusals[error->code] : other, "%s", error->message);
 }
 
 static void answer(const Queries *queries, const Query *query, Store *store)
 {
     g_autoptr(GError) error = NULL;
+    const Server *server = queries->server;
     g_auto(Standing) standing = {0};
     store_set_deadline(store, UNKNOWN); /* the first look at a large store's clusters is nobody's fault */
-    if (!standings_find(queries->standings, store, &query->caller, &standing, &error)) {
+    if (server->viewer) {
+        standing.viewer = *server->viewer;
+    } else if (!standings_find(queries->standings, store, &query->caller, &standing, &error)) {
         exchange_refuse(query->exchange, error->code == ERROR_INVALID ? REFUSAL_FORBIDDEN : REFUSAL_FAILED,
                         "%s", error->message);
         return;
     }
-    store_set_deadline(store, query->deadline_us);
+    store_set_deadline(store, query->own ? UNKNOWN : query->deadline_us);
     Request request = {store, &standing.viewer, query->parameters, queries->rules,
                        .most_rows = queries->most_bytes / ROW_BYTES};
-    g_autoptr(json_t) document = api_answer_page(&request, query->question, &error);
+    Asker asker = {server, &query->caller, &standing.viewer, queries->standings, store};
+    g_autoptr(json_t) document =
+        query->own ? query->own(&asker, &error) : api_answer_page(&request, query->question, &error);
     g_autoptr(GString) text = g_string_new(NULL);
     if (document && json_dump_callback(document, append_json, &(Dump){text, queries->most_bytes},
                                        API_DUMP_FLAGS | JSON_COMPACT) != 0)
@@ -95,7 +98,7 @@ static void run_query(void *task, void *context)
     g_autoptr(Query) query = task;
     g_autoptr(GError) error = NULL;
     Store *store = g_async_queue_try_pop(queries->stores);
-    if (!store && !(store = store_open(queries->data_directory, STORE_READ, &error))) {
+    if (!store && !(store = store_open(queries->server->data_directory, STORE_READ, &error))) {
         exchange_refuse(query->exchange, REFUSAL_FAILED, "%s", error->message);
         return;
     }
@@ -123,15 +126,21 @@ static gboolean read_question(Query *query)
     return TRUE;
 }
 
-void queries_handle(void *server, Exchange *exchange)
+void queries_handle_with(const Server *server, Exchange *exchange, OwnAnswer *own)
 {
-    const Queries *queries = ((Server *)server)->queries;
+    const Queries *queries = server->queries;
     Query *query = g_new(Query, 1);
-    *query = (Query){exchange, .parameters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                     .deadline_us = g_get_monotonic_time() + queries->timeout_us};
-    if (!read_question(query) || !proof_check(exchange, queries->realms, queries->urls, &query->caller) ||
+    *query =
+        (Query){exchange, own, .parameters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                .deadline_us = g_get_monotonic_time() + queries->timeout_us};
+    if ((!own && !read_question(query)) || !server->identify(server, exchange, &query->caller) ||
         !turns_queue(queries->turns, &query->caller, exchange, query))
         query_free(query);
+}
+
+void queries_handle(void *server, Exchange *exchange)
+{
+    queries_handle_with(server, exchange, NULL);
 }
 
 void queries_describe(G_GNUC_UNUSED void *server, Exchange *exchange)
@@ -147,22 +156,19 @@ guint queries_count(Queries *queries)
     return turns_count(queries->turns);
 }
 
-Queries *queries_new(const Server *server, const char *address, GError **error)
+Queries *queries_new(const Server *server, GError **error)
 {
     question_add(&question_sgas);
     const Config *config = server->config;
-    g_autoptr(GPtrArray) realms = realms_load(config, error);
-    Rules *rules = realms ? rules_load(config, error) : NULL;
+    Rules *rules = rules_load(config, error);
     if (!rules)
         return NULL;
     Queries *queries = g_new(Queries, 1);
     *queries = (Queries){
-        server->data_directory,
+        server,
         MIN(config_number(config, "server", "query_timeout"), DAY_US),
         config_number(config, "server", "max_answer_size"),
         rules,
-        g_steal_pointer(&realms),
-        proof_list_urls(config, address),
         standings_new(config),
         turns_new(config, run_query, queries),
         g_async_queue_new_full((GDestroyNotify)store_close),
@@ -175,8 +181,6 @@ void queries_free(Queries *queries)
     turns_free(queries->turns);
     g_async_queue_unref(queries->stores);
     standings_free(queries->standings);
-    g_strfreev(queries->urls);
-    g_ptr_array_unref(queries->realms);
     rules_free(queries->rules);
     g_free(queries);
 }

@@ -203,3 +203,36 @@ RollCount roll_count(Roll *roll)
     g_mutex_unlock(&roll->lock);
     return count;
 }
+
+static void entry_clear(void *pointer)
+{
+    RollEntry *entry = pointer;
+    g_free(entry->cluster);
+    g_free(entry->node);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    const RollEntry *first = a, *second = b;
+    return (first->heard_us < second->heard_us) - (first->heard_us > second->heard_us);
+}
+
+GArray *roll_list(Roll *roll)
+{
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(RollEntry));
+    g_array_set_clear_func(entries, entry_clear);
+    gint64 base_us = booted_us();
+    GHashTableIter nodes;
+    void *name, *value;
+    g_mutex_lock(&roll->lock);
+    for (g_hash_table_iter_init(&nodes, roll->nodes); g_hash_table_iter_next(&nodes, &name, &value);) {
+        const Node *node = value;
+        const char *slash = strchr(name, '/');
+        RollEntry entry = {slash ? g_strndup(name, slash - (char *)name) : NULL,
+                           g_strdup(slash ? slash + 1 : name), node->heard_us + base_us, node->silent};
+        g_array_append_val(entries, entry);
+    }
+    g_mutex_unlock(&roll->lock);
+    g_array_sort(entries, compare_entries);
+    return entries;
+}

@@ -26,3 +26,13 @@ typedef struct {
 } RollCount;
 
 RollCount roll_count(Roll *roll);
+
+typedef struct {
+    char *cluster; /* NULL if its token names none */
+    char *node;
+    gint64 heard_us;
+    gboolean silent;
+} RollEntry;
+
+/* A RollEntry for each node, with the one that was heard from last first. */
+GArray *roll_list(Roll *roll);

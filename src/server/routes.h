@@ -27,15 +27,19 @@ typedef struct {
 
 const char *exchange_path(const Exchange *exchange);
 
-/* The path and the query as they came. */
+/* The path and the query as they came, but for the prefix. */
 const char *exchange_target(const Exchange *exchange);
+const char *exchange_prefix(const Exchange *exchange);
 
 /* `notify` runs on the network's thread, once the answer is sent or the client has gone. */
 void exchange_on_end(Exchange *exchange, GDestroyNotify notify, void *data);
 
-/* These two return NULL for one that is absent. */
+/* These three return NULL for one that is absent. */
 const char *exchange_header(const Exchange *exchange, const char *name);
 const char *exchange_parameter(const Exchange *exchange, const char *name);
+const char *exchange_cookie(const Exchange *exchange, const char *name);
+
+guint exchange_count_header(const Exchange *exchange, const char *name);
 
 /* Every parameter of the query, as name and value in turn. */
 GStrv exchange_parameters(const Exchange *exchange);
@@ -72,6 +76,8 @@ typedef enum {
     REFUSAL_FULL,
     REFUSAL_COUNT,
 } Refusal;
+
+#define NO_SUCH_ROUTE "there is no such route (the API is below /api/v1)"
 
 /* Answers {"error": {"code", "message"}} with the refusal's status. The message names the cause and the cure.
  */

@@ -13,8 +13,10 @@
 #include "program/keeper.h"
 #include "program/paths.h"
 #include "program/settings.h"
+#include "server/entrance.h"
 #include "server/queries.h"
 #include "server/reception.h"
+#include "server/secret.h"
 
 enum {
     SWEEPS_PER_SILENCE = 5,
@@ -75,7 +77,7 @@ static gboolean open_tokens(Running *running)
     g_autofree char *named = running->options->token_file ? g_strdup(running->options->token_file)
                                                           : configured_path(server->config, "token_file");
     g_autofree char *own = g_build_filename(server->data_directory, "token", NULL);
-    return (named || tokens_create_file(own, &running->error)) &&
+    return (named || secret_create_file(own, "a token for the agents", &running->error)) &&
            (server->tokens = tokens_open(named ? named : own, &running->error));
 }
 
@@ -104,7 +106,8 @@ static gboolean serve(Running *running)
     TlsIdentity identity = {running->certificate, running->key};
     int listener = running->listener;
     running->listener = -1;
-    server->httpd = httpd_new(server->config, server_routes, server);
+    g_autofree char *prefix = entrance_prefix_pattern(server);
+    server->httpd = httpd_new(server->config, server_routes, prefix, server);
     if (!httpd_serve(server->httpd, listener, running->certificate ? &identity : NULL, &running->error))
         return FALSE;
     g_autofree char *path = configured_path(server->config, "socket");
@@ -134,8 +137,9 @@ static gboolean start(Running *running)
     if (!(server->config = settings_load(running->options->config_path, &running->error)) ||
         !read_identity(running) || !open_listener(running) ||
         !directory_make_private(server->data_directory, &running->error) || !open_tokens(running) ||
-        !(server->queries = queries_new(server, running->address, &running->error)) ||
-        !open_reception(running) || !serve(running))
+        !entrance_open(server, running->address, &running->error) ||
+        !(server->queries = queries_new(server, &running->error)) || !open_reception(running) ||
+        !serve(running))
         return FALSE;
     g_timeout_add_seconds(1, refresh_tokens, server->tokens);
     g_timeout_add((guint)(server->silent_after_us / SWEEPS_PER_SILENCE / MILLISECOND_US), look_for_silence,
@@ -155,6 +159,7 @@ static void stop(Running *running)
     if (server->httpd) /* its handlers use the pointer to the last */
         httpd_free(server->httpd);
     g_clear_pointer(&server->queries, queries_free);
+    entrance_close(server);
     g_clear_pointer(&server->reception, reception_free);
     pipeline_close(&server->pipeline, closing_us, running->error ? NULL : &running->error);
     g_clear_pointer(&server->vigil, vigil_free);

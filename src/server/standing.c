@@ -43,11 +43,6 @@ void standing_clear(Standing *standing)
     "the server holds several clusters, and does not know which of them have this host's users (name "       \
     "those as clusters in its [access] section, or write clusters = * if all do)"
 
-static void add_name(void *name, G_GNUC_UNUSED void *value, void *names)
-{
-    g_ptr_array_add(names, g_strdup(name));
-}
-
 /* With no word from the site, this host's users are those of the only cluster. Of two, either could be the
  * stranger. The one that is found is named in the viewer, so another that arrives meanwhile stays unseen. */
 static gboolean add_only_cluster(Standings *standings, Store *store, GPtrArray *names, GError **error)
@@ -55,17 +50,34 @@ static gboolean add_only_cluster(Standings *standings, Store *store, GPtrArray *
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&standings->lock);
     if (!store_note_clusters(store, &standings->mark, standings->clusters, error))
         return FALSE;
-    const char *const own[] = {standings->login_cluster, RUN_CLUSTER, ""};
-    for (gsize i = 0; i < G_N_ELEMENTS(own); i++) {
-        g_hash_table_remove(standings->clusters, own[i]);
-        g_ptr_array_add(names, g_strdup(own[i]));
+    const char *const own[] = {standings->login_cluster, RUN_CLUSTER, "", NULL};
+    g_autofree const char **held = (const char **)g_hash_table_get_keys_as_array(standings->clusters, NULL);
+    for (const char **name = held; *name; name++) {
+        if (!g_strv_contains(own, *name))
+            g_ptr_array_add(names, g_strdup(*name));
     }
-    if (g_hash_table_size(standings->clusters) > 1) {
+    if (names->len > 1) {
         log_fault(&standings->ambiguous, "questions are refused: " AMBIGUOUS);
         return fail(error, ERROR_INVALID, AMBIGUOUS);
     }
-    g_hash_table_foreach(standings->clusters, add_name, names);
+    for (const char *const *name = own; *name; name++)
+        g_ptr_array_add(names, g_strdup(*name));
     return TRUE;
+}
+
+json_t *standings_list_clusters(Standings *standings, Store *store, const Viewer *viewer, GError **error)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&standings->lock);
+    if (!store_note_clusters(store, &standings->mark, standings->clusters, error))
+        return NULL;
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(standings->clusters), (GCompareFunc)g_strcmp0);
+    json_t *list = json_array();
+    for (const GList *each = names; each; each = each->next) {
+        g_autofree char *name = g_utf8_make_valid(each->data, -1);
+        if (*name && viewer_is_on(viewer, each->data))
+            json_array_append_new(list, json_string(name));
+    }
+    return list;
 }
 
 static void add_accounts(People *people, const Caller *caller, Standing *standing)

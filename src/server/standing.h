@@ -22,3 +22,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Standing, standing_clear)
  */
 gboolean standings_find(Standings *standings, Store *store, const Caller *caller, Standing *standing,
                         GError **error);
+
+/* The names of the store's clusters that the viewer is on, in order. */
+json_t *standings_list_clusters(Standings *standings, Store *store, const Viewer *viewer, GError **error);

@@ -1,11 +1,9 @@
 #include "server/tokens.h"
 
 #include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/log.h"
 
 #define SCHEME "Bearer "
@@ -99,21 +97,6 @@ void tokens_free(Tokens *tokens)
     g_mutex_clear(&tokens->lock);
     g_free(tokens->path);
     g_free(tokens);
-}
-
-gboolean tokens_create_file(const char *path, GError **error)
-{
-    guint8 random[DIGEST_BYTES];
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
-        return TRUE;
-    if (getrandom(random, sizeof random, 0) != sizeof random)
-        return fail_errno(error, "cannot make a token");
-    g_autofree char *secret = g_compute_checksum_for_data(G_CHECKSUM_SHA256, random, sizeof random);
-    g_autofree char *line = g_strconcat(secret, "\n", NULL);
-    if (!file_replace(path, line, strlen(line), FILE_DURABLE, error))
-        return FALSE;
-    log_line("made a token for the agents in %s", path);
-    return TRUE;
 }
 
 static gboolean is_unchanged(const struct stat *a, const struct stat *b)

@@ -8,9 +8,6 @@ typedef struct Tokens Tokens;
 Tokens *tokens_open(const char *path, GError **error);
 void tokens_free(Tokens *tokens);
 
-/* Makes a file with one random token, unless there is one. */
-gboolean tokens_create_file(const char *path, GError **error);
-
 /* Reads the file again if it has changed. While it is faulty, the last sound tokens hold. From one thread. */
 void tokens_refresh(Tokens *tokens);
 

@@ -98,7 +98,7 @@ def test_the_file_is_served_and_lists_every_route_and_parameter(site):
     assert taken == {path: {each["name"] for each in item["parameters"]} for path, item in QUESTIONS.items()}
     table = (ROOT / "src/server/routes.c").read_text().replace('API_ROOT "', '"/api/v1/')
     others = re.findall(r'\{"[A-Z]+", "?([^",]+)', table.replace("RECORDS_ROUTE", RECORDS))
-    assert set(others) - {"/api/v1/*"} == set(OPENAPI["paths"]) - set(QUESTIONS)
+    assert set(others) - {"/api/v1/*", "*"} == set(OPENAPI["paths"]) - set(QUESTIONS)
 
 
 def test_real_answers_fit_their_schemas_and_an_undocumented_field_does_not(site):
@@ -213,7 +213,8 @@ def test_every_command_answers_the_same_from_a_server(site):
     overview = run(JOBTRAIL, "help", env={"COLUMNS": "400"}).stdout
     commands = set(re.findall(r"^  (\w+)", overview.partition("Commands")[2].partition("Options")[0], re.M))
     assert commands > succeeded | {"run", "import"}
-    for command in commands - succeeded - {"doctor"}:  # which looks at this host's mounts, and at no store
+    # One looks at this host's mounts and at no store, and the other has test_signin.py.
+    for command in commands - succeeded - {"doctor", "web"}:
         status, _, message = outcome(*server, command, "true")
         assert status == 2 and b"works only on a store on this host" in message, f"{command} is not compared"
 

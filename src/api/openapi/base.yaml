@@ -5,7 +5,7 @@ info:
   description: >-
     Every answer covers only what the caller may see. Unknown is null. Text that is not UTF-8 is a readable
     string, beside its exact bytes in FIELD_base64. A later release may add fields.
-security: [{munge: []}, {}]
+security: [{munge: []}, {session: []}, {}]
 
 x-shared:
   - &text {type: [string, "null"]}
@@ -44,6 +44,8 @@ components:
       scheme: MUNGE
       description: A fresh credential with the payload "jobtrail GET URL". The Unix socket needs none
     token: {type: http, scheme: bearer}
+    session: {type: apiKey, in: cookie, name: jobtrail,
+      description: "From a link of jobtrail web. Over TLS its name starts with __Host- or __Secure-"}
 
   parameters:
     id: &p-id
