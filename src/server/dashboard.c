@@ -10,15 +10,10 @@
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:; "    \
     "font-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
 
-static gboolean has_match(const Exchange *exchange, const char *header, const char *pattern)
-{
-    const char *value = exchange_header(exchange, header);
-    return value && g_regex_match_simple(pattern, value, G_REGEX_RAW | G_REGEX_CASELESS, 0);
-}
-
 static void send_file(Exchange *exchange, const WebFile *file)
 {
-    gboolean gzip = has_match(exchange, "Accept-Encoding", "(^|,) *gzip *(,|$|; *q=(1|0\\.0*[1-9]))");
+    gboolean gzip = exchange_accepts(exchange, "gzip");
+    const char *known = exchange_header(exchange, "If-None-Match");
     g_autofree char *tag = g_strdup_printf("W/\"%s\"", file->digest);
     /* clang-format off */
     const char *const headers[] = {
@@ -32,9 +27,8 @@ static void send_file(Exchange *exchange, const WebFile *file)
         NULL,
     };
     /* clang-format on */
-    exchange_answer(exchange, has_match(exchange, "If-None-Match", file->digest) ? 304 : 200,
-                    web_content_type(file), gzip ? file->gzip : file->data,
-                    gzip ? file->gzip_size : file->size, headers);
+    exchange_answer(exchange, known && strstr(known, file->digest) ? 304 : 200, web_content_type(file),
+                    gzip ? file->gzip : file->data, gzip ? file->gzip_size : file->size, headers);
 }
 
 /* The page's URLs are relative, so its own must end in a slash. */

@@ -70,6 +70,13 @@ guint exchange_count_header(const Exchange *exchange, const char *name)
     return count;
 }
 
+gboolean exchange_accepts(const Exchange *exchange, const char *encoding)
+{
+    const char *accepted = exchange_header(exchange, "Accept-Encoding");
+    g_autofree char *pattern = g_strdup_printf("(^|,) *%s *(,|$|; *q=(1|0\\.0*[1-9]))", encoding);
+    return accepted && g_regex_match_simple(pattern, accepted, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
 const GString *exchange_body(const Exchange *exchange)
 {
     return exchange->body;

@@ -3,12 +3,14 @@
 #include "api/api.h"
 #include "api/route.h"
 #include "base/clock.h"
+#include "base/compress.h"
 #include "base/error.h"
 #include "program/sgas_question.h"
 #include "server/turns.h"
 
 enum {
     ROW_BYTES = 256, /* about the least that a row of a long answer takes */
+    LEAST_COMPRESSED_BYTES = 4096,
 };
 
 struct Queries {
@@ -37,8 +39,6 @@ static void query_free(Query *query)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
-static const char *const answer_headers[] = {"Cache-Control", "no-store", NULL};
-
 typedef struct {
     GString *text;
     gint64 most_bytes;
@@ -61,6 +61,17 @@ static void refuse(const Query *query, const GError *error)
     gboolean known = error->domain == ERROR_DOMAIN && (gsize)error->code < G_N_ELEMENTS(refusals);
     Refusal other = error->domain == QUERY_FORBIDDEN ? REFUSAL_FORBIDDEN : REFUSAL_FAILED;
     exchange_refuse(query->exchange, known ? refusals[error->code] : other, "%s", error->message);
+}
+
+static void send_answer(Exchange *exchange, const GString *text)
+{
+    gboolean compress = text->len >= LEAST_COMPRESSED_BYTES && exchange_accepts(exchange, "zstd");
+    g_autoptr(GBytes) body =
+        compress ? compress_bytes(text->str, text->len) : g_bytes_new_static(text->str, text->len);
+    const char *const headers[] = {"Cache-Control", "no-store", compress ? "Content-Encoding" : NULL, "zstd",
+                                   NULL};
+    exchange_answer(exchange, 200, "application/json", g_bytes_get_data(body, NULL), g_bytes_get_size(body),
+                    headers);
 }
 
 static void answer(const Queries *queries, const Query *query, Store *store)
@@ -89,7 +100,7 @@ static void answer(const Queries *queries, const Query *query, Store *store)
     if (error)
         refuse(query, error);
     else
-        exchange_answer(query->exchange, 200, "application/json", text->str, text->len, answer_headers);
+        send_answer(query->exchange, text);
 }
 
 static void run_query(void *task, void *context)

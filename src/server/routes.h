@@ -41,6 +41,9 @@ const char *exchange_cookie(const Exchange *exchange, const char *name);
 
 guint exchange_count_header(const Exchange *exchange, const char *name);
 
+/* Whether the client takes an answer in that encoding, such as "gzip". */
+gboolean exchange_accepts(const Exchange *exchange, const char *encoding);
+
 /* Every parameter of the query, as name and value in turn. */
 GStrv exchange_parameters(const Exchange *exchange);
 

@@ -2,12 +2,16 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "record/json.h"
 
 #define ALL_UP_TO "*" /* in place of an id */
+
+/* A pass may expire between its check and its use, and a clock may be set back. */
+#define KEPT_AFTER_EXPIRY_US HOUR_US
 
 struct Spent {
     char *path;
@@ -57,12 +61,12 @@ static void forget_expired(json_t *holders)
     const char *holder, *id;
     json_t *ids, *expiry;
     void *next_holder, *next_id;
-    gint64 now_us = g_get_real_time();
+    gint64 border_us = g_get_real_time() - KEPT_AFTER_EXPIRY_US;
     json_object_foreach_safe(holders, next_holder, holder, ids)
     {
         json_object_foreach_safe(ids, next_id, id, expiry)
         {
-            if (json_integer_value(expiry) < now_us)
+            if (json_integer_value(expiry) < border_us)
                 json_object_del(ids, id);
         }
         if (json_object_size(ids) == 0)

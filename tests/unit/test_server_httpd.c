@@ -49,7 +49,7 @@ static int set_up(void **state)
     g_autofree char *file = scratch_write(rig->directory, "conf", "[server]\nquery_threads = 1\n", -1);
     rig->config = settings_load(file, NULL);
     rig->path = g_build_filename(rig->directory, "socket", NULL);
-    rig->httpd = httpd_new(rig->config, routes, rig);
+    rig->httpd = httpd_new(rig->config, routes, "", rig);
     close(listener_open_unix(rig->path, NULL)); /* as a killed server leaves it */
     return !httpd_serve(rig->httpd, listener_open_unix(rig->path, NULL), NULL, NULL);
 }
