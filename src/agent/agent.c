@@ -26,7 +26,8 @@ typedef struct {
     Pipeline pipeline;
     Keeper *keeper;
     GArray *schedulers; /* Scheduler */
-    gboolean has_batch_scheduler;
+    gboolean is_ready;
+    LogFault search_fault;
     Recorder *recorder;
     GMainLoop *loop;
     GError *error;
@@ -47,11 +48,14 @@ static gboolean open_scheduler(Agent *agent, const SchedulerType *type)
     Scheduler scheduler = {type, type->open(&settings, &agent->error)};
     if (!scheduler.self)
         return !agent->error;
+    if (!type->start(scheduler.self, &agent->error)) {
+        type->close(scheduler.self);
+        return FALSE;
+    }
     /* A recorder's schedulers are fixed. The next one goes on from its checkpoints. */
     g_clear_pointer(&agent->recorder, recorder_free);
     g_array_append_val(agent->schedulers, scheduler);
-    agent->has_batch_scheduler |= !type->auxiliary;
-    return type->start(scheduler.self, &agent->error);
+    return TRUE;
 }
 
 static gboolean open_recorder(Agent *agent)
@@ -82,23 +86,33 @@ static gboolean is_open(const Agent *agent, const SchedulerType *type)
     return FALSE;
 }
 
+/* A scheduler that turns up broken is no reason to stop recording another's jobs. */
+static gboolean pass_over_failure(Agent *agent, const SchedulerType *type)
+{
+    if (!agent->is_ready || agent->schedulers->len == 0)
+        return FALSE;
+    log_fault(&agent->search_fault, "%s; going on without %s", agent->error->message, type->name);
+    g_clear_error(&agent->error);
+    return TRUE;
+}
+
 /* Succeeds without a recorder while there is no scheduler. */
 static gboolean begin_recording(Agent *agent)
 {
     for (const SchedulerType *const *type = scheduler_types; *type; type++) {
-        if (!is_open(agent, *type) && !open_scheduler(agent, *type))
+        if (!is_open(agent, *type) && !open_scheduler(agent, *type) && !pass_over_failure(agent, *type))
             return FALSE;
     }
     return agent->schedulers->len == 0 || agent->recorder || open_recorder(agent);
 }
 
-/* A node can get its scheduler's configuration after it has started the agent. */
+/* A node can get a scheduler, or a second one, after it has started the agent. */
 static gboolean search_again(void *data)
 {
     Agent *agent = data;
     if (!begin_recording(agent))
         g_main_loop_quit(agent->loop);
-    return !agent->has_batch_scheduler && !agent->error;
+    return !agent->error;
 }
 
 static gboolean start(Agent *agent)
@@ -124,8 +138,8 @@ static gboolean start(Agent *agent)
     if (!agent->recorder)
         log_line("no scheduler is configured on this machine, so nothing is recorded until one is "
                  "(to record one command, use jobtrail run)");
-    if (!agent->has_batch_scheduler)
-        g_timeout_add_seconds(SEARCH_INTERVAL_SECONDS, search_again, agent);
+    g_timeout_add_seconds(SEARCH_INTERVAL_SECONDS, search_again, agent);
+    agent->is_ready = TRUE;
     if (server)
         log_line("sending records to %s; ready", server);
     else

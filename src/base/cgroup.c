@@ -47,3 +47,19 @@ gboolean cgroup_anchor_matches(const CgroupAnchor *anchor, const char *name)
         return g_str_has_suffix(name, anchor->text);
     return g_str_equal(name, anchor->text);
 }
+
+char *cgroup_path_in(const char *cgroups, CgroupHierarchy hierarchy)
+{
+    g_auto(GStrv) lines = g_strsplit(cgroups ? cgroups : "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
+        if (g_strv_length(fields) < 3)
+            continue;
+        g_auto(GStrv) controllers = g_strsplit(fields[1], ",", -1);
+        if (hierarchy == CGROUP_UNIFIED
+                ? !*controllers
+                : g_strv_contains((const char *const *)controllers, cgroup_mount(hierarchy) + sizeof ROOT))
+            return g_strdup(fields[2]);
+    }
+    return NULL;
+}

@@ -34,3 +34,6 @@ typedef struct {
 } CgroupAnchor;
 
 gboolean cgroup_anchor_matches(const CgroupAnchor *anchor, const char *name);
+
+/* In the text of /proc/PID/cgroup, the path in that hierarchy, or NULL. */
+char *cgroup_path_in(const char *cgroups, CgroupHierarchy hierarchy);

@@ -6,7 +6,7 @@
 
 /* Both are file names of executables, as in /proc/PID/exe, so neither a link's name nor a process's title
  * counts. The process and its parent must have root as their real user, and must not descend from another
- * launcher. */
+ * launcher or be in a batch job's cgroup. One that is found running may also have lost its parent. */
 typedef struct {
     const char *program;
     const char *parent;

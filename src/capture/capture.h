@@ -10,9 +10,10 @@
 extern const ConfigKey capture_keys[];
 
 typedef struct {
-    const CgroupAnchor *anchors; /* ends with a zeroed entry; must outlive the capture */
-    gboolean launched;           /* also follow this process's descendants */
-    const char *const *endings;  /* of the names that give an EVENT_OPEN; NULL for no events about files */
+    const CgroupAnchor *anchors;          /* ends with a zeroed entry; must outlive the capture */
+    const LauncherRule *const *launchers; /* NULL-terminated, or NULL for none; likewise */
+    gboolean launched;                    /* also follow this process's descendants */
+    const char *const *endings; /* of the names that give an EVENT_OPEN; NULL for no events about files */
     const char *const
         *keepers; /* root's calls on files under these process names are no job's; may be NULL */
     CaptureListener listener;

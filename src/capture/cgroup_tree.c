@@ -6,9 +6,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/files.h"
+#include "base/units.h"
 
 enum {
     DEEPEST_ANCHOR = 4,
+    MOST_LEVELS_BELOW_A_LEAF = 16,
     MOST_CGROUPS = 8192
 };
 
@@ -80,6 +83,39 @@ GPtrArray *cgroup_children(const char *directory)
     }
     closedir(listing);
     return names;
+}
+
+void pids_read(GArray *pids, const char *path)
+{
+    g_autoptr(GBytes) bytes = file_read(AT_FDCWD, path, 32 * MIB);
+    char *end = bytes ? (char *)g_bytes_get_data(bytes, NULL) : NULL;
+    for (const char *at = end; at; at = end) {
+        int pid = (int)g_ascii_strtoll(at, &end, 10);
+        if (end == at)
+            break;
+        if (pid > 0)
+            g_array_append_val(pids, pid);
+    }
+}
+
+static void add_pids(GArray *pids, const char *directory, int levels)
+{
+    g_autofree char *path = g_build_filename(directory, "cgroup.procs", NULL);
+    pids_read(pids, path);
+    if (levels == 0)
+        return;
+    g_autoptr(GPtrArray) names = cgroup_children(directory);
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *child = g_build_filename(directory, names->pdata[i], NULL);
+        add_pids(pids, child, levels - 1);
+    }
+}
+
+GArray *cgroup_list_pids(const char *directory, gboolean and_below)
+{
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(int));
+    add_pids(pids, directory, and_below ? MOST_LEVELS_BELOW_A_LEAF : 0);
+    return pids;
 }
 
 static WatchedCgroup *remember(CgroupTree *tree, const WatchedCgroup *found, gint64 time_us)

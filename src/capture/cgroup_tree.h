@@ -38,3 +38,9 @@ GList *cgroup_tree_list(const CgroupTree *tree);
 
 /* The names of the cgroups directly below `directory`. */
 GPtrArray *cgroup_children(const char *directory);
+
+/* Appends the ints in a file of pids. */
+void pids_read(GArray *pids, const char *path);
+
+/* The pids in the cgroup, as ints. */
+GArray *cgroup_list_pids(const char *directory, gboolean and_below);

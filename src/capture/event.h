@@ -3,6 +3,7 @@
 
 #include "base/cgroup.h"
 #include "base/identity.h"
+#include "base/launcher.h"
 #include "capture/delays.h"
 #include "capture/link_names.h"
 
@@ -30,11 +31,35 @@ static inline gint64 process_id_start_us(ProcessId id)
     return (gint64)(id >> PID_BITS) * TICK_US;
 }
 
-/* A watched cgroup, or LAUNCHED_GROUP. 0 is none. */
+/* A watched cgroup, a lineage or LAUNCHED_GROUP. 0 is none. */
 typedef guint64 GroupId;
 
 /* The descendants of this process, where CaptureSettings asks for them. */
 #define LAUNCHED_GROUP G_MAXUINT64
+
+/* A lineage is the job's processes among a launcher's descendants. Its id outlasts the agent. */
+#define LINEAGE_GROUPS (G_GUINT64_CONSTANT(1) << 62)
+
+static inline GroupId lineage_group(ProcessId launcher)
+{
+    return LINEAGE_GROUPS | launcher;
+}
+
+static inline ProcessId lineage_launcher(GroupId group)
+{
+    return group & ~LINEAGE_GROUPS;
+}
+
+static inline gboolean group_is_lineage(GroupId group)
+{
+    return group >> 62 == 1;
+}
+
+/* What tells a lineage's processes where their descent was not seen. */
+typedef struct {
+    gint64 uid, gid;       /* they are this user's and have this supplementary group; either may be UNKNOWN */
+    const char *directory; /* or they are in or below this cgroup; may be NULL */
+} LineageMarks;
 
 /* What a process runs. */
 typedef struct {
@@ -144,4 +169,12 @@ typedef struct {
     gint64 (*group_owner)(void *context, GroupId group);
 
     void *context;
+
+    /* These four are needed with launchers alone. The first returns whether the lineage matters. */
+    gboolean (*launcher_added)(void *context, GroupId group, const Launcher *launcher);
+    void (*launcher_ended)(void *context, GroupId group);
+    LineageMarks (*lineage_marks)(void *context, GroupId group);
+
+    /* The lineage that the process is known to be in, as from an earlier run of the agent, or 0. */
+    GroupId (*lineage_of)(void *context, ProcessId process);
 } CaptureListener;

@@ -45,6 +45,8 @@ struct Request {
     Description *description;
     GBytes *libraries;
     GArray *threads;
+    Pedigree *pedigree;
+    char *cgroups;
 };
 
 static GMutex lock;
@@ -153,20 +155,65 @@ static GBytes *read_list(int directory, const char *name, gsize limit)
     return bytes ? list_new(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
 }
 
-static gboolean read_identity(int directory, Identity *identity)
+static gboolean parse_identity(GBytes *status, Identity *identity)
 {
-    g_autoptr(GBytes) status = file_read(directory, "status", MIB);
     const char *text = status ? g_bytes_get_data(status, NULL) : "";
     char *at = strstr(text, "\nGroups:\t");
-    struct stat mounts;
-    if (!at || fstatat(directory, "ns/mnt", &mounts, 0) != 0)
+    if (!at)
         return FALSE;
-    *identity =
-        (Identity){text_find_number(text, "Uid:", -1), text_find_number(text, "Gid:", -1), mounts.st_ino};
+    *identity = (Identity){text_find_number(text, "Uid:", -1), text_find_number(text, "Gid:", -1)};
     for (at += strlen("\nGroups:\t"); g_ascii_isdigit(*at) && identity->group_count < MOST_GROUPS;
          at += *at == ' ')
         identity->groups[identity->group_count++] = g_ascii_strtoull(at, &at, 10);
     return TRUE;
+}
+
+static gboolean read_identity(int directory, Identity *identity)
+{
+    g_autoptr(GBytes) status = file_read(directory, "status", MIB);
+    struct stat mounts;
+    if (!parse_identity(status, identity) || fstatat(directory, "ns/mnt", &mounts, 0) != 0)
+        return FALSE;
+    identity->mount_namespace = mounts.st_ino;
+    return TRUE;
+}
+
+/* The flag of an exec is read before the program, which is then never the older of the two. */
+static void read_pedigree(Request *request, int directory)
+{
+    Pedigree *pedigree = request->pedigree = g_new0(Pedigree, 1);
+    request->found = read_stat(directory, &request->event, request->pid);
+    g_autoptr(GBytes) status = file_read(directory, "status", MIB);
+    if (!(request->found &= parse_identity(status, &pedigree->identity)))
+        return;
+    pedigree->process = request->event.process;
+    pedigree->parent_pid = process_id_pid(request->event.parent);
+    pedigree->forked = request->event.forked;
+    pedigree->has_exited =
+        request->event.threads <= 1 && strstr(g_bytes_get_data(status, NULL), "\nState:\tZ");
+    if (pedigree->identity.uid == 0)
+        pedigree->executable = read_link(directory, "exe");
+}
+
+void pedigree_free(Pedigree *pedigree)
+{
+    if (pedigree)
+        g_free(pedigree->executable);
+    g_free(pedigree);
+}
+
+static char *read_cgroups_text(int directory)
+{
+    char cgroups[PATH_MAX];
+    file_read_small(directory, "cgroup", cgroups, sizeof cgroups);
+    return g_strdup(cgroups);
+}
+
+/* A process that is exiting shows as in the top cgroups. */
+static void read_cgroups(Request *request, int directory)
+{
+    request->cgroups = read_cgroups_text(directory);
+    request->found = read_stat(directory, &request->event, request->pid) && request->event.image;
 }
 
 /* A line is "START-END rwxp OFFSET DEVICE INODE PATH". */
@@ -195,9 +242,7 @@ static void read_description(Request *request, int directory)
     program->arguments = read_list(directory, "cmdline", most_bytes);
     program->cut = program->arguments && g_bytes_get_size(program->arguments) >= most_bytes;
     description->environment = read_list(directory, "environ", MOST_ENVIRONMENT_BYTES);
-    char cgroups[PATH_MAX];
-    file_read_small(directory, "cgroup", cgroups, sizeof cgroups);
-    description->cgroups = g_strdup(cgroups);
+    description->cgroups = read_cgroups_text(directory);
     request->found = program->executable && read_identity(directory, &description->identity) &&
                      read_stat(directory, &request->event, request->pid);
 }
@@ -219,6 +264,8 @@ static void request_free(Request *request)
     description_free(request->description);
     g_bytes_unref(request->libraries);
     g_clear_pointer(&request->threads, g_array_unref);
+    pedigree_free(request->pedigree);
+    g_free(request->cgroups);
     g_free(request);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
@@ -292,6 +339,23 @@ Description *proc_describe(ProcessId process)
     if (!request || !request->found || request->event.process != process)
         return NULL;
     return g_steal_pointer(&request->description);
+}
+
+char *proc_read_cgroups(ProcessId process)
+{
+    g_autoptr(Request) request = ask(process_id_pid(process), read_cgroups);
+    if (!request || !request->found || request->event.process != process)
+        return NULL;
+    return g_steal_pointer(&request->cgroups);
+}
+
+ProcResult proc_read_pedigree(int pid, Pedigree **pedigree)
+{
+    g_autoptr(Request) request = ask(pid, read_pedigree);
+    if (!request || !request->found)
+        return request ? PROC_ABSENT : PROC_STUCK;
+    *pedigree = g_steal_pointer(&request->pedigree);
+    return PROC_READ;
 }
 
 GBytes *proc_read_libraries(ProcessId process)

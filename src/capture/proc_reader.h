@@ -28,6 +28,22 @@ Description *proc_describe(ProcessId process);
 void description_free(Description *description);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Description, description_free)
 
+/* The text of /proc/PID/cgroup. NULL if it has ended or cannot be read. */
+char *proc_read_cgroups(ProcessId process);
+
+/* What tells whether a process belongs to a job. It has no arguments, and the program of none but root's. */
+typedef struct {
+    ProcessId process;
+    int parent_pid;
+    gboolean forked, has_exited;
+    Identity identity; /* without its mount namespace */
+    char *executable;  /* may be NULL */
+} Pedigree;
+
+ProcResult proc_read_pedigree(int pid, Pedigree **pedigree);
+void pedigree_free(Pedigree *pedigree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pedigree, pedigree_free)
+
 /* The files that it has mapped as code, its executable among them, as a list. NULL if it cannot be read. */
 GBytes *proc_read_libraries(ProcessId process);
 

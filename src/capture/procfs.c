@@ -7,14 +7,13 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "base/units.h"
 #include "capture/cgroup_tree.h"
+#include "capture/lineages.h"
 #include "capture/preload/collector.h"
 #include "capture/proc_reader.h"
 
-enum {
-    MOST_LEVELS_BELOW_A_LEAF = 16
-};
+/* Nothing tells of a new launcher, so a drain looks for one, but no more often than this. */
+static const gint64 closest_searches_us = SECOND_US / 2;
 
 typedef struct {
     CaptureSettings settings;
@@ -25,6 +24,8 @@ typedef struct {
     GArray *strangers; /* a ProcessEvent for each of the children that this process had before the launch */
     Collector *collector; /* may be NULL */
     ThreadLedger *threads;
+    Lineages *lineages; /* may be NULL */
+    gint64 next_search_us;
 } Procfs;
 
 typedef struct {
@@ -90,6 +91,7 @@ static void *procfs_open(const CaptureSettings *settings, GError **error)
                        TRUE,      settings->launched ? find_strangers() : NULL};
     procfs->collector = start_collector(procfs);
     procfs->threads = thread_ledger_new();
+    procfs->lineages = lineages_new(settings);
     return procfs;
 }
 
@@ -122,10 +124,18 @@ static void follow_cgroups(Procfs *procfs)
     }
 }
 
+static void search_lineages(Procfs *procfs)
+{
+    lineages_search(procfs->lineages);
+    procfs->next_search_us = clock_boot_us() + closest_searches_us;
+}
+
 static void procfs_drain(void *source)
 {
     Procfs *procfs = source;
     follow_cgroups(procfs);
+    if (procfs->lineages && clock_boot_us() >= procfs->next_search_us)
+        search_lineages(procfs);
     if (procfs->collector)
         collector_drain(procfs->collector);
 }
@@ -139,38 +149,37 @@ static gboolean is_stranger(const Sweep *sweep, ProcessId process)
     return FALSE;
 }
 
-/* Adds each process in a file of pids that the sweep does not have yet. */
-static void sweep_pids(Sweep *sweep, GroupId group, const char *path)
+/* Adds the process, unless the sweep has it. If `expected` is not 0, the pid must still be that one's. */
+static void sweep_pid(Sweep *sweep, GroupId group, int pid, ProcessId expected)
 {
-    g_autoptr(GBytes) bytes = file_read(AT_FDCWD, path, 32 * MIB);
-    char *end = bytes ? (char *)g_bytes_get_data(bytes, NULL) : NULL;
-    for (const char *at = end; at; at = end) {
-        int pid = (int)g_ascii_strtoll(at, &end, 10);
-        if (end == at)
-            break;
-        if (pid <= 0 || g_hash_table_contains(sweep->position, GINT_TO_POINTER(pid)))
-            continue;
-        ProcessEvent event;
-        ProcResult result = proc_follow_usage(pid, sweep->threads, &event);
-        sweep->whole &= result != PROC_STUCK;
-        if (result != PROC_READ || is_stranger(sweep, event.process))
-            continue;
-        event.group = group;
-        g_array_append_val(sweep->events, event);
-        g_hash_table_insert(sweep->position, GINT_TO_POINTER(pid), GUINT_TO_POINTER(sweep->events->len));
-    }
+    if (g_hash_table_contains(sweep->position, GINT_TO_POINTER(pid)))
+        return;
+    ProcessEvent event;
+    ProcResult result = proc_follow_usage(pid, sweep->threads, &event);
+    sweep->whole &= result != PROC_STUCK;
+    if (result != PROC_READ || is_stranger(sweep, event.process) || (expected && event.process != expected))
+        return;
+    event.group = group;
+    g_array_append_val(sweep->events, event);
+    g_hash_table_insert(sweep->position, GINT_TO_POINTER(pid), GUINT_TO_POINTER(sweep->events->len));
 }
 
-static void sweep_cgroup(Sweep *sweep, GroupId group, const char *directory, int levels)
+static void sweep_pids(Sweep *sweep, GroupId group, const GArray *pids)
 {
-    g_autofree char *path = g_build_filename(directory, "cgroup.procs", NULL);
-    sweep_pids(sweep, group, path);
-    if (levels == 0)
-        return;
-    g_autoptr(GPtrArray) names = cgroup_children(directory);
-    for (guint i = 0; i < names->len; i++) {
-        g_autofree char *child = g_build_filename(directory, names->pdata[i], NULL);
-        sweep_cgroup(sweep, group, child, levels - 1);
+    for (guint i = 0; i < pids->len; i++)
+        sweep_pid(sweep, group, g_array_index(pids, int, i), 0);
+}
+
+/* A launcher and its helpers get a place without a position, which keeps them out of any cgroup's group. */
+static void sweep_lineages(Sweep *sweep, const Lineages *lineages)
+{
+    g_autoptr(GArray) found = lineages_list(lineages);
+    for (guint i = 0; i < found->len; i++) {
+        const Kin *kin = &g_array_index(found, Kin, i);
+        if (kin->role == KIN_JOB)
+            sweep_pid(sweep, kin->group, process_id_pid(kin->process), kin->process);
+        else
+            g_hash_table_insert(sweep->position, GINT_TO_POINTER(process_id_pid(kin->process)), NULL);
     }
 }
 
@@ -178,10 +187,12 @@ static void sweep_children(Sweep *sweep, int pid)
 {
     g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
     g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(int));
     for (const char *thread; listing && (thread = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(tasks, thread, "children", NULL);
-        sweep_pids(sweep, LAUNCHED_GROUP, path);
+        pids_read(pids, path);
     }
+    sweep_pids(sweep, LAUNCHED_GROUP, pids);
 }
 
 static GArray *find_strangers(void)
@@ -221,10 +232,16 @@ static gboolean procfs_sweep(void *source)
     Sweep sweep = {events, position, TRUE, procfs->strangers, procfs->threads};
     if (procfs->settings.launched)
         sweep_descendants(&sweep);
+    g_autoptr(GArray) exited = procfs->lineages ? lineages_find_exited(procfs->lineages) : NULL;
+    if (procfs->lineages) {
+        search_lineages(procfs);
+        sweep_lineages(&sweep, procfs->lineages);
+    }
     g_autoptr(GList) cgroups = cgroup_tree_list(procfs->tree);
     for (GList *item = cgroups; item; item = item->next) {
         const WatchedCgroup *cgroup = item->data;
-        sweep_cgroup(&sweep, cgroup->group, cgroup->directory, cgroup->leaf ? MOST_LEVELS_BELOW_A_LEAF : 0);
+        g_autoptr(GArray) pids = cgroup_list_pids(cgroup->directory, cgroup->leaf);
+        sweep_pids(&sweep, cgroup->group, pids);
     }
     complete_parents(&sweep);
     if (sweep.whole)
@@ -232,6 +249,8 @@ static gboolean procfs_sweep(void *source)
     if (procfs->collector)
         collector_join_sweep(procfs->collector, events, began_us);
     capture_report_sweep(&procfs->settings.listener, events);
+    for (guint i = 0; exited && i < exited->len; i++)
+        lineages_end(procfs->lineages, g_array_index(exited, GroupId, i));
     return sweep.whole;
 }
 
@@ -240,6 +259,7 @@ static void procfs_close(void *source)
     Procfs *procfs = source;
     g_clear_pointer(&procfs->collector, collector_free);
     cgroup_tree_free(procfs->tree);
+    g_clear_pointer(&procfs->lineages, lineages_free);
     descriptor_clear(&procfs->inotify);
     g_hash_table_unref(procfs->outer_watches);
     g_clear_pointer(&procfs->strangers, g_array_unref);

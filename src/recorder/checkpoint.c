@@ -47,6 +47,7 @@ static void resume_process(json_t *saved, Tracker *tracker, Stay *stay, Step *st
                 USAGE_VALUES(&, process->counted), USAGE_VALUES(&, run->usage),
                 FOUR_VALUES(&, process->delays.counts), &task);
     process->resumed = TRUE;
+    process->outside_cpu_us = MAX(process->counted.cpu_us, 0);
     process_set_task(process, tasks_find(step, task));
 }
 
@@ -86,7 +87,20 @@ static void resume_step(const json_t *saved, Tracker *tracker, Stay *stay)
         resume_process(json_array_get(processes, i), tracker, stay, step);
 }
 
-gboolean checkpoint_write(const char *directory, const Stay *stay, GError **error)
+static json_t *lineages_to_json(const Tracker *tracker, const Stay *stay)
+{
+    json_t *lineages = json_array();
+    g_autoptr(GList) memberships =
+        stay_is_by_descent(stay) ? g_hash_table_get_values(tracker->memberships) : NULL;
+    for (GList *item = memberships; item; item = item->next) {
+        const Membership *membership = item->data;
+        if (membership->stay == stay)
+            json_array_append_new(lineages, json_integer((json_int_t)membership->group));
+    }
+    return lineages;
+}
+
+gboolean checkpoint_write(const char *directory, const Tracker *tracker, const Stay *stay, GError **error)
 {
     g_autoptr(json_t) saved = json_object();
     json_put_number(saved, "version", CHECKPOINT_VERSION);
@@ -105,6 +119,8 @@ gboolean checkpoint_write(const char *directory, const Stay *stay, GError **erro
     json_put_number(saved, "oom_kills", known_sum(stay->earlier_oom_kills, report_oom_kills(stay)));
     json_put_number(saved, "read_bytes", stay->sampled_file_bytes.read);
     json_put_number(saved, "write_bytes", stay->sampled_file_bytes.written);
+    json_put_number(saved, "foreign_oom_kills", stay->foreign_oom_kills);
+    json_object_set_new(saved, "lineages", lineages_to_json(tracker, stay));
     meter_save(&stay->meter, saved);
     json_object_set_new(saved, "steps", steps_to_json(stay));
 
@@ -206,10 +222,24 @@ static void resume(const json_t *saved, Tracker *tracker, Stay *stay)
     stay->earlier_file_bytes.read = MAX(json_get_number(saved, "read_bytes"), 0);
     stay->earlier_file_bytes.written = MAX(json_get_number(saved, "write_bytes"), 0);
     stay->sampled_file_bytes = stay->earlier_file_bytes;
+    stay->foreign_oom_kills = MAX(json_get_number(saved, "foreign_oom_kills"), 0);
     meter_resume(&stay->meter, saved);
+    if (!stay->meter.path)
+        stay->meter.path = json_dup_text(saved, "path");
     const json_t *steps = json_object_get(saved, "steps");
     for (gsize i = 0; i < json_array_size(steps); i++)
         resume_step(json_array_get(steps, i), tracker, stay);
+}
+
+static gboolean is_of_stay(const json_t *saved, const Stay *stay)
+{
+    const json_t *lineages = json_object_get(saved, "lineages");
+    for (gsize i = 0; i < json_array_size(lineages); i++) {
+        if ((GroupId)json_integer_value(json_array_get(lineages, i)) == stay->group)
+            return TRUE;
+    }
+    g_autofree char *path = json_dup_text(saved, "path");
+    return (GroupId)json_get_number(saved, "group") == stay->group && g_strcmp0(path, stay->meter.path) == 0;
 }
 
 gboolean checkpoints_resume(GPtrArray *checkpoints, Tracker *tracker, Stay *stay)
@@ -217,9 +247,7 @@ gboolean checkpoints_resume(GPtrArray *checkpoints, Tracker *tracker, Stay *stay
     for (guint i = 0; i < checkpoints->len; i++) {
         const json_t *saved = checkpoints->pdata[i];
         g_autofree char *boot = json_dup_text(saved, "boot");
-        g_autofree char *path = json_dup_text(saved, "path");
-        if ((GroupId)json_get_number(saved, "group") == stay->group &&
-            g_str_equal(boot, stay->host->boot_id) && g_strcmp0(path, stay->meter.path) == 0) {
+        if (g_str_equal(boot, stay->host->boot_id) && is_of_stay(saved, stay)) {
             resume(saved, tracker, stay);
             g_ptr_array_remove_index_fast(checkpoints, i);
             return TRUE;

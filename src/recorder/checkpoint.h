@@ -6,7 +6,7 @@
 #include "record/json.h"
 #include "recorder/tracker.h"
 
-gboolean checkpoint_write(const char *directory, const Stay *stay, GError **error);
+gboolean checkpoint_write(const char *directory, const Tracker *tracker, const Stay *stay, GError **error);
 
 /* Replaces the checkpoint with the totals in the stay's last report, which may not be in the journal yet.
  * If it cannot, the checkpoint stays, and a restart gives the job a gap. */
@@ -18,7 +18,7 @@ void checkpoints_expire(const char *directory, gint64 age_us);
 /* Reads them all, and offers the last reports again. One that cannot be read is logged and removed. */
 GPtrArray *checkpoints_load(const char *directory, RecordOutput output);
 
-/* If one of them is of this new stay's cgroup, takes it out of the array and into the stay. */
+/* If one of them is of this new stay's cgroup or launcher, takes it out of the array and into the stay. */
 gboolean checkpoints_resume(GPtrArray *checkpoints, Tracker *tracker, Stay *stay);
 
 /* The stay of a job that left while the agent was down, ended when it was last seen. */

@@ -64,6 +64,7 @@ void meter_prepare_sweep(Meter *meter)
 {
     meter->swept_anonymous_bytes = meter->swept_shared_bytes = UNKNOWN;
     meter->swept_resident_bytes = meter->swept_virtual_bytes = meter->swept_threads = UNKNOWN;
+    meter->outside_anonymous_bytes = meter->outside_shared_bytes = 0;
     meter->swept_cycles = meter->swept_weight = 0;
 }
 
@@ -125,6 +126,11 @@ static void sample_hindrances(const Meter *meter, gint64 *values)
     }
 }
 
+static gint64 with_outside(gint64 read_bytes, gint64 outside_bytes)
+{
+    return read_bytes == UNKNOWN ? UNKNOWN : read_bytes + outside_bytes;
+}
+
 void meter_sample(Meter *meter, SampleRecord *sample)
 {
     Usage usage = meter_lifetime(meter);
@@ -137,9 +143,11 @@ void meter_sample(Meter *meter, SampleRecord *sample)
     values[METRIC_BLOCK_WRITE_BYTES] = usage.block_write_bytes;
     values[METRIC_PROCESSES] = meter->processes;
     values[METRIC_ANONYMOUS_BYTES] =
-        meter->has_memory_cgroup ? reading->anonymous_bytes : meter->swept_anonymous_bytes;
-    values[METRIC_SHARED_BYTES] =
-        meter->has_memory_cgroup ? reading->shared_bytes : meter->swept_shared_bytes;
+        meter->has_memory_cgroup ? with_outside(reading->anonymous_bytes, meter->outside_anonymous_bytes)
+                                 : meter->swept_anonymous_bytes;
+    values[METRIC_SHARED_BYTES] = meter->has_memory_cgroup
+                                      ? with_outside(reading->shared_bytes, meter->outside_shared_bytes)
+                                      : meter->swept_shared_bytes;
     /* Every process has a stack, so this is less than the kernel's counters can tell. */
     if (!meter->has_memory_cgroup && meter->swept_anonymous_bytes == 0 && meter->swept_shared_bytes <= 0)
         values[METRIC_ANONYMOUS_BYTES] = values[METRIC_SHARED_BYTES] = UNKNOWN;

@@ -22,7 +22,8 @@ typedef struct {
     gboolean sampled;                                 /* or its start was not seen */
     gint64 swept_anonymous_bytes, swept_shared_bytes; /* summed over processes, in place of a cgroup's */
     gint64 swept_resident_bytes, swept_virtual_bytes, swept_threads;
-    double swept_cycles, swept_weight; /* for the mean frequency */
+    gint64 outside_anonymous_bytes, outside_shared_bytes; /* of the swept, what is not in its cgroup */
+    double swept_cycles, swept_weight;                    /* for the mean frequency */
 
     Delays delays;                         /* the sum over processes, in all runs of the agent */
     gint64 foreign_stalls_us[STALL_COUNT]; /* what its cgroup has counted for an earlier stay */

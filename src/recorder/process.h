@@ -59,6 +59,12 @@ typedef struct {
     gint64 file_bytes;         /* the most seen under this program */
     PeakSpan span;
     Run run;
+
+    /* Only in a stay by descent, whose processes need not be in its cgroup. */
+    gint64 inside_us;       /* since when it is known to be; 0 if it is not */
+    gboolean cgroup_sought; /* through this process */
+    gint64 outside_cpu_us;  /* what has been added to the cgroup's count */
+    gint64 swept_anonymous_bytes, swept_shared_bytes;
 } Process;
 
 Process *process_new(ProcessId id, Stay *stay, Step *step, gint64 started_us);
@@ -103,6 +109,9 @@ typedef struct {
 } RunEnd;
 
 RunEnd run_end_new(ProcessOutcome outcome, gint64 time_us);
+
+/* For process_end_run. */
+void process_keep_ended(Process *process, const RunEnd *end);
 
 /* Ends the run, if it has one, and keeps its record if that is worth keeping. */
 void process_end_run(Process *process, const RunEnd *end);

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "recorder/report.h"
 #include "recorder/tasks.h"
+#include "recorder/watchlist.h"
 
 const ConfigKey recorder_keys[] = {
     {"sample", "interval", CONFIG_DURATION, "10s", "1s"},
@@ -29,7 +30,7 @@ static const gsize fullest_outbox_bytes = MIB;
 
 struct Recorder {
     Roster roster;
-    GArray *anchors;
+    Watchlist watchlist;
     gint64 interval_us, task_interval_us;
     gint64 next_tick_us; /* 0 while no job runs */
     gint64 next_sample_us, next_task_sample_us;
@@ -48,7 +49,8 @@ static gboolean sample_is_due(const Recorder *recorder, const Stay *stay, gint64
 {
     gboolean early = stay->next_early_sample_us - stay->started_us < recorder->interval_us &&
                      stay->next_early_sample_us <= now_us + slack_us;
-    return !stay->ended_us && (early || stay->incomplete || recorder->next_sample_us <= now_us + slack_us);
+    return !stay->ended_us && !stay_is_idle(stay) &&
+           (early || stay->incomplete || recorder->next_sample_us <= now_us + slack_us);
 }
 
 static gboolean tasks_are_due(const Recorder *recorder, gint64 now_us)
@@ -80,10 +82,12 @@ static void tick(Recorder *recorder, gint64 now_us)
 {
     Roster *roster = &recorder->roster;
     gboolean exact = roster->host.capture.type->exact, all_tasks = tasks_are_due(recorder, now_us);
-    gboolean must_sweep = !exact;
+    gboolean must_sweep =
+        !exact || (g_hash_table_size(roster->launchers) && recorder->next_sample_us <= now_us + slack_us);
     g_autoptr(GPtrArray) due = g_ptr_array_new();
     for (guint i = 0; i < roster->stays->len; i++) {
         Stay *stay = roster->stays->pdata[i];
+        roster_try_naming(roster, stay);
         gboolean is_due = sample_is_due(recorder, stay, now_us) || (all_tasks && stay->sampled_tasks);
         if (is_due)
             g_ptr_array_add(due, stay);
@@ -91,7 +95,7 @@ static void tick(Recorder *recorder, gint64 now_us)
             report_read_cgroups(stay);
             tasks_read_cgroups(stay, all_tasks);
         }
-        must_sweep |= is_due || (!stay->ended_us && stay->processes.length == 0);
+        must_sweep |= is_due || (!stay->ended_us && stay->processes.length == 0 && !stay_is_by_descent(stay));
     }
     if (due->len)
         frequencies_expire(roster->host.frequencies);
@@ -153,7 +157,10 @@ static void rest(Recorder *recorder, gint64 now_us)
         recorder->busy_us = now_us;
     gint64 left_us = recorder->busy_us + idling_us - now_us;
     recorder->next_tick_us = 0;
-    g_source_set_ready_time(recorder->source, left_us > 0 ? g_get_monotonic_time() + left_us : -1);
+    /* Without hooks, nothing tells of a new launcher. */
+    gint64 sleep_us =
+        recorder->watchlist.launchers->len && !roster->host.capture.type->exact ? tick_us : left_us;
+    g_source_set_ready_time(recorder->source, sleep_us > 0 ? g_get_monotonic_time() + sleep_us : -1);
     if (left_us > 0)
         return;
     recorder->busy_us = 0;
@@ -209,27 +216,6 @@ static void attach(Recorder *recorder)
     g_source_attach(recorder->source, NULL);
 }
 
-static GArray *gather_anchors(const Scheduler *schedulers)
-{
-    GArray *anchors = g_array_new(TRUE, TRUE, sizeof(CgroupAnchor));
-    for (const Scheduler *scheduler = schedulers; scheduler && scheduler->type; scheduler++) {
-        if (!scheduler->type->anchors)
-            continue;
-        for (const CgroupAnchor *anchor = scheduler->type->anchors(scheduler->self); anchor->text; anchor++)
-            g_array_append_vals(anchors, anchor, 1);
-    }
-    return anchors;
-}
-
-static const char *const *find_keepers(const Scheduler *schedulers)
-{
-    for (const Scheduler *scheduler = schedulers; scheduler && scheduler->type; scheduler++) {
-        if (scheduler->type->keepers)
-            return scheduler->type->keepers;
-    }
-    return NULL;
-}
-
 static void catch_up(Recorder *recorder)
 {
     Roster *roster = &recorder->roster;
@@ -248,18 +234,17 @@ Recorder *recorder_new(const RecorderSettings *settings, GError **error)
     Roster *roster = &recorder->roster;
     recorder->interval_us = config_number(settings->config, "sample", "interval");
     recorder->task_interval_us = config_number(settings->config, "sample", "task_interval");
-    recorder->anchors = gather_anchors(settings->schedulers);
+    watchlist_init(&recorder->watchlist, settings->schedulers);
     host_init(&roster->host, settings->output, settings->node);
     roster_init(roster, settings->schedulers, settings->state_directory);
     if (settings->inspector && config_number(settings->config, "capture", "software"))
         roster->host.desk = desk_new(settings->inspector);
     CaptureSettings capture = {
-        .anchors = recorder->anchors->len ? (const void *)recorder->anchors->data : NULL,
         .launched = !settings->schedulers,
         .endings = roster->host.desk ? survey_endings() : NULL,
-        .keepers = find_keepers(settings->schedulers),
         .listener = roster_listener(roster),
     };
+    watchlist_apply(&recorder->watchlist, &capture);
     roster->host.interval_us = recorder->interval_us;
     if (!(roster->host.mounts = mount_table_new(settings->config, NULL, error)) ||
         !observers_open(roster, settings->config, &capture, error) ||
@@ -304,7 +289,7 @@ void recorder_free(Recorder *recorder)
         finish(&recorder->roster);
     }
     roster_clear(&recorder->roster);
-    g_array_unref(recorder->anchors);
+    watchlist_clear(&recorder->watchlist);
     g_free(recorder);
 }
 

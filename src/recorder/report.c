@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "recorder/observer.h"
+#include "recorder/slot.h"
 #include "recorder/tasks.h"
 
 static gboolean is_exact(const Stay *stay)
@@ -34,7 +35,7 @@ void report_read_cgroups(Stay *stay)
 {
     stay->must_read = FALSE;
     gint64 now_us = clock_boot_us();
-    if (meter_read(&stay->meter, &stay->mounts))
+    if (slot_is_held(stay) && meter_read(&stay->meter, &stay->mounts))
         peak_note_reading(&stay->peak, &stay->meter.reading, now_us);
     for (guint i = 0; i < stay->steps->len; i++) {
         Step *step = stay->steps->pdata[i];
@@ -147,7 +148,7 @@ gint64 report_oom_kills(const Stay *stay)
     gint64 counted = stay->meter.reading.oom_kills;
     if (is_exact(stay))
         return stay->oom_kills;
-    return counted == UNKNOWN ? UNKNOWN : MAX(counted - stay->earlier_oom_kills, 0);
+    return counted == UNKNOWN ? UNKNOWN : MAX(counted - stay->earlier_oom_kills - stay->foreign_oom_kills, 0);
 }
 
 static NodeTotalsRecord *make_node_totals(const Stay *stay)
@@ -163,7 +164,7 @@ static NodeTotalsRecord *make_node_totals(const Stay *stay)
     totals->usage = meter->total;
     totals->unattributed_cpu_us =
         MAX(meter->total.cpu_us, 0) - MAX(meter->seen.cpu_us, 0) + stay->nameless_cpu_us;
-    if (!is_exact(stay) && meter->path && meter->reading.cpu_us == UNKNOWN)
+    if (!is_exact(stay) && (meter->path || stay->scheduler) && meter->reading.cpu_us == UNKNOWN)
         totals->unattributed_cpu_us = UNKNOWN;
     totals->processes = stay->process_count;
     totals->oom_kills = report_oom_kills(stay);

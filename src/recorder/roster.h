@@ -1,4 +1,5 @@
-/* The jobs on this node: begins and ends their stays as their cgroups come and go, and sends their reports.
+/* The jobs on this node: begins and ends their stays as their cgroups or launchers come and go, and sends
+ * their reports.
  */
 #pragma once
 
@@ -12,7 +13,8 @@ struct Roster {
     const Scheduler *schedulers;
     char *state_directory;
     GPtrArray *stays;
-    GHashTable *cgroups; /* GroupId to each cgroup of a job, also of one that has no stay now */
+    GHashTable *cgroups;   /* GroupId to each cgroup of a job, also of one that has no stay now */
+    GHashTable *launchers; /* GroupId to each JobLauncher that is alive */
     gboolean watching_files;
     GPtrArray *checkpoints; /* not resumed yet; NULL once the jobs that were running have been found */
     LogFault checkpoint_fault;
@@ -25,6 +27,9 @@ void roster_init(Roster *roster, const Scheduler *schedulers, const char *state_
 void roster_clear(Roster *roster);
 
 CaptureListener roster_listener(Roster *roster);
+
+/* Asks the scheduler for the id of a stay that is provisional. */
+void roster_try_naming(Roster *roster, Stay *stay);
 
 /* After the capture's first drain: closes the jobs and steps that ended while the agent was down. */
 void roster_end_catching_up(Roster *roster);

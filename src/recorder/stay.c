@@ -30,10 +30,12 @@ static const GapText gap_causes[GAP_CAUSE_COUNT] = {
     [GAP_TASKS_UNKNOWN] =
         {"tasks-unknown",
          "the task of some processes could not be told, so they count in their step's samples alone"},
-    [GAP_JOB_UNNAMED] = {"job-unnamed",
-                         "the scheduler's id could not be found, so the job has its cgroup's name"},
-    [GAP_PROCESSES_LEFT_RUNNING] = {"processes-left-running",
-                                    "processes outlived the command and were not followed further"},
+    [GAP_JOB_UNNAMED] =
+        {"job-unnamed",
+         "the scheduler's id could not be found, so the job is named for its cgroup or its launcher"},
+    [GAP_PROCESSES_LEFT_RUNNING] =
+        {"processes-left-running",
+         "processes outlived the command or the job, and were not followed further"},
     [GAP_LIBRARIES_MISSED] =
         {"libraries-missed",
          "programs ran while files were not watched, so libraries and packages may be missing"},
@@ -79,7 +81,7 @@ Stay *stay_new(Host *host, const char *cluster, const JobPlace *place, gint64 st
     stay->head->node = g_strdup(place->node ? place->node : host->node);
     stay->head->first_seen_us = stay_real_us(stay, started_us);
     stay->provisional = place->provisional;
-    stay->started_us = started_us;
+    stay->started_us = stay->nameless_since_us = started_us;
     stay->next_early_sample_us = started_us + SECOND_US;
     stay->uid = place->uid;
     stay->owner_is_certain = place->job_path && place->uid != UNKNOWN;

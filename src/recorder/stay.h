@@ -73,16 +73,18 @@ typedef struct {
     gint64 clock_offset_us;     /* from the boot clock to real time; fixed, so that times keep their order */
     gint64 stamped_us;
 
-    GroupId group; /* of the job's cgroup */
-    char *directory;
+    GroupId group;   /* of the job's cgroup, or of its first launcher */
+    char *directory; /* of its cgroup; may be NULL */
     CgroupMounts mounts;
     gboolean provisional; /* the head's job is not yet the scheduler's id */
-    int cgroups;
+    gint64 nameless_since_us;
+    int cgroups;     /* or launchers */
+    int slot_holder; /* the pid of a launcher after whose end the cgroup is another job's, or 0 */
     gint64 started_us;
     gint64 active_us; /* when any process was last seen in its cgroups; 0 if none has been */
     gint64 ended_us;  /* 0 until its cgroups are gone or empty */
     gint64 uid;
-    gboolean owner_is_certain; /* its cgroup names the owner, who may be root */
+    gboolean owner_is_certain; /* its scheduler names the owner, who may be root */
 
     Meter meter;
     Peak peak;
@@ -99,6 +101,7 @@ typedef struct {
     gint64 last_number;
     gint64 process_count;
     gint64 oom_kills;         /* seen in this run */
+    gint64 foreign_oom_kills; /* that its cgroup has counted for earlier jobs */
     gint64 earlier_oom_kills; /* reported by earlier runs */
     struct {
         gint64 read, written;
@@ -134,6 +137,17 @@ Step *stay_step(Stay *stay, const char *name, const char *path, gint64 now_us);
 Executable *stay_executable(Stay *stay, const char *path);
 
 void stay_note_owner(Stay *stay, gint64 uid);
+
+static inline gboolean stay_is_by_descent(const Stay *stay)
+{
+    return group_is_lineage(stay->group);
+}
+
+/* A launcher that has neither a known job nor a process may never get one. */
+static inline gboolean stay_is_idle(const Stay *stay)
+{
+    return stay_is_by_descent(stay) && stay->provisional && !stay->active_us;
+}
 
 static inline gint64 stay_real_us(const Stay *stay, gint64 boot_us)
 {

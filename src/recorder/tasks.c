@@ -96,17 +96,11 @@ void tasks_note_cgroup(const Process *process, const JobPlace *place)
 static void locate(const Process *process, const char *cgroups, JobPlace *place)
 {
     const Stay *stay = process->stay;
-    g_auto(GStrv) lines = g_strsplit(cgroups ? cgroups : "", "\n", -1);
-    for (char **line = lines; *line; line++) {
-        g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
-        if (g_strv_length(fields) < 3 ||
-            (stay->mounts.unified ? *fields[1] != '\0' : !strstr(fields[1], "cpuacct")))
-            continue;
-        if (stay->scheduler->type->locate(stay->scheduler->self, fields[2], place) &&
-            g_strcmp0(place->step_path, process->step->meter.path) != 0)
-            job_place_clear(place);
-        return;
-    }
+    g_autofree char *path = cgroup_path_in(cgroups, stay->mounts.unified ? CGROUP_UNIFIED : CGROUP_CPUACCT);
+    if (path && !stay_is_by_descent(stay) &&
+        stay->scheduler->type->locate(stay->scheduler->self, path, place) &&
+        g_strcmp0(place->step_path, process->step->meter.path) != 0)
+        job_place_clear(place);
 }
 
 static gint64 number_of(const Process *process, const JobPlace *place, GBytes *environment)

@@ -46,7 +46,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobPlace, job_place_clear)
 typedef struct {
     const LauncherRule *rules; /* ends with a zeroed entry */
 
-    /* Fills in `job`, `provisional`, `step` and, if known, `node` and `uid`; never a path. Returns FALSE if
+    /* Fills in `job`, `provisional`, `step` and, if known, `node`, `uid` and `has_one_task`. Returns FALSE if
      * the launcher has no job that this agent records, and is then not asked again.
      *
      * While the answer is provisional, it is asked again when the job starts a program, every second, and

@@ -158,20 +158,25 @@ static void take_file(Decoder *decoder, EventType type, const struct file_messag
     report(decoder, &event);
 }
 
-static void take_exec(Decoder *decoder, const struct exec_message *message)
+Program decoder_read_program(Decoder *decoder, const struct exec_message *message)
 {
     const char *directory = message->data + message->executable_size;
-    g_autoptr(GBytes) arguments = list_new(directory + message->directory_size, message->arguments_size);
-    ProcessEvent event = thread_event(decoder, EVENT_EXEC, &message->thread);
-    event.program = (Program){
+    return (Program){
         .executable = assemble_path(decoder->executable, message->data, message->executable_size),
         .directory = assemble_path(decoder->directory, directory, message->directory_size),
-        .arguments = arguments,
+        .arguments = list_new(directory + message->directory_size, message->arguments_size),
         .cut = (message->thread.identity.head.flags & FLAG_CUT) != 0,
         .stamp = read_stamp(&message->stamp),
     };
+}
+
+static void take_exec(Decoder *decoder, const struct exec_message *message)
+{
+    ProcessEvent event = thread_event(decoder, EVENT_EXEC, &message->thread);
+    event.program = decoder_read_program(decoder, message);
     event.files_unwatched = (message->thread.identity.head.flags & FLAG_FILES_UNWATCHED) != 0;
     report(decoder, &event);
+    g_bytes_unref(event.program.arguments);
 }
 
 static void take_environment(Decoder *decoder, const struct environment_message *message)

@@ -9,8 +9,11 @@ typedef struct Decoder Decoder;
 Decoder *decoder_new(const CaptureListener *listener);
 void decoder_free(Decoder *decoder);
 
-/* Takes any message but a cgroup's. An exit is held back until its CPU time is whole. */
+/* Takes any message but a cgroup's or a launcher's. An exit is held back until its CPU time is whole. */
 void decoder_take(Decoder *decoder, const struct head *message);
+
+/* Its paths last until the next message. The caller releases its arguments. */
+Program decoder_read_program(Decoder *decoder, const struct exec_message *message);
 
 /* Stops waiting for the CPU time of exits before that time. */
 void decoder_expire(Decoder *decoder, gint64 before_us);

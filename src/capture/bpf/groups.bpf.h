@@ -10,8 +10,12 @@
 /* Set by the loader. A root is the key of the top cgroup that the agent can see; 0 if none is watched. */
 const volatile __u64 hierarchy_roots[HIERARCHIES];
 const volatile struct anchor anchors[MOST_ANCHORS];
+const volatile struct launcher_rule launcher_rules[MOST_LAUNCHER_RULES];
 const volatile __u32 pid_namespace;
-const volatile __u32 launcher_pid;
+const volatile __u32 launcher_pid; /* of the program itself, if it follows its own descendants */
+
+#define HAS_LAUNCHERS (launcher_rules[0].program.length != 0)
+#define FOLLOWS_DESCENT (launcher_pid || HAS_LAUNCHERS)
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -20,13 +24,13 @@ struct {
     __type(value, struct group);
 } groups SEC(".maps");
 
-/* The launcher's descendants, by process_key. */
+/* The launchers and their descendants, by process_key. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, 32768);
+    __uint(max_entries, MOST_DESCENDANTS);
     __type(key, __u64);
-    __type(value, __u8);
-} launched SEC(".maps");
+    __type(value, struct descendant);
+} descendants SEC(".maps");
 
 static __always_inline __u64 process_key(struct task_struct *leader)
 {
@@ -94,13 +98,20 @@ static __always_inline struct cgroup *controller_cgroup(struct css_set *set, __u
     group = nearest_group(controller_cgroup(set, bpf_core_enum_value(enum cgroup_subsys_id, name)),          \
                           hierarchy_roots[index])
 
+/* The agent lets go of all of a launcher's descendants by deleting its group. */
+static __always_inline struct descendant *find_descendant(struct task_struct *task)
+{
+    __u64 key = process_key(BPF_CORE_READ(task, group_leader));
+    struct descendant *descendant = bpf_map_lookup_elem(&descendants, &key);
+    return descendant && (launcher_pid || bpf_map_lookup_elem(&groups, &descendant->group)) ? descendant : 0;
+}
+
+/* Descent comes before cgroups. A launcher and its helpers are in no group. */
 static __noinline __u64 group_of(struct task_struct *task)
 {
-    if (launcher_pid) {
-        __u64 key = process_key(BPF_CORE_READ(task, group_leader));
-        if (bpf_map_lookup_elem(&launched, &key))
-            return LAUNCHED_KEY;
-    }
+    struct descendant *descendant = FOLLOWS_DESCENT ? find_descendant(task) : 0;
+    if (descendant)
+        return descendant->role == ROLE_JOB ? descendant->group : 0;
     struct css_set *set = BPF_CORE_READ(task, cgroups);
     __u64 group = hierarchy_roots[0] ? nearest_group(BPF_CORE_READ(set, dfl_cgrp), hierarchy_roots[0]) : 0;
     TRY_CONTROLLER(1, freezer_cgrp_id);

@@ -1,6 +1,6 @@
 /* The kernel side of capture. It only reads, and never makes a task wait. */
 #include "../link_names.h"
-#include "file_hooks.bpf.h"
+#include "descent.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -91,22 +91,13 @@ SEC("tp_btf/cgroup_attach_task")
 int on_cgroup_attach(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[2];
-    __u64 group = watched_root((void *)arguments[0]) ? group_of(task) : 0;
+    int matters = watched_root((void *)arguments[0]) != 0, descends = HAS_LAUNCHERS && find_descendant(task);
+    __u64 group = matters || descends ? group_of(task) : 0;
     struct thread_message message = {0};
     if (!group || task->pid != task->tgid || !fill_identity(&message.identity, MESSAGE_MOVE, group, task))
         return 0;
     fill_thread(&message, task);
-    return send(&message.identity.head, sizeof message, 0);
-}
-
-static __always_inline __u64 follow_launched(struct task_struct *parent, struct task_struct *child)
-{
-    struct task_struct *leader = BPF_CORE_READ(parent, group_leader);
-    __u64 parent_key = process_key(leader), key = process_key(child);
-    __u8 yes = 1;
-    if (!bpf_map_lookup_elem(&launched, &parent_key) && visible_pid(leader) != launcher_pid)
-        return 0;
-    return bpf_map_update_elem(&launched, &key, &yes, BPF_ANY) ? count_loss(LAUNCHED_KEY) : LAUNCHED_KEY;
+    return send(&message.identity.head, sizeof message, descends);
 }
 
 SEC("tp_btf/sched_process_fork")
@@ -115,9 +106,9 @@ int on_fork(__u64 *arguments)
     struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
     if (child->pid != child->tgid)
         return 0;
-    __u64 group = launcher_pid ? follow_launched(parent, child) : 0;
-    if (!group)
-        group = group_of(child);
+    if (FOLLOWS_DESCENT)
+        follow_fork(parent, child);
+    __u64 group = group_of(child);
     struct identity message;
     if (!group || !fill_identity(&message, MESSAGE_FORK, group, child))
         return 0;
@@ -224,13 +215,16 @@ SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
-    __u64 group = group_of(task);
+    struct descendant *descendant = HAS_LAUNCHERS ? find_descendant(task) : 0;
+    int joins = descendant && follow_exec(descendant);
+    __u64 launched = HAS_LAUNCHERS && !descendant ? follow_launcher() : 0;
+    __u64 group = launched ? launched : group_of(task);
     struct scratch *scratch = group ? get_scratch() : 0;
     if (!scratch)
         return 0;
     struct exec_message *message = (void *)scratch->exec;
     struct identity *identity = &message->thread.identity;
-    if (!fill_identity(identity, MESSAGE_EXEC, group, task))
+    if (!fill_identity(identity, launched ? MESSAGE_LAUNCHER_ADDED : MESSAGE_EXEC, group, task))
         return 0;
     fill_thread(&message->thread, task);
 
@@ -244,8 +238,10 @@ int on_exec(__u64 *arguments)
     __u64 directory = append_path(scratch, executable, __builtin_preserve_access_index(&fs->pwd));
     message->executable_size = executable;
     message->directory_size = directory;
-    int starts_task = may_start_task(task);
+    int starts_task = joins || launched || may_start_task(task);
     send_exec(message, executable + directory, mm, starts_task);
+    if (launched)
+        return 0;
     if (starts_task)
         single_out(message);
     return send_new_environment(identity, &message->stamp, task);
@@ -277,7 +273,8 @@ int on_signal(__u64 *arguments)
     if (sent_by_process((void *)arguments[1], signal, to_itself)) {
         sender.flags = FLAG_SENT_BY_PROCESS;
         sender.uid = bpf_get_current_uid_gid();
-        sender.group = group_of(current);
+        struct descendant *descendant = HAS_LAUNCHERS ? find_descendant(current) : 0;
+        sender.group = descendant ? descendant->group : group_of(current);
         sender.process = sender.group ? process_id(BPF_CORE_READ(current, group_leader)) : 0;
     }
     /* A handler that raises its signal again is not the cause, and neither is a second SIGKILL. */
@@ -311,6 +308,8 @@ SEC("tp_btf/sched_process_exit")
 int on_exit(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
+    if (HAS_LAUNCHERS)
+        follow_exit(task);
     __u64 group = group_of(task);
     struct exit_message message = {0};
     struct thread_message *thread = &message.thread;
@@ -327,7 +326,11 @@ SEC("tp_btf/sched_process_free")
 int on_free(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
-    __u64 group = task->pid == task->tgid ? group_of(task) : 0;
+    if (task->pid != task->tgid)
+        return 0;
+    __u64 group = group_of(task);
+    if (FOLLOWS_DESCENT)
+        follow_free(task);
     if (!group)
         return 0;
     struct free_message message = {.key = process_key(task),
@@ -335,8 +338,6 @@ int on_free(__u64 *arguments)
     fill_head(&message.head, MESSAGE_FREE, group);
     if (BPF_CORE_READ(task, signal, oom_mm))
         message.head.flags |= FLAG_OUT_OF_MEMORY;
-    if (group == LAUNCHED_KEY)
-        bpf_map_delete_elem(&launched, &message.key);
     return send(&message.head, sizeof message, 0);
 }
 
@@ -344,6 +345,8 @@ SEC("iter/task")
 int on_sweep(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
+    if (HAS_LAUNCHERS && adopting && task)
+        adopt(BPF_CORE_READ(task, group_leader));
     __u64 group = task ? group_of(task) : 0;
     struct thread_message message = {0};
     if (!group || !fill_identity(&message.identity, MESSAGE_THREAD, group, task))

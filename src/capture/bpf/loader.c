@@ -39,6 +39,22 @@ static gboolean set_anchors(struct hooks__rodata *constants, const CgroupAnchor 
     return TRUE;
 }
 
+static void set_name(struct anchor *anchor, const char *name)
+{
+    g_assert(strlen(name) < ANCHOR_BYTES);
+    anchor->length = g_strlcpy(anchor->text, name, ANCHOR_BYTES);
+    anchor->at_start = anchor->at_end = TRUE;
+}
+
+static void set_launchers(struct hooks__rodata *constants, const LauncherRule *const *rules)
+{
+    for (int i = 0; rules && rules[i]; i++) {
+        g_assert(i < MOST_LAUNCHER_RULES);
+        set_name(&constants->launcher_rules[i].program, rules[i]->program);
+        set_name(&constants->launcher_rules[i].parent, rules[i]->parent);
+    }
+}
+
 static void set_endings(struct hooks__rodata *constants, const char *const *endings)
 {
     for (int i = 0; endings && endings[i]; i++) {
@@ -68,8 +84,11 @@ static gboolean set_constants(struct hooks *hooks, const CaptureSettings *settin
     constants->pid_namespace = pids.st_ino;
     constants->mount_namespace = mounts.st_ino;
     constants->launcher_pid = settings->launched ? getpid() : 0;
-    if (!settings->launched)
-        bpf_map__set_max_entries(hooks->maps.launched, 1);
+    if (!settings->launched && !settings->launchers)
+        bpf_map__set_max_entries(hooks->maps.descendants, 1);
+    if (!settings->launchers)
+        bpf_map__set_max_entries(hooks->maps.adoptions, 1);
+    set_launchers(constants, settings->launchers);
     for (CgroupHierarchy hierarchy = 0; hierarchy < CGROUP_HIERARCHY_COUNT; hierarchy++)
         constants->hierarchy_roots[hierarchy] = cgroup_tree_root(tree, hierarchy);
     set_endings(constants, settings->endings);

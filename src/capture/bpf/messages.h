@@ -10,15 +10,18 @@ enum {
     CGROUP_PATH_BYTES = 1024,
     ARGUMENT_BYTES = 16 << 10,
     ENVIRONMENT_BYTES = 512 << 10,
-    MOST_ANCHORS = 8,
+    MOST_ANCHORS = 32,
+    MOST_LAUNCHER_RULES = 8,
+    MOST_DESCENDANTS = 32768,
     ANCHOR_BYTES = 64,
     MOST_ENDINGS = 20,
-    MOST_KEEPERS = 2,
+    MOST_KEEPERS = 8,
     GROUP_IDS = 256,
     HIERARCHIES = 5, /* in the order of CgroupHierarchy */
 };
 
 #define LAUNCHED_KEY (~0ULL)
+#define LINEAGE_BIT (1ULL << 62) /* with a launcher's ProcessId, the key of its group */
 
 struct anchor {
     union {
@@ -29,6 +32,21 @@ struct anchor {
     __u32 hierarchy_number;
     __u32 at_start; /* the text must begin the name */
     __u32 at_end;
+};
+
+struct launcher_rule {
+    struct anchor program, parent;
+};
+
+enum role {
+    ROLE_LAUNCHER = 1,
+    ROLE_HELPER, /* its child, before an exec */
+    ROLE_JOB,
+};
+
+struct descendant {
+    __u64 group;
+    __u64 role;
 };
 
 /* The last 8 bytes of a name as a little-endian number, and which of them count. A mask of 0 ends the table.
@@ -59,6 +77,8 @@ enum message_type {
     MESSAGE_FREE,
     MESSAGE_NAME,
     MESSAGE_FAILURE,
+    MESSAGE_LAUNCHER_ADDED, /* an exec_message */
+    MESSAGE_LAUNCHER_ENDED,
 };
 
 enum message_flag {

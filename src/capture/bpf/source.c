@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "capture/bpf/decoder.h"
+#include "capture/bpf/launchers.h"
 #include "capture/bpf/loader.h"
 #include "capture/bpf/names.h"
 #include "capture/proc_reader.h"
@@ -34,6 +35,7 @@ typedef struct {
     struct ring_buffer *ring;
     Decoder *decoder;
     CgroupTree *tree;
+    Launchers launchers;
     gboolean searched;
     int messages_left;
     guint64 lost_in_groups, lost_elsewhere, skipped; /* as last reported */
@@ -64,6 +66,15 @@ static void take_cgroup(BpfSource *source, const struct cgroup_message *message)
         file_counter_add_group(source->counter, message->head.group);
 }
 
+static void take_launcher(BpfSource *source, const struct exec_message *message)
+{
+    GroupId group = message->thread.identity.head.group;
+    Program program = decoder_read_program(source->decoder, message);
+    if (launchers_add(&source->launchers, group, &program) && source->counter)
+        file_counter_add_group(source->counter, group);
+    g_bytes_unref(program.arguments);
+}
+
 static void plan_tidying(BpfSource *source)
 {
     if (!source->tidy_us)
@@ -78,6 +89,11 @@ static int take_message(void *context, void *data, G_GNUC_UNUSED size_t size)
         take_cgroup(source, data);
     } else if (message->type == MESSAGE_CGROUP_REMOVED) {
         cgroup_tree_remove(source->tree, message->group);
+        plan_tidying(source);
+    } else if (message->type == MESSAGE_LAUNCHER_ADDED) {
+        take_launcher(source, data);
+    } else if (message->type == MESSAGE_LAUNCHER_ENDED) {
+        lineages_end(source->launchers.lineages, message->group);
         plan_tidying(source);
     } else if (message->type == MESSAGE_NAME) {
         file_counter_take_name(source->counter, data);
@@ -103,12 +119,15 @@ static void visit_groups(BpfSource *source, gint64 now_us)
 {
     int map = bpf_map__fd(source->hooks->maps.groups);
     GroupId next;
+    gboolean was_due = source->tidy_us && now_us >= source->tidy_us;
     source->tidy_us = 0;
     for (gboolean more = bpf_map_get_next_key(map, NULL, &next) == 0; more;) {
         GroupId key = next;
         struct group group = {0};
         more = bpf_map_get_next_key(map, &key, &next) == 0;
         bpf_map_lookup_elem(map, &key, &group);
+        if (group_is_lineage(key) && !group.removed_ns)
+            launchers_recover(&source->launchers, key);
         report_group_loss(source, key, group.lost);
         if (group.removed_ns && (gint64)(group.removed_ns / 1000) < now_us - hold_us) {
             bpf_map_delete_elem(map, &key);
@@ -119,6 +138,8 @@ static void visit_groups(BpfSource *source, gint64 now_us)
             plan_tidying(source);
         }
     }
+    if (was_due && source->launchers.lineages)
+        launchers_tidy(&source->launchers);
 }
 
 static guint64 count_skipped(const BpfSource *source)
@@ -140,33 +161,6 @@ static void report_loss(BpfSource *source, guint64 *reported, guint64 lost)
     *reported = lost;
 }
 
-static void bpf_drain(void *data)
-{
-    BpfSource *source = data;
-    gint64 now_us = clock_boot_us();
-    guint64 in_groups = source->hooks->bss->lost_in_groups, elsewhere = source->hooks->bss->lost_elsewhere;
-    guint64 skipped = count_skipped(source);
-    gboolean lost = in_groups != source->lost_in_groups || elsewhere != source->lost_elsewhere ||
-                    skipped != source->skipped;
-    /* Before the ring is read, since an idle node's skips are no concern of the job that wakes it. */
-    report_loss(source, &source->skipped, skipped);
-    if (!source->searched)
-        cgroup_tree_search(source->tree);
-    source->searched = TRUE;
-
-    source->messages_left = MOST_MESSAGES_AT_ONCE;
-    if (ring_buffer__consume(source->ring) != ENOUGH)
-        decoder_expire(source->decoder, now_us - hold_us);
-
-    /* The search comes first, so that a job whose very start was lost is there to get its gap. */
-    if (lost)
-        cgroup_tree_search(source->tree);
-    if (lost || (source->tidy_us && now_us >= source->tidy_us))
-        visit_groups(source, now_us);
-    source->lost_in_groups = in_groups;
-    report_loss(source, &source->lost_elsewhere, elsewhere);
-}
-
 static gboolean read_threads(const BpfSource *source, GByteArray *threads)
 {
     auto_descriptor iterator = bpf_iter_create(bpf_link__fd(source->hooks->links.on_sweep));
@@ -180,6 +174,46 @@ static gboolean read_threads(const BpfSource *source, GByteArray *threads)
             break;
     }
     return length == 0;
+}
+
+static void run_iterator(void *source)
+{
+    g_autoptr(GByteArray) threads = g_byte_array_new();
+    read_threads(source, threads);
+}
+
+static void find_running_jobs(BpfSource *source)
+{
+    cgroup_tree_search(source->tree);
+    if (source->launchers.lineages)
+        launchers_adopt(&source->launchers, run_iterator, source);
+    source->searched = TRUE;
+}
+
+static void bpf_drain(void *data)
+{
+    BpfSource *source = data;
+    gint64 now_us = clock_boot_us();
+    guint64 in_groups = source->hooks->bss->lost_in_groups, elsewhere = source->hooks->bss->lost_elsewhere;
+    guint64 skipped = count_skipped(source);
+    gboolean lost = in_groups != source->lost_in_groups || elsewhere != source->lost_elsewhere ||
+                    skipped != source->skipped;
+    /* Before the ring is read, since an idle node's skips are no concern of the job that wakes it. */
+    report_loss(source, &source->skipped, skipped);
+    if (!source->searched)
+        find_running_jobs(source);
+
+    source->messages_left = MOST_MESSAGES_AT_ONCE;
+    if (ring_buffer__consume(source->ring) != ENOUGH)
+        decoder_expire(source->decoder, now_us - hold_us);
+
+    /* The search comes first, so that a job whose very start was lost is there to get its gap. */
+    if (lost)
+        cgroup_tree_search(source->tree);
+    if (lost || (source->tidy_us && now_us >= source->tidy_us))
+        visit_groups(source, now_us);
+    source->lost_in_groups = in_groups;
+    report_loss(source, &source->lost_elsewhere, elsewhere);
 }
 
 /* Since Linux 6.2 each CPU keeps a few pages' count to itself, which can be all that a small process has.
@@ -204,6 +238,8 @@ static gboolean bpf_sweep(void *data)
 {
     BpfSource *source = data;
     g_autoptr(GByteArray) threads = g_byte_array_new();
+    Lineages *lineages = source->launchers.lineages;
+    g_autoptr(GArray) exited = lineages ? lineages_find_exited(lineages) : NULL;
     bpf_drain(source);
     gboolean whole = read_threads(source, threads);
     g_autoptr(GArray) events = decoder_fold(source->decoder, (const void *)threads->data,
@@ -212,6 +248,10 @@ static gboolean bpf_sweep(void *data)
     decoder_end_sweep(source->decoder, events);
     recount_small_processes(events);
     capture_report_sweep(&source->listener, events);
+    if (exited && exited->len && source->messages_left > 0) {
+        launchers_end(&source->launchers, exited);
+        plan_tidying(source);
+    }
     return whole && source->messages_left > 0;
 }
 
@@ -244,6 +284,7 @@ static void bpf_close(void *data)
     file_hooks_clear(&source->file_hooks);
     decoder_free(source->decoder);
     cgroup_tree_free(source->tree);
+    g_clear_pointer(&source->launchers.lineages, lineages_free);
     g_hash_table_unref(source->lost_by_group);
     g_free(source);
 }
@@ -275,6 +316,7 @@ static void *bpf_open(const CaptureSettings *settings, GError **error)
     source->files = settings->files;
     source->decoder = decoder_new(&settings->listener);
     source->tree = cgroup_tree_new(settings, watch_cgroup, source);
+    source->launchers = (Launchers){lineages_new(settings), &source->file_hooks};
     source->lost_by_group = g_hash_table_new(NULL, NULL);
     if (start(source, settings, error))
         return source;

@@ -92,12 +92,12 @@ static GroupId group_of_line(const Collector *collector, char *line)
     return 0;
 }
 
-static GroupId claimed_group(const Collector *collector, const Note *note)
+static GroupId claimed_group(const Collector *collector, guint32 uid, const Note *note)
 {
     if (collector->settings->launched)
         return LAUNCHED_GROUP;
     g_auto(GStrv) lines = g_strsplit(note->parts[PART_CGROUPS], "\n", -1);
-    GroupId group = 0;
+    GroupId group = witness_find_lineage(collector->witness, uid, &note->head);
     for (char **line = lines; *line && !group; line++)
         group = group_of_line(collector, *line);
     return group;
@@ -145,7 +145,7 @@ static void empty_inbox(Collector *collector, guint32 uid, Inbox *inbox, GroupId
     inbox->allowance_bytes = most_inbox_bytes;
     for (guint left = inbox->notes.length; left > 0; left--) {
         Note *note = g_queue_pop_head(&inbox->notes);
-        GroupId group = claimed_group(collector, note);
+        GroupId group = claimed_group(collector, uid, note);
         group = group && is_users(collector, uid, group) ? group : 0;
         gboolean overdue = now_us - note->read_us > waiting_us;
         gboolean last_chance = overdue || (ending && (!group || group == ending));

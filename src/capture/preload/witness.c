@@ -130,6 +130,14 @@ gboolean witness_knows(const Witness *witness, guint32 uid, int pid)
     return find(witness, (Name){uid, witness->pid_namespace, pid}) != NULL;
 }
 
+GroupId witness_find_lineage(const Witness *witness, guint32 uid, const NoteHead *head)
+{
+    const Known *known = find(witness, (Name){uid, head->pid_namespace, head->pid});
+    if (!known || known->start_ticks != head->start_ticks)
+        known = find(witness, (Name){uid, head->pid_namespace, head->parent_pid});
+    return known && group_is_lineage(known->group) ? known->group : 0;
+}
+
 gboolean witness_has_seen(const Witness *witness, guint32 uid, GroupId group)
 {
     g_autofree char *key = sighting(uid, group);

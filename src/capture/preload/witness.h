@@ -28,3 +28,6 @@ gboolean witness_take(Witness *witness, guint32 uid, const Note *note, GroupId g
 
 /* Subtracts what the library itself has read and written, in all processes. */
 void witness_discount(const Witness *witness, Usage *usage);
+
+/* The lineage of the note's writer or else of its parent, among that user's processes, or 0. */
+GroupId witness_find_lineage(const Witness *witness, guint32 uid, const NoteHead *head);

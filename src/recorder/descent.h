@@ -1,0 +1,21 @@
+/* The stays of jobs that are known by descent from a scheduler's launcher. */
+#pragma once
+
+#include "recorder/roster.h"
+
+/* The table for the roster's `launchers`. */
+GHashTable *descent_launchers_new(void);
+
+/* Completes a listener whose context is a roster. */
+void descent_listen(CaptureListener *listener);
+
+/* For an event of a lineage, once the tracker has taken it. */
+void descent_take(Roster *roster, const ProcessEvent *event);
+
+void descent_end_sweep(Roster *roster);
+
+/* The scheduler's id for a provisional stay, or NULL. The stay may also get its node and its owner. */
+char *descent_name_job(const Roster *roster, Stay *stay);
+
+/* For any stay that is about to close. */
+void descent_count_left_running(Stay *stay);
