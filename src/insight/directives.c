@@ -1,5 +1,101 @@
+/* Where a job did not get what its script asks for. */
+#include "base/units.h"
 #include "insight/finding.h"
+#include "scheduler/dialect.h"
 
-void examine_directives(G_GNUC_UNUSED const Case *subject, G_GNUC_UNUSED Findings *findings)
+#define MOST_QUOTED 5
+
+static const struct {
+    const char *reason, *cure;
+} slips[] = {
+    [SLIP_LATE] = {"comes after the first command", "Move directives above the first command."},
+    [SLIP_INDENTED] = {"does not start its line", "Remove the space in front of directives."},
+    [SLIP_DASH] = {"has a typographic dash", "Retype the dashes as plain hyphens."},
+};
+
+static void add_sentence(GString *text, const char *sentence)
 {
+    g_string_append_printf(text, "%s%s", text->len > 0 ? " " : "", sentence);
+}
+
+static void report_ignored(const Directives *directives, Findings *findings)
+{
+    GString *evidence = g_string_new(NULL), *advice = g_string_new(NULL);
+    gboolean cured[G_N_ELEMENTS(slips)] = {FALSE};
+    for (guint i = 0; i < directives->ignored->len; i++) {
+        const IgnoredDirective *ignored = &g_array_index(directives->ignored, IgnoredDirective, i);
+        if (!cured[ignored->slip])
+            add_sentence(advice, slips[ignored->slip].cure);
+        cured[ignored->slip] = TRUE;
+        g_autofree char *quote = g_strdup_printf("Line %u, \"%s\", %s.", ignored->line, ignored->text,
+                                                 slips[ignored->slip].reason);
+        if (i < MOST_QUOTED)
+            add_sentence(evidence, quote);
+    }
+    if (directives->ignored_count > MOST_QUOTED)
+        g_string_append_printf(evidence, " %u more follow.", directives->ignored_count - MOST_QUOTED);
+    if (cured[SLIP_LATE])
+        g_string_append_printf(evidence, " The first command is on line %u.", directives->first_command_line);
+
+    const IgnoredDirective *first = &g_array_index(directives->ignored, IgnoredDirective, 0);
+    Finding *finding = findings_add(findings, CODE_IGNORED_DIRECTIVE);
+    finding->summary =
+        directives->ignored_count == 1
+            ? g_strdup_printf("The scheduler ignored the directive on line %u of the script.", first->line)
+            : g_strdup_printf("The scheduler ignored %u directives in the script, the first on line %u.",
+                              directives->ignored_count, first->line);
+    finding->evidence = g_string_free(evidence, FALSE);
+    finding->advice = g_string_free(advice, FALSE);
+    finding->subject = g_strdup(first->text);
+}
+
+static char *format_count(gint64 count)
+{
+    return g_strdup_printf("%" G_GINT64_FORMAT, count);
+}
+
+static void report_changes(const Directives *directives, const JobStateRecord *job, Findings *findings)
+{
+    const Wish *least = &directives->least, *most = &directives->most;
+    const struct {
+        const char *name;
+        gint64 least, most, granted;
+        char *(*format)(gint64 figure);
+    } figures[] = {
+        {"nodes", least->nodes, most->nodes, job->node_count, format_count},
+        {"CPUs", least->cpus, most->cpus, job->cpus, format_count},
+        {"memory", least->memory_bytes, most->memory_bytes, job->memory_bytes, units_format_size},
+        {"GPUs", least->gpus, most->gpus, job->gpus, format_count},
+        {"time", least->time_limit_us, most->time_limit_us, job->time_limit_us, units_format_duration},
+    };
+    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) changes = g_string_new(NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(figures); i++) {
+        gint64 granted = figures[i].granted;
+        if (figures[i].least <= 0 || figures[i].most <= 0 || granted < 0 ||
+            (granted >= figures[i].least && granted <= figures[i].most))
+            continue;
+        g_autofree char *asked = figures[i].format(figures[i].least), *got = figures[i].format(granted);
+        g_string_append_printf(changes, "%s%s %s, not %s", names->len > 0 ? "; " : "", figures[i].name, got,
+                               asked);
+        g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", figures[i].name);
+    }
+    if (names->len == 0)
+        return;
+    Finding *finding = findings_add(findings, CODE_REQUEST_CHANGED);
+    finding->summary = g_strdup_printf("What the job got differs from its script in %s.", names->str);
+    finding->evidence = g_strdup_printf("It got %s.", changes->str);
+    finding->advice =
+        g_strdup("Options on the submit line, later changes and the site's rules all override the "
+                 "script. If you meant this, there is nothing to do.");
+}
+
+void examine_directives(const Case *subject, Findings *findings)
+{
+    const JobStateRecord *job = subject->job->state;
+    g_autoptr(Directives) directives = directives_read(job, subject->job->submission);
+    if (directives->ignored_count > 0)
+        report_ignored(directives, findings);
+    if (job->started_us != UNKNOWN)
+        report_changes(directives, job, findings);
 }

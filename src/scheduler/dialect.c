@@ -87,14 +87,16 @@ Directives *directives_read(const JobStateRecord *job, const SubmissionRecord *s
 {
     const Dialect *dialect = dialect_of(job);
     Directives *directives = g_new(Directives, 1);
-    *directives =
-        (Directives){WISH_UNKNOWN, WISH_UNKNOWN, g_array_new(FALSE, FALSE, sizeof(IgnoredDirective)),
-                     .options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    *directives = (Directives){WISH_UNKNOWN, WISH_UNKNOWN,
+                               .ignored = g_array_new(FALSE, FALSE, sizeof(IgnoredDirective)),
+                               .options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     g_array_set_clear_func(directives->ignored, ignored_clear);
     if (dialect && dialect->prefix && submission && submission->script) {
         read_script(directives, dialect, submission->script);
         dialect->reckon(directives->options, job, &directives->least, &directives->most);
     }
+    directives->memory_is_virtual =
+        dialect && dialect->limits_address_space && dialect->limits_address_space(directives->options);
     return directives;
 }
 

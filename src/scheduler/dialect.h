@@ -36,7 +36,8 @@ typedef struct {
     /* A grant between these two is what the script asked for, as the scheduler rounds it. What it asks for
      * each node or CPU is counted over those that were granted. */
     Wish least, most;
-    GArray *ignored; /* IgnoredDirective, the first few */
+    gboolean memory_is_virtual; /* the limit is on address space */
+    GArray *ignored;            /* IgnoredDirective, the first few */
     guint ignored_count;
     guint first_command_line;
     GHashTable *options; /* the dialect's own */

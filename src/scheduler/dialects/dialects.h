@@ -26,6 +26,7 @@ typedef struct {
     void (*read)(Options *options, char **words);
     void (*read_environment)(Options *options, GBytes *environment); /* may be NULL */
     void (*reckon)(Options *options, const JobStateRecord *job, Wish *least, Wish *most);
+    gboolean (*limits_address_space)(Options *options); /* may be NULL */
 } Dialect;
 
 extern const Dialect slurm_dialect, htcondor_dialect, pbs_dialect, torque_dialect, gridengine_dialect,

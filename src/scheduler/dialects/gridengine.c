@@ -31,6 +31,11 @@ static const char *memory_resource(Options *options)
     return memory_resources[0];
 }
 
+static gboolean limits_address_space(Options *options)
+{
+    return g_str_equal(memory_resource(options), "h_vmem");
+}
+
 static void reckon(Options *options, const JobStateRecord *job, Wish *least, Wish *most)
 {
     const char *size = options_text(options, memory_resource(options));
@@ -60,5 +65,12 @@ static void spell_wish(const Spelling *spelling)
 }
 
 const Dialect gridengine_dialect = {
-    "gridengine", " ", spell_wish, "#$", {[SLIP_INDENTED] = TRUE}, read_words, .reckon = reckon,
+    "gridengine",
+    " ",
+    spell_wish,
+    "#$",
+    {[SLIP_INDENTED] = TRUE},
+    read_words,
+    .reckon = reckon,
+    .limits_address_space = limits_address_space,
 };

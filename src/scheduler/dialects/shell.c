@@ -30,7 +30,7 @@ static const char *open_document(Shell *shell, const char *text)
 
 static void read_code(Shell *shell, const char *line)
 {
-    gboolean arithmetic = FALSE;
+    gboolean arithmetic = FALSE, substitution = FALSE; /* the latter within double quotes */
     for (const char *at = line; *at;) {
         char letter = *at++;
         if (letter == '\\' && shell->quote != '\'')
@@ -39,14 +39,16 @@ static void read_code(Shell *shell, const char *line)
             arithmetic = TRUE;
         else if (letter == ')' && *at == ')')
             arithmetic = FALSE;
+        else if (letter == '<' && *at == '<' && !arithmetic && (!shell->quote || substitution))
+            at = at[1] == '<' ? at + 2 : open_document(shell, at + 1);
+        else if (shell->quote == '"' && (letter == ')' || (letter == '$' && *at == '(')))
+            substitution = letter == '$';
         else if (shell->quote)
             shell->quote = letter == shell->quote ? '\0' : shell->quote;
         else if (letter == '\'' || letter == '"')
             shell->quote = letter;
         else if (letter == '#' && (at - 1 == line || strchr(" \t;", at[-2])))
             return;
-        else if (letter == '<' && *at == '<' && !arithmetic)
-            at = at[1] == '<' ? at + 2 : open_document(shell, at + 1);
     }
 }
 

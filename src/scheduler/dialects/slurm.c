@@ -162,18 +162,23 @@ static gint64 spell_cpus(const Spelling *spelling)
     return divide_up(cpus, tasks) * tasks;
 }
 
+/* Keeps the rest of the option, such as a GPU's type, where its value ends with the one count of GPUs. */
 static void spell_gpus(const Spelling *spelling)
 {
-    gint64 gpus = spelling->wish->gpus;
-    const char *gres = options_text(spelling->options, "gres");
-    if (options_text(spelling->options, "gpus"))
-        spell(spelling, "--gpus=" COUNT, gpus);
-    else if (options_text(spelling->options, "gpus-per-node") && !gres)
-        spell(spelling, "--gpus-per-node=" COUNT, divide_up(gpus, spelling->nodes));
-    else if (gpus == 0)
+    Options *options = spelling->options;
+    const char *name = options_text(options, "gpus")            ? "gpus"
+                       : options_text(options, "gpus-per-node") ? "gpus-per-node"
+                                                                : "gres";
+    gboolean is_gres = g_str_equal(name, "gres");
+    gint64 count = divide_up(spelling->wish->gpus, g_str_equal(name, "gpus") ? 1 : spelling->nodes);
+    const char *before = options_text(options, name), *colon = before ? strrchr(before, ':') : NULL;
+    if (count == 0 && is_gres)
         spell(spelling, "--gres=none");
+    else if (count > 0 && colon && parse_count(colon + 1) != UNKNOWN && !strchr(before, ',') &&
+             (!is_gres || g_str_has_prefix(before, "gpu:")))
+        spell(spelling, "--%s=%.*s:" COUNT, name, (int)(colon - before), before, count);
     else
-        spell(spelling, "--gres=gpu:" COUNT, divide_up(gpus, spelling->nodes));
+        spell(spelling, "--%s=%s" COUNT, name, is_gres ? "gpu:" : "", count);
 }
 
 static void spell_wish(const Spelling *spelling)
