@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/list.h"
 #include "unit.h"
 
 #define SAMPLES 100

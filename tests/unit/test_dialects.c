@@ -1,3 +1,4 @@
+#include "base/list.h"
 #include "built_job.h"
 #include "scheduler/dialect.h"
 #include "unit.h"

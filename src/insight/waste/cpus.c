@@ -70,8 +70,10 @@ static const char *find_main_executable(const Audit *audit)
 void examine_oversubscription(Audit *audit)
 {
     double percent = (double)audit->thresholds->oversubscribed_percent;
+    /* Schedulers give times in whole seconds. */
+    double surplus_us = audit->demand_us - audit->held_us - (double)audit->state->cpus * SECOND_US;
     if (percent == 0 || audit->held_us == 0 || 100 * audit->demand_us < percent * audit->held_us ||
-        audit->demand_us - audit->held_us < (double)audit->thresholds->least_core_us)
+        surplus_us < (double)audit->thresholds->least_core_us)
         return;
     double wait_us = 0, ready = audit->demand_us / audit->run_us;
     for (guint i = 0; i < audit->nodes->len; i++)

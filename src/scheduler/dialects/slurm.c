@@ -78,7 +78,8 @@ static gint64 parse_time_us(const char *text)
 static void reckon_cpus(Options *options, const JobStateRecord *job, Wish *least, Wish *most)
 {
     gint64 each = count_of(options, "cpus-per-task");
-    if (each == UNKNOWN && !options_text(options, "ntasks") && !options_text(options, "ntasks-per-node"))
+    if (each == UNKNOWN && count_of(options, "ntasks") == UNKNOWN &&
+        count_of(options, "ntasks-per-node") == UNKNOWN)
         return;
     gint64 tasks = count_tasks(options, job->node_count);
     least->cpus = known_product(tasks, MAX(1, each));
