@@ -10,7 +10,7 @@
 
 enum {
     ROW_BYTES = 256, /* about the least that a row of a long answer takes */
-    LEAST_COMPRESSED_BYTES = 4096,
+    LEAST_COMPRESSED_BYTES = 1024,
 };
 
 struct Queries {
