@@ -1,0 +1,135 @@
+"""The site that all of web/tests share: real jobs of two users under real Slurm, in a real server.
+
+As a program, it runs those tests, and passes its arguments to Playwright."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from harness import ALICE_UID, BUILD, ROOT, Cluster, as_uid, wait_for
+from recorded import FAST
+from servers import NODE_TOKEN, Server
+
+WEB = ROOT / "web"
+UIDS = {"root": 0, "alice": ALICE_UID, "bob": ALICE_UID + 1}
+
+# It would end a script, a comment or an attribute, and then run. It can be part of a path.
+MARKUP = "--></script>\"'><img src=x onerror=alert(1)>"
+
+AGENT = FAST + "task_interval = 1s\n[client]\ninterval = 0s\n"
+# Four on each node let the jobs run side by side, whatever this machine has.
+SLURM = "TaskPlugin=task/none\nPartitionName=shared Nodes=ALL Default=YES OverSubscribe=FORCE:4\n"
+
+WORK = """
+import sys, time, yaml
+held = bytearray(24 << 20)
+with open(sys.argv[1], "wb") as output:
+    for _ in range(12):
+        output.write(held[: 1 << 18])
+        sum(range(200000))
+        time.sleep(0.25)
+"""
+WIDE = """#!/bin/bash
+export LOADEDMODULES=python/3.11:openmpi/4.1.6
+srun hostname
+srun sh -c 'exec /usr/bin/python3 work.py "out.$SLURM_PROCID"'
+"""
+SOLVE = "#!/bin/sh\nexport SOLVER_MODE={mode}\nsort {input} >sorted.$SLURM_JOB_ID\n"
+MARKED = """#!/bin/bash
+# {markup}
+mkdir -p "$MARKUP" && cp /bin/cat "$MARKUP/cat" && echo text >"$MARKUP/=1+1"
+export LOADEDMODULES="$MARKUP"
+"./$MARKUP/cat" "./$MARKUP/=1+1" "./$MARKUP/absent"
+"""
+REQUEUED = '#!/bin/sh\n[ -n "$SLURM_RESTART_COUNT" ] || { touch requeue-me; sleep 600; }\n'
+
+
+def add_bob(slurm):
+    home = slurm.directory / "bob"
+    home.mkdir()
+    os.chown(home, UIDS["bob"], UIDS["bob"])
+    with (slurm.directory / "etc" / "passwd").open("a") as passwd:
+        passwd.write(f"bob:x:{UIDS['bob']}:{UIDS['bob']}::{home}:/bin/sh\n")
+    return home
+
+
+def submit_jobs(slurm):
+    """From each job's name in the tests to its id."""
+    (slurm.home / "work.py").write_text(WORK)
+    (slurm.home / "input").write_text("b\na\n")
+
+    def submit(name, script, *options):
+        return slurm.submit(script, f"--job-name={name}", "--mem=100M", "--time=30", *options)
+
+    bob = [*as_uid(UIDS["bob"]), "env", "-C", add_bob(slurm), "sbatch", "--parsable", "--mem=100M"]
+    marked = ["env", f"MARKUP={MARKUP}", "sbatch", "--parsable", "--mem=100M", f"--job-name=={MARKUP}"]
+    return {
+        "requeued": submit("again", REQUEUED, "--requeue"),
+        "wide": submit("relax", WIDE, "--nodes=2", "--ntasks=2", "--account=physics"),
+        "good": submit("solve", SOLVE.format(mode="safe", input="input")),
+        "failed": submit("solve", SOLVE.format(mode="fast", input="absent")),
+        "markup": slurm.user(*marked, input=MARKED.format(markup=MARKUP)).stdout.strip(),
+        "bobs": slurm.root(*bob, "--job-name=private", "--wrap=wc /etc/passwd").stdout.strip(),
+        "running": submit("monitor", "#!/bin/sh\nsleep 1700\n"),
+    }
+
+
+def requeue(slurm, job):
+    wait_for((slurm.home / "requeue-me").exists, "the first attempt to start")
+    slurm.root("scontrol", "requeue", job)
+    wait_for(lambda: slurm.root("squeue", "-h", "-j", job, "-o%T").stdout == "PENDING\n", "the requeue")
+    slurm.root("scontrol", "update", f"JobId={job}", "StartTime=now")
+
+
+def record(slurm, server):
+    """Only the agents of nodes without the spool leave the controller's records to one."""
+    for node in ("node1", "node2"):
+        token = server.agent_options(NODE_TOKEN) if node == "node2" else server.agent_options()
+        slurm.agent(
+            "--node", node, "--server", f"unix:{server.socket_path}", *token[2:], data=node, config=AGENT
+        )
+    jobs = submit_jobs(slurm)
+    requeue(slurm, jobs["requeued"])
+    server.store.wait(jobs["requeued"], lambda shown: shown["attempt"] == 1, "to come again")
+    for name in jobs.keys() - {"running"}:
+        server.store.wait_recorded(jobs[name])
+    server.store.wait(jobs["running"], lambda shown: shown["executables"], "to run")
+    return jobs
+
+
+@contextmanager
+def recorded_site():
+    """Gives what web/tests/site.ts describes. The server has the cluster's users, and this host's network."""
+    with Cluster(nodes=2, conf=SLURM) as slurm:
+        options = {
+            "prefix": [*slurm.prefix[:2], "--mount", "--pid"],
+            "socket_path": slurm.directory / "server.socket",
+        }
+        with Server(slurm.directory / "server", **options) as server:
+            yield {
+                "jobs": record(slurm, server),
+                "markup": MARKUP,
+                "uids": UIDS,
+                "jobtrail": str(slurm.bin / "jobtrail"),
+                "server": f"unix:{server.socket_path}",
+                "store": str(server.store.path),
+                "inCluster": slurm.prefix,
+                "asAlice": str(slurm.directory / "bin" / "as-user"),
+            }
+
+
+def run_playwright(*arguments):
+    """Returns its exit status."""
+    if not (WEB / "node_modules" / "@playwright").exists():
+        subprocess.run(["npm", "ci"], cwd=WEB, check=True)
+    with recorded_site() as site:
+        command = [shutil.which("node"), WEB / "node_modules" / "@playwright" / "test" / "cli.js", "test"]
+        env = {**os.environ, "JOBTRAIL_SITE": json.dumps(site), "JOBTRAIL_BUILD": str(BUILD)}
+        return subprocess.run([*command, *arguments], cwd=WEB, env=env, stdin=subprocess.DEVNULL).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(run_playwright(*sys.argv[1:]))

@@ -1,0 +1,120 @@
+/** The tests' side of tests/e2e/dashboard_site.py, which records the jobs and starts the server. */
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+
+import { test as base, expect, type Locator, type Page } from "@playwright/test";
+
+export { expect };
+
+export type User = "alice" | "bob" | "root";
+
+interface Site {
+  /** All but `bobs` are alice's. `good` and `failed` differ in one file and one variable. `wide` has two nodes,
+   * two steps, modules and a Python package. `markup` has it in its name, script, arguments, paths and modules. */
+  jobs: Record<"wide" | "good" | "failed" | "markup" | "requeued" | "running" | "bobs", string>;
+  markup: string;
+  uids: Record<User, number>;
+  jobtrail: string;
+  server: string;
+  store: string;
+  inCluster: string[];
+  asAlice: string;
+}
+
+if (!process.env.JOBTRAIL_SITE) throw new Error("these tests need their site (run npm test)");
+export const site = JSON.parse(process.env.JOBTRAIL_SITE) as Site;
+
+function run([program = "", ...words]: string[]): string {
+  const env = { PATH: "/usr/sbin:/usr/bin:/sbin:/bin", LANG: "C.UTF-8", TZ: "UTC" };
+  return execFileSync(program, words, { env, cwd: "/", encoding: "utf8" });
+}
+
+/** What the command line prints for that user. */
+export function cli(user: User, ...words: string[]): string {
+  const become = ["setpriv", `--reuid=${site.uids[user]}`, `--regid=${site.uids[user]}`, "--clear-groups"];
+  return run([...become, site.jobtrail, "--server", site.server, ...words]);
+}
+
+export function ask<T>(user: User, ...words: string[]): T {
+  return JSON.parse(cli(user, "--json", ...words)) as T;
+}
+
+/** Runs a command, such as sbatch, as alice in the cluster. */
+export function inCluster(...words: string[]): string {
+  return run([...site.inCluster, site.asAlice, ...words]).trim();
+}
+
+/** Signs in by a real link, and goes to a route such as "/jobs/12". */
+export async function signIn(page: Page, user: User, route = "/"): Promise<void> {
+  await page.goto(ask<{ url: string }>(user, "web").url);
+  await expect(page.getByRole("button", { name: "Sign out" })).toBeVisible();
+  await visit(page, route);
+}
+
+export async function visit(page: Page, route: string): Promise<void> {
+  await page.goto(new URL(`#${route}`, page.url()).href);
+}
+
+/** Waits until nothing is loading. */
+export async function settled(page: Page): Promise<void> {
+  await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+  await expect(page.locator('[aria-busy="true"]')).toHaveCount(0);
+}
+
+/** The text of the file that the button saves, without a byte order mark. */
+export async function saved(button: Locator): Promise<string> {
+  const [download] = await Promise.all([button.page().waitForEvent("download"), button.click()]);
+  return readFileSync(await download.path(), "utf8").replace(/^\uFEFF/, "");
+}
+
+/** The CSV of the table or chart with that name. */
+export function exported(page: Page, name: string): Promise<string> {
+  return saved(page.getByRole("button", { name: `Export ${name} as CSV` }));
+}
+
+/** The cells below a heading of the table with that name. */
+export async function column(page: Page, table: string, heading: string): Promise<Locator> {
+  const found = page.getByRole("table", { name: table, exact: true });
+  await expect(found.getByRole("columnheader", { name: heading, exact: true })).toBeVisible();
+  const place = (await found.locator("th").allTextContents()).indexOf(heading);
+  return found.locator(`td:nth-child(${place + 1})`);
+}
+
+/** Checks that the site's markup is on the page as text, and has made no element. */
+export async function expectMarkupAsText(within: Locator): Promise<void> {
+  await expect(within).toContainText("<img src=x onerror=alert(1)>");
+  await expect(within.page().locator("img")).toHaveCount(0);
+}
+
+interface Fixtures {
+  /** A test adds the HTTP statuses that it provokes, since the browser logs them as errors. */
+  refusals: number[];
+}
+
+/** Every test fails on a console error, an uncaught exception, a dialog, or a request to another host. */
+export const test = base.extend<Fixtures>({
+  refusals: [
+    async ({ context }, use) => {
+      const statuses: number[] = [];
+      const faults: string[] = [];
+      const hosts = new Set<string>();
+      context.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+      context.on("weberror", (fault) => faults.push(fault.error().message));
+      context.on("dialog", (dialog) => {
+        faults.push(`a dialog: ${dialog.message()}`);
+        void dialog.dismiss();
+      });
+      context.on("request", (request) => {
+        const { host } = new URL(request.url());
+        const own =
+          request.isNavigationRequest() && !request.frame().parentFrame() && /^127\.0\.0\.1:/.test(host);
+        if (own) hosts.add(host);
+        if (host && !hosts.has(host)) faults.push(`a request to ${request.url()}`);
+      });
+      await use(statuses);
+      const expected = (fault: string) => statuses.some((status) => fault.includes(`a status of ${status} `));
+      expect(faults.filter((fault) => !expected(fault))).toEqual([]);
+    },
+    { auto: true },
+  ],
+});
