@@ -5,13 +5,15 @@ As a program, it runs those tests, and passes its arguments to Playwright."""
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
 
-from harness import ALICE_UID, BUILD, ROOT, Cluster, as_uid, wait_for
-from recorded import FAST
-from servers import NODE_TOKEN, Server
+from harness import ALICE_UID, BUILD, ROOT, Cluster, as_uid
+from recorded import FAST, await_file
+from servers import NODE_TOKEN, TOKEN, Server
+from slurm_tools import requeue
 
 WEB = ROOT / "web"
 UIDS = {"root": 0, "alice": ALICE_UID, "bob": ALICE_UID + 1}
@@ -20,8 +22,8 @@ UIDS = {"root": 0, "alice": ALICE_UID, "bob": ALICE_UID + 1}
 MARKUP = "--></script>\"'><img src=x onerror=alert(1)>"
 
 AGENT = FAST + "task_interval = 1s\n[client]\ninterval = 0s\n"
-# Four on each node let the jobs run side by side, whatever this machine has.
-SLURM = "TaskPlugin=task/none\nPartitionName=shared Nodes=ALL Default=YES OverSubscribe=FORCE:4\n"
+# As on a controller of its own, an agent behind these words finds no job's cgroups.
+WITHOUT_CGROUPS = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/fs/cgroup && exec "$@"', "-"]
 
 WORK = """
 import sys, time, yaml
@@ -77,21 +79,17 @@ def submit_jobs(slurm):
     }
 
 
-def requeue(slurm, job):
-    wait_for((slurm.home / "requeue-me").exists, "the first attempt to start")
-    slurm.root("scontrol", "requeue", job)
-    wait_for(lambda: slurm.root("squeue", "-h", "-j", job, "-o%T").stdout == "PENDING\n", "the requeue")
-    slurm.root("scontrol", "update", f"JobId={job}", "StartTime=now")
-
-
 def record(slurm, server):
-    """Only the agents of nodes without the spool leave the controller's records to one."""
+    def options(token):
+        return "--server", f"unix:{server.socket_path}", *server.agent_options(token)[2:]
+
+    slurm.agent(*options(TOKEN), data="head", config=AGENT, prefix=WITHOUT_CGROUPS)
     for node in ("node1", "node2"):
-        token = server.agent_options(NODE_TOKEN) if node == "node2" else server.agent_options()
-        slurm.agent(
-            "--node", node, "--server", f"unix:{server.socket_path}", *token[2:], data=node, config=AGENT
-        )
+        slurm.agent("--node", node, *options(NODE_TOKEN), data=node, config=AGENT)
+    # The jobs run side by side, however few processors this machine has.
+    slurm.root("scontrol", "update", "PartitionName=batch", "OverSubscribe=FORCE:8")
     jobs = submit_jobs(slurm)
+    await_file(slurm, "requeue-me")
     requeue(slurm, jobs["requeued"])
     server.store.wait(jobs["requeued"], lambda shown: shown["attempt"] == 1, "to come again")
     for name in jobs.keys() - {"running"}:
@@ -103,7 +101,7 @@ def record(slurm, server):
 @contextmanager
 def recorded_site():
     """Gives what web/tests/site.ts describes. The server has the cluster's users, and this host's network."""
-    with Cluster(nodes=2, conf=SLURM) as slurm:
+    with Cluster(nodes=2) as slurm:
         options = {
             "prefix": [*slurm.prefix[:2], "--mount", "--pid"],
             "socket_path": slurm.directory / "server.socket",
@@ -119,6 +117,9 @@ def recorded_site():
                 "inCluster": slurm.prefix,
                 "asAlice": str(slurm.directory / "bin" / "as-user"),
             }
+        # Their logs are of use only if recording fails.
+        while slurm.agents:
+            slurm.agents.pop().stop(signal.SIGKILL)
 
 
 def run_playwright(*arguments):

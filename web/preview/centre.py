@@ -80,7 +80,7 @@ def draw_job(draw, number, submitted_us, age, now_us):
         version=version,
         state=state,
         cpus=cpus,
-        nodes=NODES[first : first + count],
+        nodes=NODES[first:][:count],
         submitted_us=submitted_us,
         started_us=started_us,
         ended_us=ended_us,

@@ -1,5 +1,5 @@
 // Usage: node shoot.mjs LINK BUNDLE OUTDIR LOOKS ROUTE...
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import process from "node:process";
 import { URL } from "node:url";
 
@@ -20,7 +20,7 @@ const complain = (text) => process.stderr.write(`${text}\n`);
 page.on("console", (message) => message.type() === "error" && complain(message.text()));
 page.on("pageerror", (error) => complain(error.stack));
 await page.route(/\/(app\.(js|css))(\?|$)/, (route) =>
-  route.fulfill({ path: join(bundle, new URL(route.request().url()).pathname) }),
+  route.fulfill({ path: join(bundle, basename(new URL(route.request().url()).pathname)) }),
 );
 await page.goto(link);
 await page.getByRole("button", { name: "Sign out" }).waitFor();

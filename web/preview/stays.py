@@ -1,4 +1,4 @@
-"""What the nodes of a made-up centre record of one job. Only a `detailed` job has processes, files and samples."""
+"""What the nodes of a made-up centre record of one job. A `detailed` job has processes, files and samples."""
 
 import math
 import random

@@ -107,7 +107,9 @@ export const test = base.extend<Fixtures>({
       context.on("request", (request) => {
         const { host } = new URL(request.url());
         const own =
-          request.isNavigationRequest() && !request.frame().parentFrame() && /^127\.0\.0\.1:/.test(host);
+          request.isNavigationRequest() &&
+          !request.frame().parentFrame() &&
+          /^(localhost|127\.0\.0\.1):/.test(host);
         if (own) hosts.add(host);
         if (host && !hosts.has(host)) faults.push(`a request to ${request.url()}`);
       });

@@ -49,3 +49,8 @@ export function JobLink({ job }: { job: JobName }) {
 export function StateBadge({ state }: { state: JobState | null }) {
   return <Badge tone={STATE_TONES[state ?? "unknown"]}>{capital(words(state ?? "unknown"))}</Badge>;
 }
+
+/** The Compare page, with one job chosen. */
+export function compareHref(job: JobName): string {
+  return href(["compare"], { first: job.id, cluster: job.cluster });
+}
