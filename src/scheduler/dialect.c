@@ -118,8 +118,9 @@ char *dialect_spell_as_submitted(const JobStateRecord *job, const SubmissionReco
         dialect->read_environment(directives->options, submission->environment);
     gint64 nodes = CLAMP(wish->nodes != UNKNOWN ? wish->nodes : job->node_count, 1, G_MAXINT32);
     gint64 cpus = CLAMP(wish->cpus != UNKNOWN ? wish->cpus : job->cpus, nodes, G_MAXINT32);
+    gint64 gpus = MAX(0, wish->gpus != UNKNOWN ? wish->gpus : job->gpus);
     GString *text = g_string_new(NULL);
-    dialect->spell(&(Spelling){wish, directives->options, job, nodes, cpus, dialect->separator, text});
+    dialect->spell(&(Spelling){wish, directives->options, job, nodes, cpus, gpus, dialect->separator, text});
     return g_string_free(text, text->len == 0);
 }
 

@@ -53,6 +53,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Directives, directives_free)
  * `jobtrail run`. */
 char *dialect_spell(const JobStateRecord *job, const Wish *wish);
 
-/* The same in the terms that the job was submitted with, such as --mem-per-cpu. `submission` may be NULL. */
+/* The same in the terms that the job was submitted with, such as --mem-per-cpu. Prefer it, since a
+ * scheduler may refuse two forms of one option. `submission` may be NULL. */
 char *dialect_spell_as_submitted(const JobStateRecord *job, const SubmissionRecord *submission,
                                  const Wish *wish);

@@ -33,6 +33,8 @@ TEST(each_scheduler_is_asked_in_its_own_terms)
         {"slurm", NULL, memory, "--mem=12G"},
         {"slurm", NULL, {NONE, NONE, 2 * GIB + 1, NONE, NONE}, "--mem=1100M"},
         {"slurm", "#SBATCH --mem-per-cpu 2G", memory, "--mem-per-cpu=3G"},
+        {"slurm", "#SBATCH --mem-per-gpu=8G", memory, "--mem-per-gpu=12G"},
+        {"slurm", "#SBATCH --cpus-per-gpu=4", cpus, "--cpus-per-gpu=2"},
         {"slurm", "#SBATCH -n8", cpus, "--ntasks=4"},
         {"slurm", "#SBATCH --ntasks-per-node=4", cpus, "--ntasks-per-node=2"},
         {"slurm", "#SBATCH -n 2 -c 4", cpus, "--cpus-per-task=2"},
@@ -153,6 +155,7 @@ TEST(a_grant_is_compared_with_the_script)
         {"torque", "#PBS -l nodes=a:ppn=4+b:ppn=4,mem=2gb", "memory 16 GiB, not 2.0 GiB"},
         {"gridengine", "#$ -pe mpi 4-16 -l h_vmem=2G,h_rt=1:30: -soft -l h_rt=1", NULL},
         {"gridengine", "true\n#$ -pe smp 4", "CPUs 8, not 4"},
+        {"gridengine", "#$ -soft -l h_vmem=1G\n#$ -l h_rt=60", "time 1h30m, not 1m00s"},
         {"lsf", "#BSUB -n 4,16 -W 1:30 -M 1", NULL},
         {"lsf", "#BSUB -n 8 -W 30", "time 1h30m, not 30m00s"},
     };

@@ -12,6 +12,7 @@ typedef struct {
     Options *options; /* those that the job was submitted with */
     const JobStateRecord *job;
     gint64 nodes, cpus; /* as wished, or else as granted; at least 1 */
+    gint64 gpus;        /* likewise; at least 0 */
     const char *separator;
     GString *text;
 } Spelling;

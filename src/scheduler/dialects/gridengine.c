@@ -7,13 +7,14 @@
 /* The most binding first. */
 static const char *const memory_resources[] = {"h_vmem", "h_rss", "m_mem_free", "mem_free", "virtual_free"};
 
-/* Soft requests are not kept: they need not be granted. */
+/* Soft requests are not kept: they need not be granted. Each line starts hard. */
 static void read_words(Options *options, char **words)
 {
+    gboolean soft = FALSE;
     for (char **word = words; *word; word++) {
         if (g_str_equal(*word, "-soft") || g_str_equal(*word, "-hard"))
-            options_set(options, "-strength", *word);
-        if (g_str_equal(*word, "-l") && g_strcmp0(options_text(options, "-strength"), "-soft") != 0)
+            soft = g_str_equal(*word, "-soft");
+        if (g_str_equal(*word, "-l") && !soft)
             options_read_resources(options, (char *[]){*word, word[1], NULL});
         if (g_str_equal(*word, "-pe") && word[1]) {
             options_set(options, "-pe", word[1]);

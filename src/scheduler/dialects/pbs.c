@@ -70,8 +70,7 @@ static char **split_first_chunk(const Spelling *spelling, const char *resource)
 
 static gint64 gpus_per_node(const Spelling *spelling)
 {
-    gint64 gpus = spelling->wish->gpus != UNKNOWN ? spelling->wish->gpus : spelling->job->gpus;
-    return divide_up(MAX(gpus, 0), spelling->nodes);
+    return divide_up(spelling->gpus, spelling->nodes);
 }
 
 static void spell_select(const Spelling *spelling)

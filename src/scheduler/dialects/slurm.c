@@ -143,11 +143,15 @@ static void reckon(Options *options, const JobStateRecord *job, Wish *least, Wis
     most->time_limit_us = known_product(divide_up(time_us, MINUTE_US), MINUTE_US);
 }
 
-/* Returns how many CPUs the options give. */
+/* Returns how many CPUs the options give at least. */
 static gint64 spell_cpus(const Spelling *spelling)
 {
     Options *options = spelling->options;
     gint64 nodes = spelling->nodes, cpus = spelling->cpus, had_nodes = MAX(1, spelling->job->node_count);
+    if (options_text(options, "cpus-per-gpu") && spelling->gpus > 0) {
+        spell(spelling, "--cpus-per-gpu=" COUNT, divide_up(cpus, spelling->gpus));
+        return cpus;
+    }
     gint64 had_tasks = MAX(1, count_tasks(options, had_nodes));
     gint64 had_each = count_of(options, "cpus-per-task");
     gboolean one_each = had_tasks > had_nodes && had_each <= 1;
@@ -161,6 +165,16 @@ static gint64 spell_cpus(const Spelling *spelling)
     if (!one_each)
         spell(spelling, "--cpus-per-task=" COUNT, divide_up(cpus, tasks));
     return divide_up(cpus, tasks) * tasks;
+}
+
+/* sbatch refuses a second form of it, even on the submit line. */
+static void spell_memory_option(const Spelling *spelling, gint64 cpus)
+{
+    gint64 gpus = spelling->gpus;
+    gboolean by_cpu = options_text(spelling->options, "mem-per-cpu") != NULL;
+    gboolean by_gpu = options_text(spelling->options, "mem-per-gpu") && gpus > 0;
+    g_autofree char *size = spell_memory(spelling, by_cpu ? cpus : by_gpu ? gpus : spelling->nodes, "M", "G");
+    spell(spelling, "--mem%s=%s", by_cpu ? "-per-cpu" : by_gpu ? "-per-gpu" : "", size);
 }
 
 /* Keeps the rest of the option, such as a GPU's type, where its value ends with the one count of GPUs. */
@@ -188,11 +202,8 @@ static void spell_wish(const Spelling *spelling)
     if (wish->nodes != UNKNOWN)
         spell(spelling, "--nodes=" COUNT, spelling->nodes);
     gint64 cpus = wish->cpus != UNKNOWN ? spell_cpus(spelling) : spelling->cpus;
-    if (wish->memory_bytes != UNKNOWN) {
-        gboolean by_cpu = options_text(spelling->options, "mem-per-cpu") != NULL;
-        g_autofree char *size = spell_memory(spelling, by_cpu ? cpus : spelling->nodes, "M", "G");
-        spell(spelling, "--mem%s=%s", by_cpu ? "-per-cpu" : "", size);
-    }
+    if (wish->memory_bytes != UNKNOWN)
+        spell_memory_option(spelling, cpus);
     if (wish->gpus != UNKNOWN)
         spell_gpus(spelling);
     if (wish->time_limit_us != UNKNOWN) {
