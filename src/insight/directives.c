@@ -1,6 +1,9 @@
 /* Where a job did not get what its script asks for. */
+#include <string.h>
+
 #include "base/units.h"
 #include "insight/finding.h"
+#include "record/redact.h"
 #include "scheduler/dialect.h"
 
 #define MOST_QUOTED 5
@@ -13,9 +16,15 @@ static const struct {
     [SLIP_DASH] = {"has a typographic dash", "Retype the dashes as plain hyphens."},
 };
 
-static void add_sentence(GString *text, const char *sentence)
+/* Scripts are stored exactly, and a directive can set variables. A finding is likely to be passed around. */
+static char *quote(const IgnoredDirective *ignored)
 {
-    g_string_append_printf(text, "%s%s", text->len > 0 ? " " : "", sentence);
+    static const ConfigKey *const tables[] = {redact_keys, NULL};
+    g_autoptr(Config) defaults = config_load(NULL, tables, NULL);
+    g_autoptr(Redactor) redactor = redactor_new(defaults);
+    g_autoptr(GBytes) redacted = redactor_apply_to_text(redactor, ignored->text, strlen(ignored->text));
+    return redacted ? g_strndup(g_bytes_get_data(redacted, NULL), g_bytes_get_size(redacted))
+                    : g_strdup(ignored->text);
 }
 
 static void report_ignored(const Directives *directives, Findings *findings)
@@ -25,12 +34,13 @@ static void report_ignored(const Directives *directives, Findings *findings)
     for (guint i = 0; i < directives->ignored->len; i++) {
         const IgnoredDirective *ignored = &g_array_index(directives->ignored, IgnoredDirective, i);
         if (!cured[ignored->slip])
-            add_sentence(advice, slips[ignored->slip].cure);
+            g_string_append_printf(advice, "%s%s", i > 0 ? " " : "", slips[ignored->slip].cure);
         cured[ignored->slip] = TRUE;
-        g_autofree char *quote = g_strdup_printf("Line %u, \"%s\", %s.", ignored->line, ignored->text,
-                                                 slips[ignored->slip].reason);
-        if (i < MOST_QUOTED)
-            add_sentence(evidence, quote);
+        if (i >= MOST_QUOTED)
+            continue;
+        g_autofree char *text = quote(ignored);
+        g_string_append_printf(evidence, "%sLine %u, \"%s\", %s.", i > 0 ? " " : "", ignored->line, text,
+                               slips[ignored->slip].reason);
     }
     if (directives->ignored_count > MOST_QUOTED)
         g_string_append_printf(evidence, " %u more follow.", directives->ignored_count - MOST_QUOTED);
@@ -46,7 +56,7 @@ static void report_ignored(const Directives *directives, Findings *findings)
                               directives->ignored_count, first->line);
     finding->evidence = g_string_free(evidence, FALSE);
     finding->advice = g_string_free(advice, FALSE);
-    finding->subject = g_strdup(first->text);
+    finding->subject = quote(first);
 }
 
 static char *format_count(gint64 count)

@@ -6,7 +6,7 @@
 #include "unit.h"
 
 #define SAMPLES 100
-#define INTERVAL_US (BUILT_RUN_US / SAMPLES)
+#define INTERVAL_US (6 * MINUTE_US)
 
 Job *built_job(gint64 nodes, gint64 cpus)
 {
@@ -37,7 +37,7 @@ NodeTotalsRecord *built_node(Job *job, int node, double busy_cpus)
     for (gint64 i = 1; i <= SAMPLES; i++) {
         SampleRecord *sample = built_record(job->samples, RECORD_SAMPLE, node);
         sample->head.time_us = BUILT_START_US + i * INTERVAL_US;
-        sample->values[METRIC_CPU_US] = i * (gint64)(busy_cpus * (gint64){INTERVAL_US});
+        sample->values[METRIC_CPU_US] = i * (gint64)(busy_cpus * INTERVAL_US);
     }
     NodeTotalsRecord *totals = built_record(job->nodes, RECORD_NODE_TOTALS, node);
     totals->usage.cpu_us = (gint64)(busy_cpus * BUILT_RUN_US);
@@ -47,7 +47,7 @@ NodeTotalsRecord *built_node(Job *job, int node, double busy_cpus)
 
 void built_phase(Job *job, Metric metric, guint from, guint to, double cpus)
 {
-    gint64 each_us = (gint64)(cpus * (gint64){INTERVAL_US});
+    gint64 each_us = (gint64)(cpus * INTERVAL_US);
     for (guint i = from; i < SAMPLES; i++) {
         gint64 *counter = &((SampleRecord *)job->samples->pdata[i])->values[metric];
         *counter = known_sum(*counter, (MIN(i + 1, to) - from) * each_us);

@@ -123,6 +123,11 @@ TEST(ignored_directives_are_quoted_with_their_lines)
     assert_string_equal(found->evidence, "Line 3, \"#SBATCH --mem=99G\", comes after the first command. "
                                          "The first command is on line 2.");
 
+    built_script(job, "true\n#SBATCH --export=ALL,API_TOKEN=hunter2hunter2\n");
+    found = *built_expect(job, NULL, "ignored-directive");
+    assert_contains(found->evidence, "API_TOKEN=[redacted]");
+    assert_contains(found->subject, "API_TOKEN=[redacted]");
+
     g_autoptr(GString) script = g_string_new(" #SBATCH -J a\ntrue\n");
     for (int i = 0; i < 999; i++)
         g_string_append(script, "#SBATCH -J b\n");

@@ -225,6 +225,20 @@ TEST(more_busy_threads_than_cpus_are_too_many)
     built_expect(unconfined, NULL, "");
 }
 
+TEST(ranks_that_all_ran_on_one_node_are_not_told_to_give_up_the_others)
+{
+    g_autoptr(Job) job = built_job(2, 8);
+    built_node(job, 1, 4);
+    built_phase(job, METRIC_CPU_WAIT_US, 0, 100, 4);
+    built_node(job, 2, 0);
+    Finding **found = built_expect(job, NULL, "idle-nodes oversubscribed");
+    assert_contains(found[1]->summary,
+                    "8.0 busy threads on average, and had 4 CPUs on the nodes that it used");
+    assert_null(found[0]->request);
+    assert_null(found[1]->request);
+    assert_int_equal(found[0]->wasted_core_us, 40 * HOUR_US);
+}
+
 static Job *with_tasks(gint64 others_us)
 {
     Job *job = on_one_node(5, 1 + 4 * (double)others_us / BUILT_RUN_US);
@@ -286,6 +300,7 @@ int main(void)
         cmocka_unit_test(idle_nodes_and_idle_cpus_share_one_request_and_no_core_time),
         cmocka_unit_test(a_node_is_idle_only_without_work_memory_or_gpus_in_use),
         cmocka_unit_test(more_busy_threads_than_cpus_are_too_many),
+        cmocka_unit_test(ranks_that_all_ran_on_one_node_are_not_told_to_give_up_the_others),
         cmocka_unit_test(one_task_with_most_of_the_work_is_named),
         cmocka_unit_test(tasks_with_unequal_shares_of_busy_cpus_are_balanced),
         cmocka_unit_test(without_tasks_the_nodes_are_compared),

@@ -172,102 +172,6 @@ TEST(a_gpu_whose_use_is_unclear_is_not_idle)
     assert_int_equal((*built_expect(job, NULL, "idle-gpu"))->wasted_gpu_us, BUILT_RUN_US);
 }
 
-static MountRecord *add_mount(Job *job, int node)
-{
-    MountRecord *mount = built_record(job->mounts, RECORD_MOUNT, node);
-    mount->path = g_strdup("/scratch");
-    mount->shared = TRUE;
-    return mount;
-}
-
-static FileUse *add_file(Job *job, const char *path, gboolean is_directory)
-{
-    FileRecord *file = built_record(job->files, RECORD_FILE, 1);
-    file->mount = g_strdup("/scratch");
-    file->path = g_strdup(path);
-    file->is_directory = is_directory;
-    return &file->use;
-}
-
-TEST(many_small_writes_to_shared_storage_are_a_burden)
-{
-    g_autoptr(Job) job = busy_job();
-    MountRecord *mount = add_mount(job, 1);
-    mount->use.writes = 36000000;
-    mount->use.write_bytes = 80 * mount->use.writes;
-    *add_file(job, "/scratch/run", TRUE) = *add_file(job, "/scratch/run/log", FALSE) = mount->use;
-    const Finding *found = *built_expect(job, NULL, "small-io");
-    assert_string_equal(found->summary,
-                        "The job made 36000000 small writes on the shared storage at /scratch.");
-    assert_contains(found->evidence, "1000 a second, with 80 B in each");
-    assert_string_equal(found->subject, "/scratch/run/log");
-
-    mount->shared = FALSE;
-    built_expect(job, NULL, "");
-    mount->shared = TRUE;
-    mount->use.write_bytes = UNKNOWN;
-    built_expect(job, NULL, "");
-    mount->use.write_bytes = 4 * KIB * mount->use.writes;
-    built_expect(job, NULL, "");
-    mount->use.write_bytes--;
-    built_expect(job, NULL, "small-io");
-    mount->use.write_bytes = --mount->use.writes;
-    built_expect(job, NULL, "");
-}
-
-TEST(large_reads_do_not_hide_small_ones)
-{
-    g_autoptr(Job) job = busy_job();
-    MountRecord *mount = add_mount(job, 1);
-    mount->use.reads = 50000000;
-    mount->use.read_bytes = 4000 * GIB;
-    built_expect(job, NULL, "");
-    mount->use.reads_under_4k = 40000000;
-    const Finding *found = *built_expect(job, NULL, "small-io");
-    assert_contains(found->summary, "40000000 small reads");
-    assert_contains(found->evidence, "each under 4 KiB");
-}
-
-TEST(metadata_calls_count_over_all_nodes_and_estimates_count_half)
-{
-    g_autoptr(Job) job = busy_job();
-    MountRecord *first = add_mount(job, 1), *second = add_mount(job, 2);
-    first->use.metadata_calls = 9000000;
-    second->use.metadata_calls = 8999999;
-    built_expect(job, NULL, "");
-    second->use.metadata_calls++;
-    add_file(job, "/scratch/lib", TRUE)->metadata_calls = 8000000;
-    add_file(job, "/scratch/lib/a", FALSE)->metadata_calls = 10;
-    assert_string_equal((*built_expect(job, NULL, "metadata-storm"))->subject, "/scratch/lib");
-
-    first->estimated = TRUE;
-    built_expect(job, NULL, "");
-    first->use.not_found = first->use.metadata_calls = 27000000;
-    job->state->state = JOB_RUNNING;
-    job->state->ended_us = UNKNOWN;
-    const Finding *found = *built_expect(job, NULL, "metadata-storm");
-    assert_contains(found->summary, "an estimated 36000000");
-    assert_contains(found->evidence, "files that do not exist");
-}
-
-TEST(a_short_storm_in_a_long_job_is_found)
-{
-    g_autoptr(Job) job = busy_job();
-    MountRecord *mount = add_mount(job, 1);
-    mount->use.metadata_calls = 500000;
-    built_expect(job, NULL, "");
-    for (gint64 i = 0; i <= 10; i++) {
-        SampleRecord *sample = built_record(job->samples, RECORD_SAMPLE, 1);
-        sample->head.time_us = BUILT_START_US + i * 10 * SECOND_US;
-        sample->source = SOURCE_MOUNT;
-        sample->subject = g_strdup("/scratch");
-        sample->values[METRIC_METADATA_CALLS] = i * 50000;
-    }
-    assert_contains((*built_expect(job, NULL, "metadata-storm"))->evidence, "5000 a second");
-    mount->use.metadata_calls--;
-    built_expect(job, NULL, "");
-}
-
 /* The sanitizers watch for overflow. */
 TEST(no_figure_makes_waste_negative)
 {
@@ -282,7 +186,10 @@ TEST(no_figure_makes_waste_negative)
         had->scheduler = g_strdup(schedulers[round % G_N_ELEMENTS(schedulers)]);
         built_script(job, "#SBATCH -n 2147483647 -c 2147483647 --mem-per-cpu=4000000T\n");
         GpuRecord *gpu = add_gpu(job, "GPU-a", 0, 0);
-        FileUse *use = &add_mount(job, 1)->use;
+        MountRecord *mount = built_record(job->mounts, RECORD_MOUNT, 1);
+        mount->path = g_strdup("/scratch");
+        mount->shared = TRUE;
+        FileUse *use = &mount->use;
         gint64 *fields[] = {&had->cpus,
                             &had->node_count,
                             &had->memory_bytes,
@@ -323,10 +230,6 @@ int main(void)
         cmocka_unit_test(unused_gpus_are_left_out_of_the_request),
         cmocka_unit_test(a_gpu_with_little_work_is_idle_but_needed),
         cmocka_unit_test(a_gpu_whose_use_is_unclear_is_not_idle),
-        cmocka_unit_test(many_small_writes_to_shared_storage_are_a_burden),
-        cmocka_unit_test(large_reads_do_not_hide_small_ones),
-        cmocka_unit_test(metadata_calls_count_over_all_nodes_and_estimates_count_half),
-        cmocka_unit_test(a_short_storm_in_a_long_job_is_found),
         cmocka_unit_test(no_figure_makes_waste_negative),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -23,7 +23,7 @@ gboolean samples_share_series(const SampleRecord *a, const SampleRecord *b)
 
 void audit_claim(Audit *audit, Finding *finding, double idle_us)
 {
-    idle_us = fmax(0, fmin(idle_us, audit->held_us - audit->demand_us));
+    idle_us = fmax(0, idle_us);
     finding->wasted_core_us = audit_figure(idle_us);
     audit->held_us -= idle_us;
 }

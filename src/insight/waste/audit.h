@@ -48,7 +48,7 @@ gboolean audit_has_gap(const Audit *audit, const char *const *causes);
 
 gboolean samples_share_series(const SampleRecord *a, const SampleRecord *b);
 
-/* Moves up to `idle_us` of the core time that is still idle to the finding. */
+/* Moves that much of the core time to the finding, so that no later one counts it. */
 void audit_claim(Audit *audit, Finding *finding, double idle_us);
 
 /* Sets `fit` to the CPUs of the job's busiest phase, if that is known and they are fewer than it had. */

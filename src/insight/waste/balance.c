@@ -134,7 +134,7 @@ void examine_balance(Audit *audit)
                         "smaller pieces.",
                         say_duration(audit, mean_us));
     finding->node = g_strdup(team.most.node);
-    audit_claim(audit, finding, idle_us);
+    audit_claim(audit, finding, fmin(idle_us, audit->held_us - audit->demand_us));
     if (audit_fit_cpus(audit))
         g_ptr_array_add(audit->resizing, finding);
 }

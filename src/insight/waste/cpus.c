@@ -20,6 +20,11 @@ static double count_working_nodes(const Audit *audit)
     return count;
 }
 
+static const char *say_where(const Audit *audit)
+{
+    return count_working_nodes(audit) < audit->node_count ? " on the nodes that it used" : "";
+}
+
 /* The busiest phase on any node; NAN if the samples are too few to tell. */
 static double find_peak_cpus(const Audit *audit)
 {
@@ -81,8 +86,9 @@ void examine_oversubscription(Audit *audit)
     double nodes = count_working_nodes(audit), had = floor((double)audit->state->cpus / audit->node_count);
 
     Finding *finding = findings_add(audit->findings, CODE_OVERSUBSCRIBED);
-    finding->summary = g_strdup_printf("The job ran %.1f busy threads on average, and had %s.", ready,
-                                       say_count(audit, (double)audit->state->cpus, "CPU"));
+    finding->summary = g_strdup_printf(
+        "The job ran %.1f busy threads on average, and had %s%s.", ready,
+        say_count(audit, (double)audit->state->cpus * nodes / audit->node_count, "CPU"), say_where(audit));
     finding->evidence = g_strdup_printf(
         "In %s its threads used %s of CPU time%s.", say_duration(audit, audit->run_us),
         say_duration(audit, audit->demand_us - wait_us),
@@ -92,7 +98,11 @@ void examine_oversubscription(Audit *audit)
                         "the threads of most libraries.",
                         fmax(1, had));
     finding->executable = g_strdup(find_main_executable(audit));
-    if (audit->finished && audit->whole) {
+    if (nodes < audit->node_count) {
+        /* The idle nodes are needed: the work was not spread over them. */
+        audit->fit.nodes = UNKNOWN;
+        g_ptr_array_set_size(audit->resizing, 0);
+    } else if (audit->finished && audit->whole) {
         audit->fit.cpus = audit_figure(fmax(had + 1, ceil(ready / nodes - STRAY_CPUS)) * nodes);
         g_ptr_array_add(audit->resizing, finding);
     }
@@ -123,8 +133,7 @@ void examine_idle_cpus(Audit *audit)
 
     Finding *finding = findings_add(audit->findings, CODE_IDLE_CPUS);
     finding->summary = g_strdup_printf("The job kept %.1f of its %.0f CPUs%s busy on average.",
-                                       audit->demand_us / audit->run_us, cpus,
-                                       nodes < audit->node_count ? " on the nodes that it used" : "");
+                                       audit->demand_us / audit->run_us, cpus, say_where(audit));
     finding->evidence = g_strdup_printf(
         "It had work for %s of the %s of CPU time that it held%s.", say_duration(audit, audit->demand_us),
         say_duration(audit, cpus * audit->run_us),

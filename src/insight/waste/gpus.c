@@ -23,12 +23,11 @@ typedef struct {
 static GArray *gather_gpus(const RecordBatch *records)
 {
     GArray *gpus = g_array_new(FALSE, FALSE, sizeof(GpuUse));
-    GpuUse gpu = {0};
+    GpuUse gpu = {.peak_memory_bytes = UNKNOWN};
     for (guint i = 0; i < records->len; i++) {
         const GpuRecord *record = records->pdata[i],
                         *next = i + 1 < records->len ? records->pdata[i + 1] : NULL;
-        gpu.peak_memory_bytes =
-            known_max(gpu.record ? gpu.peak_memory_bytes : UNKNOWN, record->peak_memory_bytes);
+        gpu.peak_memory_bytes = known_max(gpu.peak_memory_bytes, record->peak_memory_bytes);
         gpu.record = record;
         gpu.allocated |= record->allocated > 0;
         gpu.unclear |= record->shared > 0 || (record->busy_us == UNKNOWN && record->measured_us > 0);
@@ -39,7 +38,7 @@ static GArray *gather_gpus(const RecordBatch *records)
             continue;
         if (gpu.allocated)
             g_array_append_val(gpus, gpu);
-        gpu = (GpuUse){0};
+        gpu = (GpuUse){.peak_memory_bytes = UNKNOWN};
     }
     return gpus;
 }

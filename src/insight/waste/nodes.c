@@ -137,6 +137,14 @@ static gboolean is_idle(const Audit *audit, const NodeUse *node)
            (double)node->unused_gpus >= (double)audit->state->gpus / audit->node_count;
 }
 
+static double count_cpu_us(const Audit *audit)
+{
+    double cpu_us = 0;
+    for (guint i = 0; i < audit->nodes->len; i++)
+        cpu_us += g_array_index(audit->nodes, NodeUse, i).cpu_us;
+    return cpu_us;
+}
+
 /* A node with nothing to do beside others with work. Where all are idle, their CPUs are. */
 void examine_idle_nodes(Audit *audit)
 {
@@ -172,7 +180,7 @@ void examine_idle_nodes(Audit *audit)
         g_strdup("A program runs on more than one node only if it is built for that and started "
                  "by a launcher such as mpirun.");
     finding->node = g_strdup(first->name);
-    audit_claim(audit, finding, idle_us);
+    audit_claim(audit, finding, fmin(idle_us, audit->held_us - count_cpu_us(audit)));
     if (audit->finished) {
         audit->fit.nodes = audit_figure(audit->node_count - count);
         g_ptr_array_add(audit->resizing, finding);
