@@ -19,22 +19,25 @@ typedef struct {
     gboolean allocated, unclear;
 } GpuUse;
 
+static gboolean is_same_gpu(const GpuRecord *a, const GpuRecord *b)
+{
+    return g_strcmp0(a->uuid, b->uuid) == 0 && g_strcmp0(a->head.node, b->head.node) == 0;
+}
+
 /* Of the allocated ones, each over all its stays and runs. */
 static GArray *gather_gpus(const RecordBatch *records)
 {
     GArray *gpus = g_array_new(FALSE, FALSE, sizeof(GpuUse));
     GpuUse gpu = {.peak_memory_bytes = UNKNOWN};
     for (guint i = 0; i < records->len; i++) {
-        const GpuRecord *record = records->pdata[i],
-                        *next = i + 1 < records->len ? records->pdata[i + 1] : NULL;
+        const GpuRecord *record = records->pdata[i];
         gpu.peak_memory_bytes = known_max(gpu.peak_memory_bytes, record->peak_memory_bytes);
         gpu.record = record;
         gpu.allocated |= record->allocated > 0;
         gpu.unclear |= record->shared > 0 || (record->busy_us == UNKNOWN && record->measured_us > 0);
         gpu.measured_us += (double)MAX(record->measured_us, 0);
         gpu.busy_us += (double)MAX(record->busy_us, 0);
-        if (next && g_strcmp0(next->uuid, record->uuid) == 0 &&
-            g_strcmp0(next->head.node, record->head.node) == 0)
+        if (i + 1 < records->len && is_same_gpu(record, records->pdata[i + 1]))
             continue;
         if (gpu.allocated)
             g_array_append_val(gpus, gpu);
