@@ -3,6 +3,7 @@
 #include "api/namers.h"
 #include "api/question.h"
 #include "base/error.h"
+#include "insight/finding.h"
 
 static gboolean add_state(const char *word, guint *states, GError **error)
 {
@@ -27,6 +28,32 @@ static gboolean read_states(const Request *request, guint *states, GError **erro
             return FALSE;
     }
     return *states || add_state(text, states, error);
+}
+
+/* A word is a code, or a kind and so all of its codes. */
+static gboolean add_finding(const char *word, gint64 *codes, GError **error)
+{
+    gint64 named = 0;
+    for (FindingCode code = 0; code < CODE_COUNT; code++) {
+        if (g_ascii_strcasecmp(word, finding_code_names[code]) == 0 ||
+            g_ascii_strcasecmp(word, finding_kind_names[finding_code_kind(code)]) == 0)
+            named |= G_GINT64_CONSTANT(1) << code;
+    }
+    *codes |= named;
+    g_autofree char *choices = named ? NULL : g_strjoinv(", ", (char **)finding_code_names);
+    return named || fail(error, ERROR_USAGE, "unknown finding \"%s\" (choose from failure, waste, note, %s)",
+                         word, choices);
+}
+
+static gboolean read_findings(const Request *request, gint64 *codes, GError **error)
+{
+    const char *text = request_text(request, "finding");
+    g_auto(GStrv) words = g_strsplit(text ? text : "", ",", -1);
+    for (char **word = words; *word; word++) {
+        if (!add_finding(g_strstrip(*word), codes, error))
+            return FALSE;
+    }
+    return !text || *codes || add_finding(text, codes, error);
 }
 
 static gboolean check_no_range(const Request *request, const char *name, GError **error)
@@ -55,8 +82,8 @@ gboolean request_read_filter(const Request *request, JobFilter *filter, GError *
         filter->limit = UNKNOWN;
     if (request->cursor && (filter->limit == UNKNOWN || filter->limit > API_LARGEST_PAGE))
         filter->limit = API_LARGEST_PAGE;
-    return read_states(request, &filter->states, error) && check_no_range(request, "software", error) &&
-           check_no_range(request, "package", error) &&
+    return read_states(request, &filter->states, error) && read_findings(request, &filter->findings, error) &&
+           check_no_range(request, "software", error) && check_no_range(request, "package", error) &&
            request_span(request, &filter->since_us, &filter->until_us, error) &&
            request_flag(request, "all-attempts", &filter->all_attempts, error);
 }
@@ -82,9 +109,27 @@ void request_read_uses(const Request *request, JobFilter *filter, Namer *namers)
     }
 }
 
+/* The root cause, then the rest by kind. */
+static json_t *list_codes(const Job *job)
+{
+    if (job->finding_codes == UNKNOWN)
+        return json_null();
+    json_t *codes = json_array();
+    for (FindingKind kind = 0; finding_kind_names[kind]; kind++) {
+        for (FindingCode code = 0; code < CODE_COUNT; code++) {
+            if (job->finding_codes >> code & 1 && finding_code_kind(code) == kind)
+                json_array_insert_new(codes, code == job->first_failure ? 0 : json_array_size(codes),
+                                      json_string(finding_code_names[code]));
+        }
+    }
+    return codes;
+}
+
 static gboolean add_job(void *rows, const Job *job, G_GNUC_UNUSED GError **error)
 {
-    json_array_append_new(rows, document_job(job));
+    json_t *row = document_job(job);
+    json_object_set_new(row, "finding_codes", list_codes(job));
+    json_array_append_new(rows, row);
     return TRUE;
 }
 
@@ -96,13 +141,15 @@ static json_t *answer(const Request *request, GError **error)
     Namer namers[USE_FILTERS];
     request_read_uses(request, &filter, namers);
     g_autoptr(json_t) rows = json_array();
-    if (!store_visit_page(request->store, request->viewer, &filter, request->cursor, 0, add_job, rows, error))
+    if (!store_visit_page(request->store, request->viewer, &filter, request->cursor, JOB_PART_FINDINGS,
+                          add_job, rows, error))
         return NULL;
     return g_steal_pointer(&rows);
 }
 
-static const char *const parameters[] = {"job",      "cluster", "user",    "account", "partition",    "name",
-                                         "node",     "state",   "since",   "until",   "all-attempts", "limit",
-                                         "software", "module",  "library", "package", "cursor",       NULL};
+static const char *const parameters[] = {"job",          "cluster", "user",     "account", "partition",
+                                         "name",         "node",    "state",    "since",   "until",
+                                         "all-attempts", "limit",   "software", "module",  "library",
+                                         "package",      "finding", "cursor",   NULL};
 
 const Question question_jobs = {"jobs", parameters, answer, RULES_TO_FILTER};

@@ -16,7 +16,7 @@ static gboolean perform(Call *call, GError **error)
     if (!jobs)
         return FALSE;
     gboolean cut = !limit_given && json_array_remove(jobs, limit) == 0;
-    if (!call_put_data(call, jobs, JOB_COLUMNS)) {
+    if (!call_put_data(call, jobs, JOB_COLUMNS ",finding_codes")) {
         if (json_array_size(jobs) > 0)
             render_jobs(call->page, jobs);
         else
@@ -33,6 +33,8 @@ static const Option options[] = {
     OWNER_OPTIONS,
     PLACE_OPTIONS,
     {"state", "STATE,...", "only in these states, such as running or failed,timeout"},
+    {"finding", "CODE,...",
+     "only ended jobs with one of these findings, such as out-of-memory, or any failure or waste"},
     {"since", "TIME", "queued or running since a date (2026-01-05) or an age (2h, 7d)"},
     {"until", "TIME", "queued or running before a date or an age"},
     SOFTWARE_OPTIONS,

@@ -1,3 +1,4 @@
+#include "api/assessor.h"
 #include "base/error.h"
 #include "cli/own_store.h"
 #include "cli/table.h"
@@ -58,9 +59,11 @@ static gboolean perform(Call *call, GError **error)
     if (!filter || !own_store_open(call, expired.dry_run ? STORE_READ : STORE_CHANGE, error))
         return FALSE;
     Retention retention = retention_read(config);
+    Assessor assessor = assessor_of_site();
     gint64 now_us = g_get_real_time();
     if ((!expired.dry_run && !store_advance_clock(call->store, now_us, UNKNOWN, &now_us, error)) ||
         (!filter_is_empty(filter) && !store_prune(call->store, filter_judge, filter, &filtered, error)) ||
+        (!expired.dry_run && !store_assess_for(call->store, &assessor, ASSESS_ALL, UNKNOWN, error)) ||
         !store_expire(call->store, &retention, now_us, &expired, error) ||
         !store_reclaim(call->store, &expired, error))
         return FALSE;

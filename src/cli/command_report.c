@@ -44,6 +44,29 @@ static gboolean compare_with_declared(Call *call, GError **error)
     return TRUE;
 }
 
+static gboolean rank_findings(Call *call, GError **error)
+{
+    if (!call_get(call, "by"))
+        call_set(call, "by", "user");
+    g_autoptr(json_t) report = call_ask(call, "findings", error);
+    if (!report)
+        return FALSE;
+    g_autofree char *fields = report_findings_fields(call->parameters);
+    const json_t *rows = json_object_get(report, "rows");
+    gint64 jobs = json_get_number(json_object_get(report, "total"), "jobs");
+    gint64 waiting = json_get_number(report, "unassessed_jobs");
+    if (call->format == OUTPUT_TEXT && json_array_size(rows) == 0 && jobs > 0)
+        log_line("found no %s (jobs that ended: %" G_GINT64_FORMAT ")", call->operands[0], jobs);
+    else
+        put_rows(call, rows, fields);
+    if (!call_flush(call, error))
+        return FALSE;
+    if (waiting > 0)
+        log_line("jobs that have ended but are not assessed yet, and so not counted: %" G_GINT64_FORMAT,
+                 waiting);
+    return TRUE;
+}
+
 static gboolean perform(Call *call, GError **error)
 {
     if (g_strcmp0(call->operands[0], "storage") == 0)
@@ -53,6 +76,8 @@ static gboolean perform(Call *call, GError **error)
     call_set(call, "report", call->operands[0]);
     if (call_get(call, "declared"))
         return compare_with_declared(call, error);
+    if (report_is_of_findings(call->operands[0]))
+        return rank_findings(call, error);
     g_autoptr(json_t) rows = call_ask(call, "report", error);
     if (!rows)
         return FALSE;
@@ -64,7 +89,9 @@ static gboolean perform(Call *call, GError **error)
 static const Option options[] = {
     {"since", "TIME", "jobs that ended since a date (2026-01-05) or an age (2h, 7d)"},
     {"until", "TIME", "jobs that ended before a date or an age"},
-    {"by", "GROUP,...", "day, week or month; cluster, account, user, partition or size"},
+    {"by", "GROUP,...",
+     "day, week or month; cluster, account, user, partition or size; for failures and waste also software, "
+     "node or code"},
     OWNER_OPTIONS,
     {"limit", "N", "only the first N rows of each group"},
     {"mount", "PATH", "for storage, which covers the last 5 minutes unless told: only this mount"},
@@ -74,9 +101,8 @@ static const Option options[] = {
 
 const Command command_report = {
     "report",
-    "sum up the use of storage, software, versions, modules, libraries, packages, compilers, user-compiled "
-    "or "
-    "unused-modules",
+    "sum up failures, waste, or the use of storage, software, versions, modules, libraries, packages, "
+    "compilers, user-compiled or unused-modules",
     OPERAND_OPTIONAL,
     "NAME",
     options,

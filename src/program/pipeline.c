@@ -88,7 +88,8 @@ static gboolean add_implied(Journal *journal, const PipelineSettings *settings, 
                          settings->server_url,
                          settings->token_file,
                          settings->role == PIPELINE_SERVER,
-                         .resumes = TRUE};
+                         .resumes = TRUE,
+                         .is_brief = settings->role == PIPELINE_STORE_ONLY};
     return add_sink(journal, type->type, type, &sink, error);
 }
 

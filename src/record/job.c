@@ -9,6 +9,8 @@ Job *job_new(void)
         .peak_memory_bytes = UNKNOWN,
         .read_bytes = UNKNOWN,
         .write_bytes = UNKNOWN,
+        .finding_codes = UNKNOWN,
+        .first_failure = UNKNOWN,
         .nodes = record_batch_new(),
         .executables = record_batch_new(),
         .gaps = record_batch_new(),

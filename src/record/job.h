@@ -12,6 +12,7 @@ typedef enum {
     JOB_PART_SOFTWARE = 1 << 5, /* uses, packages and links */
     JOB_PART_FILES = 1 << 6,    /* files and failed calls */
     JOB_PART_ERROR_OUTPUT = 1 << 7,
+    JOB_PART_FINDINGS = 1 << 8, /* as the store has assessed them */
 } JobParts;
 
 typedef struct {
@@ -40,6 +41,9 @@ typedef struct {
     RecordBatch *files;         /* by path, node, stay and run */
     RecordBatch *failed_calls;  /* by time */
     RecordBatch *error_outputs; /* by the start of their stay, node and step */
+
+    gint64 finding_codes; /* 1 << code for each; UNKNOWN until it is assessed */
+    gint64 first_failure;
 
     /* Those that the job made, then those with the build id of one of its executables. Of each, the latest
      * first, and only what the viewer may see. */

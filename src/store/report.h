@@ -61,6 +61,13 @@ typedef struct {
 
 #define COHORT_ANY ((Cohort){.uid = UNKNOWN, .size = UNKNOWN})
 
+static inline gboolean cohort_equal(const Cohort *a, const Cohort *b)
+{
+    return a->uid == b->uid && a->size == b->size && g_strcmp0(a->cluster, b->cluster) == 0 &&
+           g_strcmp0(a->user, b->user) == 0 && g_strcmp0(a->account, b->account) == 0 &&
+           g_strcmp0(a->partition, b->partition) == 0;
+}
+
 /* A job counts at one time: its end, or the latest that is known of it. */
 typedef struct {
     const Labeller *labeller;

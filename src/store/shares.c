@@ -7,6 +7,7 @@
 enum {
     EPOCH_JULIAN_DAY = 719163, /* GDate counts days from the year 1 */
     CYCLE_DAYS = 146097,       /* the calendar repeats after 400 years */
+    EPOCH_WEEKDAY = 3,         /* a Thursday, counted from Monday */
     LONGEST_MONTH_DAYS = 31,
 };
 
@@ -38,6 +39,16 @@ gint64 month_end(gint64 day)
     return month_start(month_start(day) + LONGEST_MONTH_DAYS);
 }
 
+gint64 period_start(Period period, gint64 time_us)
+{
+    gint64 day = day_of(time_us);
+    if (period == PERIOD_WEEK)
+        day -= ((day + EPOCH_WEEKDAY) % 7 + 7) % 7;
+    if (period == PERIOD_MONTH)
+        day = month_start(day);
+    return period == PERIOD_WHOLE ? UNKNOWN : day * DAY_US;
+}
+
 static gint64 latest_time(const RecordBatch *records, gint64 time_us)
 {
     for (guint i = 0; i < records->len; i++)
@@ -63,6 +74,11 @@ static double allocated_ms(const JobStateRecord *state, gint64 until_us)
 static gint64 whole(double figure)
 {
     return isnan(figure) ? UNKNOWN : llround(fmin(figure, 0x1p62));
+}
+
+gint64 job_core_ms(const JobStateRecord *state, gint64 until_us)
+{
+    return whole(allocated_ms(state, time_bounded(until_us)));
 }
 
 static double cpu_us_of(const Program *program)

@@ -35,6 +35,12 @@ gint64 day_of(gint64 time_us);
 gint64 month_start(gint64 day);
 gint64 month_end(gint64 day);
 
+/* UNKNOWN for PERIOD_WHOLE. */
+gint64 period_start(Period period, gint64 time_us);
+
+/* The job's CPUs times the time from its start until then, or UNKNOWN. */
+gint64 job_core_ms(const JobStateRecord *state, gint64 until_us);
+
 void share_append(GString *packed, Share share);
 Share share_read(ByteReader *reader);
 

@@ -41,6 +41,7 @@ typedef struct {
     guint states;          /* 1 << JobState for each one wanted */
     gboolean all_attempts; /* else only each job's latest */
     gint64 limit;
+    gint64 findings; /* 1 << code for each of which a job must have one; 0 matches everything */
     const Labeller *used[TOPIC_COUNT]; /* each of these must give one of the job's programs a label */
 } JobFilter;
 

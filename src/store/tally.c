@@ -3,10 +3,6 @@
 #include "base/clock.h"
 #include "store/facts.h"
 
-enum {
-    EPOCH_WEEKDAY = 3, /* from Monday */
-};
-
 /* Someone with a uid, or else with a name alone. */
 typedef struct {
     gint64 uid;
@@ -163,16 +159,6 @@ GPtrArray *tally_label(Tally *tally, const Use *use)
     return labels;
 }
 
-static gint64 period_start(Period period, gint64 time_us)
-{
-    gint64 day = day_of(time_us);
-    if (period == PERIOD_WEEK)
-        day -= ((day + EPOCH_WEEKDAY) % 7 + 7) % 7;
-    if (period == PERIOD_MONTH)
-        day = month_start(day);
-    return period == PERIOD_WHOLE ? UNKNOWN : day * DAY_US;
-}
-
 static const char *own_text(Tally *tally, gboolean wanted, const char *text)
 {
     return wanted && text ? g_string_chunk_insert_const(tally->texts, text) : NULL;
@@ -191,6 +177,11 @@ static Person *find_person(Tally *tally, const Cohort *cohort)
         person->name = own_text(tally, TRUE, cohort->user);
     }
     return person;
+}
+
+GBytes *tally_first_label(const GPtrArray *labels)
+{
+    return labels->len > 0 ? ((const Label *)labels->pdata[0])->text : NULL;
 }
 
 void tally_begin(Tally *tally, const Cohort *cohort, gint64 last_us, gint64 jobs, gint64 links)

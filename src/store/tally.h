@@ -12,6 +12,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
 /* The labels of a use, without repeats, in a form for tally_share. Unref it. */
 GPtrArray *tally_label(Tally *tally, const Use *use);
 
+/* The first of those, or NULL if there is none. */
+GBytes *tally_first_label(const GPtrArray *labels);
+
 /* Starts on jobs that ran the same programs, or on links. All are of one period, and `last_us` is the latest.
  */
 void tally_begin(Tally *tally, const Cohort *cohort, gint64 last_us, gint64 jobs, gint64 links);

@@ -43,6 +43,7 @@ def every_question(job):
         "metrics": [{}, *({"source": source} for source in "mount gpu energy infiniband lustre nfs".split())],
         "search": [{"text": "/bin/sh"}],
         "report": [{"report": name, "by": "day,cluster,account,user,partition,size"} for name in REPORTS],
+        "findings": [{}, {"by": "day,cluster,account,user,partition,size,software,node"}, {"by": "code"}],
         "links": [{"build-id": BUILD_ID}],
         "storage": [{"since": "2h"}],
     }
@@ -102,6 +103,7 @@ def rich_job(job, start_us, uid=1000, cluster="test", account="physics", ended=T
         {"kind": "file", "mount": "/scratch", "path": "/scratch/in", "size_bytes": 7, "number": 1, **use},
         {"kind": "file", "mount": "/scratch", "path": "/scratch", "is_directory": True, **use},
         {"kind": "failed_call", "pid": 1, "call": "open", "path": "/none", "error": "ENOENT", "count": 1},
+        {"kind": "error_output", "step": "batch", "path": "/scratch/errors", "tail": "oh\n"},
         {"kind": "gpu", "uuid": "GPU-1", "allocated": True, "measured_us": 3, "busy_us": 1},
         {"kind": "gap", "cause": "events-lost", "count": 2},
         *(

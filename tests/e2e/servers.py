@@ -5,9 +5,11 @@ import json
 import os
 import re
 import socket
+import sqlite3
 import ssl
 import subprocess
 from collections import namedtuple
+from contextlib import closing
 from pathlib import Path
 
 from harness import BUILD, CLEAN_ENV, Agent, Store, children_of, run, wait_for
@@ -174,6 +176,13 @@ class Server(Agent):
     def settle(self):
         """Waits until the store has all that was accepted."""
         wait_for(lambda: self.metrics()['sink_lag_bytes{sink="store"}'] == 0, "the store to catch up")
+
+    def settle_findings(self):
+        """Also waits until the ended jobs are assessed, after which lists and reports stay as they are."""
+        self.settle()
+        with closing(sqlite3.connect(f"file:{self.store.path}/store.sqlite?mode=ro", uri=True)) as database:
+            query = "SELECT count(*) FROM unassessed"
+            wait_for(lambda: database.execute(query).fetchall() == [(0,)], "the jobs to be assessed")
 
     def agent_options(self, token=TOKEN):
         """What sends an agent's records here."""

@@ -31,7 +31,7 @@ def site(root, public_path):
             server = self.enter_context(Server(public_path / name, config, **options))
             if records:
                 assert server.post(records).status == 200
-                server.settle()
+                server.settle_findings()
             return server
 
     with Site() as started:

@@ -79,7 +79,7 @@ def site():
                 link,
             ]
             validate(RECORDS, server.post(records + trouble), "post")
-            server.settle()
+            server.settle_findings()
             yield server
 
 
@@ -179,6 +179,8 @@ def both_ways(site):
         ["search", "/bin/sh", "--limit", "0"],
         ["search", b"\xff"],
         *(["report", name] for name in (REPORTS[0], "compilers", "unused-modules")),
+        ["report", "failures", "--by", "user,node,software"],
+        ["report", "waste"],
         ["report", "software", "--until", "2023-11-15"],
         ["report", "software", "--declared", sheet],
         ["report", "storage", "--since", "2023-01-01", "--until", iso(START + 120 * SECOND)],

@@ -36,6 +36,7 @@ def extras(job, start_us):
         {**head, "kind": "file", "run": 1, "mount": "/x", "path": "/x/y", "is_directory": False, "reads": 3},
         {**head, "kind": "mount", "run": 1, "path": "/x", "reads": 3},
         {**head, "kind": "failed_call", "pid": 3, "process_number": 1, "call": "open", "path": "/z"},
+        {**head, "kind": "error_output", "step": "batch", "path": "/x/err", "tail": "oh\n"},
         {**head, "kind": "gpu", "run": 1, "uuid": "GPU-1", "allocated": True},
         {**head, "kind": "gap", "run": 1, "cause": "events-lost", "count": 4},
         {**alone, "kind": "link", "build_id": "ab", "output": "/opt/a", "uid": 1000},
@@ -87,7 +88,7 @@ def answers(store):
     questions = [("show", job) for job in (1, 2)] + [("script", 2), ("jobs", "--until", "2023-12-10")]
     questions += [(name, 1) for name in ("procs", "env", "files", "software", "metrics")]
     questions += [("metrics", 1, "--step", 0, "--task", 1), ("report", "software", "--until", "2023-12-10")]
-    tables = "states submissions node_totals processes environments links gaps mount_health gpus"
+    tables = "states submissions node_totals processes environments links gaps mount_health gpus error_outputs"
     with closing(sqlite3.connect(store.path / "store.sqlite")) as database:
         rows = {name: database.execute(f"SELECT count(*) FROM {name}").fetchone() for name in tables.split()}
     return rows, [store.cli("--json", *question).stdout for question in questions]
@@ -112,7 +113,7 @@ def test_a_server_gets_the_same_answers_once_it_is_back(source, tmp_path):
         assert re.search("gave out after 0 of 4 jobs: .* repeat the command", failed.stderr)
         server.start()
         export(source, tmp_path, section)
-        server.settle()
+        server.settle_findings()
         assert answers(server.store) == answers(source)
 
 

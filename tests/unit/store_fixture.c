@@ -147,10 +147,10 @@ void job_dump(const Job *job, GString *out)
         job->attempts, job->usage.cpu_us, job->peak_memory_bytes);
     if (job->submission)
         wire_encode(job->submission, out);
-    const RecordBatch *parts[] = {job->nodes,        job->executables, job->gaps, job->processes,
-                                  job->environments, job->samples,     job->uses, job->packages,
-                                  job->links,        job->mounts,      job->gpus, job->files,
-                                  job->failed_calls};
+    const RecordBatch *parts[] = {job->nodes,        job->executables,  job->gaps, job->processes,
+                                  job->environments, job->samples,      job->uses, job->packages,
+                                  job->links,        job->mounts,       job->gpus, job->files,
+                                  job->failed_calls, job->error_outputs};
     for (gsize part = 0; part < G_N_ELEMENTS(parts); part++) {
         for (guint i = 0; i < parts[part]->len; i++)
             wire_encode(parts[part]->pdata[i], out);

@@ -27,7 +27,7 @@ extern const Viewer store_administrator;
 #define USER(number) (&(Viewer){.uid = (number)})
 #define ALL_PARTS                                                                                            \
     (JOB_PART_SUBMISSION | JOB_PART_TOTALS | JOB_PART_PROCESSES | JOB_PART_ENVIRONMENTS | JOB_PART_SAMPLES | \
-     JOB_PART_SOFTWARE)
+     JOB_PART_SOFTWARE | JOB_PART_ERROR_OUTPUT)
 
 /* These fail the test if the store does. */
 void must_apply(Store *store, const RecordBatch *batch);

@@ -41,6 +41,7 @@ static RecordBatch *whole_job(int id, int uid, int time, const char *own)
         {"file run=1", "path=/"},
         {"mount run=1", "path=/"},
         {"failed_call pid=1", "path=/"},
+        {"error_output step=batch", "tail="},
         {"gpu run=1", "uuid="},
         {"gap cause=c", "detail="},
         {"sample", "step="},
@@ -169,6 +170,7 @@ TEST(each_kind_expires_alone_and_leaves_its_gap)
         {DATA_FILES, "files, failed_calls", "files-expired"},
         {DATA_ENVIRONMENTS, "environments, submissions s WHERE s.environment", "environments-expired"},
         {DATA_SCRIPTS, "submissions WHERE script", "script-expired"},
+        {DATA_ERROR_OUTPUT, "error_outputs", "error-output-expired"},
         {DATA_LINKS, "links", "links-expired"},
         {DATA_MOUNT_HEALTH, "mount_health", NULL},
     };

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "record/wire.h"
 #include "store/facts.h"
+#include "store/sqlite/assessments.h"
 #include "store/sqlite/files.h"
 #include "store/sqlite/removed.h"
 #include "store/sqlite/rollups.h"
@@ -95,7 +96,8 @@ static void put_fact(Application *work, const void *record)
         links_put(work->database, record);
         break;
     case RECORD_MOUNT_HEALTH:
-        table_advance(work->database, TABLE_MOUNT_HEALTH, record, NO_VALUES);
+        if (table_advance(work->database, TABLE_MOUNT_HEALTH, record, NO_VALUES))
+            assessments_mark_troubled(work->database, record);
         break;
     case RECORD_GAP:
         gaps_put(work->database, record);
@@ -218,6 +220,8 @@ static void put_details(Application *work)
             gint64 job = job_of_stay(work, stay->id);
             g_array_append_val(work->grown, job);
         }
+        if (!stay->runs)
+            assessments_mark(work->database, job_of_stay(work, stay->id));
         samples_put(work->database, stay->id, &stay->samples, stay->ended_us != UNKNOWN);
     }
     samples_tidy(work->database);

@@ -11,14 +11,14 @@
 #define PAIRS_IN(table)                                                                                      \
     "SELECT cluster, uid, user FROM " table " WHERE (uid = ?3 OR user = ?4) AND uid IS NOT NULL"             \
     " AND user IS NOT NULL AND (?5 IS NULL OR cluster = ?5)"
-static const char list_pairs[] =
-    "INSERT INTO temp.pairs " PAIRS_IN("jobs") " UNION " PAIRS_IN("rollups") " UNION " PAIRS_IN("links");
+static const char list_pairs[] = "INSERT INTO temp.pairs " PAIRS_IN("jobs") " UNION " PAIRS_IN(
+    "rollups") " UNION " PAIRS_IN("links") " UNION " PAIRS_IN("assessments");
 
 #define RIVALS_IN(table)                                                                                     \
     "SELECT cluster, uid FROM " table " WHERE uid IN (SELECT uid FROM temp.pairs)"                           \
     " AND user NOT IN (SELECT user FROM temp.pairs)"
-static const char list_rivals[] =
-    "INSERT INTO temp.rivals " RIVALS_IN("jobs") " UNION " RIVALS_IN("rollups") " UNION " RIVALS_IN("links");
+static const char list_rivals[] = "INSERT INTO temp.rivals " RIVALS_IN("jobs") " UNION " RIVALS_IN(
+    "rollups") " UNION " RIVALS_IN("links") " UNION " RIVALS_IN("assessments");
 
 /* A row that names no cluster may be from any. A name that was seen on no cluster says nothing of one. */
 #define HAS_OWN_UID(t)                                                                                       \
@@ -105,6 +105,10 @@ static void remove_job(Sweeper *sweeper, gint64 job)
     ids_make_unique(attempts);
     if (attempts->len > 0)
         rollups_update(database, attempts);
+    database_run(database,
+                 "DELETE FROM assessments WHERE job IN"
+                 " (SELECT a.id FROM jobs j JOIN jobs a USING (job, cluster, generation) WHERE j.id = ?)",
+                 VALUES(NUMBER(job)));
     removed_add(sweeper, job);
 }
 
@@ -134,6 +138,8 @@ static void remove_rows(Sweeper *sweeper)
     sweep(sweeper, &(Sweep){ROWS_OF("stays", "id", "bound_to IS NULL AND " OWNED("t", "NULL")),
                             .change = remove_stay});
     sweep(sweeper, &(Sweep){ROWS_OF("states", "id", OWNED("t", "t.user")), .change = remove_state});
+    sweep(sweeper, &(Sweep){ROWS_OF("assessments", "id", OWNED("t", "t.user")),
+                            .statements = {"DELETE FROM assessments WHERE id = ?1"}});
     counts[COUNT_ROLLUPS] +=
         sweep(sweeper, &(Sweep){ROWS_OF("rollups", "id", OWNED("t", "t.user")), .change = months_open_swept,
                                 .statements = {"DELETE FROM job_shares WHERE rollup = ?1",

@@ -1,4 +1,5 @@
 /* Lists the jobs that pass a filter, among those that the viewer may see. */
+#include "store/sqlite/assessments.h"
 #include "store/sqlite/find_page.h"
 #include "store/sqlite/find_query.h"
 #include "store/sqlite/visible.h"
@@ -21,6 +22,9 @@ G_STATIC_ASSERT(JOB_NODE_FAILURE == 9);
 #define BY_STATE_AND_END                                                                                     \
     "SELECT id FROM jobs INDEXED BY jobs_by_state WHERE state IN (" WANTED_STATES ") AND left_us >= " SINCE
 #define BY_NODE "SELECT job FROM job_nodes WHERE node = " NODE
+#define BY_FINDING                                                                                           \
+    "SELECT job FROM assessments INDEXED BY assessments_with_codes WHERE codes <> 0 AND job IS NOT NULL "    \
+    "AND codes & " FINDINGS
 #define BY_SUBMISSION                                                                                        \
     "SELECT j.id FROM submissions s JOIN jobs j ON j.job IN (SELECT s.job UNION SELECT job FROM states"      \
     " WHERE submission_job = s.job AND submission_job <> job AND cluster = s.cluster)"                       \
@@ -47,7 +51,7 @@ sqlite3_stmt *search_start(const Search *search, const char *sql)
                                  NUMBER(filter->states ? filter->states : G_MAXUINT),
                                  NUMBER(MAX(filter->since_us, UNKNOWN + 1)), NUMBER(filter->until_us),
                                  NUMBER(search->from.queued_us), TEXT(search->from.job),
-                                 TEXT(search->from.cluster), NUMBER(search->row)));
+                                 TEXT(search->from.cluster), NUMBER(search->row), NUMBER(filter->findings)));
 }
 
 static gboolean selects_few(const Search *search, const char *subquery)
@@ -72,6 +76,8 @@ static const char *choose_source(const Search *search)
         return AMONG(BY_STATE_AND_END);
     if (filter->node && selects_few(search, BY_NODE))
         return AMONG(BY_NODE);
+    if (filter->findings && selects_few(search, BY_FINDING))
+        return AMONG(BY_FINDING);
     if (filter->account)
         return "INDEXED BY jobs_by_account WHERE 1";
     /* Only a limit ends the walk through time early. */
@@ -98,6 +104,7 @@ static void append_conditions(GString *sql, const JobFilter *filter)
         {filter->name != NULL, "name GLOB " NAME},
         {filter->node != NULL,
          "EXISTS (SELECT 1 FROM job_nodes n WHERE n.node = " NODE " AND n.job = jobs.id)"},
+        {filter->findings != 0, "EXISTS (SELECT 1 " ASSESSMENT_OF_JOB("jobs") " AND codes & " FINDINGS ")"},
         {filter->states != 0, STATES " >> state & 1"},
         {filter->since_us != UNKNOWN, "left_us >= " SINCE},
         {filter->until_us != UNKNOWN, "queued_us <= " UNTIL},

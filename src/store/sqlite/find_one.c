@@ -89,8 +89,11 @@ static gint64 find_attempt(Database *database, const Viewer *viewer, gint64 job,
     return UNKNOWN;
 }
 
-gint64 find_job(Database *database, const Viewer *viewer, const JobSelector *selector)
+gint64 find_job(Store *store, const Viewer *viewer, const JobSelector *selector)
 {
+    if (store->assessed_job != UNKNOWN)
+        return store->assessed_job;
+    Database *database = store->database;
     gboolean last = strcmp(selector->job, "last") == 0;
     gint64 job =
         last ? find_last(database, viewer, selector->cluster) : find_named(database, viewer, selector);

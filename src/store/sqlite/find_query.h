@@ -22,6 +22,7 @@
 #define AT_JOB "?14"
 #define AT_CLUSTER "?15"
 #define ROW "?16"
+#define FINDINGS "?17"
 
 /* The ways of naming a job. "`", "," and "\" follow "_", "+" and "[", so each pair spans a prefix. */
 #define BY_ID "SELECT id FROM jobs WHERE job = " JOB " UNION ALL SELECT id FROM jobs WHERE alias = " JOB

@@ -1,5 +1,6 @@
 #include "store/sqlite/format.h"
 
+#include "store/sqlite/format_findings.h"
 #include "store/sqlite/format_months.h"
 #include "store/sqlite/format_storage.h"
 
@@ -147,7 +148,8 @@ static const char version_1[] =
     "CREATE INDEX rollups_by_day ON rollups (day);"
     "CREATE INDEX rollups_by_uid ON rollups (uid, day, hash);"
 
-    MONTH_TABLES;
+    MONTH_TABLES
+    FINDINGS_TABLES;
 /* clang-format on */
 
 const char *const format_steps[] = {version_1, NULL};

@@ -1,6 +1,7 @@
 /* Keeps the table of jobs equal to what store/binding.h makes of the facts. */
 #include "base/list.h"
 #include "store/binding.h"
+#include "store/sqlite/assessments.h"
 #include "store/sqlite/private.h"
 
 /* A row of jobs. */
@@ -129,6 +130,7 @@ static void write_row(Database *database, JobRow *row, const JobStateRecord *sta
         return;
     row->id = table_write(database, TABLE_JOBS, row->id, state, (Values){extras, JOB_COLUMN_COUNT});
     jobs_update_nodes(database, row->id, row->state ? row->state->nodes : NULL, state->nodes);
+    assessments_mark(database, row->id);
 }
 
 static void write_generation(Rebinding *work, guint number)
@@ -160,11 +162,13 @@ static void write_jobs(Rebinding *work)
         const JobRow *row = &g_array_index(work->rows, JobRow, i);
         jobs_update_nodes(work->database, row->id, row->state->nodes, NULL);
         database_run(work->database, "DELETE FROM jobs WHERE id = ?", VALUES(NUMBER(row->id)));
+        assessments_mark(work->database, row->id);
     }
 }
 
 static void write_stays(Rebinding *work, GArray *grown)
 {
+    g_autoptr(GArray) moved = g_array_new(FALSE, FALSE, sizeof(gint64));
     for (guint i = 0; i < work->binding->stays->len; i++) {
         const Stay *stay = &g_array_index(work->binding->stays, Stay, i);
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(work->row_index, stay->attempt));
@@ -174,7 +178,12 @@ static void write_stays(Rebinding *work, GArray *grown)
         database_run(work->database, "UPDATE stays SET bound_to = ? WHERE id = ?",
                      VALUES(NUMBER(job), NUMBER(stay->id)));
         g_array_append_val(grown, job);
+        g_array_append_val(moved, job);
+        g_array_append_val(moved, g_array_index(work->stay_jobs, gint64, i));
     }
+    ids_make_unique(moved);
+    for (guint i = 0; i < moved->len; i++)
+        assessments_mark(work->database, g_array_index(moved, gint64, i));
 }
 
 static gboolean write_submission_owners(Rebinding *work)

@@ -1,4 +1,5 @@
 /* Reads the jobs that find.c has chosen. */
+#include "store/sqlite/assessments.h"
 #include "store/sqlite/files.h"
 #include "store/sqlite/private.h"
 #include "store/sqlite/samples.h"
@@ -156,6 +157,8 @@ Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts part
         files_load(database, id, job);
     if (parts & JOB_PART_ERROR_OUTPUT)
         error_outputs_load(database, id, job->error_outputs);
+    if (parts & JOB_PART_FINDINGS)
+        assessments_load(database, id, job);
     if (parts & JOB_PART_SOFTWARE) {
         load_uses(database, id, job);
         links_load(database, viewer, id, job);
@@ -167,7 +170,7 @@ Job *store_load_job(Store *store, const Viewer *viewer, const JobSelector *selec
                     GError **error)
 {
     store_begin(store, STORE_READ);
-    gint64 id = find_job(store->database, viewer, selector);
+    gint64 id = find_job(store, viewer, selector);
     g_autoptr(Job) job = load_job(store->database, viewer, id, parts);
     return database_end(store->database, error) ? g_steal_pointer(&job) : NULL;
 }

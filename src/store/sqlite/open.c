@@ -112,6 +112,7 @@ Store *store_open(const char *data_directory, StoreAccess access, GError **error
         return NULL;
     g_autoptr(Store) store = g_new0(Store, 1);
     store->access = access;
+    store->assessed_job = store->stale_below = UNKNOWN;
     g_autofree char *log = g_strconcat(path, "-wal", NULL);
     gboolean has_log = g_file_test(log, G_FILE_TEST_EXISTS);
     store->database = database_open(path);

@@ -12,6 +12,10 @@ struct Store {
     StoreAccess access;
     LogFault keyless;
     LogFault ignored;
+    LogFault unassessable;
+    gint64 assessed_job; /* while an assessor is at work, to which every selector leads; else UNKNOWN */
+    gint64 fingerprint;  /* the assessments from the next row on have been checked for this one */
+    gint64 stale_below;
     gboolean busy; /* it has had a batch of a size that only a server's journal gives */
 };
 
@@ -71,7 +75,7 @@ void find_each(Database *database, const Viewer *viewer, const JobFilter *filter
                gboolean (*take)(void *context, gint64 job), void *context);
 
 /* UNKNOWN, and the database has failed, if there is none. */
-gint64 find_job(Database *database, const Viewer *viewer, const JobSelector *selector);
+gint64 find_job(Store *store, const Viewer *viewer, const JobSelector *selector);
 
 /* load.c. For a job that find.c has chosen. */
 Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts parts);

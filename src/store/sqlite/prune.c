@@ -1,4 +1,5 @@
 /* Lets a judge choose among the records that are stored. */
+#include "store/sqlite/assessments.h"
 #include "store/sqlite/reclaim.h"
 
 typedef struct {
@@ -156,6 +157,7 @@ static void roll_up_again(Sweeper *sweeper, gint64 stay)
     gint64 job =
         database_run(sweeper->database, "SELECT bound_to FROM stays WHERE id = ?", VALUES(NUMBER(stay)));
     g_array_append_val(sweeper->changed, job);
+    assessments_mark(sweeper->database, job);
 }
 
 /* Submissions come first, because run-time environments are kept as differences from them. */

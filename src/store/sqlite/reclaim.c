@@ -85,11 +85,21 @@ static gboolean mark_rollups(Sweeper *sweeper, gint64 first)
     return FALSE;
 }
 
+static gboolean mark_assessments(Sweeper *sweeper, gint64 first)
+{
+    sqlite3_stmt *query =
+        database_query(sweeper->database, "SELECT program FROM assessments" RUN, VALUES(NUMBER(first)));
+    while (database_next(sweeper->database, query))
+        mark(((const Marks *)sweeper->context)->programs, column_number(query, 0));
+    return FALSE;
+}
+
 static void mark_all(Sweeper *sweeper)
 {
     sweep(sweeper, &(Sweep){RUNS_OF("uses"), mark_uses});
     sweep(sweeper, &(Sweep){RUNS_OF("links"), mark_links});
     sweep(sweeper, &(Sweep){RUNS_OF("rollups"), mark_rollups});
+    sweep(sweeper, &(Sweep){RUNS_OF("assessments"), mark_assessments});
 }
 
 static gboolean is_unused_list(Sweeper *sweeper, gint64 id)

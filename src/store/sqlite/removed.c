@@ -1,6 +1,7 @@
 #include "store/sqlite/removed.h"
 
 #include "store/binding.h"
+#include "store/sqlite/assessments.h"
 #include "store/sqlite/rollups.h"
 
 /* The statements on one job take the same parameters, and use those that they need. */
@@ -83,6 +84,7 @@ static void release_attempts(Database *database, Values job)
                             TEXT(state->partition), NUMBER(state->cpus)));
         jobs_update_nodes(database, id, state->nodes, NULL);
         rollups_detach(database, id);
+        assessments_detach(database, id);
     }
 }
 

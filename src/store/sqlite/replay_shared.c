@@ -59,7 +59,7 @@ static gboolean takes_all_jobless(const Replay *replay)
     }
     return replay->request->viewer->administrator && !filter->job && !filter->user &&
            filter->uid == UNKNOWN && !filter->account && !filter->partition && !filter->name &&
-           !filter->node && !filter->states && filter->limit == UNKNOWN;
+           !filter->node && !filter->states && !filter->findings && filter->limit == UNKNOWN;
 }
 
 void replay_read_health(Replay *replay, gint64 attempt)

@@ -29,7 +29,7 @@ void shares_read(Database *database, sqlite3_stmt *query, int column, GArray *su
         database_damaged(database, DAMAGE);
 }
 
-static gint64 find_or_add_program(Database *database, const UsesRecord *uses)
+gint64 programs_put(Database *database, const UsesRecord *uses)
 {
     Values key = VALUES(TEXT(uses->path), TEXT(uses->system_package), TEXT(uses->system_version));
     gint64 id = shared_row_take(
@@ -47,7 +47,7 @@ static GBytes *pack_members(Database *database, const GPtrArray *programs)
     GString *packed = g_string_new(NULL);
     for (guint i = 0; i < programs->len; i++) {
         const Program *program = programs->pdata[i];
-        varint_append(packed, find_or_add_program(database, program->uses));
+        varint_append(packed, programs_put(database, program->uses));
         for (Topic topic = TOPIC_PROGRAMS + 1; topic < TOPIC_COUNT; topic++) {
             GBytes *items = program_items(program, topic);
             varint_append(packed, g_bytes_get_size(items) > 0 ? lists_put(database, items) : 0);

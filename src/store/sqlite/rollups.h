@@ -17,6 +17,9 @@ void members_read(Database *database, sqlite3_stmt *query, int column, GArray *m
 /* Adds the packed shares in that column to `sums`. */
 void shares_read(Database *database, sqlite3_stmt *query, int column, GArray *sums);
 
+/* The row of programs for that path and package. */
+gint64 programs_put(Database *database, const UsesRecord *uses);
+
 /* Keeps the shares of a finished job that is about to be removed, so that no report changes. */
 void rollups_detach(Database *database, gint64 job);
 

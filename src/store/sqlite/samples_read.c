@@ -167,7 +167,7 @@ gboolean store_visit_series(Store *store, const Viewer *viewer, const JobSelecto
     Database *database = store->database;
     SeriesFilter effective = effective_filter(filter);
     store_begin(store, STORE_READ);
-    gint64 id = find_job(database, viewer, selector);
+    gint64 id = find_job(store, viewer, selector);
     g_autoptr(Job) job = load_summary(database, id);
     visit_job(&(Question){database, &effective, visit, context}, id, job);
     return database_end(database, error);

@@ -1,0 +1,32 @@
+/* Adds up the rows of a FindingsReport. */
+#pragma once
+
+#include "store/findings.h"
+#include "store/varint.h"
+
+/* One assessed job. Of the cohort, label and node, only what the question groups by need be set. */
+typedef struct {
+    gint64 time_us;
+    Cohort cohort;
+    const char *label;
+    const char *node;
+    gint64 codes, failure, waste;
+    gint64 core_ms;
+    Waste wasted;
+    ByteReader wasted_by; /* as from wastes_pack */
+} AssessedJob;
+
+/* Two varints for each of its codes; NULL if it has wasted nothing. */
+GBytes *wastes_pack(const Assessment *assessment);
+
+typedef struct FindingsTally FindingsTally;
+
+FindingsTally *findings_tally_new(const FindingsQuestion *question);
+void findings_tally_free(FindingsTally *tally);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FindingsTally, findings_tally_free)
+
+/* Returns FALSE once there are too many rows. */
+gboolean findings_tally_add(FindingsTally *tally, const AssessedJob *job);
+
+/* Call it once. */
+FindingsReport *findings_tally_finish(FindingsTally *tally);
