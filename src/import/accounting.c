@@ -101,10 +101,10 @@ const ImportFormat *import_format_for(const AccountingFormat *accounting)
 {
     static GSList *made;
     LogFormat *format = g_new(LogFormat, 1);
-    *format =
-        (LogFormat){{accounting->name, .open = open_log, .close = close_log, .stream = stream, .unit = "Jobs",
-                     .ignored = "entries left out that tell of no end", .takes_cluster = TRUE},
-                    accounting};
+    *format = (LogFormat){{accounting->name, .open = open_log, .close = close_log, .stream = stream,
+                           .unit = "Jobs", .ignored = "entries left out that tell of no end",
+                           .takes_cluster = TRUE, .oldest_first = accounting->open != NULL},
+                          accounting};
     made = g_slist_prepend(made, format);
     return &format->format;
 }

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "import/accounting.h"
+#include "import/log_order.h"
 
 #define LARGEST_FILE_MIB 16
 #define DEEPEST_LEVEL 64
@@ -226,6 +228,14 @@ static gboolean visit_file(Import *import, const Entry *entry, struct stat *stat
 
 static gboolean visit(Import *import, const Entry *entry, GError **error);
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static gboolean visit_child(Import *import, const Entry *parent, DIR *listing, const char *name,
+                            GError **error)
+{
+    g_autofree char *path = g_build_filename(parent->path, name, NULL);
+    return visit(import, &(Entry){dirfd(listing), name, path, parent->level + 1}, error);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as DEEPEST_LEVEL */
 static gboolean visit_directory(Import *import, const Entry *entry, GError **error)
 {
@@ -236,14 +246,20 @@ static gboolean visit_directory(Import *import, const Entry *entry, GError **err
     if (!listing)
         return skip(import, entry->path, g_strerror(errno));
     directory = -1;
+    g_autoptr(GPtrArray) held = g_ptr_array_new_with_free_func(g_free);
     for (const struct dirent *found; errno = 0, (found = readdir(listing));) {
         if (g_str_equal(found->d_name, ".") || g_str_equal(found->d_name, ".."))
             continue;
-        g_autofree char *path = g_build_filename(entry->path, found->d_name, NULL);
-        if (!visit(import, &(Entry){dirfd(listing), found->d_name, path, entry->level + 1}, error))
+        if (import->request->format->oldest_first)
+            g_ptr_array_add(held, g_strdup(found->d_name));
+        else if (!visit_child(import, entry, listing, found->d_name, error))
             return FALSE;
     }
-    return errno == 0 || skip(import, entry->path, g_strerror(errno));
+    gboolean going = errno == 0 || skip(import, entry->path, g_strerror(errno));
+    g_ptr_array_sort(held, log_order_compare);
+    for (guint i = 0; going && i < held->len; i++)
+        going = visit_child(import, entry, listing, held->pdata[i], error);
+    return going;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
@@ -261,7 +277,10 @@ static gboolean visit_all(Import *import, GError **error)
 {
     const ImportRequest *request = import->request;
     gboolean going = *request->paths || request->format->fetch(import->state, error);
-    for (char *const *path = request->paths; going && *path; path++) {
+    g_auto(GStrv) paths = g_strdupv((char **)request->paths);
+    if (request->format->oldest_first)
+        qsort(paths, g_strv_length(paths), sizeof *paths, log_order_compare);
+    for (char *const *path = paths; going && *path; path++) {
         if (request->format->stream && g_str_equal(*path, "-"))
             going = stream(import, STDIN_FILENO, "standard input", error);
         else

@@ -43,6 +43,7 @@ typedef struct {
     const char *unit;    /* what the summary counts; NULL for "Files" */
     const char *ignored; /* what it says of those that were ignored; NULL for "with other names ignored" */
     gboolean takes_cluster;
+    gboolean oldest_first; /* its files are parts of a log, and are read in the order of their names */
 } ImportFormat;
 
 extern const ImportFormat xalt_format;

@@ -62,7 +62,7 @@ void past_job_add_usage(const JobStateRecord *state, gint64 cpu_us, gint64 peak_
     gap->run = totals->run;
     gap->cause = g_strdup("imported");
     gap->detail =
-        g_strdup_printf("%s knows no processes or software, and only the largest task's memory", tool);
+        g_strdup_printf("%s knows no processes or software, and has a measure of its own for memory", tool);
     gap->count = 1;
     g_ptr_array_add(records, gap);
 }

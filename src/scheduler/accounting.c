@@ -1,8 +1,12 @@
 #include "scheduler/accounting.h"
 
+#include "scheduler/lsf/accounting.h"
+#include "scheduler/pbs/accounting.h"
 #include "scheduler/users.h"
 
 const AccountingFormat *const accounting_formats[] = {
+    &pbs_accounting,
+    &lsf_accounting,
     NULL,
 };
 

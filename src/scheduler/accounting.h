@@ -13,6 +13,7 @@ typedef struct {
     JobStateRecord *state;
     gint64 cpu_us; /* this and the next start as UNKNOWN, and are for imports */
     gint64 peak_memory_bytes;
+    const char *logged_id; /* optional, for a follower's `amend`; it may point into the line */
 } AccountingEntry;
 
 #define ACCOUNTING_ENTRY_INIT ((AccountingEntry){NULL, UNKNOWN, UNKNOWN})
@@ -38,6 +39,10 @@ typedef struct {
 
     /* At the end of each file: gives or drops the entry that it is amid. Fails like `parse`. */
     gboolean (*finish_file)(void *parser, AccountingEntry *entry, GError **error);
+
+    /* What it remembers, as text for the agent to keep with its place in the log. */
+    void (*save)(void *parser, GString *text);
+    void (*restore)(void *parser, const char *text);
 } AccountingFormat;
 
 /* NULL-terminated. */

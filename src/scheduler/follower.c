@@ -12,6 +12,7 @@
 
 #define POLL_US (500 * MILLISECOND_US)
 #define STOP_US (10 * SECOND_US)
+#define SAVE_US MINUTE_US /* for a parser with a memory, which may be large */
 #define BACKLOG_BYTES MIB
 #define LINES_PER_TURN 10000
 
@@ -22,6 +23,7 @@ struct Follower {
     char *progress_path;
     char *place;       /* between two entries, after all that went to the outbox */
     char *saved_place; /* the same, after all that left it */
+    gint64 next_save_us;
     Tail *tail;
     void *parser;
     Outbox *outbox;
@@ -30,15 +32,16 @@ struct Follower {
 };
 
 /* A later line holds against an earlier one, and against an import of either. */
-static void send_state(Follower *follower, JobStateRecord *state)
+static void send_state(Follower *follower, const AccountingEntry *entry)
 {
     const FollowerOptions *options = &follower->options;
+    JobStateRecord *state = entry->state;
     if (!state)
         return;
     accounting_complete(options->format, options->cluster, state);
     follower->last_time_us = MAX(g_get_real_time(), follower->last_time_us + 1);
     state->head.time_us = MAX(follower->last_time_us, known_sum(state->ended_us, SECOND_US));
-    if (!options->amend || options->amend(options->data, state))
+    if (!options->amend || options->amend(options->data, entry))
         outbox_add(follower->outbox, state);
 }
 
@@ -58,7 +61,7 @@ static void parse(Follower *follower, const TailLine *line, gboolean finishing)
     g_autoptr(GError) error = NULL;
     if (finishing ? format->finish_file(follower->parser, &entry, &error)
                   : format->parse(follower->parser, line->text, line->ended, &entry, &error))
-        send_state(follower, entry.state);
+        send_state(follower, &entry);
     else
         tell_loss(follower, line, error->message);
 }
@@ -82,15 +85,33 @@ static void note_place(Follower *follower)
     follower->place = tail_place(follower->tail);
 }
 
-/* A place that is lost costs no more than a repeat. */
+/* A place that is lost costs no more than a repeat. The parser's memory follows it in the file. */
 static void save_place(Follower *follower)
 {
-    const char *place = follower->place;
-    if (!place || g_strcmp0(place, follower->saved_place) == 0 ||
-        !file_replace(follower->progress_path, place, strlen(place), FILE_ATOMIC, NULL))
+    const AccountingFormat *format = follower->options.format;
+    if (!follower->place || g_strcmp0(follower->place, follower->saved_place) == 0)
+        return;
+    g_autoptr(GString) text = g_string_append_c(g_string_new(follower->place), '\n');
+    if (format->save) {
+        format->save(follower->parser, text);
+        follower->next_save_us = g_get_monotonic_time() + SAVE_US;
+    }
+    if (!file_replace(follower->progress_path, text->str, text->len, FILE_ATOMIC, NULL))
         return;
     g_free(follower->saved_place);
-    follower->saved_place = g_strdup(place);
+    follower->saved_place = g_strdup(follower->place);
+}
+
+static void restore_place(Follower *follower)
+{
+    g_autofree char *text = NULL;
+    const char *end =
+        g_file_get_contents(follower->progress_path, &text, NULL, NULL) ? strchr(text, '\n') : NULL;
+    if (!end)
+        return;
+    follower->saved_place = g_strndup(text, end - text);
+    if (follower->options.format->restore)
+        follower->options.format->restore(follower->parser, end + 1);
 }
 
 /* Returns whether there is more to do at once. While the output fails, the rest waits in the log. */
@@ -105,7 +126,8 @@ static gboolean take_turn(Follower *follower, gboolean (*flush)(Outbox *outbox))
     }
     if (!flush(follower->outbox))
         return FALSE;
-    save_place(follower);
+    if (g_get_monotonic_time() >= follower->next_save_us)
+        save_place(follower);
     return more;
 }
 
@@ -118,9 +140,9 @@ static void run(Worker *worker, void *data)
     Follower *follower = data;
     const FollowerOptions *options = &follower->options;
     follower->progress_path = g_build_filename(follower->settings->state_directory, options->progress, NULL);
-    g_file_get_contents(follower->progress_path, &follower->saved_place, NULL, NULL);
-    follower->tail = tail_new(options->path, options->naming, follower->saved_place, BACKLOG_BYTES);
     follower->parser = options->format->open ? options->format->open() : NULL;
+    restore_place(follower);
+    follower->tail = tail_new(options->path, options->naming, follower->saved_place, BACKLOG_BYTES);
     follower->outbox =
         outbox_new(follower->settings->output, options->cluster, "job states", ignore_delivery, NULL);
 
@@ -129,6 +151,8 @@ static void run(Worker *worker, void *data)
     gint64 deadline_us = g_get_monotonic_time() + STOP_US;
     while (take_turn(follower, outbox_flush_now) && g_get_monotonic_time() < deadline_us)
         continue;
+    if (outbox_is_empty(follower->outbox))
+        save_place(follower);
 
     outbox_free(follower->outbox);
     if (options->format->close)

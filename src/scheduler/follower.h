@@ -13,8 +13,8 @@ typedef struct {
     const char *cluster;
     const char *progress; /* a file name in the state directory, which nothing else uses */
 
-    /* Optional, in the follower's thread: may change each state, or return FALSE to leave it out. */
-    gboolean (*amend)(void *data, JobStateRecord *state);
+    /* Optional, in the follower's thread: may change each entry's state, or return FALSE to leave it out. */
+    gboolean (*amend)(void *data, const AccountingEntry *entry);
     void *data;
 } FollowerOptions;
 

@@ -1,10 +1,143 @@
 #include "scheduler/pbs/pbs.h"
 
-static const ConfigKey keys[] = {{0}};
+#include <string.h>
 
-static void *open_scheduler(G_GNUC_UNUSED const SchedulerSettings *settings, G_GNUC_UNUSED GError **error)
+#include "base/clock.h"
+#include "base/log.h"
+#include "scheduler/follower.h"
+#include "scheduler/pbs/accounting.h"
+#include "scheduler/pbs/cgroups.h"
+#include "scheduler/pbs/node_jobs.h"
+#include "scheduler/pbs/spool.h"
+#include "scheduler/plain_cgroups.h"
+
+#define RESCAN_US (15 * SECOND_US)
+
+typedef struct {
+    SchedulerSettings settings;
+    PbsConf *conf;
+    CgroupAnchor anchors[PBS_ANCHOR_ROOM];
+    char *spool_path;
+    char *log_path;
+    PbsNodeJobs *node_jobs;
+    Spool *spool;
+    Follower *follower;
+} Pbs;
+
+static const ConfigKey keys[] = {
+    {"pbs", "conf", CONFIG_TEXT},
+    {"pbs", "torque_home", CONFIG_TEXT},
+    {"pbs", "cluster", CONFIG_TEXT},
+    {"pbs", "controller", CONFIG_CHOICE, "auto", "auto yes no"},
+    {"pbs", "cgroup_controller", CONFIG_CHOICE, "auto", CGROUP_CONTROLLERS},
+    {0},
+};
+
+static void *open_pbs(const SchedulerSettings *settings, GError **error)
 {
-    return NULL;
+    PbsConf *conf = pbs_conf_load(settings->config, error);
+    if (!conf)
+        return NULL;
+    Pbs *pbs = g_new(Pbs, 1);
+    *pbs = (Pbs){*settings, conf};
+    pbs->settings.state_directory = g_intern_string(settings->state_directory);
+    pbs->spool_path = conf->is_torque ? g_build_filename(conf->home, "server_priv/jobs", NULL)
+                                      : g_build_filename(conf->node_home, "mom_priv/jobs", NULL);
+    pbs->log_path = g_build_filename(conf->home, "server_priv/accounting", NULL);
+    pbs_set_anchors(pbs->anchors, conf);
+    plain_cgroups_choose(pbs->anchors, config_text(settings->config, "pbs", "cgroup_controller"));
+    return pbs;
 }
 
-const SchedulerType pbs_scheduler = {.name = "pbs", .keys = keys, .open = open_scheduler};
+/* Torque's line for a new job names only its queue. */
+static gboolean amend(void *data, const AccountingEntry *entry)
+{
+    JobStateRecord *job = entry->state;
+    const Pbs *pbs = data;
+    if (pbs->conf->is_torque && job->source == STATE_FROM_LOG)
+        torque_spool_vouch(pbs->spool_path, entry->logged_id, job);
+    g_free(job->head.cluster);
+    job->head.cluster = g_strdup(pbs->conf->cluster);
+    g_free(job->scheduler);
+    job->scheduler = g_strdup(pbs->conf->is_torque ? TORQUE_NAME : pbs_scheduler.name);
+    return job->submitted_us != UNKNOWN;
+}
+
+static gboolean start_pbs(void *scheduler, GError **error)
+{
+    Pbs *pbs = scheduler;
+    const PbsConf *conf = pbs->conf;
+    const char *choice = config_text(pbs->settings.config, "pbs", "controller");
+    gboolean is_server =
+        !pbs->settings.node && (g_str_equal(choice, "auto") ? conf->is_server : g_str_equal(choice, "yes"));
+    if (!conf->is_torque)
+        pbs->node_jobs = pbs_node_jobs_new(pbs->spool_path);
+
+    SpoolOptions spool = {pbs->spool_path, conf->cluster, RESCAN_US, .data = pbs->node_jobs};
+    const SpoolLayout *layout = conf->is_torque ? &torque_spool_layout : &openpbs_spool_layout;
+    if ((conf->is_torque ? is_server : conf->is_node) &&
+        !(pbs->spool = spool_start(&pbs->settings, layout, spool, error)))
+        return FALSE;
+    FollowerOptions log = {&pbs_accounting, pbs->log_path, TAIL_DAILY, conf->cluster,
+                           "accounting",    amend,         pbs};
+    if (is_server && !(pbs->follower = follower_start(&pbs->settings, log, error)))
+        return FALSE;
+    log_line("%s cluster %s: %s%s%s%s", layout->scheduler, conf->cluster,
+             is_server ? "following " : "working as a node", is_server ? pbs->log_path : "",
+             pbs->spool ? " and watching " : "", pbs->spool ? pbs->spool_path : "");
+    return TRUE;
+}
+
+static const char *cluster_of(void *scheduler)
+{
+    return ((Pbs *)scheduler)->conf->cluster;
+}
+
+static const CgroupAnchor *anchors_of(void *scheduler)
+{
+    return ((Pbs *)scheduler)->anchors;
+}
+
+static gboolean locate(void *scheduler, const char *path, JobPlace *place)
+{
+    return pbs_locate(((Pbs *)scheduler)->anchors, path, place);
+}
+
+static char *name_job(void *scheduler, const char *directory)
+{
+    const Pbs *pbs = scheduler;
+    return pbs->node_jobs ? pbs_node_jobs_name(pbs->node_jobs, strrchr(directory, '/') + 1) : NULL;
+}
+
+/* The daemon's child takes the user's uid before it becomes the job, and so does pbs_demux. */
+static gboolean owns_process(G_GNUC_UNUSED void *scheduler, G_GNUC_UNUSED const char *step, gint64 uid,
+                             const char *executable, G_GNUC_UNUSED GBytes *arguments)
+{
+    return plain_cgroups_is_program(executable, (const char *const[]){"pbs_mom", "pbs_demux", NULL}) ||
+           (uid == 0 && plain_cgroups_is_program(executable, (const char *const[]){"pbs_python", NULL}));
+}
+
+static void close_pbs(void *scheduler)
+{
+    Pbs *pbs = scheduler;
+    g_clear_pointer(&pbs->follower, follower_stop);
+    g_clear_pointer(&pbs->spool, spool_stop);
+    g_clear_pointer(&pbs->node_jobs, pbs_node_jobs_free);
+    g_free(pbs->spool_path);
+    g_free(pbs->log_path);
+    pbs_conf_free(pbs->conf);
+    g_free(pbs);
+}
+
+const SchedulerType pbs_scheduler = {
+    .name = "pbs",
+    .keys = keys,
+    .open = open_pbs,
+    .start = start_pbs,
+    .cluster = cluster_of,
+    .anchors = anchors_of,
+    .locate = locate,
+    .name_job = name_job,
+    .owns_process = owns_process,
+    .close = close_pbs,
+};

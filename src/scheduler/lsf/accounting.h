@@ -1,0 +1,6 @@
+/* The JOB_FINISH records of lsb.acct. */
+#pragma once
+
+#include "scheduler/accounting.h"
+
+extern const AccountingFormat lsf_accounting;
