@@ -240,11 +240,17 @@ components:
     Timeline:
       <<: *closed
       properties: {<<: *series, nodes: *texts, subjects: *texts, task: *text, started: *time, ended: *time,
+        every_seconds: *number, figures: {$ref: "#/components/schemas/Curves"},
+        parts: {type: array, items: {$ref: "#/components/schemas/TimelinePart"}}}
+    TimelinePart:
+      <<: *closed
+      properties: {node: *text, step: *text, task: *integer, subject: *text,
         figures: {$ref: "#/components/schemas/Curves"}}
     Curve:
       <<: *closed
       properties: {min: *number, mean: *number, max: *number,
-        values: {$ref: "#/components/schemas/Numbers"}}
+        values: {$ref: "#/components/schemas/Numbers"}, lowest: {$ref: "#/components/schemas/Numbers"},
+        median: {$ref: "#/components/schemas/Numbers"}, highest: {$ref: "#/components/schemas/Numbers"}}
     RunningJob:
       <<: *closed
       properties: {<<: [*job, *pulse], sampled: *time, all_read_bytes_per_second: *number,
@@ -410,7 +416,10 @@ paths:
     get:
       summary: Its samples as curves
       parameters: [*p-id, *p-cluster, *p-attempt, *p-node, *p-step, *p-task, *p-source, *p-subject,
-        *p-since, *p-until, *p-every]
+        *p-since, *p-until, *p-every,
+        {name: slices, in: query, schema: {type: integer}, description: "Of each curve: 120 unless told"},
+        {name: figures, in: query, schema: {type: string}, description: "Names with commas between them"},
+        {name: by, in: query, schema: {type: string}, description: "Adds parts: node; step; task; or subject"}]
       responses:
         "200": {description: OK, content: {application/json: {schema:
           {$ref: "#/components/schemas/Timeline"}}}}
