@@ -3,12 +3,11 @@
 #include <string.h>
 
 #include "server/people.h"
-#include "server/queries.h"
 #include "web/bundle.h"
 
-#define POLICY                                                                                               \
-    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:; "    \
-    "font-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+static const char policy[] =
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:; "
+    "font-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'";
 
 static void send_file(Exchange *exchange, const WebFile *file)
 {
@@ -17,7 +16,7 @@ static void send_file(Exchange *exchange, const WebFile *file)
     g_autofree char *tag = g_strdup_printf("W/\"%s\"", file->digest);
     /* clang-format off */
     const char *const headers[] = {
-        "Content-Security-Policy", POLICY,
+        "Content-Security-Policy", policy,
         "Cross-Origin-Opener-Policy", "same-origin",
         "Referrer-Policy", "no-referrer",
         "Cache-Control", "no-cache",

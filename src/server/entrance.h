@@ -12,4 +12,4 @@ void entrance_close(Server *server);
 /* What may stand before a route's path, as a regular expression. */
 char *entrance_prefix_pattern(const Server *server);
 
-void entrance_answer_link(void *server, Exchange *exchange);
+void entrance_answer_link(void *context, Exchange *exchange);

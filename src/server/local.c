@@ -1,13 +1,10 @@
 #include "server/local.h"
 
-#include "api/route.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/listener.h"
 #include "server/dashboard.h"
-#include "server/queries.h"
 #include "server/secret.h"
-#include "server/troubles.h"
 #include "web/bundle.h"
 
 struct LocalServer {
@@ -15,16 +12,7 @@ struct LocalServer {
     Realm realm;
 };
 
-static const Route routes[] = {
-    {"GET", API_ROOT "openapi.yaml", RUNS_AT_ONCE, queries_describe},
-    {"GET", API_ROOT "session", RUNS_IN_POOL, dashboard_answer_session},
-    {"POST", API_ROOT "session/begin", RUNS_IN_POOL, dashboard_begin_session},
-    {"POST", API_ROOT "session/end", RUNS_IN_POOL, dashboard_end_session},
-    {"GET", API_ROOT "status", RUNS_IN_POOL, troubles_answer},
-    {"GET", API_ROOT "*", RUNS_IN_POOL, queries_handle},
-    {"GET", "*", RUNS_AT_ONCE, dashboard_answer_file},
-    {0},
-};
+static const Route routes[] = {DASHBOARD_ROUTES, {0}};
 
 static gboolean identify(const Server *server, Exchange *exchange, Caller *caller)
 {

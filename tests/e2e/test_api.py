@@ -96,7 +96,8 @@ def test_the_file_is_served_and_lists_every_route_and_parameter(site):
         path = f"jobs/{{job}}/{name}".removesuffix("/show") if '"attempt"' in words else name
         taken[f"/api/v1/{path}"] = set(re.findall(r'"(.+?)"', words))
     assert taken == {path: {each["name"] for each in item["parameters"]} for path, item in QUESTIONS.items()}
-    table = (ROOT / "src/server/routes.c").read_text().replace('API_ROOT "', '"/api/v1/')
+    table = "".join((ROOT / "src/server" / name).read_text() for name in ("routes.c", "dashboard.h"))
+    table = table.replace('API_ROOT "', '"/api/v1/')
     others = re.findall(r'\{"[A-Z]+", "?([^",]+)', table.replace("RECORDS_ROUTE", RECORDS))
     assert set(others) - {"/api/v1/*", "*"} == set(OPENAPI["paths"]) - set(QUESTIONS)
 
