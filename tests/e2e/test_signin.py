@@ -71,6 +71,7 @@ def site():
                 "innocent", records=own
             )
             yield site
+            assert site.server.stop() == 0, site.server.log
 
 
 def test_a_link_signs_in_its_caller_once_and_a_preview_does_not_use_it(site):

@@ -86,6 +86,7 @@ def site():
                 server.settle()
                 server.portal = portal
                 yield server
+                assert server.stop() == 0, server.log
 
 
 def through(site, user, path, headers=None):
