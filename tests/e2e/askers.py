@@ -1,5 +1,7 @@
 """Asks a server as its users do, and knows its OpenAPI file."""
 
+import json
+import re
 import subprocess
 from urllib.parse import quote, urlencode
 
@@ -56,8 +58,8 @@ def every_question(job):
 
 
 def timeless(answer):
-    """The storage report says what time it is."""
-    document = answer.json
+    """The storage report and an accounting record say what time it is."""
+    document = json.loads(re.sub(rb'createTime=\\"[^"]*"', b"", answer.body))
     if isinstance(document, dict) and "mounts" in document:
         document = {**document, "since": None, "until": None}
     return answer.status, document
