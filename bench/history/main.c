@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "api/api.h"
+#include "api/assessor.h"
 #include "api/namers.h"
 #include "base/error.h"
 #include "raw.h"
@@ -65,6 +66,36 @@ static void report(Trial *trial)
     ask(trial, &administrator, "report", "report", g_strdup("software"));
 }
 
+static void list_with_finding(Trial *trial)
+{
+    ask(trial, &administrator, "jobs", "finding", g_strdup("failure"));
+}
+
+static void list_with_absent_finding(Trial *trial)
+{
+    ask(trial, &administrator, "jobs", "finding", g_strdup("hung-mount"));
+}
+
+static void rank_users(Trial *trial)
+{
+    ask(trial, &administrator, "findings", "by", g_strdup("user"));
+}
+
+static void rank_software(Trial *trial)
+{
+    ask(trial, &administrator, "findings", "by", g_strdup("software"));
+}
+
+static void findings_by_day(Trial *trial)
+{
+    ask(trial, &administrator, "findings", "by", g_strdup("day,code"));
+}
+
+static void findings_of_a_month(Trial *trial)
+{
+    ask(trial, &administrator, "findings", "since", g_strdup("2025-12-01"));
+}
+
 static Report *report_rows(Trial *trial, gboolean raw)
 {
     Namer namer = namer_of(NAMER_SOFTWARE, trial->rules, NULL);
@@ -120,6 +151,12 @@ static const struct {
     {"search, all jobs", search_all, 1},
     {"report software", report, 3},
     {"report software, raw rows", report_raw, 1},
+    {"jobs, a common finding", list_with_finding, 100},
+    {"jobs, an absent finding", list_with_absent_finding, 1000},
+    {"findings by user", rank_users, 3},
+    {"findings by software", rank_software, 3},
+    {"findings by day and code", findings_by_day, 3},
+    {"findings of a month", findings_of_a_month, 10},
 };
 
 static double seconds_of(clockid_t clock)
@@ -145,8 +182,10 @@ static void time_questions(Trial *trial)
 static void build(Trial *trial)
 {
     gint64 stored = database_run(trial->store->database, "SELECT count(*) FROM jobs", NO_VALUES);
-    if (database_end(trial->store->database, &trial->error))
-        year_apply(trial->store, trial->jobs, (int)stored, &trial->error);
+    Assessor assessor = assessor_of_site();
+    if (database_end(trial->store->database, &trial->error) &&
+        year_apply(trial->store, trial->jobs, (int)stored, &trial->error))
+        store_assess_for(trial->store, &assessor, ASSESS_ALL, UNKNOWN, &trial->error);
 }
 
 int main(int count, char **words)

@@ -22,9 +22,15 @@ G_STATIC_ASSERT(JOB_NODE_FAILURE == 9);
 #define BY_STATE_AND_END                                                                                     \
     "SELECT id FROM jobs INDEXED BY jobs_by_state WHERE state IN (" WANTED_STATES ") AND left_us >= " SINCE
 #define BY_NODE "SELECT job FROM job_nodes WHERE node = " NODE
+
+/* Jobs have few different sets of codes, so this skips through the index from one to the next. */
+#define WITH_CODES "FROM assessments INDEXED BY assessments_by_codes WHERE codes <> 0"
 #define BY_FINDING                                                                                           \
-    "SELECT job FROM assessments INDEXED BY assessments_with_codes WHERE codes <> 0 AND job IS NOT NULL "    \
-    "AND codes & " FINDINGS
+    "SELECT job " WITH_CODES " AND job IS NOT NULL AND codes IN (WITH RECURSIVE sets (bits) AS (SELECT 0"    \
+    " UNION ALL SELECT (SELECT min(codes) " WITH_CODES                                                       \
+    " AND codes > bits) FROM sets WHERE bits IS NOT NULL)"                                                   \
+    " SELECT bits FROM sets WHERE bits & " FINDINGS ")"
+
 #define BY_SUBMISSION                                                                                        \
     "SELECT j.id FROM submissions s JOIN jobs j ON j.job IN (SELECT s.job UNION SELECT job FROM states"      \
     " WHERE submission_job = s.job AND submission_job <> job AND cluster = s.cluster)"                       \

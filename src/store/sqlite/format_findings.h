@@ -11,7 +11,7 @@
     " fingerprint INT);" \
     "CREATE INDEX assessments_by_time ON assessments (time_us);" \
     "CREATE INDEX assessments_by_uid ON assessments (uid, time_us);" \
-    "CREATE INDEX assessments_with_codes ON assessments (job, codes) WHERE codes <> 0;" \
+    "CREATE INDEX assessments_by_codes ON assessments (codes, job) WHERE codes <> 0;" \
     \
     "CREATE TABLE unassessed (job INTEGER PRIMARY KEY, changed_us INT NOT NULL);"
 /* clang-format on */

@@ -83,13 +83,22 @@ static AssessedJob read_job(const Reporting *work, sqlite3_stmt *query)
     return job;
 }
 
+static char *select_needed(const FindingsQuestion *question)
+{
+    Grouping by = question->jobs.by;
+    if (question->jobs.labeller && question->jobs.labeller->by_owner)
+        by |= BY_USER | BY_ACCOUNT;
+    return g_strdup_printf("SELECT %s, %s, %s, %s, %s, time_us, codes, core_ms, %s, program, failure, waste,"
+                           " wasted_core_ms, wasted_gpu_ms, wastes FROM assessments WHERE codes IS NOT NULL",
+                           by & BY_CLUSTER ? "cluster" : "NULL", by & BY_USER ? "uid, user" : "NULL, NULL",
+                           by & BY_ACCOUNT ? "account" : "NULL", by & BY_PARTITION ? "\"partition\"" : "NULL",
+                           by & BY_SIZE ? "size" : "NULL", question->by_node ? "node" : "NULL");
+}
+
 static void count_assessed(const Reporting *work, FindingsTally *tally)
 {
-    sqlite3_stmt *query =
-        start(work,
-              "SELECT " COHORT_COLUMNS ", time_us, codes, core_ms, node, program, failure, waste,"
-              " wasted_core_ms, wasted_gpu_ms, wastes FROM assessments WHERE codes IS NOT NULL",
-              "time_us");
+    g_autofree char *select = select_needed(work->question);
+    sqlite3_stmt *query = start(work, select, "time_us");
     while (database_next(work->database, query)) {
         AssessedJob job = read_job(work, query);
         if (!findings_tally_add(tally, &job))
