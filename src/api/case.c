@@ -97,7 +97,7 @@ void examined_free(Examined *examined)
     g_free(examined);
 }
 
-Examined *request_examine_job(const Request *request, GError **error)
+Examined *request_examine_job(const Request *request, ProviderSearch among, GError **error)
 {
     Job *job = request_load_job(request, CASE_PARTS & ~JOB_PART_SAMPLES, error);
     if (!job)
@@ -107,7 +107,8 @@ Examined *request_examine_job(const Request *request, GError **error)
     if (!load_samples(request, job, error) || !load_mount_health(request, examined, error))
         return NULL;
     examined->findings = findings_for(&(Case){job, thresholds_of_site(), examined->mount_health});
-    return g_steal_pointer(&examined);
+    return providers_advise(request, job, among, examined->findings, error) ? g_steal_pointer(&examined)
+                                                                            : NULL;
 }
 
 void document_put_findings(json_t *document, const Findings *findings)

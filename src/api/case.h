@@ -1,8 +1,7 @@
 /* From a request to a job's findings. */
 #pragma once
 
-#include "api/question.h"
-#include "insight/finding.h"
+#include "api/providers.h"
 
 typedef struct {
     Job *job;
@@ -11,7 +10,7 @@ typedef struct {
 } Examined;
 
 /* Loads the request's job with what a Case needs, as far as the viewer may see it, and examines it. */
-Examined *request_examine_job(const Request *request, GError **error);
+Examined *request_examine_job(const Request *request, ProviderSearch among, GError **error);
 void examined_free(Examined *examined);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Examined, examined_free)
 

@@ -60,7 +60,7 @@ static void put_hosts(json_t *hosts, const RecordBatch *nodes)
 
 static json_t *answer(const Request *request, GError **error)
 {
-    g_autoptr(Examined) examined = request_examine_job(request, error);
+    g_autoptr(Examined) examined = request_examine_job(request, AMONG_OWNERS_JOBS, error);
     if (!examined)
         return NULL;
     const Job *job = examined->job;

@@ -1,15 +1,30 @@
-/* One job's findings, with what the scheduler said of it and what its record lacks. */
+/* One job's findings, with what the scheduler said of it, the end of its error output, and what its record
+ * lacks. */
 #include "api/case.h"
 #include "api/document.h"
 #include "api/gaps.h"
 
+static void put_error_outputs(json_t *array, const RecordBatch *outputs)
+{
+    for (guint i = 0; i < outputs->len; i++) {
+        const ErrorOutputRecord *output = outputs->pdata[i];
+        json_t *object = document_add_object(array);
+        json_put_text(object, "node", output->head.node);
+        json_put_text(object, "step", output->step);
+        json_put_text(object, "path", output->path);
+        json_put_number(object, "size_bytes", output->size_bytes);
+        json_put_bytes(object, "tail", output->tail);
+    }
+}
+
 static json_t *answer(const Request *request, GError **error)
 {
-    g_autoptr(Examined) examined = request_examine_job(request, error);
+    g_autoptr(Examined) examined = request_examine_job(request, AMONG_ALL_JOBS, error);
     if (!examined)
         return NULL;
     json_t *document = document_job(examined->job);
     document_put_findings(document, examined->findings);
+    put_error_outputs(document_put_array(document, "error_outputs"), examined->job->error_outputs);
     document_put_gaps(document, examined->job);
     return document;
 }

@@ -1,11 +1,11 @@
 #include "cli/format.h"
 
 #include <math.h>
-#include <signal.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/list.h"
+#include "base/signals.h"
 #include "base/units.h"
 #include "record/record.h"
 
@@ -116,20 +116,8 @@ const char *format_time(Page *page, const json_t *object, const char *name)
 
 const char *format_signal(Page *page, const json_t *object, const char *name)
 {
-    static const char *const names[] = {
-        [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",
-        [SIGTRAP] = "TRAP", [SIGABRT] = "ABRT", [SIGBUS] = "BUS",   [SIGFPE] = "FPE",
-        [SIGKILL] = "KILL", [SIGUSR1] = "USR1", [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2",
-        [SIGPIPE] = "PIPE", [SIGALRM] = "ALRM", [SIGTERM] = "TERM", [SIGXCPU] = "XCPU",
-        [SIGXFSZ] = "XFSZ", [SIGPROF] = "PROF", [SIGIO] = "IO",     [SIGVTALRM] = "VTALRM",
-        [SIGPWR] = "PWR",   [SIGSYS] = "SYS",
-    };
     gint64 number = json_get_number(object, name);
-    if (number <= 0)
-        return NULL;
-    if (number < (gint64)G_N_ELEMENTS(names) && names[number])
-        return page_printf(page, "SIG%s", names[number]);
-    return page_printf(page, "signal %" G_GINT64_FORMAT, number);
+    return number > 0 ? page_keep(page, signal_name(number)) : NULL;
 }
 
 static gboolean needs_quotes(const char *word)

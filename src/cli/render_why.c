@@ -3,6 +3,7 @@
 enum {
     INDENT = 2,
     FACT_COLUMN = 14,
+    MOST_ERROR_LINES = 12,
 };
 
 static Style style_of(const json_t *finding)
@@ -34,6 +35,40 @@ static const char *describe_no_findings(const json_t *job)
     return "Its record shows no failure and no waste.";
 }
 
+/* The first that has anything in it, which is the script's. */
+static void put_error_output(Page *page, const json_t *outputs)
+{
+    const json_t *output = NULL;
+    g_autoptr(GBytes) tail = NULL;
+    for (gsize i = 0; i < json_array_size(outputs) && (!tail || g_bytes_get_size(tail) == 0); i++) {
+        g_clear_pointer(&tail, g_bytes_unref);
+        output = json_array_get(outputs, i);
+        tail = json_dup_bytes(output, "tail");
+    }
+    gsize size = 0;
+    const char *bytes = tail ? g_bytes_get_data(tail, &size) : NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (gsize i = 0; i < size; i++) {
+        if (bytes[i])
+            g_string_append_c(text, bytes[i] == '\t' ? ' ' : bytes[i]);
+    }
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(text->str), "\n", -1);
+    guint count = g_strv_length(lines), first = count > MOST_ERROR_LINES ? count - MOST_ERROR_LINES : 0;
+    if (count == 0)
+        return;
+    page_put_heading(page,
+                     page_join(page, "The end of its error output", ", ", format_text(page, output, "path")));
+    if (first > 0)
+        page_put_note(page, INDENT, STYLE_FAINT, "(--json has more)");
+    for (guint i = first; i < count; i++)
+        page_put_note(page, INDENT, STYLE_PLAIN, lines[i]);
+}
+
+static gboolean has_failure(const json_t *findings)
+{
+    return field_is(json_array_get(findings, 0), "kind", "failure");
+}
+
 void render_why(Page *page, const json_t *explanation)
 {
     const json_t *findings = json_object_get(explanation, "findings");
@@ -41,5 +76,7 @@ void render_why(Page *page, const json_t *explanation)
     render_findings(page, findings);
     if (json_array_size(findings) == 0)
         page_put_note(page, INDENT, STYLE_PLAIN, describe_no_findings(explanation));
+    if (has_failure(findings))
+        put_error_output(page, json_object_get(explanation, "error_outputs"));
     render_gaps(page, json_object_get(explanation, "gaps"));
 }

@@ -84,7 +84,7 @@ typedef struct {
 
 #define CASE_PARTS                                                                                           \
     (JOB_PART_SUBMISSION | JOB_PART_TOTALS | JOB_PART_PROCESSES | JOB_PART_SAMPLES | JOB_PART_SOFTWARE |     \
-     JOB_PART_FILES)
+     JOB_PART_FILES | JOB_PART_ERROR_OUTPUT)
 
 typedef GPtrArray Findings;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Findings, g_ptr_array_unref)

@@ -6,10 +6,14 @@ components:
       properties: {code: {type: string}, kind: {enum: [failure, waste, note]}, summary: *text,
         evidence: *text, advice: *text, node: *text, executable: *text, pid: *integer, subject: *text,
         time: *time, request: *text, wasted_core_seconds: *number, wasted_gpu_seconds: *number}
+    ErrorOutput:
+      <<: *closed
+      properties: {node: *text, step: *text, path: *text, size_bytes: *integer, tail: *text}
     Explanation:
       <<: *closed
-      required: [cluster, id, state, findings, gaps]
+      required: [cluster, id, state, findings, error_outputs, gaps]
       properties: {<<: *job, findings: {type: array, items: {$ref: "#/components/schemas/Finding"}},
+        error_outputs: {type: array, items: {$ref: "#/components/schemas/ErrorOutput"}},
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}}
 
 paths:
