@@ -76,7 +76,7 @@ static gboolean load_mount_health(const Request *request, const Examined *examin
 {
     const Job *job = examined->job;
     const JobStateRecord *state = job->state;
-    if (job->nodes->len == 0 || state->state == JOB_COMPLETED)
+    if (job->nodes->len == 0 || state->state == JOB_COMPLETED || state->state == JOB_PENDING)
         return TRUE;
     g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < job->nodes->len; i++) {
@@ -85,8 +85,9 @@ static gboolean load_mount_health(const Request *request, const Examined *examin
             g_hash_table_add(nodes, totals->node);
     }
     gint64 until_us = state->ended_us > 0 ? state->ended_us : g_get_real_time();
-    return store_visit_mount_health(request->store, state->head.cluster, until_us - HEALTH_LASTS_US, until_us,
-                                    0, take_span, &(Troubles){nodes, examined->mount_health}, error);
+    return store_visit_mount_health(request->store, state->head.cluster,
+                                    until_us - CASE_LAST_STRETCH_US - HEALTH_LASTS_US, until_us, 0, take_span,
+                                    &(Troubles){nodes, examined->mount_health}, error);
 }
 
 void examined_free(Examined *examined)

@@ -249,7 +249,7 @@ void render_show(Page *page, const json_t *job, const json_t *timeline, const js
     render_title(page, job);
     render_findings(page, findings);
     if (json_array_size(findings) > 0)
-        page_end_line(page);
+        page_put_heading(page, "The job");
     put_people_and_places(page, job);
     put_times(page, job);
     put_paths(page, job);

@@ -82,6 +82,16 @@ void health_add(GPtrArray *nodes, const MountHealthRecord *span, gint64 until_us
         ((double)span->latency_us - last->latency_us) * (double)span->probes / (double)last->probes;
 }
 
+gint64 health_span_until(const RecordBatch *spans, guint index)
+{
+    const MountHealthRecord *span = spans->pdata[index];
+    const MountHealthRecord *next = index + 1 < spans->len ? spans->pdata[index + 1] : NULL;
+    gint64 until_us = MIN(span->head.time_us, G_MAXINT64 - HEALTH_LASTS_US) + HEALTH_LASTS_US;
+    gboolean is_followed =
+        next && g_strcmp0(next->path, span->path) == 0 && g_strcmp0(next->head.node, span->head.node) == 0;
+    return is_followed ? MIN(until_us, next->since_us) : until_us;
+}
+
 static void add_bouts(GArray *bouts, const NodeHealth *node)
 {
     for (guint i = 0; i < node->stretches->len; i++) {

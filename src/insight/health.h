@@ -31,6 +31,9 @@ GPtrArray *health_new(void);
  * `until_us`. */
 void health_add(GPtrArray *nodes, const MountHealthRecord *span, gint64 until_us);
 
+/* Of spans that come by path, node and time: until when the one at `index` is taken to hold. */
+gint64 health_span_until(const RecordBatch *spans, guint index);
+
 typedef struct {
     MountHealth state;
     gint64 since_us, until_us;

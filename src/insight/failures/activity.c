@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "insight/failures/telling.h"
+#include "insight/health.h"
+#include "insight/waste/audit.h"
 
 /* Below all three, a node does nothing. */
 #define LEAST_CORES 0.02
@@ -11,18 +13,12 @@
 
 /* It is blocked if it waits for this share of the time, and for longer than it computes. */
 #define MUCH_WAITING 0.5
+#define FEW_CORES 0.25
 
 typedef struct {
     SampleRecord *const *rows;
     guint count;
 } Rows;
-
-static gboolean is_same_series(const SampleRecord *a, const SampleRecord *b)
-{
-    return a->head.first_seen_us == b->head.first_seen_us && a->source == b->source && a->task == b->task &&
-           g_strcmp0(a->head.node, b->head.node) == 0 && g_strcmp0(a->step, b->step) == 0 &&
-           g_strcmp0(a->subject, b->subject) == 0;
-}
 
 /* A counter may start again, and is unknown in some rows. */
 static double growth(Rows series, Metric metric)
@@ -46,45 +42,78 @@ static double mean(Rows series, Metric metric)
     return sum / series.count;
 }
 
-static void add_series(Activity *activity, double *most_cores, Rows series, gint64 since_us)
+/* Waits for a server show in no counter of a job, but the node's probes wait as long. */
+static gboolean was_slow(const Scene *scene, const SampleRecord *mount, gint64 since_us, gint64 span_us)
 {
-    const SampleRecord *first = series.rows[0];
-    gint64 span_us = series.rows[series.count - 1]->head.time_us - first->head.time_us;
-    if (first->source == SOURCE_GPU)
-        activity->gpu_percent = MAX(activity->gpu_percent, mean(series, METRIC_GPU_PERCENT));
-    if (span_us <= 0)
-        return;
-    double waiting = 0;
-    if (first->source == SOURCE_MOUNT) {
-        /* A mount has no samples while it rests. */
-        waiting = growth(series, METRIC_IO_US) /
-                  (double)MAX(MAX(span_us, activity->span_us), first->head.time_us - since_us + span_us);
-    } else if (first->source == UNKNOWN) {
-        double cores = growth(series, METRIC_CPU_US) / (double)span_us;
-        *most_cores = MAX(*most_cores, cores);
-        activity->cores += cores;
-        activity->span_us = MAX(activity->span_us, span_us);
-        activity->bytes_per_second +=
-            (growth(series, METRIC_ALL_READ_BYTES) + growth(series, METRIC_ALL_WRITE_BYTES)) * SECOND_US /
-            (double)span_us;
-        waiting =
-            MAX(growth(series, METRIC_IO_WAIT_US), growth(series, METRIC_IO_PRESSURE_US)) / (double)span_us;
+    double slow_us = 0;
+    for (guint i = 0; scene->mount_health && i < scene->mount_health->len; i++) {
+        const MountHealthRecord *span = scene->mount_health->pdata[i];
+        if ((span->state == HEALTH_SLOW || span->state == HEALTH_HUNG) &&
+            g_strcmp0(span->path, mount->subject) == 0 && g_strcmp0(span->head.node, mount->head.node) == 0)
+            slow_us += MAX((double)MIN(health_span_until(scene->mount_health, i), since_us + span_us) -
+                               (double)MAX(span->since_us, since_us),
+                           0);
     }
+    return slow_us >= MUCH_WAITING * (double)span_us;
+}
+
+static void add_mount(const Scene *scene, Activity *activity, Rows series, gint64 since_us)
+{
+    /* It has no samples while it rests, so its node's tell how much time passed. */
+    const SampleRecord *first = series.rows[0];
+    double waiting = growth(series, METRIC_IO_US) / (double)MAX(activity->span_us, 1);
+    double calls =
+        growth(series, METRIC_READS) + growth(series, METRIC_WRITES) + growth(series, METRIC_METADATA_CALLS);
     if (waiting > activity->waiting) {
         activity->waiting = waiting;
         activity->mount = first->subject;
     }
+    if (calls > 0 && !activity->slow_mount && was_slow(scene, first, since_us, activity->span_us))
+        activity->slow_mount = first->subject;
 }
 
-static ActivityKind judge(const Activity *activity, double most_cores)
+static void add_node(Activity *activity, Rows series)
+{
+    double span_us =
+        (double)series.rows[series.count - 1]->head.time_us - (double)series.rows[0]->head.time_us;
+    if (span_us <= 0 || span_us > DAY_US * 365)
+        return;
+    double cores = growth(series, METRIC_CPU_US) / span_us;
+    double bytes = growth(series, METRIC_ALL_READ_BYTES) + growth(series, METRIC_ALL_WRITE_BYTES);
+    double waited_us = MAX(growth(series, METRIC_IO_WAIT_US), growth(series, METRIC_IO_PRESSURE_US));
+    activity->most_cores = MAX(activity->most_cores, cores);
+    activity->cores += cores;
+    activity->span_us = MAX(activity->span_us, (gint64)span_us);
+    activity->bytes_per_second += bytes * SECOND_US / span_us;
+    if (waited_us / span_us > activity->waiting) {
+        activity->waiting = waited_us / span_us;
+        activity->mount = NULL;
+    }
+}
+
+static void add_series(const Scene *scene, Activity *activity, Rows series, gint64 since_us)
+{
+    gint64 source = series.rows[0]->source;
+    if (source == UNKNOWN)
+        add_node(activity, series);
+    else if (source == SOURCE_MOUNT && activity->span_us > 0)
+        add_mount(scene, activity, series, since_us);
+    else if (source == SOURCE_GPU)
+        activity->gpu_percent = MAX(activity->gpu_percent, mean(series, METRIC_GPU_PERCENT));
+}
+
+static ActivityKind judge(const Activity *activity)
 {
     if (activity->span_us < SECOND_US)
         return ACTIVITY_UNKNOWN;
     gboolean uses_gpu = activity->gpu_percent >= LEAST_GPU_PERCENT;
     /* Calls that the cache answers take time too, but that is CPU time. */
-    if (!uses_gpu && activity->waiting >= MUCH_WAITING && activity->waiting > 2 * most_cores)
+    if (!uses_gpu && activity->waiting >= MUCH_WAITING && activity->waiting > 2 * activity->most_cores)
         return ACTIVITY_BLOCKED;
-    gboolean works = most_cores >= LEAST_CORES || activity->bytes_per_second >= LEAST_BYTES_PER_SECOND;
+    if (!uses_gpu && activity->slow_mount && activity->most_cores < FEW_CORES)
+        return ACTIVITY_BLOCKED;
+    gboolean works =
+        activity->most_cores >= LEAST_CORES || activity->bytes_per_second >= LEAST_BYTES_PER_SECOND;
     return works || uses_gpu ? ACTIVITY_WORKING : ACTIVITY_IDLE;
 }
 
@@ -93,20 +122,19 @@ Activity activity_since(const Scene *scene, const char *node, gint64 since_us)
     SampleRecord *const *samples = (SampleRecord *const *)scene->job->samples->pdata;
     guint count = scene->job->samples->len;
     Activity activity = {0};
-    double most_cores = 0;
-    since_us = MAX(since_us, 0);
+    since_us = CLAMP(since_us, 0, G_MAXINT64 / 2);
     for (guint end = 0; end < count;) {
         guint first = end;
-        while (end < count && is_same_series(samples[first], samples[end]))
+        while (end < count && samples_share_series(samples[first], samples[end]))
             end++;
         if (samples[first]->step || (node && g_strcmp0(samples[first]->head.node, node) != 0))
             continue;
         while (first < end && samples[first]->head.time_us < since_us)
             first++;
         if (first < end)
-            add_series(&activity, &most_cores, (Rows){samples + first, end - first}, since_us);
+            add_series(scene, &activity, (Rows){samples + first, end - first}, since_us);
     }
-    activity.kind = judge(&activity, most_cores);
+    activity.kind = judge(&activity);
     return activity;
 }
 
@@ -123,7 +151,7 @@ const char *activity_tell(const Scene *scene, const Activity *activity)
     const char *gpu = "", *waiting = "";
     if (activity->gpu_percent > 0)
         gpu = scene_printf(scene, ", kept a GPU %.0f%% busy", activity->gpu_percent);
-    if (activity->kind == ACTIVITY_BLOCKED)
+    if (activity->waiting >= MUCH_WAITING)
         waiting = scene_printf(scene, ", waited for %s %.0f%% of the time",
                                activity->mount ? activity->mount : "I/O", 100 * MIN(activity->waiting, 1));
     return scene_printf(scene, "In its last %s it used %.2f CPU cores%s%s and read or wrote %s a second.",

@@ -14,10 +14,12 @@ typedef struct {
     ActivityKind kind;
     gint64 span_us;
     double cores;
+    double most_cores; /* of one node */
     double bytes_per_second;
-    double gpu_percent; /* of the busiest */
-    double waiting;     /* the share of the time, on the node that waited most for I/O */
-    const char *mount;  /* on which it waited most, or NULL */
+    double gpu_percent;     /* of the busiest */
+    double waiting;         /* the share of the time, on the node that waited most for I/O */
+    const char *mount;      /* on which it waited most, or NULL */
+    const char *slow_mount; /* one that it used while the probes found that slow, or NULL */
 } Activity;
 
 /* From that time on, on one node, or on all for NULL. */

@@ -48,6 +48,18 @@ static void advise_more_time(const Scene *scene, Finding *finding)
          finding->request ? ", such as " : "", finding->request ? finding->request : "");
 }
 
+static void advise_on_io(Finding *finding, const Activity *activity)
+{
+    finding->subject = g_strdup(activity->slow_mount ? activity->slow_mount : activity->mount);
+    if (activity->slow_mount) {
+        tell(&finding->evidence, "It was using %s, which the node's probes found slow at that time.",
+             activity->slow_mount);
+        tell(&finding->advice,
+             "Submit it again when that file system is faster, and tell support if it stays slow.");
+    }
+    tell(&finding->advice, "Read and write less or in larger pieces, or use the node's own disk.");
+}
+
 void examine_timeout(const Scene *scene, Findings *findings)
 {
     static const char *const doing[] = {
@@ -61,6 +73,8 @@ void examine_timeout(const Scene *scene, Findings *findings)
         return;
     gboolean is_explained = findings->len > 0;
     Activity activity = activity_at_end(scene);
+    if (findings_have(findings, CODE_HUNG_MOUNT))
+        activity.kind = ACTIVITY_BLOCKED;
     Finding *finding = add_ending(scene, findings, CODE_TIMEOUT);
     tell(&finding->summary, "The job reached its time limit%s%s%s.", state->time_limit_us > 0 ? " of " : "",
          state->time_limit_us > 0 ? tell_duration(scene, state->time_limit_us) : "", doing[activity.kind]);
@@ -68,19 +82,15 @@ void examine_timeout(const Scene *scene, Findings *findings)
          activity.kind == ACTIVITY_UNKNOWN ? "No samples show what it was doing by then."
                                            : activity_tell(scene, &activity));
     tell_last_running(scene, finding);
-    if (activity.kind == ACTIVITY_IDLE) {
-        tell(&finding->advice, "More time is unlikely to help. %s",
-             is_explained
-                 ? "Deal with the finding above first."
-                 : "Find out what it waited for: input, a lock, a server, or a process that had ended.");
-    } else if (activity.kind == ACTIVITY_BLOCKED) {
-        finding->subject = g_strdup(activity.mount);
-        tell(&finding->advice,
-             "Read and write less or in larger pieces, or use the node's own disk. If the job is "
-             "usually faster, ask support whether the file system was slow.");
-    } else {
+    if (is_explained && activity.kind != ACTIVITY_WORKING)
+        tell(&finding->advice, "More time is unlikely to help. Deal with the finding above first.");
+    else if (activity.kind == ACTIVITY_IDLE)
+        tell(&finding->advice, "More time is unlikely to help. Find out what it waited for: input, a lock, a "
+                               "server, or a process that had ended.");
+    else if (activity.kind == ACTIVITY_BLOCKED)
+        advise_on_io(finding, &activity);
+    else
         advise_more_time(scene, finding);
-    }
 }
 
 /* The node whose reports stop well before those of the others, or the job's only one. */

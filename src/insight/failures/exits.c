@@ -29,6 +29,7 @@ Finding *diagnose_hidden(const Suspect *suspect)
     Finding *finding = suspect_accuse(suspect, CODE_HIDDEN_FAILURE, NULL);
     tell(&finding->summary, "%s failed, but the script still exited with 0, so the job counts as completed.",
          actor->record->forked > 0 && actor->role == ROLE_SHELL ? "A command" : tell_subject(scene, actor));
+    tell(&finding->evidence, "The script went on, and its own exit code is all that the scheduler looks at.");
     if (!is_explained)
         tell_what_is_known(suspect, finding);
     const char *line = script_line(scene, actor->name, actor);

@@ -110,6 +110,7 @@ static Finding *accuse_file(const Suspect *suspect, const char *path, const char
     const Scene *scene = suspect->scene;
     const char *directory = suspect->actor->record->directory;
     const char *who = tell_subject(scene, suspect->actor);
+    who = has_word(who, base_name(path)) ? suspect->actor->name : who;
     Finding *finding =
         suspect_accuse(suspect, is_missing(error) ? CODE_MISSING_FILE : CODE_PERMISSION_DENIED, path);
     if (is_missing(error)) {

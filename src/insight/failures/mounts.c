@@ -11,18 +11,6 @@
     "The fault is the file system's. Tell support the mount, the node and the time, and submit the job "     \
     "again once it answers."
 
-/* Spans of one state follow each other, since each lasts an hour at most. */
-static gboolean holds_at(const Scene *scene, guint index, gint64 time_us)
-{
-    const MountHealthRecord *span = scene->mount_health->pdata[index];
-    if (span->since_us <= 0 || span->since_us > time_us || span->head.time_us < time_us - HEALTH_LASTS_US)
-        return FALSE;
-    const MountHealthRecord *next =
-        index + 1 < scene->mount_health->len ? scene->mount_health->pdata[index + 1] : NULL;
-    return !next || next->since_us > time_us || g_strcmp0(next->path, span->path) != 0 ||
-           g_strcmp0(next->head.node, span->head.node) != 0;
-}
-
 /* The job's own path for it, since a file system is probed at only one. */
 static const char *find_used_path(const Scene *scene, const MountHealthRecord *span, const Actor *actor)
 {
@@ -99,7 +87,8 @@ void examine_hung_mount(const Scene *scene, Findings *findings)
         return;
     for (guint i = 0, tries = 0; i < scene->mount_health->len && tries < MOST_TRIES; i++) {
         const MountHealthRecord *span = scene->mount_health->pdata[i];
-        if (span->state != HEALTH_HUNG || !span->path || !span->head.node || !holds_at(scene, i, until_us))
+        if (span->state != HEALTH_HUNG || !span->path || !span->head.node || span->since_us <= 0 ||
+            span->since_us > until_us || health_span_until(scene->mount_health, i) < until_us)
             continue;
         tries++;
         if (accuse_mount(scene, findings, span, until_us))

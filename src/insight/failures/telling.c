@@ -150,6 +150,10 @@ Finding *suspect_accuse(const Suspect *suspect, FindingCode code, const char *su
 {
     const Scene *scene = suspect->scene;
     const Actor *actor = suspect->actor;
+    /* A program's fork that could not become another is no process that its user knows of. */
+    if (suspect->exec && actor->record->forked > 0 && actor->role != ROLE_SHELL && actor->parent &&
+        actor_status(actor->parent))
+        actor = actor->parent;
     Finding *finding = findings_add(suspect->findings, code);
     finding_point_at(finding, actor);
     finding->subject = g_strdup(subject);
@@ -171,6 +175,7 @@ void suspect_quote(const Suspect *suspect, Finding *finding)
     const char *script = actor_argument(suspect->actor, 1);
     gboolean is_own =
         rest && is_script(suspect->scene, suspect->actor) && (!script || g_str_has_prefix(line, script));
-    tell(&finding->evidence, "The error output says: \"%s\".",
-         tell_briefly(suspect->scene, is_own ? rest : line + strspn(line, " \t")));
+    const char *quote = tell_briefly(suspect->scene, is_own ? rest : line + strspn(line, " \t"));
+    tell(&finding->evidence, "The error output says: \"%s\"%s", quote,
+         g_str_has_suffix(quote, ".") ? "" : ".");
 }
