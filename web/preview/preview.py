@@ -16,7 +16,7 @@ from centre import centre_records
 WEB = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(WEB.parent / "tests" / "e2e"))
 
-from harness import BUILD, run  # noqa: E402
+from harness import BUILD, run, wait_for  # noqa: E402
 from servers import Server  # noqa: E402
 
 
@@ -26,6 +26,7 @@ def fill(server):
         answer = server.post(batch)
         assert answer.status == 200, answer.body
     server.settle()
+    wait_for(lambda: server.request("/api/v1/findings").json["unassessed_jobs"] == 0, "the findings", 300)
 
 
 def read_options():

@@ -51,7 +51,7 @@ def totals(stay):
         kernel="5.14.0-427.el9.x86_64",
         capture="bpf",
         processor="AMD EPYC 9334 32-Core Processor",
-        processes=stay.cpus + 4,
+        processes=len(list(processes(stay))),
         unattributed_cpu_us=0,
         peak_memory_bytes=stay.peak,
         memory_limit_bytes=stay.limit,

@@ -13,7 +13,7 @@ export interface TimeChartProps extends Plot {
   /** Names the figure and its CSV file. */
   name: string;
   title?: string;
-  /** Stands beside the title while the cursor is elsewhere. */
+  /** Stands beside the title. */
   note?: ComponentChildren;
   /** Writes the cursor's time. */
   when?: (time: number) => string;
@@ -24,6 +24,12 @@ export interface TimeChartProps extends Plot {
 }
 
 const LEAST_DRAG = 6;
+const READOUT_GAP = 12;
+
+/** A negative place hides it. The third argument, which uPlot's types lack, tells the group's other charts. */
+function moveCursor(plot: uPlot, left: number): void {
+  (plot.setCursor as (...all: unknown[]) => void)({ left, top: left < 0 ? left : 1 }, true, true);
+}
 
 function onKey(event: KeyboardEvent, plot: uPlot, chart: TimeChartProps): void {
   const { times, onZoom, onPick } = chart;
@@ -31,11 +37,8 @@ function onKey(event: KeyboardEvent, plot: uPlot, chart: TimeChartProps): void {
   const [since, until] = plotSpan(chart);
   const middle = times[index ?? -1] ?? (since + until) / 2;
   const stride = event.shiftKey ? 10 : 1;
-  const moveTo = (to: number) => {
-    const left = plot.valToPos(times[Math.min(Math.max(to, 0), times.length - 1)] ?? since, "x");
-    // The third argument, which uPlot's types lack, tells the group's other charts.
-    (plot.setCursor as (...all: unknown[]) => void)({ left, top: 1 }, true, true);
-  };
+  const moveTo = (to: number) =>
+    moveCursor(plot, plot.valToPos(times[Math.min(Math.max(to, 0), times.length - 1)] ?? since, "x"));
   const zoom = (by: number) => onZoom?.([middle - (middle - since) * by, middle + (until - middle) * by]);
   const action = {
     ArrowLeft: () => moveTo((index ?? times.length) - stride),
@@ -76,14 +79,36 @@ function createPlot(
   return plot;
 }
 
-function Legend({ chart: { series, format, limit, hatched }, index }: { chart: Plot; index: number | null }) {
+/** The figures at the cursor. It floats, so that nothing moves when it appears. */
+function Readout({ chart, index, plot }: { chart: TimeChartProps; index: number; plot: uPlot }) {
+  const { times, series, format, utc, look } = chart;
+  const at = times[index];
+  if (at === undefined) return null;
+  const when =
+    chart.when ?? (utc ? (day: number) => rfc3339(day).slice(0, 10) : look === "bars" ? date : time);
+  const x = plot.over.offsetLeft + plot.valToPos(at, "x");
+  const side = x < plot.width / 2 ? { left: x + READOUT_GAP } : { right: plot.width - x + READOUT_GAP };
+  return (
+    <ul class="readout" style={side}>
+      <li class="faint">{when(at)}</li>
+      {series.map(({ label, values, colour }, place) => (
+        <li key={label}>
+          <span class="swatch" style={{ background: cssColour(colour ?? place) }} />
+          <span class="label">{label}</span> <b>{format(values[index])}</b>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function Legend({ series, format, limit, hatched, title }: TimeChartProps) {
+  const named = series.length === 1 && series[0]?.label === title ? [] : series;
   return (
     <ul class="legend">
-      {series.map(({ label, values, colour, href }, place) => (
+      {named.map(({ label, colour, href }, place) => (
         <li key={label}>
           <span class="swatch" style={{ background: cssColour(colour ?? place) }} />
           {href ? <Link href={href}>{label}</Link> : <span>{label}</span>}
-          {index !== null && <b>{format(values[index])}</b>}
         </li>
       ))}
       {limit && (
@@ -134,9 +159,6 @@ export function TimeChart(chart: TimeChartProps) {
   }, [shape]);
   useLayoutEffect(() => plot.current?.setData(plotData(chart)), [chart]);
 
-  const at = times[index ?? -1];
-  const when =
-    chart.when ?? (utc ? (day: number) => rfc3339(day).slice(0, 10) : look === "bars" ? date : time);
   const exported = () => [
     ["time", ...series.map(({ label }) => label)],
     ...times.map((each, row) => [rfc3339(each), ...series.map(({ values }) => values[row])]),
@@ -145,7 +167,7 @@ export function TimeChart(chart: TimeChartProps) {
     <figure class="chart" aria-label={title ?? name}>
       <figcaption>
         {title && <h3>{title}</h3>}
-        <span class="note">{at === undefined ? note : when(at)}</span>
+        <span class="note">{note}</span>
         <CsvButton name={name} rows={exported} />
       </figcaption>
       <div
@@ -154,9 +176,13 @@ export function TimeChart(chart: TimeChartProps) {
         tabIndex={0}
         role="application"
         aria-label={`Chart of ${title ?? name}. The arrow keys move the cursor.`}
+        onBlur={() => plot.current && moveCursor(plot.current, -10)}
         onKeyDown={(event) => plot.current && onKey(event, plot.current, chart)}
       />
-      <Legend chart={chart} index={at === undefined ? null : index} />
+      <div role="status">
+        {index !== null && plot.current && <Readout chart={chart} index={index} plot={plot.current} />}
+      </div>
+      <Legend {...chart} />
     </figure>
   );
 }

@@ -161,7 +161,10 @@ export function Charts({ job }: { job: WholeJob }) {
     <Card>
       <Filters>
         <SelectFilter name="charts" label="Charts" options={sets} also={{ subject: null }} />
-        <Choice name="by" label="Lines" options={ways} />
+        <div class="control">
+          <span aria-hidden="true">Lines</span>
+          <Choice name="by" label="Lines" options={ways} />
+        </div>
         <NodeFilter job={job} />
         {only.step && <TextFilter name="step" label="Step" />}
         {only.task && <TextFilter name="task" label="Task" />}

@@ -66,7 +66,6 @@ export interface WholeJob extends Job {
   hosts: Host[];
   gpus: Gpu[];
   energy: Figures<"whole_node_joules" | "estimated_job_joules">;
-  software: (Named & Figures<"runs" | "cpu_seconds">)[];
   executables: Executable[];
   modules: string[] | null;
   packages: Package[];

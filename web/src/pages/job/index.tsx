@@ -41,10 +41,10 @@ const TABS: Record<string, ComponentType<{ job: WholeJob }>> = {
 const TAB_OPTIONS = Object.keys(TABS).map((name): Option => [name, format.capital(name)]);
 
 function describe(job: WholeJob): string {
-  const [main] = job.software;
+  const [main] = job.executables;
   return [
     format.user(job),
-    main?.software && [main.software, main.version].join(" ").trim(),
+    main?.software ? [main.software, main.version].join(" ").trim() : main?.path?.split("/").at(-1),
     job.nodes?.length &&
       (job.nodes.length > 16 ? format.count(job.nodes.length, "node") : format.nodes(job.nodes)),
     job.started

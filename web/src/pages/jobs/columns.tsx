@@ -10,6 +10,10 @@ export function jobKey({ cluster, id, attempt }: JobName, time: string | null): 
   return `${cluster} ${id} ${attempt} ${time}`;
 }
 
+export function Moment({ time }: { time: string | null }) {
+  return <time dateTime={time ?? undefined}>{format.time(time).slice(0, 16)}</time>;
+}
+
 /** The cluster shows only where the rows have several. */
 export function identity<Row extends Listed>(rows: readonly Row[]): Column<Row>[] {
   const several = rows.some(({ cluster }) => cluster !== rows[0]?.cluster);

@@ -34,6 +34,12 @@ const STATES: Option[] = [
   ["failed,timeout,out_of_memory,node_failure", "Any failure"],
   ...JOB_STATES.map(labelled),
 ];
+const FINDINGS: Option[] = [
+  ["", "All jobs"],
+  ["failure", "Any failure"],
+  ["waste", "Any waste"],
+  ...FINDING_CODES.map(labelled),
+];
 const SIZES: Option[] = [
   ["", "50"],
   ["200", "200"],
@@ -65,14 +71,7 @@ export function JobFilters({ names, placeholder }: JobFiltersProps) {
     <Filters>
       <TextFilter name="search" label="Search" placeholder={placeholder} also={FIRST_PAGE} main />
       {has("state") && <SelectFilter name="state" label="State" options={STATES} also={FIRST_PAGE} />}
-      {has("finding") && (
-        <SelectFilter
-          name="finding"
-          label="Finding"
-          options={[["", "Any"], ...FINDING_CODES.map(labelled)]}
-          also={FIRST_PAGE}
-        />
-      )}
+      {has("finding") && <SelectFilter name="finding" label="Finding" options={FINDINGS} also={FIRST_PAGE} />}
       <TextFilter name="user" label="User" also={FIRST_PAGE} />
       {has("since") && <SpanFilter usual="all" also={FIRST_PAGE} />}
       <ClusterFilter also={FIRST_PAGE} />

@@ -9,12 +9,12 @@ import { type Column, Table } from "../../frame/table";
 import { isActive, REFRESH_MS } from "../job/ask";
 import type { Job, Paged } from "../job/documents";
 import { runTime, usedCores } from "../job/use";
-import { identity, jobKey } from "./columns";
+import { identity, jobKey, Moment } from "./columns";
 import { JobFilters, searchParameters } from "./filters";
 import { FAILURE_CODES } from "./finding-codes";
 import { Pager } from "./pager";
 
-type Row = Job & { findings?: string[] | null };
+type Row = Job & { finding_codes: string[] | null };
 
 const NAMES =
   "job name cluster user account partition node state finding since until all-attempts software module library package limit".split(
@@ -33,8 +33,8 @@ export function cpuCell(share: number | null) {
   );
 }
 
-function findingsCell({ findings }: Row) {
-  const codes = findings ?? [];
+function findingsCell({ finding_codes }: Row) {
+  const codes = finding_codes ?? [];
   return (
     <span class="codes">
       {codes.slice(0, MOST_CODES).map((code) => (
@@ -63,7 +63,7 @@ const COLUMNS: Column<Row>[] = [
   {
     key: "submitted",
     title: "Submitted",
-    cell: ({ submitted }) => format.time(submitted).slice(0, 16),
+    cell: ({ submitted }) => <Moment time={submitted} />,
     optional: true,
   },
   { key: "started" },
@@ -82,9 +82,9 @@ const COLUMNS: Column<Row>[] = [
   },
   { key: "used.peak_memory_bytes", title: "Memory", format: format.bytes, optional: true },
   {
-    key: "findings",
+    key: "finding_codes",
     title: "Findings",
-    value: ({ findings }) => findings?.join(" "),
+    value: ({ finding_codes }) => finding_codes?.join(" "),
     cell: findingsCell,
     optional: true,
   },

@@ -7,7 +7,7 @@ import { pick, useRoute } from "../../frame/route";
 import { Empty, Loaded } from "../../frame/states";
 import { type Column, Table } from "../../frame/table";
 import type { Paged } from "../job/documents";
-import { identity, type Listed } from "./columns";
+import { identity, type Listed, Moment } from "./columns";
 import { JobFilters } from "./filters";
 import { Pager } from "./pager";
 
@@ -20,7 +20,7 @@ const COLUMNS: Column<Line>[] = [
   {
     key: "submitted",
     title: "Submitted",
-    cell: ({ submitted }) => format.time(submitted).slice(0, 16),
+    cell: ({ submitted }) => <Moment time={submitted} />,
     optional: true,
   },
   {
