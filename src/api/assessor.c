@@ -67,8 +67,8 @@ static gboolean assess(Store *store, const JobSelector *selector, Assessment *as
 {
     g_autoptr(GHashTable) parameters = g_hash_table_new(g_str_hash, g_str_equal);
     g_hash_table_insert(parameters, "job", (char *)selector->job);
-    g_autoptr(Examined) examined =
-        request_examine_job(&(Request){store, &(Viewer){.administrator = TRUE}, parameters}, error);
+    g_autoptr(Examined) examined = request_examine_job(
+        &(Request){store, &(Viewer){.administrator = TRUE}, parameters}, AMONG_NO_JOBS, error);
     if (examined)
         sum_up(examined->job, examined->findings, assessment);
     return examined != NULL;

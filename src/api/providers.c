@@ -144,7 +144,7 @@ static Topic topic_of(const Finding *finding)
 gboolean providers_advise(const Request *request, const Job *job, ProviderSearch among, Findings *findings,
                           GError **error)
 {
-    for (guint i = 0; i < findings->len; i++) {
+    for (guint i = 0; among != AMONG_NO_JOBS && i < findings->len; i++) {
         Finding *finding = findings->pdata[i];
         if (topic_of(finding) == TOPIC_COUNT || !finding->subject || !*finding->subject ||
             strchr(finding->subject, '/'))

@@ -5,6 +5,7 @@
 #include "insight/finding.h"
 
 typedef enum {
+    AMONG_NO_JOBS,
     AMONG_OWNERS_JOBS, /* which is quick in a store of any size */
     AMONG_ALL_JOBS,
 } ProviderSearch;
