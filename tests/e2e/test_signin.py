@@ -47,7 +47,7 @@ class Site(ExitStack):
         server = self.enter_context(Server(self.directory / name, self.config(more), **options))
         if records:
             assert server.post(records).status == 200
-            server.settle()
+            server.settle_findings()
         return server
 
     def link(self, uid, server=None, cluster="test"):
