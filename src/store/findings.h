@@ -35,7 +35,7 @@ typedef struct {
     gint64 fingerprint;
 
     /* It may ask the store about that job. During the call the selector leads to it, even if a later job has
-     * the same id. */
+     * the same id, and the health of mounts is that of its nodes alone. */
     gboolean (*assess)(Store *store, const JobSelector *selector, Assessment *assessment, GError **error);
 } Assessor;
 

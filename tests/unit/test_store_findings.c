@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "store/findings.h"
 #include "store/sqlite/private.h"
+#include "store/storage.h"
 #include "store/upkeep.h"
 
 enum {
@@ -12,9 +13,14 @@ enum {
     IDLE,
 };
 
-static int calls;
+static int calls, spans;
 static const char *refused_job;
 static Store *rival; /* changes the job while it is being assessed */
+
+static void count_span(G_GNUC_UNUSED void *context, G_GNUC_UNUSED const MountHealthRecord *span)
+{
+    spans++;
+}
 
 static gboolean judge(Store *store, const JobSelector *selector, Assessment *found, GError **error)
 {
@@ -34,7 +40,9 @@ static gboolean judge(Store *store, const JobSelector *selector, Assessment *fou
     }
     if (job->executables->len)
         found->executable = g_strdup(((const ExecutableRecord *)job->executables->pdata[0])->path);
-    return TRUE;
+    spans = 0;
+    return store_visit_mount_health(store, "test", job->state->ended_us - MINUTE_US, job->state->ended_us, 0,
+                                    count_span, NULL, error);
 }
 
 /* Returns for how many jobs the assessor was called. */
@@ -133,6 +141,7 @@ TEST(a_job_is_assessed_once_after_its_end_and_again_for_a_late_record)
     assert_int_equal(assess(fixture.store, 1, ASSESS_CHANGED), 0);
     APPLY(fixture.store, "mount_health node=n path=/b state=hung since=0 time=99");
     assert_int_equal(assess(fixture.store, 1, ASSESS_CHANGED), 1);
+    assert_int_equal(spans, 2);
 }
 
 TEST(a_job_settles_later_while_a_node_has_more_to_say)

@@ -70,19 +70,28 @@ gboolean store_visit_used_files(Store *store, const Viewer *viewer, const JobFil
     "INDEXED BY mount_health_by_time WHERE time_us BETWEEN ?1 AND ?2 + ?3 AND since_us <= ?2"                \
     " AND cluster = coalesce(?4, cluster) AND path IS NOT NULL"
 
+/* Reading all nodes' spans for each job that fails would cost a large cluster more than its records do. */
+#define SPANS_OF_JOB                                                                                         \
+    "INDEXED BY mount_health_by_key WHERE node IN (SELECT node FROM stays WHERE bound_to = ?6)"              \
+    " AND since_us BETWEEN ?1 - ?3 AND ?2 AND time_us >= ?1 AND cluster = coalesce(?4, cluster) AND path "   \
+    "IS NOT NULL"
+
+#define IN_ORDER " ORDER BY cluster, path, node, since_us"
+
 gboolean store_visit_mount_health(Store *store, const char *cluster, gint64 since_us, gint64 until_us,
                                   gint64 most, HealthVisitor *visit, void *context, GError **error)
 {
     store_begin(store, STORE_READ);
-    Values values =
-        VALUES(NUMBER(since_us), NUMBER(until_us), NUMBER(LONGEST_SPAN_US), TEXT(cluster), NUMBER(most));
+    Values values = VALUES(NUMBER(since_us), NUMBER(until_us), NUMBER(LONGEST_SPAN_US), TEXT(cluster),
+                           NUMBER(most), NUMBER(store->assessed_job));
     if (most > 0 && database_run(store->database, "SELECT 1 FROM mount_health " SPANS " LIMIT 1 OFFSET ?5",
                                  values) != UNKNOWN)
         database_fail(store->database, ERROR_INVALID,
                       "that time has too many probes for the server (ask about a shorter one, or raise "
                       "max_answer_size in [server])");
-    sqlite3_stmt *query = table_select(store->database, TABLE_MOUNT_HEALTH,
-                                       SPANS " ORDER BY cluster, path, node, since_us", values);
+    sqlite3_stmt *query =
+        table_select(store->database, TABLE_MOUNT_HEALTH,
+                     store->assessed_job == UNKNOWN ? SPANS IN_ORDER : SPANS_OF_JOB IN_ORDER, values);
     while (database_next(store->database, query)) {
         auto_record MountHealthRecord *span = table_record(TABLE_MOUNT_HEALTH, query);
         visit(context, span);
