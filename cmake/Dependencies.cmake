@@ -12,6 +12,7 @@ pkg_check_modules(munge REQUIRED IMPORTED_TARGET munge)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.26)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 
 # Makes any use of a newer GLib function a warning, and so an error.
 target_compile_definitions(PkgConfig::glib INTERFACE

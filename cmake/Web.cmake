@@ -44,3 +44,4 @@ add_custom_command(
 add_custom_target(web_bundle DEPENDS ${web_out}/done)
 add_dependencies(web web_bundle)
 target_include_directories(web PRIVATE ${web_out})
+target_link_libraries(web PRIVATE PkgConfig::zlib)
