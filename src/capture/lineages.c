@@ -1,6 +1,7 @@
 #include "capture/lineages.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "capture/cgroup_tree.h"
@@ -13,6 +14,7 @@ typedef struct {
     Kin kin;
     const LauncherRule *parent_of; /* set if it may start launchers */
     gboolean may_change;           /* by an exec */
+    gboolean is_agents; /* a reader of a job's files has that job's user and groups */
     guint search;                  /* the last that listed it */
 } Known;
 
@@ -154,7 +156,10 @@ static void take_pedigree(Lineages *lineages, const Pedigree *pedigree)
 {
     Known *known = find_known(lineages, process_id_pid(pedigree->process));
     const Known *parent = find_known(lineages, pedigree->parent_pid);
-    if (known->kin.process != pedigree->process || !is_kin(lineages, known))
+    known->is_agents = process_id_pid(pedigree->process) == getpid() || (parent && parent->is_agents);
+    if (known->is_agents)
+        known->kin = (Kin){pedigree->process};
+    else if (known->kin.process != pedigree->process || !is_kin(lineages, known))
         known->kin = judge(lineages, pedigree, parent);
     else if (known->kin.role == KIN_HELPER && !pedigree->forked)
         known->kin.role = KIN_JOB;

@@ -9,7 +9,7 @@ typedef struct {
     GroupId group;
     Launcher launcher; /* owns what it points to, but for its rule */
     Stay *stay;
-    Step *step;
+    Step *step; /* NULL once it has ended; it is then kept only until its stay has a name */
 } JobLauncher;
 
 static void job_launcher_free(void *data)
@@ -125,9 +125,11 @@ static gboolean on_launcher_added(void *context, GroupId group, const Launcher *
 static void on_launcher_ended(void *context, GroupId group)
 {
     Roster *roster = context;
-    const JobLauncher *ended = find_launcher(roster, group);
+    JobLauncher *ended = find_launcher(roster, group);
     roster_try_naming(roster, ended->stay);
-    g_hash_table_remove(roster->launchers, &group);
+    ended->step = NULL;
+    if (!ended->stay->provisional)
+        g_hash_table_remove(roster->launchers, &group);
     admission_leave(roster, group);
 }
 
@@ -212,8 +214,17 @@ void descent_end_sweep(Roster *roster)
     }
 }
 
-void descent_count_left_running(Stay *stay)
+gboolean descent_awaits_name(Roster *roster, Stay *stay)
 {
+    if (!stay_is_by_descent(stay))
+        return FALSE;
+    roster_try_naming(roster, stay);
+    return stay->provisional;
+}
+
+void descent_close_stay(Roster *roster, Stay *stay)
+{
+    g_hash_table_remove(roster->launchers, &stay->group);
     for (GList *item = stay->processes.head; item && stay_is_by_descent(stay); item = item->next) {
         const Process *process = item->data;
         stay->gaps[GAP_PROCESSES_LEFT_RUNNING] += process->run.executable && !process->ending;

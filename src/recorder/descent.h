@@ -17,5 +17,7 @@ void descent_end_sweep(Roster *roster);
 /* The scheduler's id for a provisional stay, or NULL. The stay may also get its node and its owner. */
 char *descent_name_job(const Roster *roster, Stay *stay);
 
-/* For any stay that is about to close. */
-void descent_count_left_running(Stay *stay);
+/* These two are for any stay that has ended. A short job can be over before its scheduler has read its name.
+ */
+gboolean descent_awaits_name(Roster *roster, Stay *stay);
+void descent_close_stay(Roster *roster, Stay *stay);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "recorder/descent.h"
 #include "recorder/report.h"
 #include "recorder/tasks.h"
 #include "recorder/watchlist.h"
@@ -140,7 +141,8 @@ static gboolean attend_stays(Roster *roster, gint64 now_us)
         if (stay->must_read)
             report_read_cgroups(stay);
         gint64 waited_us = now_us - stay->ended_us;
-        if (stay->ended_us && !awaits_survey(stay, waited_us) && !awaits_exits(stay, waited_us))
+        if (stay->ended_us && !awaits_survey(stay, waited_us) && !awaits_exits(stay, waited_us) &&
+            !(waited_us < ending_us && descent_awaits_name(roster, stay)))
             roster_close_stay(roster, stay);
         else if (stay->ended_us)
             waiting = TRUE;

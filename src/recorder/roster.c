@@ -210,7 +210,7 @@ void roster_close_stay(Roster *roster, Stay *stay)
 {
     observers_leaving(stay);
     g_ptr_array_remove(roster->stays, stay);
-    descent_count_left_running(stay);
+    descent_close_stay(roster, stay);
     tracker_drop(&roster->tracker, stay, TRUE);
     /* Empty cgroups from before the agent's time are no job. */
     if (stay_is_by_descent(stay) ? stay_is_idle(stay) : stay->gaps[GAP_AGENT_LATE] && !stay->active_us) {

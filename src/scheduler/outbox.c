@@ -102,7 +102,8 @@ gboolean outbox_flush_now(Outbox *outbox)
             g_autofree char *message = g_strdup_printf("recording %s again", outbox->what);
             log_recovery(&outbox->fault, message);
         }
-        outbox->delivered(outbox->data, batch->records);
+        if (outbox->delivered)
+            outbox->delivered(outbox->data, batch->records);
     }
     return TRUE;
 }

@@ -8,7 +8,7 @@ typedef struct Outbox Outbox;
 /* Told of each batch once it is safely on disk. */
 typedef void (*OutboxDelivered)(void *data, const RecordBatch *batch);
 
-/* `what` names the records in the log, as in "job scripts". */
+/* `what` names the records in the log, as in "job scripts". `delivered` may be NULL. */
 Outbox *outbox_new(RecordOutput output, const char *cluster, const char *what, OutboxDelivered delivered,
                    void *data);
 void outbox_free(Outbox *outbox);

@@ -50,8 +50,8 @@ typedef struct {
      * the launcher has no job that this agent records, and is then not asked again.
      *
      * While the answer is provisional, it is asked again when the job starts a program, every second, and
-     * when the launcher has ended. A provisional job that has run nothing leaves no record. One that has is
-     * held back for 30 seconds, and then keeps its provisional id, with a gap.
+     * for 3 seconds after the launcher's end. A provisional job that has run nothing leaves no record. One
+     * that has is held back for 30 seconds, and then keeps its provisional id, with a gap.
      *
      * Launchers that run at once and get the same id at the first asking are steps of one stay. */
     gboolean (*locate)(void *scheduler, const Launcher *launcher, JobPlace *place);

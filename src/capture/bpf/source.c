@@ -37,6 +37,7 @@ typedef struct {
     CgroupTree *tree;
     Launchers launchers;
     gboolean searched;
+    guint64 sweeps;
     int messages_left;
     guint64 lost_in_groups, lost_elsewhere, skipped; /* as last reported */
     GHashTable *lost_by_group;                       /* GroupId to count, likewise */
@@ -239,6 +240,9 @@ static gboolean bpf_sweep(void *data)
     BpfSource *source = data;
     g_autoptr(GByteArray) threads = g_byte_array_new();
     Lineages *lineages = source->launchers.lineages;
+    /* The first sweep has led to the cgroups of the jobs that were running. */
+    if (lineages && ++source->sweeps == 2)
+        launchers_adopt(&source->launchers, run_iterator, source);
     g_autoptr(GArray) exited = lineages ? lineages_find_exited(lineages) : NULL;
     bpf_drain(source);
     gboolean whole = read_threads(source, threads);
