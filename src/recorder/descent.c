@@ -5,6 +5,9 @@
 #include "recorder/admission.h"
 #include "recorder/slot.h"
 
+/* How long a reader waits for the scheduler to learn a new job's group. */
+static const gint64 marking_us = 5 * SECOND_US;
+
 typedef struct {
     GroupId group;
     Launcher launcher; /* owns what it points to, but for its rule */
@@ -122,11 +125,41 @@ static gboolean on_launcher_added(void *context, GroupId group, const Launcher *
     return TRUE;
 }
 
+static gint64 find_gid(const Roster *roster, const JobLauncher *known)
+{
+    const Scheduler *scheduler = known->stay->scheduler;
+    const Descent *descent = scheduler->type->descent;
+    gint64 gid = descent->find_gid ? descent->find_gid(scheduler->self, &known->launcher) : UNKNOWN;
+    if (gid != UNKNOWN)
+        g_hash_table_add(roster->job_gids, GUINT_TO_POINTER(gid));
+    return gid;
+}
+
+gboolean descent_screen_reader(void *context, Identity *identity)
+{
+    const Roster *roster = context;
+    GHashTableIter launchers;
+    g_hash_table_iter_init(&launchers, roster->launchers);
+    for (const JobLauncher *known; g_hash_table_iter_next(&launchers, NULL, (void **)&known);) {
+        if (find_gid(roster, known) == UNKNOWN && known->stay->scheduler->type->descent->find_gid &&
+            known->stay->uid == identity->uid && clock_boot_us() - known->launcher.started_us < marking_us)
+            return FALSE;
+    }
+    guint32 kept = 0;
+    for (guint32 i = 0; i < identity->group_count; i++) {
+        if (!g_hash_table_contains(roster->job_gids, GUINT_TO_POINTER(identity->groups[i])))
+            identity->groups[kept++] = identity->groups[i];
+    }
+    identity->group_count = kept;
+    return TRUE;
+}
+
 static void on_launcher_ended(void *context, GroupId group)
 {
     Roster *roster = context;
     JobLauncher *ended = find_launcher(roster, group);
     roster_try_naming(roster, ended->stay);
+    find_gid(roster, ended);
     ended->step = NULL;
     if (!ended->stay->provisional)
         g_hash_table_remove(roster->launchers, &group);
@@ -137,10 +170,7 @@ static LineageMarks marks_of(void *context, GroupId group)
 {
     const JobLauncher *known = find_launcher(context, group);
     const Stay *stay = known->stay;
-    const Descent *descent = stay->scheduler->type->descent;
-    return (LineageMarks){
-        stay->uid, descent->find_gid ? descent->find_gid(stay->scheduler->self, &known->launcher) : UNKNOWN,
-        slot_is_held(stay) ? stay->directory : NULL};
+    return (LineageMarks){stay->uid, find_gid(context, known), slot_is_held(stay) ? stay->directory : NULL};
 }
 
 static GroupId lineage_of(void *context, ProcessId id)

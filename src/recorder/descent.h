@@ -21,3 +21,7 @@ char *descent_name_job(const Roster *roster, Stay *stay);
  */
 gboolean descent_awaits_name(Roster *roster, Stay *stay);
 void descent_close_stay(Roster *roster, Stay *stay);
+
+/* A ReaderScreen whose context is a roster. A reader with the group that marks a job's processes would count
+ * against the job's limits, and be killed with it. */
+gboolean descent_screen_reader(void *context, Identity *identity);

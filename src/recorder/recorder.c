@@ -241,6 +241,8 @@ Recorder *recorder_new(const RecorderSettings *settings, GError **error)
     roster_init(roster, settings->schedulers, settings->state_directory);
     if (settings->inspector && config_number(settings->config, "capture", "software"))
         roster->host.desk = desk_new(settings->inspector);
+    if (roster->host.desk && recorder->watchlist.launchers->len)
+        desk_set_screen(roster->host.desk, descent_screen_reader, roster);
     CaptureSettings capture = {
         .launched = !settings->schedulers,
         .endings = roster->host.desk ? survey_endings() : NULL,

@@ -45,6 +45,7 @@ void roster_init(Roster *roster, const Scheduler *schedulers, const char *state_
         .stays = g_ptr_array_new(),
         .cgroups = admission_cgroups_new(),
         .launchers = descent_launchers_new(),
+        .job_gids = g_hash_table_new(NULL, NULL),
     };
     RecordOutput repeater = {.offer = repeat_last_report, .context = roster};
     roster->checkpoints = state_directory ? checkpoints_load(state_directory, repeater) : g_ptr_array_new();
@@ -77,6 +78,7 @@ void roster_clear(Roster *roster)
     g_ptr_array_unref(roster->stays);
     g_hash_table_unref(roster->cgroups);
     g_hash_table_unref(roster->launchers);
+    g_hash_table_unref(roster->job_gids);
     g_clear_pointer(&roster->checkpoints, g_ptr_array_unref);
     tracker_clear(&roster->tracker);
     observers_close(&roster->host);

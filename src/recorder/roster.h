@@ -15,6 +15,7 @@ struct Roster {
     GPtrArray *stays;
     GHashTable *cgroups;   /* GroupId to each cgroup of a job, also of one that has no stay now */
     GHashTable *launchers; /* GroupId to each JobLauncher that is alive */
+    GHashTable *job_gids;  /* each that has marked a job's processes */
     gboolean watching_files;
     GPtrArray *checkpoints; /* not resumed yet; NULL once the jobs that were running have been found */
     LogFault checkpoint_fault;

@@ -24,7 +24,9 @@ struct Desk {
     guint32 mount_namespace;
     GHashTable *cache; /* a uid and a question to a RecordBatch */
     gint64 cache_ends_us;
-    gint64 paced_us; /* when the questions so far would have been asked, at the steady rate */
+    gint64 paced_us;     /* when the questions so far would have been asked, at the steady rate */
+    ReaderScreen screen; /* may be NULL */
+    void *screen_context;
 };
 
 typedef struct {
@@ -65,6 +67,12 @@ void desk_free(Desk *desk)
 {
     g_hash_table_unref(desk->cache);
     g_free(desk);
+}
+
+void desk_set_screen(Desk *desk, ReaderScreen screen, void *context)
+{
+    desk->screen = screen;
+    desk->screen_context = context;
 }
 
 gboolean desk_shares_mounts(const Desk *desk, const Identity *identity)
@@ -290,10 +298,16 @@ static gboolean on_deadline(void *data)
 
 static void put_question(Inquiry *inquiry, Pending *pending)
 {
+    const Desk *desk = inquiry->desk;
     Seat *seat = pending->seat;
+    Identity identity = seat->identity;
+    if (seat->reader < 0 && desk->screen && !desk->screen(desk->screen_context, &identity)) {
+        set_timer(inquiry, pace_us, on_turn);
+        return;
+    }
     begin_question(inquiry, pending);
     if (seat->reader < 0)
-        seat->reader = inspector_open_reader(inquiry->desk->inspector, &seat->identity, seat->mounts);
+        seat->reader = inspector_open_reader(desk->inspector, &identity, seat->mounts);
     if (seat->reader < 0) {
         on_reader_failed(inquiry);
         return;

@@ -13,6 +13,10 @@ typedef struct Desk Desk;
 Desk *desk_new(const Inspector *inspector);
 void desk_free(Desk *desk);
 
+/* May take groups from the identity that a reader is about to get. FALSE has it asked again in a moment. */
+typedef gboolean (*ReaderScreen)(void *context, Identity *identity);
+void desk_set_screen(Desk *desk, ReaderScreen screen, void *context);
+
 /* Whether the process sees the same files as this one. */
 gboolean desk_shares_mounts(const Desk *desk, const Identity *identity);
 

@@ -38,7 +38,9 @@ def cell(shared_cell):
 
 
 def submit(cell, commands, *options, **others):
-    return cell.submit(f"#!/bin/sh\nPATH={cell.bin}:/usr/lib/gridengine:$PATH\n{commands}\n", *options, **others)
+    return cell.submit(
+        f"#!/bin/sh\nPATH={cell.bin}:/usr/lib/gridengine:$PATH\n{commands}\n", *options, **others
+    )
 
 
 def recorded(store, job, *arguments):
@@ -50,7 +52,9 @@ def recorded(store, job, *arguments):
 
 def await_process(store, job, argument):
     def found():
-        return with_argument(json.loads(store.cli("--json", "procs", job, check=False).stdout or "[]"), argument)
+        return with_argument(
+            json.loads(store.cli("--json", "procs", job, check=False).stdout or "[]"), argument
+        )
 
     return harness.wait_for(found, f"a process of job {job} with {argument}")
 
@@ -176,11 +180,28 @@ def test_a_users_shepherd_starts_no_job_and_roots_needs_its_daemon(cell):
     assert not [row for row in store.ask("jobs") if row["id"].startswith("900")]
 
 
+def test_the_agents_readers_lack_the_group_by_which_the_job_is_limited_and_killed(cell):
+    cell.agent(config=SAMPLED)
+    job = submit(cell, "act touch=started await=end")
+    await_file(cell, "started")
+    group = (cell.directory / f"execd/node1/active_jobs/{job}.1/addgrpid").read_text().strip()
+
+    def groups_of(program):
+        listing = cell.root("ps", "-u", harness.ALICE_UID, "-o", "supgid:80=,exe:200=").stdout
+        return [line.split()[0].split(",") for line in listing.splitlines() if line.strip().endswith(program)]
+
+    readers = harness.wait_for(lambda: groups_of("/jobtrail-agent"), "a reader")
+    assert all(groups == [str(harness.ALICE_UID)] for groups in readers)
+    assert any(group in groups for groups in groups_of("/act"))
+
+
 def test_reruns_limits_and_parallel_tasks(cell):
     store = cell.agent(config=SAMPLED).store
     again = submit(cell, 'static_hello run-$RESTARTED\n[ "$RESTARTED" != 0 ] || { act await=seen; exit 99; }')
     late = submit(cell, "act await=never", "-l", "h_rt=1")
-    tasks = submit(cell, "act await=seen\nqrsh -inherit -cwd node1 $(which static_hello) task", "-pe", "smp", 2)
+    tasks = submit(
+        cell, "act await=seen\nqrsh -inherit -cwd node1 $(which static_hello) task", "-pe", "smp", 2
+    )
     await_process(store, again, "await=seen")
     await_process(store, tasks, "await=seen")
     (cell.home / "seen").touch()
@@ -202,7 +223,9 @@ def test_reruns_limits_and_parallel_tasks(cell):
 def test_the_master_keeps_what_waits_and_users_text_stays_text(cell):
     store = cell.agent(config=SAMPLED).store
     note = "</VA_value><JB_job_number>1</JB_job_number>&amp;\n\\n\udce9"
-    job = submit(cell, "act await=end", "-h", "-t", "2-9:3", "-V", "-l", "h_rt=60", variables=[f"NOTE={note}"])
+    job = submit(
+        cell, "act await=end", "-h", "-t", "2-9:3", "-V", "-l", "h_rt=60", variables=[f"NOTE={note}"]
+    )
 
     def kept(task):
         harness.wait_for(lambda: store.cli("script", task, check=False).stdout, f"the script of {task}")
@@ -213,16 +236,22 @@ def test_the_master_keeps_what_waits_and_users_text_stays_text(cell):
     assert (shown["state"], shown["user"], shown["requested"]["seconds"]) == ("pending", "alice", 60)
     cell.user("qrls", job)
     for index in (2, 5, 8):
-        store.wait(f"{job}.{index}", lambda shown: shown["state"] == "running" and shown["directory"], "to run")
+        store.wait(
+            f"{job}.{index}", lambda shown: shown["state"] == "running" and shown["directory"], "to run"
+        )
         assert kept(f"{job}.{index}")
-    assert sorted(row["id"] for row in store.ask("jobs", "--job", job)) == [f"{job}.{n}" for n in (2, 5, 8)]
+    assert sorted(row["id"] for row in store.ask("jobs") if row["id"].startswith(job)) == [
+        f"{job}.{n}" for n in (2, 5, 8)
+    ]
 
 
 def test_one_agent_serves_slurm_and_a_grid_engine_that_comes_later(slurm, bpf):
     """The cell is staged in Slurm's namespaces, with a shell in the place of each daemon."""
     root = slurm.directory / "sge"
     agent = slurm.agent(config=FAST_SLURM, env={"SGE_ROOT": str(root)})
-    batch = slurm.submit(f"#!/bin/sh\n{slurm.bin}/act touch=began await=end\n{slurm.bin}/static_hello slurm\n")
+    batch = slurm.submit(
+        f"#!/bin/sh\n{slurm.bin}/act touch=began await=end\n{slurm.bin}/static_hello slurm\n"
+    )
     await_file(slurm, "began")
     active = root / "spool/active_jobs/7.1"
     active.mkdir(parents=True)
@@ -238,7 +267,11 @@ def test_one_agent_serves_slurm_and_a_grid_engine_that_comes_later(slurm, bpf):
     (slurm.home / "end").touch()
 
     shown = agent.store.wait("7", lambda shown: shown["hosts"] and shown["hosts"][0]["ended"], "to end")
-    assert (shown["cluster"], shown["scheduler"], shown["uid"]) == ("gridengine", "gridengine", harness.ALICE_UID)
+    assert (shown["cluster"], shown["scheduler"], shown["uid"]) == (
+        "gridengine",
+        "gridengine",
+        harness.ALICE_UID,
+    )
     assert runs(shown) == {"setpriv": 1, "static_hello": 1}
     shown = agent.store.wait_recorded(batch)
     assert (shown["scheduler"], len(shown["hosts"]), runs(shown)["static_hello"]) == ("slurm", 1, 1)

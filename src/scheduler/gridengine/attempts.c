@@ -10,8 +10,8 @@ enum {
 };
 
 typedef struct {
-    char *key;      /* the id and the time of submission */
-    GArray *starts; /* of its attempts, in the file's order */
+    char *key;      /* the id and the owner: a rerun may get a new time of submission */
+    GArray *starts; /* of its attempts, in the file's order; below 0 for one that is the job's last */
 } Job;
 
 struct Attempts {
@@ -27,6 +27,12 @@ static void job_free(void *data)
     g_free(((Job *)data)->key);
     g_array_unref(((Job *)data)->starts);
     g_free(data);
+}
+
+/* The next job with its id is another. */
+static gboolean is_over(const Job *job)
+{
+    return job->starts->len && g_array_index(job->starts, gint64, job->starts->len - 1) < 0;
 }
 
 static gint64 find_start(const Job *job, gint64 started_us)
@@ -46,6 +52,10 @@ static void remember(Attempts *attempts, const char *key, gint64 started_us)
         *job = (Job){g_strdup(key), g_array_new(FALSE, FALSE, sizeof(gint64))};
         g_hash_table_insert(attempts->jobs, job->key, job);
         g_queue_push_tail(&attempts->order, job);
+    }
+    if (is_over(job)) {
+        attempts->count -= job->starts->len;
+        g_array_set_size(job->starts, 0);
     }
     g_array_append_val(job->starts, started_us);
     if (++attempts->count <= MOST_ATTEMPTS)
@@ -106,10 +116,9 @@ void attempts_free(Attempts *attempts)
 
 static char *key_of(const JobStateRecord *state)
 {
-    return g_strdup_printf("%s %" G_GINT64_FORMAT, state->head.job, state->submitted_us);
+    return g_strdup_printf("%s %x", state->head.job, g_str_hash(state->user ? state->user : ""));
 }
 
-/* Two attempts can start within a second, so the last is told from the others by its sign. */
 void attempts_number(Attempts *attempts, JobStateRecord *state)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attempts->lock);
@@ -120,8 +129,8 @@ void attempts_number(Attempts *attempts, JobStateRecord *state)
         started_us = -started_us - 1;
     if ((state->attempt = find_start(job, started_us)) != UNKNOWN)
         return;
-    state->attempt = job ? job->starts->len : 0;
-    if (!job && state->requeued == FALSE)
+    state->attempt = job && !is_over(job) ? job->starts->len : 0;
+    if (state->attempt == 0 && state->requeued == FALSE)
         return;
     remember(attempts, key, started_us);
     if (attempts->ledger)
@@ -134,8 +143,8 @@ gint64 attempts_count(Attempts *attempts, const JobStateRecord *state, gint64 *l
     g_autofree char *key = key_of(state);
     const Job *job = g_hash_table_lookup(attempts->jobs, key);
     guint count = job ? job->starts->len : 0;
-    if (count && g_array_index(job->starts, gint64, count - 1) < 0)
-        count--;
+    if (count && is_over(job))
+        count = state->scheduler_state && strchr(state->scheduler_state, 'R') ? count - 1 : 0;
     gint64 started_us = count ? g_array_index(job->starts, gint64, count - 1) : 0;
     *last_started_us = started_us > 0 ? started_us : UNKNOWN;
     return count;

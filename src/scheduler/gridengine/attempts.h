@@ -14,6 +14,6 @@ void attempts_free(Attempts *attempts);
  * attempt may follow. */
 void attempts_number(Attempts *attempts, JobStateRecord *state);
 
-/* How many attempts the job had before its present one, and when the last of them started, which may be
- * UNKNOWN. */
+/* For a state from qstat: how many attempts the job had before its present one, and when the last of them
+ * started, which may be UNKNOWN. */
 gint64 attempts_count(Attempts *attempts, const JobStateRecord *state, gint64 *last_started_us);

@@ -9,13 +9,13 @@
 #define NUMBER_TAG "<JB_job_number>"
 #define OWN_PREFIX "__SGE_PREFIX__"
 
-/* The text up to the next tag. */
+/* The text up to the next tag. Release 8.1.9 misspells one entity. */
 static char *read_text(const char *at)
 {
-    static const char *const entities[] = {"&&amp;", "<&lt;", ">&gt;", "\"&quot;", "'&apos;"};
+    static const char *const entities[] = {"&&amp;", "<&lt;", "<%lt;", ">&gt;", "\"&quot;", "'&apos;"};
     GString *text = g_string_new(NULL);
     while (*at && *at != '<') {
-        gsize i = *at == '&' ? 0 : G_N_ELEMENTS(entities);
+        gsize i = *at == '&' || *at == '%' ? 0 : G_N_ELEMENTS(entities);
         while (i < G_N_ELEMENTS(entities) && !g_str_has_prefix(at, entities[i] + 1))
             i++;
         g_string_append_c(text, i < G_N_ELEMENTS(entities) ? *entities[i] : *at);

@@ -142,15 +142,20 @@ void queue_begin_listing(Queue *queue)
 void queue_take(Queue *queue, gint64 number, JobStateRecord *state)
 {
     Job *job = g_hash_table_lookup(queue->jobs, state->head.job);
-    if (!job || job->missed_us || g_strcmp0(job->told->user, state->user) != 0) {
+    gboolean is_same = job && !job->missed_us && g_strcmp0(job->told->user, state->user) == 0;
+    if (is_same)
+        job->listing = queue->listing;
+    if (is_same && !number_attempt(queue, state, job->told))
+        return;
+    /* A rerun gets a new time of submission. */
+    if (!is_same || state->attempt != job->told->attempt) {
         await_details(queue, number, state);
         return;
     }
-    job->listing = queue->listing;
     state->uid = job->told->uid;
     state->submitted_us = job->told->submitted_us;
     state->account = g_strdup(job->told->account);
-    if (number_attempt(queue, state, job->told) && differs(state, job->told))
+    if (differs(state, job->told))
         tell(queue, state);
 }
 
@@ -217,6 +222,8 @@ static void send_submission(const Queue *queue, const JobStateRecord *state, GBy
     outbox_add(queue->outbox, submission);
 }
 
+/* One task's rerun renews the whole array's time, while its running tasks keep theirs in the accounting file.
+ */
 void queue_take_details(Queue *queue, const QstatDetails *details)
 {
     const RecordBatch *states = g_hash_table_lookup(queue->newcomers, GSIZE_TO_POINTER(details->number));
@@ -228,10 +235,11 @@ void queue_take_details(Queue *queue, const QstatDetails *details)
         state->uid = details->uid;
         state->submitted_us = details->submitted_us;
         state->account = g_strdup(details->account);
-        if (!number_attempt(queue, state, NULL))
+        gboolean is_renewed = state->state == JOB_RUNNING && state->started_us < state->submitted_us;
+        if (is_renewed || !number_attempt(queue, state, NULL))
             continue;
         tell(queue, state);
-        if (script)
+        if (script && state->attempt == 0)
             send_submission(queue, state, script, details->environment);
     }
     g_hash_table_remove(queue->newcomers, GSIZE_TO_POINTER(details->number));
