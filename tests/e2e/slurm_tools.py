@@ -20,9 +20,9 @@ def wait_state(store, job, state, *arguments):
                       f"to be {state}", *arguments)
 
 
-def wait_script(store, job):
+def wait_script(store, job, *arguments):
     def script():
-        return store.cli("script", job, check=False, text=False).stdout
+        return store.cli("script", job, *arguments, check=False, text=False).stdout
     return harness.wait_for(script, f"the script of job {job}")
 
 

@@ -60,11 +60,14 @@ class Jobs:
 
         harness.wait_for(found, f"a sample of job {job}")
 
-    def await_script(self, job):
-        def script():
-            return self.store.cli("script", job, check=False, text=False).stdout
+    def await_script(self, *names):
+        """The script that is kept under any of the names."""
 
-        return harness.wait_for(script, f"the script of job {job}")
+        def script():
+            scripts = (self.store.cli("script", name, check=False, text=False).stdout for name in names)
+            return next(filter(None, scripts), None)
+
+        return harness.wait_for(script, f"the script of job {names[0]}")
 
     def recorded(self, job):
         """The job's `show` document, once its node and its scheduler have both had their last word."""
@@ -93,7 +96,7 @@ class Jobs:
         self.await_sample(work, 0.38)
         (home / "sampled").touch()
         self.await_script(failing)
-        self.await_script(self.tasks()[self.driver.first_task])
+        self.await_script(self.tasks()[self.driver.first_task], self.ids["array"])
         (home / "archived").touch()
         names = {name: self.ids[name] for name in ("work", "doomed", "failing")}
         self.shown = {name: self.recorded(job) for name, job in {**names, **self.tasks()}.items()}
@@ -135,7 +138,8 @@ def test_every_process_is_recorded_and_none_of_the_schedulers(jobs):
     shown = jobs.shown["work"]
     counts = runs(shown)
     assert counts.pop("dash") >= 1  # some schedulers start the script from one of their own
-    assert counts == {"static_hello": 1, "true": 20, "dd": 1, "act": 3}
+    wrappers = dict.fromkeys(jobs.driver.wrapper_programs, 1)
+    assert counts == {"static_hello": 1, "true": 20, "dd": 1, "act": 3, **wrappers}
     assert set(gaps(shown)) <= set(jobs.driver.gaps)
 
     processes = processes_of(jobs.store, jobs.ids["work"])

@@ -56,10 +56,10 @@ static PbsConf *load_torque(const char *home, GError **error)
 
 static const char *find_torque(void)
 {
-    const char *const homes[] = {g_getenv("TORQUE_HOME"), g_getenv("PBS_HOME"), "/var/spool/torque",
+    const char *const homes[] = {"/var/spool/torque",
                                  "/var/lib/torque", "/var/spool/pbs"};
     for (gsize i = 0; i < G_N_ELEMENTS(homes); i++) {
-        if (homes[i] && has(homes[i], "server_name"))
+        if (has(homes[i], "server_name"))
             return homes[i];
     }
     return NULL;

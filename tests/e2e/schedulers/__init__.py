@@ -2,7 +2,11 @@
 
 import importlib
 import pkgutil
+import subprocess
 from dataclasses import dataclass, field
+from pathlib import Path
+
+import harness
 
 
 @dataclass
@@ -18,6 +22,28 @@ class Request:
     tasks: int = 0  # above 0, an array of so many
 
 
+class Testbed(harness.Cluster):
+    """The cluster that a script in tests/testbed starts. Its `prefix` ends with env, for variables to follow."""
+
+    __test__ = False
+
+    def __init__(self, script, *options, env=None):
+        self.process = subprocess.Popen(
+            [harness.TESTBED / script, *options, "sh", "-c", 'echo "$CLUSTER_DIR"; read -r _'],
+            env={**harness.CLEAN_ENV, **(env or {})},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        line = self.process.stdout.readline().strip()
+        assert line, f"{script} exited with {self.process.wait()}"
+        self.directory, self.home, self.agents = Path(line), Path(line, "home"), []
+        self.bin = harness.install(self.directory / "programs")
+        first = harness.children_of(harness.children_of(self.process.pid)[0])[0]
+        namespaces = [f"--{name}" for name in ("mount", "uts", "ipc", "net", "pid", "cgroup")]
+        self.prefix = ["nsenter", f"--target={first}", *namespaces, "env"]
+
+
 class Driver:
     """Starts a scheduler on creation, or calls conftest.need. The user alice has harness.ALICE_UID."""
 
@@ -27,6 +53,7 @@ class Driver:
     config = ""  # only to make the agent quicker: it must find the scheduler without
     requests = ("cpus", "memory_bytes", "seconds")  # the fields of `requested` that the scheduler knows
     gaps = ()  # the causes that its jobs may have when nothing went wrong
+    wrapper_programs = ()  # that a script of the scheduler's runs once, in the job and as its owner
     first_task = 1  # an array's lowest index
     task_variable = None  # holds the index in a task's environment
 

@@ -1,0 +1,104 @@
+"""What is particular to Torque, OpenPBS and LSF, and one agent for several schedulers."""
+
+import time
+from contextlib import closing
+
+import pytest
+
+from recorded import FAST_QUEUE, await_file, runs
+from schedulers import Request
+from schedulers.staged import Lsf, OpenPbs, Torque
+from slurm_tools import wait_script, wait_state
+
+pytestmark = pytest.mark.usefixtures("bpf")
+
+
+def request(cluster, commands):
+    return Request("job", f"#!/bin/sh\nPATH={cluster.bin}:$PATH\n{commands}\n".encode())
+
+
+@pytest.mark.parametrize("kind", [Torque, OpenPbs, Lsf], ids=lambda kind: kind.label)
+def test_a_rerun_after_a_long_wait_is_an_attempt_across_a_restart_and_a_new_log(kind):
+    with closing(kind()) as driver:
+        cluster = driver.cluster
+        agent = cluster.agent()
+        work = request(cluster, "[ -e first ] || act touch=first await=never\nact touch=second await=go")
+        job = driver.submit(work, waited=7200)
+        await_file(cluster, "first")
+        if kind is OpenPbs:
+            wait_script(agent.store, job)
+        driver.rerun(job)
+        await_file(cluster, "second")
+        agent.store.wait(job, lambda shown: shown["ended"] and shown["scheduler_state"], "to end", "--attempt=0")
+        assert agent.stop() == 0
+        driver.call("turn_log")
+        store = cluster.agent().store
+        (cluster.home / "go").touch()
+
+        wait_state(store, job, "completed")
+        second, first = store.wait_recorded(job), store.ask("show", job, "--attempt=0")
+        assert (first["attempt"], second["attempt"], second["attempts"]) == (0, 1, 2)
+        assert first["state"] == ("cancelled" if kind is Lsf else "unknown") and first["requeued"]
+        assert first["started"] < second["started"] and first["submitted"] == second["submitted"]
+        assert [(runs(shown)["act"], shown["user"]) for shown in (first, second)] == 2 * [(1, "alice")]
+        assert wait_script(store, job) == work.script
+        assert {row["id"] for row in store.ask("jobs") if row["state"] == "pending"} == set()
+
+
+@pytest.mark.both_cgroup_versions
+def test_each_form_of_openpbs_cgroup_holds_a_job():
+    forms = [
+        "pbspro/1.head.example.org",
+        r"pbspro.slice/pbspro-2.head\x2da.slice",
+        "pbs_jobs.service/jobid/3.head.example.org",
+        "pbs_jobs.service/jobs/4",
+        "pbs_jobs.service/jobs/5.1/1",
+    ]
+    with closing(OpenPbs()) as driver:
+        store = driver.cluster.agent().store
+        jobs = [driver.submit(request(driver.cluster, "act await=go"), cgroup=form) for form in forms]
+        for job in jobs:
+            wait_script(store, job)
+        (driver.cluster.home / "go").touch()
+        assert [runs(store.wait_recorded(job)) for job in jobs] == len(forms) * [{"dash": 1, "act": 1}]
+
+
+def test_torque_knows_a_waiting_job_from_a_flat_spool_and_believes_no_forged_owner():
+    with closing(Torque()) as driver:
+        cluster = driver.cluster
+        store = cluster.agent().store
+        driver.call("use_subdirectories", value=False)
+        job = driver.submit(request(cluster, "true"), held=True)
+        shown = wait_state(store, job, "pending")
+        assert (shown["user"], shown["requested"]["cpus"], shown["directory"]) == ("alice", 1, str(cluster.home))
+        assert store.ask("show", "1.head.example.org")["stdout"] == f"{cluster.home}/job.o1"
+
+        array = driver.submit(Request("secret", b"#!/bin/sh\n# private\n", tasks=1), held=True)
+        wait_script(store, driver.task(array, 1))
+        now = int(time.time())
+        forged = f"user=root ctime={now} start={now} owner=root@head end={now} Exit_status=0"
+        driver.call("log", kind="E", full_id=f"{array}[9].head.example.org", text=forged)
+        driver.call("log", kind="D", full_id="1.head.example.org", text="requestor=alice@head")
+        shown = wait_state(store, job, "cancelled")
+        assert (shown["user"], shown["started"], shown["reason"]) == ("alice", None, "requestor=alice@head")
+        assert store.ask("show", f"{array}[9]")["user"] == "root"
+        assert store.cli("script", f"{array}[9]", check=False).stdout == ""
+
+
+def test_one_agent_serves_three_schedulers_that_use_the_same_id(slurm):
+    with closing(OpenPbs(slurm)) as pbs, closing(Lsf(slurm)) as lsf:
+        store = slurm.agent(config=FAST_QUEUE).store
+        clusters = {"slurm": "test", "pbs": "head", "lsf": "lsftest"}
+        requests = {name: request(slurm, f"static_hello {name}; act await=go") for name in clusters}
+        ids = [slurm.submit(requests["slurm"].script), pbs.submit(requests["pbs"]), lsf.submit(requests["lsf"])]
+        assert ids == ["1", "1", "1"]
+        for name, cluster in clusters.items():
+            assert wait_script(store, "1", f"--cluster={cluster}") == requests[name].script
+        (slurm.home / "go").touch()
+
+        for name, cluster in clusters.items():
+            shown = store.wait_recorded("1", f"--cluster={cluster}")
+            assert (shown["scheduler"], shown["state"], shown["user"]) == (name, "completed", "alice")
+            processes = store.ask("procs", "1", f"--cluster={cluster}")
+            greetings = [row["arguments"] for row in processes if row["executable"].endswith("/static_hello")]
+            assert greetings == [["static_hello", name]]
