@@ -39,6 +39,11 @@ void plain_cgroups_choose(CgroupAnchor *anchors, const char *controller)
         anchors->hierarchy = hierarchy;
 }
 
+gboolean plain_cgroups_exist(const CgroupAnchor *anchors)
+{
+    return has_anchor(anchors->hierarchy, anchors);
+}
+
 gboolean plain_cgroups_locate(const CgroupAnchor *anchors, PlainCgroupReader *reader, const char *path,
                               JobPlace *place)
 {

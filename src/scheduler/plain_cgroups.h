@@ -10,6 +10,9 @@
  * hierarchy of all the anchors. */
 void plain_cgroups_choose(CgroupAnchor *anchors, const char *controller);
 
+/* Whether one of the anchors is at the top of their hierarchy. */
+gboolean plain_cgroups_exist(const CgroupAnchor *anchors);
+
 /* Reads the names below an anchor, which is names[0]. Returns the job's id, and how many of the names lead to
  * its cgroup; or NULL. */
 typedef char *PlainCgroupReader(char *const *names, guint *count, gboolean *provisional);

@@ -128,19 +128,22 @@ static const TailFile *find_holder(Tail *tail, const GArray *files, gboolean sam
     return NULL;
 }
 
-/* The file after the one that the place is in, which may be gone. */
+/* The next file with something in it. If the one that the place is in is gone, their times tell. */
 static const TailFile *find_later(const Tail *tail, const GArray *files)
 {
-    const TailFile *later = NULL;
-    for (guint i = files->len; i-- > 0;) {
-        const TailFile *file = &g_array_index(files, TailFile, i);
-        if (tail->file >= 0 && file->inode == tail->place.inode)
-            break;
-        if (file->modified_us < tail->place.modified_us && i + 1 < files->len)
-            break;
-        later = file->size > 0 ? file : later;
+    if (files->len == 0)
+        return NULL;
+    const TailFile *first = (const TailFile *)(const void *)files->data, *end = first + files->len,
+                   *later = end;
+    while (tail->file >= 0 && later > first && later[-1].inode != tail->place.inode)
+        later--;
+    if (tail->file < 0 || later == first) {
+        for (later = end - 1; later > first && later[-1].modified_us >= tail->place.modified_us;)
+            later--;
     }
-    return later;
+    while (later < end && later->size == 0)
+        later++;
+    return later < end ? later : NULL;
 }
 
 static GArray *list_files(Tail *tail)

@@ -140,15 +140,12 @@ static const JobStateRecord *find_removal(RecentJobs *jobs, const PbsId *id, con
     return is_removal(last) ? last : array ? recent_jobs_find(jobs, array) : NULL;
 }
 
-/* A Torque task shares its array's script, which a line that may be forged cannot give it. */
-static void set_defaults(JobStateRecord *job, const PbsLine *line, const PbsId *id)
+static void set_defaults(JobStateRecord *job, const PbsLine *line)
 {
     if (job->attempt == UNKNOWN)
         job->attempt = counted_attempt(line);
     if (job->source == UNKNOWN)
         job->source = STATE_FROM_LOG;
-    if (!job->submission_job && (id->index == UNKNOWN || !pbs_line_is_torques(line)))
-        job->submission_job = g_strdup(job->head.job);
 }
 
 static gboolean check(const PbsLine *line, const JobStateRecord *job, const JobStateRecord *last,
@@ -175,7 +172,7 @@ static gboolean read_job(RecentJobs *jobs, const PbsLine *line, const PbsId *id,
         return FALSE;
     if (last)
         inherit(job, last, continues(job, last) || (line->type == 'E' && job->started_us == UNKNOWN));
-    set_defaults(job, line, id);
+    set_defaults(job, line);
 
     if (line->type == 'Q' || line->type == 'S')
         job->state = line->type == 'S' || job->started_us != UNKNOWN ? JOB_RUNNING : JOB_PENDING;

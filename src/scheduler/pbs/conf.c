@@ -56,8 +56,7 @@ static PbsConf *load_torque(const char *home, GError **error)
 
 static const char *find_torque(void)
 {
-    const char *const homes[] = {"/var/spool/torque",
-                                 "/var/lib/torque", "/var/spool/pbs"};
+    const char *const homes[] = {"/var/spool/torque", "/var/lib/torque", "/var/spool/pbs"};
     for (gsize i = 0; i < G_N_ELEMENTS(homes); i++) {
         if (has(homes[i], "server_name"))
             return homes[i];

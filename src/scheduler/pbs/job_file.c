@@ -62,32 +62,41 @@ static PbsAttributes *parse_xml(const char *text)
 }
 
 /* An attribute is a struct, then its name and its value. The struct differs between releases, but ends with
- * four sizes and a word of flags: the whole's, the name's, the resource's and the value's. */
-static gboolean has_sizes_before(const char *start, const char *name, gsize value_size)
+ * four sizes and a word of flags: the whole's, the name's, the resource's and the value's. Users' texts hold
+ * no NUL, so they cannot pass for those. */
+static gboolean has_sizes_before(const char *start, const char *name, const char *value)
 {
-    for (gsize back = 5 * sizeof(gint32); back <= 8 * sizeof(gint32) && back <= (gsize)(name - start);
+    gint32 sizes[4];
+    for (gsize back = sizeof sizes + 4; back <= 2 * sizeof sizes && back <= (gsize)(name - start);
          back += 4) {
-        gint32 sizes[4];
         memcpy(sizes, name - back, sizeof sizes);
-        if (sizes[1] == sizeof VARIABLES && sizes[2] == 0 && sizes[3] >= (gint64)value_size &&
+        if (sizes[1] == value - name && sizes[2] == 0 && sizes[3] > (gint64)strlen(value) &&
             sizes[0] > sizes[3])
             return TRUE;
     }
     return FALSE;
 }
 
-static PbsAttributes *parse_structs(const char *start, gsize size)
+static const char *find_value(const char *start, gsize size, const char *wanted)
 {
     const char *end = start + size;
-    for (const char *name = start; (name = memmem(name, end - name, VARIABLES, sizeof VARIABLES)); name++) {
-        const char *value = name + sizeof VARIABLES;
-        if (!memchr(value, '\0', end - value) || !has_sizes_before(start, name, strlen(value) + 1))
-            continue;
-        PbsAttributes *attributes = pbs_attributes_new();
-        pbs_attributes_add(attributes, ESCAPED_VARIABLES, value);
-        return attributes;
+    for (const char *name = start; (name = memmem(name, end - name, wanted, strlen(wanted) + 1)); name++) {
+        const char *value = name + strlen(wanted) + 1;
+        if (memchr(value, '\0', end - value) && has_sizes_before(start, name, value))
+            return value;
     }
     return NULL;
+}
+
+static PbsAttributes *parse_structs(const char *start, gsize size)
+{
+    const char *variables = find_value(start, size, VARIABLES), *user = find_value(start, size, "euser");
+    if (!variables || !user)
+        return NULL;
+    PbsAttributes *attributes = pbs_attributes_new();
+    pbs_attributes_add(attributes, ESCAPED_VARIABLES, variables);
+    pbs_attributes_add(attributes, "euser", user);
+    return attributes;
 }
 
 PbsAttributes *pbs_job_file_parse(GBytes *content)

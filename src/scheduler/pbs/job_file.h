@@ -4,7 +4,8 @@
 
 #include "scheduler/pbs/attributes.h"
 
-/* NULL if it is not whole. The bytes are followed by a NUL. Of structs, it finds only the environment. */
+/* NULL if it is not whole. The bytes are followed by a NUL. Of structs, it finds only the environment and
+ * euser. */
 PbsAttributes *pbs_job_file_parse(GBytes *content);
 
 /* Its Variable_List as a list, or NULL if it has none. */

@@ -7,8 +7,8 @@
 #include "scheduler/follower.h"
 #include "scheduler/pbs/accounting.h"
 #include "scheduler/pbs/cgroups.h"
-#include "scheduler/pbs/node_jobs.h"
-#include "scheduler/pbs/spool.h"
+#include "scheduler/pbs/openpbs_spool.h"
+#include "scheduler/pbs/torque_spool.h"
 #include "scheduler/plain_cgroups.h"
 
 #define RESCAN_US (15 * SECOND_US)
@@ -19,7 +19,8 @@ typedef struct {
     CgroupAnchor anchors[PBS_ANCHOR_ROOM];
     char *spool_path;
     char *log_path;
-    PbsNodeJobs *node_jobs;
+    char *node;
+    OpenPbsNode on_node;
     Spool *spool;
     Follower *follower;
 } Pbs;
@@ -44,16 +45,20 @@ static void *open_pbs(const SchedulerSettings *settings, GError **error)
     pbs->spool_path = conf->is_torque ? g_build_filename(conf->home, "server_priv/jobs", NULL)
                                       : g_build_filename(conf->node_home, "mom_priv/jobs", NULL);
     pbs->log_path = g_build_filename(conf->home, "server_priv/accounting", NULL);
+    const char *host = g_get_host_name();
+    pbs->node = settings->node ? g_strdup(settings->node) : g_strndup(host, strcspn(host, "."));
     pbs_set_anchors(pbs->anchors, conf);
     plain_cgroups_choose(pbs->anchors, config_text(settings->config, "pbs", "cgroup_controller"));
     return pbs;
 }
 
-/* Torque's line for a new job names only its queue. */
+/* Torque's line for a new job names only its queue. OpenPBS's nodes prove who owns a script. */
 static gboolean amend(void *data, const AccountingEntry *entry)
 {
     JobStateRecord *job = entry->state;
     const Pbs *pbs = data;
+    if (!pbs->conf->is_torque && !job->submission_job)
+        job->submission_job = g_strdup(job->head.job);
     if (pbs->conf->is_torque && job->source == STATE_FROM_LOG)
         torque_spool_vouch(pbs->spool_path, entry->logged_id, job);
     g_free(job->head.cluster);
@@ -71,9 +76,9 @@ static gboolean start_pbs(void *scheduler, GError **error)
     gboolean is_server =
         !pbs->settings.node && (g_str_equal(choice, "auto") ? conf->is_server : g_str_equal(choice, "yes"));
     if (!conf->is_torque)
-        pbs->node_jobs = pbs_node_jobs_new(pbs->spool_path);
+        pbs->on_node = (OpenPbsNode){pbs->node, pbs->anchors, pbs_node_jobs_new(pbs->spool_path)};
 
-    SpoolOptions spool = {pbs->spool_path, conf->cluster, RESCAN_US, .data = pbs->node_jobs};
+    SpoolOptions spool = {pbs->spool_path, conf->cluster, RESCAN_US, .data = &pbs->on_node};
     const SpoolLayout *layout = conf->is_torque ? &torque_spool_layout : &openpbs_spool_layout;
     if ((conf->is_torque ? is_server : conf->is_node) &&
         !(pbs->spool = spool_start(&pbs->settings, layout, spool, error)))
@@ -106,7 +111,7 @@ static gboolean locate(void *scheduler, const char *path, JobPlace *place)
 static char *name_job(void *scheduler, const char *directory)
 {
     const Pbs *pbs = scheduler;
-    return pbs->node_jobs ? pbs_node_jobs_name(pbs->node_jobs, strrchr(directory, '/') + 1) : NULL;
+    return pbs->on_node.jobs ? pbs_node_jobs_name(pbs->on_node.jobs, strrchr(directory, '/') + 1) : NULL;
 }
 
 /* The daemon's child takes the user's uid before it becomes the job, and so does pbs_demux. */
@@ -122,9 +127,10 @@ static void close_pbs(void *scheduler)
     Pbs *pbs = scheduler;
     g_clear_pointer(&pbs->follower, follower_stop);
     g_clear_pointer(&pbs->spool, spool_stop);
-    g_clear_pointer(&pbs->node_jobs, pbs_node_jobs_free);
+    g_clear_pointer(&pbs->on_node.jobs, pbs_node_jobs_free);
     g_free(pbs->spool_path);
     g_free(pbs->log_path);
+    g_free(pbs->node);
     pbs_conf_free(pbs->conf);
     g_free(pbs);
 }

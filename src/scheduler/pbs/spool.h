@@ -1,13 +1,14 @@
-/* The scripts in Torque's server_priv/jobs, and in OpenPBS's mom_priv/jobs. */
+/* What the spools of Torque and OpenPBS share: a job is ID.SC, its script, and ID.JB. */
 #pragma once
 
+#include "scheduler/pbs/attributes.h"
 #include "scheduler/spool.h"
 
-extern const SpoolLayout torque_spool_layout;
+/* The job that a path with that suffix is about, or NULL. An array's is the job with its number. */
+char *pbs_spool_job(const char *path, const char *suffix);
 
-/* Its data is a PbsNodeJobs, which it tells of each job file. */
-extern const SpoolLayout openpbs_spool_layout;
+/* NULL if the file is not whole. Sets `exists` if it is there. */
+PbsAttributes *pbs_spool_read_job_file(int spool, const char *stem, const char *suffix, gboolean *exists);
 
-/* Adds what the job's file in Torque's spool knows to a state from the log, and vouches for the state, if
- * the two agree on the owner. `full_id` is as in the log. May wait a moment for the file to be written. */
-void torque_spool_vouch(const char *spool, const char *full_id, JobStateRecord *job);
+/* Adds the submission of a script. `job` gets the attributes beside it, or NULL. */
+SpoolStatus pbs_spool_read_script(int spool, const char *path, RecordBatch *records, PbsAttributes **job);

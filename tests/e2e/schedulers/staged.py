@@ -37,7 +37,9 @@ class Staged(Driver):
         return json.loads(self.process.stdout.readline())
 
     def submit(self, request, **options):
-        return self.call("submit", **{**asdict(request), "script": request.script.decode("latin-1")}, **options)
+        return self.call(
+            "submit", **{**asdict(request), "script": request.script.decode("latin-1")}, **options
+        )
 
     def delete(self, job):
         self.call("stop", id=job, fate="deleted")

@@ -112,8 +112,16 @@ class Daemon:
 
         environment = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", **job.variables, **variables}
         null = subprocess.DEVNULL
-        process = subprocess.Popen(command, env=environment, cwd=self.home, stdin=null, stdout=null, stderr=null,
-                                   preexec_fn=enter, start_new_session=True)
+        process = subprocess.Popen(
+            command,
+            env=environment,
+            cwd=self.home,
+            stdin=null,
+            stdout=null,
+            stderr=null,
+            preexec_fn=enter,
+            start_new_session=True,
+        )
         self.running[os.pidfd_open(process.pid)] = (job, process)
 
     def stop(self, id, fate):

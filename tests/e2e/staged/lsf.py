@@ -33,7 +33,9 @@ class Lsf(Daemon):
     def enqueue(self, job):
         """Odd jobs go where MAX_INFO_DIRS would put them."""
         folder = "1" if job.number % 2 else ""
-        job.files.append(write(self.logs / "info" / folder / f"{job.submitted}.{job.number}", self.job_file(job)))
+        job.files.append(
+            write(self.logs / "info" / folder / f"{job.submitted}.{job.number}", self.job_file(job))
+        )
 
     def dispatch(self, job):
         copy = write(self.home / f"{job.submitted}.{job.number}.{job.index}", self.job_file(job), UID)
@@ -47,12 +49,36 @@ class Lsf(Daemon):
         info = {"deleted": 14, "rerun": 10}.get(job.fate, 0)
         request = f"rusage[mem={job.memory_mib}.00]"
         fields = [
-            *("JOB_FINISH", "10.1", int(time.time()), job.number, UID, 33554434, job.cpus, job.submitted, 0, 0),
+            *(
+                "JOB_FINISH",
+                "10.1",
+                int(time.time()),
+                job.number,
+                UID,
+                33554434,
+                job.cpus,
+                job.submitted,
+                0,
+                0,
+            ),
             *(job.started, "alice", "normal", request, "", "", HOST, str(self.home), "", "%J.out", ""),
             *(f"{job.submitted}.{job.number}", 0, 1, HOST, 32 if status else 64, 60.0, name, 'echo "a b"'),
             *(0.5, 0.25, *[0] * 17, "", "default", status << 8 if status >= 0 else -status, job.cpus, "", ""),
             *(job.index or 0, 2048, 0, "", "", "", "", 0, "", info, "", -1, "/alice", "", "", "", -1, "", ""),
-            *(1040, "", 0, 0, job.seconds, 0, 2048, f"select[type == local] order[r15s:pg] {request} ", "", -1),
+            *(
+                1040,
+                "",
+                0,
+                0,
+                job.seconds,
+                0,
+                2048,
+                f"select[type == local] order[r15s:pg] {request} ",
+                "",
+                -1,
+            ),
         ]
-        words = ('"{}"'.format(item.replace('"', '""')) if isinstance(item, str) else str(item) for item in fields)
+        words = (
+            '"{}"'.format(item.replace('"', '""')) if isinstance(item, str) else str(item) for item in fields
+        )
         append(self.logs / "lsb.acct", " ".join(words))

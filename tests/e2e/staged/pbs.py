@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from daemon import HOST, UID, UNIFIED, Daemon, append, write
+from daemon import HOST, UID, UNIFIED, Daemon, append, make_cgroup, remove_cgroup, write
 
 
 class Pbs(Daemon):
@@ -58,20 +58,26 @@ class Torque(Pbs):
         return self.root / "server_priv/jobs" / folder / f"{stem}.{self.server}{suffix}"
 
     def job_file(self, job):
-        variables = ",".join(f"{name}={value}" for name, value in {"PBS_O_QUEUE": "batch", **job.variables}.items())
+        variables = ",".join(
+            f"{name}={value}" for name, value in {"PBS_O_QUEUE": "batch", **job.variables}.items()
+        )
         attributes = {
             "Job_Name": job.name,
+            "job_state": "Q",
             "ctime": job.submitted,
             "Error_Path": f"head:{self.home}/{job.name}.e{job.number}",
             "Output_Path": f"head:{self.home}/{job.name}.o{job.number}",
             "Variable_List": variables,
             "euser": "alice",
             "init_work_dir": self.home,
+            **({"job_array_request": f"1-{job.tasks}"} if job.tasks else {}),
         }
         asked = {"nodes": f"1:ppn={job.cpus}", "mem": f"{job.memory_mib}mb", "walltime": job.clock_limit}
 
         def elements(values):
-            return "".join(f'<{name} flags="1">{escape(str(value))}</{name}>\n' for name, value in values.items())
+            return "".join(
+                f'<{name} flags="1">{escape(str(value))}</{name}>\n' for name, value in values.items()
+            )
 
         return (
             f'<?xml version="1.0"?>\n<job>\n<jobid>{self.full_id(job)}</jobid>\n<attributes>\n{elements(attributes)}'
@@ -112,8 +118,12 @@ class OpenPbs(Pbs):
     def __init__(self, root, home):
         super().__init__(root, home)
         (root / "mom_priv/jobs").mkdir(parents=True)
+        make_cgroup("pbs_jobs.service")
         roles = "PBS_START_SERVER=1\nPBS_START_MOM=1\n"
         (root / "pbs.conf").write_text(f"PBS_SERVER={self.server}\n{roles}PBS_HOME={root}\n")
+
+    def disable_hook(self):
+        remove_cgroup("pbs_jobs.service")
 
     def text(self, job):
         own = f"exec_host={HOST}/0*{job.cpus} exec_vnode=({HOST}:ncpus={job.cpus})"
@@ -128,17 +138,26 @@ class OpenPbs(Pbs):
 
         def attribute(name, value):
             name, value = name.encode() + b"\0", value.encode() + b"\0\0"
-            return struct.pack("72x5i4x", 96 + len(name) + len(value), len(name), 0, len(value), 1) + name + value
+            return (
+                struct.pack("72x5i4x", 96 + len(name) + len(value), len(name), 0, len(value), 1)
+                + name
+                + value
+            )
 
         special = {ord(letter): "\\" + letter for letter in "\"',\\"}
         variables = {"PBS_O_QUEUE": "batch", **job.variables}
         listed = ",".join(f"{name}={value}".translate(special) for name, value in variables.items())
-        attributes = attribute("Job_Name", job.name) + attribute("Variable_List", listed)
+        attributes = (
+            attribute("Job_Name", job.name) + attribute("Variable_List", listed) + attribute("euser", "alice")
+        )
         return struct.pack("24x1500s", self.full_id(job).encode()) + attributes + struct.pack("72xi20x", -711)
 
     def dispatch(self, job):
         stem = self.root / "mom_priv/jobs" / self.full_id(job)
-        job.files += [write(Path(f"{stem}.JB"), self.job_file(job)), write(Path(f"{stem}.SC"), job.script, UID)]
+        job.files += [
+            write(Path(f"{stem}.JB"), self.job_file(job)),
+            write(Path(f"{stem}.SC"), job.script, UID),
+        ]
         self.log("S", self.full_id(job), self.text(job))
         return [job.files[-1]], {"PBS_ARRAY_INDEX": str(job.index)}
 
