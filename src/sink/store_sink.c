@@ -5,7 +5,7 @@
 #include "sink/choice.h"
 
 /* For how long jobs are assessed between batches, and when a daemon stops. */
-#define TURN_US (250 * MILLISECOND_US)
+#define TURN_US (500 * MILLISECOND_US)
 #define CLOSING_US (2 * SECOND_US)
 
 typedef struct {

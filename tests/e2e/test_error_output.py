@@ -60,6 +60,7 @@ def test_only_jobs_that_end_badly_keep_their_errors(bpf, slurm):
 
     job, _ = run_held(slurm, agent, "cat /no/input; echo done")
     assert b"/no/input: No such file" in kept(agent.store, job)[0][2]
+    wait_for(lambda: agent.store.ask("jobs", job, "--finding", "failure"), "the job to be listed as failed")
 
     job, errors = run_held(
         slurm, agent, "echo private >&2; yes | head -1; grep -q x /dev/null; command -v no; true"
