@@ -88,7 +88,8 @@ def answers(store):
     questions = [("show", job) for job in (1, 2)] + [("script", 2), ("jobs", "--until", "2023-12-10")]
     questions += [(name, 1) for name in ("procs", "env", "files", "software", "metrics")]
     questions += [("metrics", 1, "--step", 0, "--task", 1), ("report", "software", "--until", "2023-12-10")]
-    tables = "states submissions node_totals processes environments links gaps mount_health gpus error_outputs"
+    tables = "states submissions node_totals processes environments links gaps mount_health gpus"
+    tables += " error_outputs"
     with closing(sqlite3.connect(store.path / "store.sqlite")) as database:
         rows = {name: database.execute(f"SELECT count(*) FROM {name}").fetchone() for name in tables.split()}
     return rows, [store.cli("--json", *question).stdout for question in questions]

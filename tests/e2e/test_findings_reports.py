@@ -137,7 +137,8 @@ def test_imported_accounting_is_assessed_before_the_import_ends(tmp_path):
     times = "2024-01-01T00:00:00|2024-01-01T00:00:00|2024-01-01T02:00:00"
     (tmp_path / "sacct").write_text(
         "JobID|JobIDRaw|Cluster|User|State|ExitCode|AllocCPUS|Submit|Start|End\n"
-        f"1|1|old|ann|TIMEOUT|0:0|3|{times}\n2|2|old|ann|FAILED|1:0|3|{times}\n3|3|old|ann|COMPLETED|0:0|3|{times}\n"
+        f"1|1|old|ann|TIMEOUT|0:0|3|{times}\n2|2|old|ann|FAILED|1:0|3|{times}\n"
+        f"3|3|old|ann|COMPLETED|0:0|3|{times}\n"
     )
     store.cli("import", "sacct", tmp_path / "sacct")
     assert ranked(store, "failures", "code", "failed_core_hours") == [("timeout", 6), ("unexplained", 6)]
