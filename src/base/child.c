@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -52,6 +53,33 @@ static int spawn_with(Child *child, int output, int errors)
     return cause;
 }
 
+static void close_from(int first)
+{
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+#endif
+    for (int descriptor = first, limit = getdtablesize(); descriptor < limit; descriptor++)
+        close(descriptor);
+}
+
+/* No signal may run this program's handlers in the fork. Returns an errno. */
+static int fork_with(Child *child, int output, int errors)
+{
+    if ((child->pid = fork()) < 0)
+        return errno;
+    setpgid(child->pid, child->pid);
+    if (child->pid > 0)
+        return 0;
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    dup2(output, STDOUT_FILENO);
+    dup2(errors, STDERR_FILENO);
+    close_from(STDERR_FILENO + 1);
+    _exit(child->command->function(child->command->input));
+}
+
 static int open_pipe(int *read_end)
 {
     int ends[2];
@@ -65,7 +93,8 @@ static gboolean spawn(Child *child, GError **error)
 {
     auto_descriptor output = open_pipe(&child->output);
     auto_descriptor errors = open_pipe(&child->errors);
-    if (output >= 0 && errors >= 0 && (errno = spawn_with(child, output, errors)) == 0)
+    if (output >= 0 && errors >= 0 &&
+        (errno = (child->command->function ? fork_with : spawn_with)(child, output, errors)) == 0)
         return TRUE;
     return fail_errno(error, "cannot run %s", child->command->arguments[0]);
 }
@@ -156,4 +185,10 @@ gboolean child_run(const ChildCommand *command, ChildReader reader, void *data, 
     descriptor_clear(&child.output);
     descriptor_clear(&child.errors);
     return succeeded;
+}
+
+gboolean child_gather(void *data, const char *output, gsize size, G_GNUC_UNUSED GError **error)
+{
+    g_string_append_len(data, output, (gssize)size);
+    return TRUE;
 }
