@@ -1,15 +1,13 @@
 #include "scheduler/accounting.h"
 
 #include "scheduler/gridengine/accounting_line.h"
+#include "scheduler/htcondor/history.h"
 #include "scheduler/lsf/accounting.h"
 #include "scheduler/pbs/accounting.h"
 #include "scheduler/users.h"
 
 const AccountingFormat *const accounting_formats[] = {
-    &pbs_accounting,
-    &gridengine_accounting,
-    &lsf_accounting,
-    NULL,
+    &htcondor_accounting, &pbs_accounting, &gridengine_accounting, &lsf_accounting, NULL,
 };
 
 void accounting_entry_clear(AccountingEntry *entry)

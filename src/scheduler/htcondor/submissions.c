@@ -1,0 +1,155 @@
+#include "scheduler/htcondor/submissions.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "scheduler/htcondor/owner_file.h"
+
+#define LARGEST_SCRIPT_BYTES (16 * MIB)
+#define HOLD_WHILE_SPOOLING 16
+#define SPOOL_DIRECTORIES 10000
+#define REUSE_US MINUTE_US
+#define CLOCKS_DIFFER_US MINUTE_US
+
+/* A cluster's jobs come one after the other, so its executable is read once for them all. */
+typedef struct {
+    char *key; /* the cluster, its owner and time, and the path */
+    gint64 read_us;
+    GBytes *script;
+    const char *gap_cause;
+    char *gap_detail;
+    SubmissionRecord *record; /* the latest that was made with it, as it was before redaction */
+} Executable;
+
+struct Submissions {
+    const char *spool;
+    Outbox *outbox;
+    Executable last;
+    char *hung_user; /* whose file did not answer, so that their other jobs hold up nobody's */
+    gint64 hung_us;
+};
+
+Submissions *submissions_new(const char *spool, Outbox *outbox)
+{
+    Submissions *submissions = g_new(Submissions, 1);
+    *submissions = (Submissions){spool, outbox};
+    return submissions;
+}
+
+static void executable_clear(Executable *executable)
+{
+    g_free(executable->key);
+    g_clear_pointer(&executable->script, g_bytes_unref);
+    g_free(executable->gap_detail);
+    record_clear(&executable->record);
+    *executable = (Executable){0};
+}
+
+void submissions_free(Submissions *submissions)
+{
+    executable_clear(&submissions->last);
+    g_free(submissions->hung_user);
+    g_free(submissions);
+}
+
+/* Where copy_to_spool puts the executable. The directory is the schedd's. */
+static char *spooled_copy(const Submissions *submissions, gint64 cluster)
+{
+    g_autofree char *path =
+        g_strdup_printf("%s/%" G_GINT64_FORMAT "/cluster%" G_GINT64_FORMAT ".ickpt.subproc0",
+                        submissions->spool, cluster % SPOOL_DIRECTORIES, cluster);
+    return access(path, F_OK) == 0 ? g_steal_pointer(&path) : NULL;
+}
+
+static GBytes *read_as_owner(Submissions *submissions, const char *user, const char *path,
+                             gint64 *modified_us, GError **error)
+{
+    Identity identity;
+    GBytes *script = NULL;
+    if (g_strcmp0(user, submissions->hung_user) == 0 &&
+        g_get_monotonic_time() < submissions->hung_us + REUSE_US) {
+        fail(error, ERROR_FAILED, "%s was not read, since another of its owner's files had just hung", path);
+    } else if (!owner_identity(user, &identity)) {
+        fail(error, ERROR_FAILED, "%s was not read, since the schedd's host has no user %s", path, user);
+    } else {
+        script = owner_file_read(&(OwnerFile){&identity, path, "#!", LARGEST_SCRIPT_BYTES, -1}, modified_us,
+                                 error);
+    }
+    if (g_error_matches(*error, ERROR_DOMAIN, ERROR_TIMEOUT)) {
+        g_free(submissions->hung_user);
+        submissions->hung_user = g_strdup(user);
+        submissions->hung_us = g_get_monotonic_time();
+    }
+    return script;
+}
+
+/* An executable that is not transferred need be only on the nodes. */
+static void read_executable(Submissions *submissions, const ClassAd *ad, const JobStateRecord *job,
+                            const char *path)
+{
+    Executable *executable = &submissions->last;
+    g_autofree char *copy = spooled_copy(submissions, classad_number(ad, "ClusterId", 1));
+    g_autoptr(GError) error = NULL;
+    gint64 modified_us = 0;
+    g_autoptr(GBytes) script =
+        read_as_owner(submissions, job->user, copy ? copy : path, &modified_us, &error);
+    if (!script) {
+        if (error->code != ERROR_NOT_FOUND || classad_boolean(ad, "TransferExecutable", TRUE)) {
+            executable->gap_cause = "script-missed";
+            executable->gap_detail = g_strdup(error->message);
+        }
+    } else if (g_bytes_get_size(script) > 0) {
+        executable->script = g_steal_pointer(&script);
+        if (!copy && !classad_expression(ad, "SUBMIT_Cmd") &&
+            modified_us > job->submitted_us + CLOCKS_DIFFER_US) {
+            executable->gap_cause = "script-changed";
+            executable->gap_detail = g_strdup_printf("%s was changed between submission and reading", path);
+        }
+    }
+}
+
+static void find_executable(Submissions *submissions, const ClassAd *ad, const JobStateRecord *job)
+{
+    Executable *last = &submissions->last;
+    g_autofree char *path = job_ad_executable(ad);
+    g_autofree char *key =
+        g_strdup_printf("%" G_GINT64_FORMAT " %s %" G_GINT64_FORMAT " %s", classad_number(ad, "ClusterId", 1),
+                        job->user, job->submitted_us, path ? path : "");
+    if (g_strcmp0(key, last->key) == 0 && g_get_monotonic_time() < last->read_us + REUSE_US)
+        return;
+    executable_clear(last);
+    if (path)
+        read_executable(submissions, ad, job, path);
+    last->key = g_steal_pointer(&key);
+    last->read_us = g_get_monotonic_time();
+}
+
+static gboolean lists_equal(GBytes *a, GBytes *b)
+{
+    return a && b ? g_bytes_equal(a, b) : a == b;
+}
+
+char *submissions_add(Submissions *submissions, const ClassAd *ad, const JobStateRecord *job)
+{
+    if (classad_number(ad, "JobStatus", 1) == STATUS_HELD &&
+        classad_number(ad, "HoldReasonCode", 1) == HOLD_WHILE_SPOOLING)
+        return NULL;
+    find_executable(submissions, ad, job);
+    Executable *last = &submissions->last;
+    if (last->gap_cause)
+        outbox_add_gap(submissions->outbox, job->head.job, last->gap_cause, last->gap_detail);
+
+    g_autoptr(GBytes) environment = job_ad_environment(ad);
+    if (!last->record || !lists_equal(environment, last->record->environment)) {
+        record_clear(&last->record);
+        last->record = record_new_like(RECORD_SUBMISSION, job);
+        last->record->head.time_us = job->submitted_us;
+        last->record->script = last->script ? g_bytes_ref(last->script) : NULL;
+        last->record->environment = g_steal_pointer(&environment);
+        auto_record SubmissionRecord *copy = record_copy(last->record);
+        outbox_add(submissions->outbox, copy);
+    }
+    return g_strdup(last->record->head.job);
+}

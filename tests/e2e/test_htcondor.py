@@ -1,0 +1,103 @@
+"""What HTCondor adds to test_schedulers.py: slots that are reused, and ads that are the user's."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import harness
+from conftest import need
+from recorded import MIB, await_file, executable, processes_of, runs
+from schedulers import Request, htcondor
+from test_schedulers import Jobs
+
+
+class CondorJobs(Jobs):
+    def submit(self, name, commands, *lines, options=(), **request):
+        """`lines` go into the submit description."""
+        start = f"#!/bin/sh\nPATH={self.cluster.bin}:/usr/bin:/bin\ncd {self.cluster.home}\n"
+        self.requests[name] = Request(name, (start + commands).encode(), **request)
+        return self.driver.submit(self.requests[name], *lines, options=options)
+
+
+def start(kind, **options):
+    need(os.geteuid() == 0, "root")
+    need(Path("/sys/kernel/btf/vmlinux").exists(), "a kernel with BTF")
+    with closing(kind(**options)) as driver:
+        yield CondorJobs(driver)
+
+
+@pytest.fixture(
+    scope="module", params=[pytest.param(kind, id=kind.label, marks=kind.marks) for kind in htcondor.DRIVERS]
+)
+def jobs(request):
+    yield from start(request.param)
+
+
+def steps(jobs, job):
+    return {process["step"] for process in processes_of(jobs.store, job)}
+
+
+def test_two_jobs_in_one_slot_back_to_back_share_nothing(jobs):
+    script = """mkdir first && exec act await=begun hold=80 burn=1000 await=seen
+act burn=100 await=seen-too
+static_hello
+"""
+    cluster = jobs.submit("pair", script, cpus=8, tasks=2)
+    await_file(jobs.cluster, "first")
+    pair = [jobs.driver.task(cluster, index) for index in (0, 1)]
+    running = harness.wait_for(lambda: [job for job in pair if jobs.samples(job)], "a sample")[0]
+    [waiting] = set(pair) - {running}
+    (jobs.cluster.home / "begun").touch()
+    for job, seconds, sign in ((running, 0.95, "seen"), (waiting, 0.09, "seen-too")):
+        jobs.await_sample(job, seconds)
+        (jobs.cluster.home / sign).touch()
+    first, second = jobs.recorded(running), jobs.recorded(waiting)
+
+    [slot] = steps(jobs, running) | steps(jobs, waiting)
+    assert slot.startswith("slot1_")
+    assert ("static_hello" in runs(first), runs(second)["static_hello"]) == (False, 1)
+    assert first["used"]["cpu_seconds"] >= 0.95 > second["used"]["cpu_seconds"] >= 0.09
+    assert first["used"]["peak_memory_bytes"] > 60 * MIB > second["used"]["peak_memory_bytes"]
+
+
+def test_a_first_child_that_escapes_the_cgroup_is_counted(jobs):
+    script = "(act await=moved burn=500 await=counted; cat /proc/self/cgroup >escaped)\ntrue\n"
+    job = jobs.submit("late", script, "+MoveLate = true")
+    jobs.await_sample(job, 0)
+    (jobs.cluster.home / "moved").touch()
+    jobs.await_sample(job, 0.48)
+    (jobs.cluster.home / "counted").touch()
+    shown = jobs.recorded(job)
+
+    if isinstance(jobs.driver, htcondor.Replayed):
+        assert "htcondor" not in (jobs.cluster.home / "escaped").read_text()
+    assert (runs(shown)["act"], runs(shown)["cat"]) == (1, 1)
+    assert 0.48 <= 0.99 * executable(shown, "act")["cpu_seconds"] <= shown["used"]["cpu_seconds"]
+
+
+@pytest.mark.parametrize(
+    "forgery",
+    [
+        "printf '{ad}' >$ad",
+        "sed 's/^GlobalJobId.*/GlobalJobId = \"elsewhere#1.0#1\"/' $ad.old >$ad",
+        "ln -s {spool}/history $ad",
+    ],
+    ids=["other-job", "other-schedd", "link"],
+)
+def test_a_forged_ad_lets_no_job_pass_as_another(jobs, forgery, request):
+    name = request.node.callspec.id.rpartition("-")[2]
+    victim = jobs.submit(f"victim-{name}", f"act touch=up-{name} await=done-{name}\n")
+    await_file(jobs.cluster, f"up-{name}")
+    ad = 'ClusterId = {}\\nProcId = 0\\nGlobalJobId = "{}#1"\\n'.format(victim[6:-2], victim)
+    forge = forgery.format(ad=ad, spool=jobs.cluster.directory / "spool")
+    script = f"ad=$_CONDOR_JOB_AD\nmv $ad $ad.old && {forge} && act touch=forged-{name} await=done-{name}\n"
+    with jobs.agent.paused():
+        forger = jobs.submit(f"forger-{name}", script)
+        await_file(jobs.cluster, f"forged-{name}")
+    jobs.store.wait(forger, lambda shown: shown["hosts"], "to be named")
+    (jobs.cluster.home / f"done-{name}").touch()
+
+    assert runs(jobs.recorded(victim)) == {"dash": 1, "act": 1}
+    assert runs(jobs.recorded(forger))["mv"] == 1

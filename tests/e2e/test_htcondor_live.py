@@ -1,0 +1,94 @@
+"""What only the real HTCondor can show. Nothing here is collected unless CONDOR_PREFIX names it."""
+
+import os
+
+import pytest
+
+import harness
+from recorded import await_file, gaps, runs
+from schedulers import htcondor
+from test_htcondor import start, steps
+
+__test__ = bool(os.environ.get("CONDOR_PREFIX"))
+pytestmark = pytest.mark.slow
+
+# A second schedd, and logs that rotate all the time.
+CONF = """
+TWO = $(SCHEDD)
+TWO_ARGS = -local-name two
+two.SCHEDD_NAME = two
+two.SCHEDD_LOG = $(LOG)/SchedLog.two
+two.SPOOL = $(LOCAL_DIR)/lock
+DAEMON_LIST = $(DAEMON_LIST) TWO
+QUEUE_CLEAN_INTERVAL = 2
+PERIODIC_EXPR_INTERVAL = 1
+MAX_HISTORY_LOG = 8000
+CGROUP_MEMORY_LIMIT_POLICY = hard
+"""
+
+
+@pytest.fixture(scope="module")
+def jobs():
+    yield from start(htcondor.Live, conf=CONF)
+
+
+def test_two_schedds_give_out_the_same_number(jobs):
+    ask = ["condor_status", "-schedd", "-af", "Name"]
+    harness.wait_for(lambda: "two@node1" in jobs.cluster.user(*ask).stdout, "the second schedd")
+    first = jobs.submit("one", "static_hello\nact await=both\n")
+    second = "two@" + jobs.submit("two", "act touch=both\n", options=["-name", "two@node1"])
+    assert (first, second) == ("node1#1.0", "two@node1#1.0")
+    for job, name, programs in ((first, "one", {"static_hello", "act"}), (second, "two", {"act"})):
+        shown = jobs.recorded(job)
+        assert (shown["name"], set(runs(shown)) - {"dash"}) == (name, programs)
+        assert jobs.await_script(job) == jobs.requests[name].script
+
+
+def test_an_eviction_a_hold_and_a_retry_are_attempts(jobs):
+    script = """n=0; while [ -e run$n ]; do n=$((n + 1)); done
+static_hello run$n
+[ $n -lt 2 ] && exec act touch=run$n await=never
+act touch=run$n nap=1100
+exit $((3 - n))
+"""
+    job = jobs.submit("again", script, "max_retries = 1")
+    number = job.partition("#")[2]
+    for run, commands in enumerate((["condor_vacate_job"], ["condor_hold", "condor_release"])):
+        await_file(jobs.cluster, f"run{run}")
+        for command in commands:
+            jobs.cluster.user(command, number)
+            jobs.store.wait(job, lambda shown: shown["ended"], "to stop", "--attempt", str(run))
+    jobs.store.wait(job, lambda shown: shown["state"] == "completed", "to complete")
+    assert jobs.recorded(job)["attempts"] == 4
+    attempts = [jobs.store.ask("show", job, "--attempt", str(attempt)) for attempt in range(4)]
+    assert [shown["state"] for shown in attempts] == ["preempted", "cancelled", "failed", "completed"]
+    assert [(len(shown["hosts"]), runs(shown)["static_hello"]) for shown in attempts] == [(1, 1)] * 4
+
+
+def test_a_job_that_is_held_for_its_memory_or_time_says_so(jobs):
+    greedy = jobs.submit("greedy", "exec act nap=1000 hold=600 await=never\n", memory_mib=100)
+    slow = jobs.submit("slow", "exec act await=never\n", "allowed_job_duration = 1")
+    assert jobs.recorded(greedy)["state"] == "out_of_memory"
+    jobs.store.wait(slow, lambda shown: shown["state"] == "timeout", "to be held")
+
+
+@pytest.mark.parametrize(
+    "line, options",
+    [
+        ("universe = local", []),
+        ("max_materialize = 1", []),
+        ("copy_to_spool = true", []),
+        ("should_transfer_files = yes", ["-spool"]),
+    ],
+)
+def test_other_ways_to_submit(jobs, line, options):
+    name = line.split()[0]
+    script = f"static_hello\n[ $TASK = 0 ] || act await={name}\n"
+    job = jobs.driver.task(jobs.submit(name, script, line, options=options, tasks=2), 1)
+    jobs.await_sample(job, 0)
+    (jobs.cluster.home / name).touch()
+    shown = jobs.recorded(job)
+    assert (shown["state"], runs(shown)["static_hello"]) == ("completed", 1)
+    assert set(gaps(shown)) <= ({"memory-estimated"} if name == "universe" else set())
+    assert jobs.await_script(job) == jobs.requests[name].script
+    assert (steps(jobs, job) == {"local"}) == (name == "universe")
