@@ -11,3 +11,7 @@ jobtrail_bpf(tracepoints tracepoints/ways.bpf.c)
 file(GLOB history_sources CONFIGURE_DEPENDS history/*.c)
 add_executable(history ${history_sources})
 target_link_libraries(history PRIVATE api)
+
+# Builds the store of job_page.py.
+add_executable(wide_job wide_job.c)
+target_link_libraries(wide_job PRIVATE store)
