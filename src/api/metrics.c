@@ -35,7 +35,7 @@ static json_t *answer(const Request *request, GError **error)
         return NULL;
     limit = limit > 0 ? limit : G_MAXINT64;
     gint64 most = request->most_rows > 0 ? MIN(limit, request->most_rows) : limit, every_us = 0;
-    g_autoptr(Readings) readings = readings_new(request, most, error);
+    g_autoptr(Readings) readings = readings_new(request, most, NULL, error);
     if (!readings || !request_duration(request, "every", &every_us, error))
         return NULL;
     /* Rows are thinned only as far as the asker allows. */

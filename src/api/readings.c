@@ -38,11 +38,12 @@ void readings_put_cover(json_t *object, gint64 source)
 }
 
 /* Makes `earlier` stand for `later` too. */
-static void merge(Reading *earlier, const Reading *later)
+static void merge(const Readings *readings, Reading *earlier, const Reading *later)
 {
     gint64 since_us = earlier->since_us == UNKNOWN ? earlier->time_us : earlier->since_us;
     double share = (double)(later->time_us - earlier->time_us) / (double)MAX(later->time_us - since_us, 1);
-    for (guint figure = 0; figure < FIGURE_COUNT; figure++) {
+    for (guint i = 0; i < readings->figure_count; i++) {
+        guint figure = readings->figures[i];
         double *held = &earlier->figures[figure], next = later->figures[figure];
         if (!isnan(next))
             *held = figure_is_rate(figure) && !isnan(*held) ? *held + (next - *held) * share : next;
@@ -60,7 +61,7 @@ static guint place(Readings *readings, guint count, const Reading *reading)
     Reading *last = reading->follows ? &g_array_index(readings->rows, Reading, count - 1) : NULL;
     gint64 every_us = readings->every_us;
     if (last && every_us > 0 && (last->time_us - 1) / every_us == (reading->time_us - 1) / every_us) {
-        merge(last, reading);
+        merge(readings, last, reading);
         return count;
     }
     if (count == readings->rows->len)
@@ -109,6 +110,8 @@ static void add_rows(Reader *reader, const Series *series, gint64 origin_us)
     Readings *readings = reader->readings;
     Reading reading = {keep_name(readings, series->node), keep_name(readings, series->step), series->task,
                        keep_name(readings, series->subject), .samples = 1};
+    for (guint figure = 0; figure < FIGURE_COUNT; figure++)
+        reading.figures[figure] = NAN;
     for (guint i = 0; i < series->count; i++) {
         reading.since_us = i > 0 ? series->rows[i - 1].time_us : origin_us;
         reading.time_us = series->rows[i].time_us;
@@ -117,10 +120,8 @@ static void add_rows(Reader *reader, const Series *series, gint64 origin_us)
         if (reading.since_us != UNKNOWN)
             reading.since_us = MAX(reading.since_us, reader->choice.filter.since_us);
         memcpy(reading.totals, series->rows[i].values, sizeof reading.totals);
-        for (guint figure = 0; figure < FIGURE_COUNT; figure++)
-            reading.figures[figure] = figure_belongs_to(figure, readings->source)
-                                          ? rates_figure(series, i, figure, origin_us)
-                                          : NAN;
+        for (guint j = 0; j < readings->figure_count; j++)
+            reading.figures[readings->figures[j]] = rates_figure(series, i, readings->figures[j], origin_us);
         place(readings, readings->rows->len, &reading);
         reading.follows = TRUE;
     }
@@ -172,13 +173,13 @@ static SeriesFilter widen(SeriesFilter filter)
     return filter;
 }
 
-Readings *readings_new(const Request *request, gint64 most, GError **error)
+Readings *readings_new(const Request *request, gint64 most, const gboolean *wanted, GError **error)
 {
     g_autoptr(Readings) readings = g_new(Readings, 1);
     *readings = (Readings){UNKNOWN,
                            g_array_new(FALSE, FALSE, sizeof(Reading)),
                            g_string_chunk_new(256),
-                           most,
+                           .most = most,
                            .first_us = UNKNOWN,
                            .last_us = UNKNOWN};
     g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(gint64));
@@ -187,6 +188,10 @@ Readings *readings_new(const Request *request, gint64 most, GError **error)
         !request_duration(request, "every", &readings->every_us, error))
         return NULL;
     readings->source = reader.choice.source;
+    for (guint figure = 0; figure < FIGURE_COUNT; figure++) {
+        if ((!wanted || wanted[figure]) && figure_belongs_to(figure, readings->source))
+            readings->figures[readings->figure_count++] = figure;
+    }
     SeriesFilter filter = widen(reader.choice.filter);
     if (!store_visit_series(request->store, request->viewer, &reader.choice.job, &filter, take_series,
                             &reader, error) ||

@@ -21,6 +21,8 @@ typedef struct {
     gint64 source;
     GArray *rows; /* Reading, by node, stay, series and time */
     GStringChunk *names;
+    guint figures[FIGURE_COUNT]; /* those that were asked for and that the source has. The rest are NAN */
+    guint figure_count;
     gint64 most;
     gint64 every_us;          /* a series has one row in each such span of time; 0 keeps all */
     gint64 first_us, last_us; /* of the whole job's samples on those nodes; UNKNOWN if tasks were asked for */
@@ -29,8 +31,9 @@ typedef struct {
 #define READINGS_PARAMETERS                                                                                  \
     JOB_PARAMETERS, "node", "step", "task", "source", "subject", "since", "until", "every"
 
-/* At most `most` rows of the series that the request names. If it names none, they are the whole job's. */
-Readings *readings_new(const Request *request, gint64 most, GError **error);
+/* At most `most` rows of the series that the request names. If it names none, they are the whole job's.
+ * `wanted` has a flag for each figure, or is NULL for all. */
+Readings *readings_new(const Request *request, gint64 most, const gboolean *wanted, GError **error);
 void readings_free(Readings *readings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Readings, readings_free)
 

@@ -82,13 +82,13 @@ static void put_choice(json_t *document, const Request *request, const Readings 
                           SECOND_US);
 }
 
-static void put_figures(json_t *figures, const Wishes *wishes, const Grid *grid, const GArray *edges,
+static void put_figures(json_t *figures, const Readings *readings, const Grid *grid, const GArray *edges,
                         const Parts *parts)
 {
-    for (guint figure = 0; figure < FIGURE_COUNT; figure++) {
+    for (guint i = 0; i < readings->figure_count; i++) {
+        guint figure = readings->figures[i];
         Curve curve;
-        if (!wishes->figures[figure] || !figure_belongs_to(figure, grid->source) ||
-            !curve_trace(&curve, grid, edges, figure))
+        if (!curve_trace(&curve, grid, edges, figure))
             continue;
         json_t *object = curve_put(figures, figure, &curve);
         curve_put_values(object, "values", curve.values, grid->slices);
@@ -102,7 +102,7 @@ static json_t *answer(const Request *request, GError **error)
     Wishes wishes;
     if (!read_wishes(request, &wishes, error))
         return NULL;
-    g_autoptr(Readings) readings = readings_new(request, MOST_READINGS, error);
+    g_autoptr(Readings) readings = readings_new(request, MOST_READINGS, wishes.figures, error);
     if (!readings)
         return NULL;
     g_autoptr(GArray) edges = edges_new(readings);
@@ -118,7 +118,7 @@ static json_t *answer(const Request *request, GError **error)
     if (wishes.by != UNKNOWN &&
         !(parts = parts_new(request, (PartsBy)wishes.by, readings, edges, document, error)))
         return NULL;
-    put_figures(document_put_object(document, "figures"), &wishes, &grid, edges, parts);
+    put_figures(document_put_object(document, "figures"), readings, &grid, edges, parts);
     return g_steal_pointer(&document);
 }
 

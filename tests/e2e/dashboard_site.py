@@ -46,7 +46,9 @@ mkdir -p "$MARKUP" && cp /bin/cat "$MARKUP/cat" && echo text >"$MARKUP/=1+1"
 export LOADEDMODULES="$MARKUP"
 "./$MARKUP/cat" "./$MARKUP/=1+1" "./$MARKUP/absent"
 """
-REQUEUED = '#!/bin/sh\n[ -n "$SLURM_RESTART_COUNT" ] || { touch requeue-me; sleep 600; }\n'
+REQUEUED = """#!/bin/sh
+[ -n "$SLURM_RESTART_COUNT" ] || { touch requeue-me; sleep 600; }
+"""
 
 
 def add_bob(slurm):

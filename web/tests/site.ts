@@ -26,7 +26,7 @@ export const site = JSON.parse(process.env.JOBTRAIL_SITE) as Site;
 
 function run([program = "", ...words]: string[]): string {
   const env = { PATH: "/usr/sbin:/usr/bin:/sbin:/bin", LANG: "C.UTF-8", TZ: "UTC" };
-  return execFileSync(program, words, { env, cwd: "/", encoding: "utf8" });
+  return execFileSync(program, words, { env, cwd: "/", encoding: "utf8", stdio: "pipe" });
 }
 
 /** What the command line prints for that user. */
