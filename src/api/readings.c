@@ -23,6 +23,10 @@ typedef struct {
     const char *node;
     gint64 first_seen_us;
     GArray *times;
+
+    /* Of the latest series: the rows that thinning will need, and how many samples each stands for. */
+    GArray *rows;
+    GArray *weights;
 } Reader;
 
 void readings_free(Readings *readings)
@@ -35,6 +39,12 @@ void readings_free(Readings *readings)
 void readings_put_cover(json_t *object, gint64 source)
 {
     json_put_text(object, "covers", sample_source_covers_node(source) ? "node" : "job");
+}
+
+static gboolean share_a_row(const Readings *readings, gint64 first_us, gint64 second_us)
+{
+    gint64 every_us = readings->every_us;
+    return every_us > 0 && (first_us - 1) / every_us == (second_us - 1) / every_us;
 }
 
 /* Makes `earlier` stand for `later` too. */
@@ -59,8 +69,7 @@ static void merge(const Readings *readings, Reading *earlier, const Reading *lat
 static guint place(Readings *readings, guint count, const Reading *reading)
 {
     Reading *last = reading->follows ? &g_array_index(readings->rows, Reading, count - 1) : NULL;
-    gint64 every_us = readings->every_us;
-    if (last && every_us > 0 && (last->time_us - 1) / every_us == (reading->time_us - 1) / every_us) {
+    if (last && share_a_row(readings, last->time_us, reading->time_us)) {
         merge(readings, last, reading);
         return count;
     }
@@ -105,11 +114,47 @@ static gint64 find_origin(const Reader *reader, const Job *job, const Series *se
     return origin_us != UNKNOWN || late ? origin_us : series->first_seen_us;
 }
 
+/* Whether no counter falls from one to the other, and they know the same figures. */
+static gboolean goes_on(const Readings *readings, const SampleRow *row, const SampleRow *next)
+{
+    for (guint i = 0; i < readings->figure_count; i++) {
+        Metric metric = readings->figures[i] < METRIC_COUNT ? readings->figures[i] : METRIC_ANONYMOUS_BYTES;
+        gint64 value = row->values[metric], later = next->values[metric];
+        if ((value == UNKNOWN) != (later == UNKNOWN) || (later < value && metric_info[metric].counter))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* The mean of a steady counter's rates is its rate between their ends, so the rows between need no working
+ * out. */
+static Series without_inner_rows(Reader *reader, const Series *series)
+{
+    g_array_set_size(reader->rows, 0);
+    g_array_set_size(reader->weights, 0);
+    guint weight = 0, steady = 0;
+    for (const SampleRow *row = series->rows, *end = row + series->count; row < end; row++) {
+        weight++;
+        steady = row + 1 < end && goes_on(reader->readings, row, row + 1) ? steady + 1 : 0;
+        /* A dip is told from the two rows before it. */
+        if (steady > 2 && row[-1].time_us >= reader->choice.filter.since_us &&
+            share_a_row(reader->readings, row->time_us, row[1].time_us))
+            continue;
+        g_array_append_vals(reader->rows, row, 1);
+        g_array_append_val(reader->weights, weight);
+        weight = 0;
+    }
+    Series outer = *series;
+    outer.rows = (SampleRow *)reader->rows->data;
+    outer.count = reader->rows->len;
+    return outer;
+}
+
 static void add_rows(Reader *reader, const Series *series, gint64 origin_us)
 {
     Readings *readings = reader->readings;
     Reading reading = {keep_name(readings, series->node), keep_name(readings, series->step), series->task,
-                       keep_name(readings, series->subject), .samples = 1};
+                       keep_name(readings, series->subject)};
     for (guint figure = 0; figure < FIGURE_COUNT; figure++)
         reading.figures[figure] = NAN;
     for (guint i = 0; i < series->count; i++) {
@@ -119,6 +164,7 @@ static void add_rows(Reader *reader, const Series *series, gint64 origin_us)
             continue;
         if (reading.since_us != UNKNOWN)
             reading.since_us = MAX(reading.since_us, reader->choice.filter.since_us);
+        reading.samples = g_array_index(reader->weights, guint, i);
         memcpy(reading.totals, series->rows[i].values, sizeof reading.totals);
         for (guint j = 0; j < readings->figure_count; j++)
             reading.figures[readings->figures[j]] = rates_figure(series, i, readings->figures[j], origin_us);
@@ -153,7 +199,8 @@ static gboolean take_series(void *context, const Job *job, const Series *series,
         return TRUE;
     /* Rows that were not read may lie between an early origin and the first. */
     gint64 origin_us = find_origin(reader, job, series), since_us = reader->choice.filter.since_us;
-    add_rows(reader, series, since_us != UNKNOWN && origin_us < since_us - LEAD_US ? UNKNOWN : origin_us);
+    Series outer = without_inner_rows(reader, series);
+    add_rows(reader, &outer, since_us != UNKNOWN && origin_us < since_us - LEAD_US ? UNKNOWN : origin_us);
     if (reader->series > readings->most)
         return fail(error, ERROR_USAGE,
                     "that is more than %" G_GINT64_FORMAT " series (choose one --node, --step or --task)",
@@ -183,7 +230,9 @@ Readings *readings_new(const Request *request, gint64 most, const gboolean *want
                            .first_us = UNKNOWN,
                            .last_us = UNKNOWN};
     g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(gint64));
-    Reader reader = {readings, .times = times};
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(SampleRow));
+    g_autoptr(GArray) weights = g_array_new(FALSE, FALSE, sizeof(guint));
+    Reader reader = {readings, .times = times, .rows = rows, .weights = weights};
     if (!reading_choice_read(request, &reader.choice, error) ||
         !request_duration(request, "every", &readings->every_us, error))
         return NULL;

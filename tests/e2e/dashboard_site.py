@@ -42,7 +42,7 @@ srun sh -c 'exec /usr/bin/python3 work.py "out.$SLURM_PROCID"'
 SOLVE = "#!/bin/sh\nexport SOLVER_MODE={mode}\nsort {input} >sorted.$SLURM_JOB_ID\n"
 MARKED = """#!/bin/bash
 # {markup}
-mkdir -p "$MARKUP" && cp /bin/cat "$MARKUP/cat" && echo text >"$MARKUP/=1+1"
+mkdir -p "./$MARKUP" && cp /bin/cat "./$MARKUP/cat" && echo text >"./$MARKUP/=1+1"
 export LOADEDMODULES="$MARKUP"
 "./$MARKUP/cat" "./$MARKUP/=1+1" "./$MARKUP/absent"
 """

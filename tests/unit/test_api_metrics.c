@@ -93,6 +93,76 @@ TEST(the_timeline_sums_nodes_whose_samples_do_not_line_up)
     assert_null(ask_figure(*state, "job=24", "memory_bytes"));
 }
 
+TEST(the_timeline_has_the_slices_and_figures_that_are_asked_for)
+{
+    add_sample(*state, "node1", 10, 10)->values[METRIC_THREADS] = 4;
+    add_sample(*state, "node1", 20, 40)->values[METRIC_THREADS] = 4;
+    assert_document(ask_figure(*state, "job=24 slices=2 figures=cpu_cores", "cpu_cores"), "{'values':[1,3]}");
+    assert_non_null(ask_figure(*state, "job=24 figures=cpu_cores,threads", "threads"));
+    assert_null(ask_figure(*state, "job=24 figures=cpu_cores", "threads"));
+    assert_document(fixture_ask(*state, "timeline", "job=24"), "{'every_seconds':null}");
+    assert_document(fixture_ask(*state, "timeline", "job=24 every=1m"), "{'every_seconds':60}");
+    assert_refused(*state, "timeline", "job=24 figures=cpu", ERROR_USAGE, "unknown figure \"cpu\"");
+    assert_refused(*state, "timeline", "job=24 slices=0", ERROR_USAGE, "1 to 1000");
+    assert_refused(*state, "timeline", "job=24 slices=1001", ERROR_USAGE, "1 to 1000");
+}
+
+TEST(parts_share_the_slices_of_the_whole)
+{
+    add_sample(*state, "node1", 10, 10);
+    add_sample(*state, "node1", 20, 20);
+    add_sample(*state, "node2", 10, 40);
+    assert_document(
+        fixture_ask(*state, "timeline", "job=24 slices=2 by=node"),
+        "{'figures':{'cpu_cores':{'values':[5,1],'lowest':[1,1],'median':[2.5,1],'highest':[4,1]}},"
+        "'parts':[{'node':'node1','step':null,'figures':{'cpu_cores':{'values':[1,1]}}},"
+        "{'node':'node2','figures':{'cpu_cores':{'mean':4,'values':[4,null]}}}]}");
+    assert_refused(*state, "timeline", "job=24 by=task", ERROR_USAGE, "add task=all");
+    assert_refused(*state, "timeline", "job=24 by=subject", ERROR_USAGE, "add source=");
+}
+
+TEST(a_step_is_one_part_over_its_nodes_and_a_rank_counts_within_its_step)
+{
+    for (int i = 0; i < 8; i++) {
+        for (int time = 10; time <= 20; time += 10) {
+            SampleRecord *sample =
+                add_sample(*state, i & 1 ? "node2" : "node1", time, i & 2 ? 3 * time : time);
+            sample->step = g_strdup(i & 2 ? "1" : "0");
+            sample->task = i & 4 ? i & 1 : UNKNOWN;
+        }
+    }
+    assert_document(fixture_ask(*state, "timeline", "job=24 step=all by=step"),
+                    "{'parts':[{'step':'0','node':null,'figures':{'cpu_cores':{'max':2}}},"
+                    "{'step':'1','figures':{'cpu_cores':{'max':6}}}]}");
+    assert_document(
+        fixture_ask(*state, "timeline", "job=24 task=all by=task"),
+        "{'parts':[{'step':'0','task':0},{'step':'1','task':0},{'step':'0','task':1,'node':'node2'},"
+        "{'step':'1','task':1,'figures':{'cpu_cores':{'max':3}}}]}");
+}
+
+TEST(many_parts_have_a_spread_in_place_of_their_values)
+{
+    for (int node = 1; node <= 13; node++) {
+        g_autofree char *name = g_strdup_printf("node%02d", node);
+        add_sample(*state, name, 10, 10 * node);
+    }
+    const json_t *timeline = fixture_ask(*state, "timeline", "job=24 slices=1 by=node");
+    assert_document(timeline, "{'figures':{'cpu_cores':{'lowest':[1],'median':[7],'highest':[13]}}}");
+    const json_t *last = json_array_get(json_object_get(timeline, "parts"), 12);
+    assert_document(last, "{'node':'node13','figures':{'cpu_cores':{'mean':13}}}");
+    assert_null(json_object_get(json_object_get(json_object_get(last, "figures"), "cpu_cores"), "values"));
+}
+
+TEST(thinning_sees_a_restart_and_a_dip_inside_a_row)
+{
+    for (int time = 1; time <= 50; time++) {
+        add_sample(*state, "node1", time, 2 * (time > 30 ? time - 30 : time));
+        add_sample(*state, "node2", time, time == 30 ? 1 : 2 * time);
+    }
+    assert_document(fixture_ask(*state, "metrics", "job=24 every=1m"),
+                    "[{'samples':50,'cpu_cores':2,'cpu_seconds':40},{'samples':50,'cpu_cores':2}]");
+}
+
 TEST(memory_holds_until_the_next_sample)
 {
     add_sample(*state, "node1", 30, 1)->values[METRIC_ANONYMOUS_BYTES] = 100;
@@ -202,6 +272,11 @@ int main(void)
         FIXTURE_TEST(a_job_that_was_picked_up_late_has_no_first_rate),
         FIXTURE_TEST(a_step_is_measured_from_the_last_sample_before_it),
         FIXTURE_TEST(the_timeline_sums_nodes_whose_samples_do_not_line_up),
+        FIXTURE_TEST(the_timeline_has_the_slices_and_figures_that_are_asked_for),
+        FIXTURE_TEST(parts_share_the_slices_of_the_whole),
+        FIXTURE_TEST(a_step_is_one_part_over_its_nodes_and_a_rank_counts_within_its_step),
+        FIXTURE_TEST(many_parts_have_a_spread_in_place_of_their_values),
+        FIXTURE_TEST(thinning_sees_a_restart_and_a_dip_inside_a_row),
         FIXTURE_TEST(memory_holds_until_the_next_sample),
         FIXTURE_TEST(time_between_stays_is_unknown),
         FIXTURE_TEST(a_job_without_samples_has_empty_answers),

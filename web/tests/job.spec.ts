@@ -66,7 +66,7 @@ test("each part of a job has the command line's figures, and fits a narrow scree
   const shown = ask<WholeJob>("alice", "show", wide);
   await openTab(page, "Processes");
   await expect(page.locator(".life")).toHaveCount(ask<Process[]>("alice", "procs", wide).length);
-  await page.getByLabel("Find").fill("python3");
+  await page.getByRole("searchbox").fill("python3");
   await page.getByLabel("Node").selectOption("node2");
   await expect((await column(page, "processes", "Command")).last()).toContainText(
     "/usr/bin/python3 work.py out.1",
@@ -81,7 +81,7 @@ test("each part of a job has the command line's figures, and fits a narrow scree
 
   await openTab(page, "Files");
   await expect(await column(page, "mounts", "Mount")).toHaveText(shown.mounts.map(({ path }) => path ?? ""));
-  await page.getByLabel("Find").fill("/home/out.");
+  await page.getByRole("searchbox").fill("/home/out.");
   await expect(await column(page, "files", "Written")).toHaveText([/^~?3.0 MiB$/, /^~?3.0 MiB$/]);
 
   await openTab(page, "Script");
@@ -92,7 +92,7 @@ test("each part of a job has the command line's figures, and fits a narrow scree
   await expect(await column(page, "environment", "Name")).toHaveText(Object.keys(ask("alice", "env", wide)));
   await page.getByLabel("Environment of").selectOption("hostname in step 0 on node2");
   await page.getByRole("link", { name: "Changed" }).click();
-  await page.getByLabel("Find").fill("slurm_procid");
+  await page.getByRole("searchbox").fill("slurm_procid");
   await expect(await column(page, "environment", "At run time")).toHaveText(["1"]);
 
   await page.setViewportSize({ width: 360, height: 700 });
@@ -201,7 +201,7 @@ test("markup in a name, script, arguments, paths and variables stays text", asyn
   await expectMarkupAsText(page.getByRole("region", { name: "Findings" }));
   for (const name of TABS.slice(1)) {
     await openTab(page, name);
-    if (name === "Files") await page.getByLabel("Find").fill("img");
+    if (name === "Files") await page.getByRole("searchbox").fill("img");
     await expectMarkupAsText(page.locator("table, pre").filter({ hasText: "onerror" }).first());
   }
 });

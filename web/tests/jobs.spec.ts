@@ -68,7 +68,7 @@ test("the list, its filters and its pages are the command line's", async ({ page
 test("a finding leads to its jobs, and the filter knows every code", async ({ page, refusals }) => {
   refusals.push(400);
   const codes = () =>
-    ask<{ finding_codes: string[] | null }[]>("alice", "jobs", "--job", site.jobs.failed)[0]?.finding_codes;
+    ask<{ finding_codes: string[] | null }[]>("alice", "jobs", site.jobs.failed)[0]?.finding_codes;
   await expect.poll(codes).toContain("missing-file");
   await signIn(page, "alice", `/jobs?search=${site.jobs.failed}`);
   await (await column(page, "jobs", "Findings")).getByRole("link", { name: "missing file" }).click();

@@ -14,7 +14,7 @@ export interface Answer<T> {
 }
 
 export interface AskOptions<T> {
-  /** Asks again so long after each answer, while the tab is visible. */
+  /** Asks again so long after each answer, or later after a slow one, while the tab is visible. */
   refreshMs?: number | false | ((data: T) => number | false);
 }
 
@@ -23,7 +23,11 @@ interface Held<T> {
   key?: string;
   data?: T;
   error?: Refusal;
+  tookMs?: number;
 }
+
+/** A page that is left open keeps the server at work for a tenth of the time at most. */
+const REST_PER_WORK = 9;
 
 function afterVisiblePause(ms: number, signal: AbortSignal, then: () => void): void {
   const timer = setTimeout(() => {
@@ -48,12 +52,20 @@ export function useAnswer<T>(
   useEffect(() => {
     if (path === null) return;
     const asking = new AbortController();
+    const began = performance.now();
+    const tookMs = () => performance.now() - began;
     source.ask(path, parameters, asking.signal).then(
-      (data) => asking.signal.aborted || setHeld({ path, key, data: data as T }),
+      (data) => asking.signal.aborted || setHeld({ path, key, data: data as T, tookMs: tookMs() }),
       (cause: unknown) => {
         if (asking.signal.aborted) return;
         const error = cause instanceof Refusal ? cause : new Refusal("failed", String(cause));
-        setHeld((before) => ({ path, key, error, data: before.key === key ? before.data : undefined }));
+        setHeld((before) => ({
+          path,
+          key,
+          error,
+          tookMs: tookMs(),
+          data: before.key === key ? before.data : undefined,
+        }));
       },
     );
     return () => asking.abort();
@@ -66,7 +78,7 @@ export function useAnswer<T>(
   useEffect(() => {
     if (!pause || !current || !source.live || held.error?.code === "unauthenticated") return;
     const waiting = new AbortController();
-    afterVisiblePause(pause, waiting.signal, reload);
+    afterVisiblePause(Math.max(pause, REST_PER_WORK * (held.tookMs ?? 0)), waiting.signal, reload);
     return () => waiting.abort();
   }, [held, current, pause]);
 

@@ -3,7 +3,7 @@ import { count, duration, rfc3339, seconds, time } from "../../frame/format";
 import { Card } from "../../frame/layout";
 import { hrefWith, pick, type Query, useRoute } from "../../frame/route";
 import { useSite } from "../../frame/site";
-import { Empty, Loaded } from "../../frame/states";
+import { Empty, Loaded, Loading } from "../../frame/states";
 import { type Column, Table } from "../../frame/table";
 import { type Series, type Span, TimeChart } from "../../frame/time-chart";
 import { useJobAnswer } from "./ask";
@@ -183,7 +183,15 @@ export function Charts({ job }: { job: WholeJob }) {
           </a>
         )}
       </Filters>
-      <Loaded answer={answer}>{(timeline) => <Drawn job={job} view={view} timeline={timeline} />}</Loaded>
+      <Loaded answer={answer}>
+        {(timeline) =>
+          answer.loading && timeline.source !== (set.source ?? null) ? (
+            <Loading />
+          ) : (
+            <Drawn job={job} view={view} timeline={timeline} />
+          )
+        }
+      </Loaded>
     </Card>
   );
 }

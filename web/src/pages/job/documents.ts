@@ -100,7 +100,7 @@ export type Curves = Record<string, Curve | undefined>;
 export type Part = Texts<"node" | "step" | "subject"> & Figures<"task"> & { figures: Curves };
 
 export interface Timeline
-  extends Texts<"started" | "ended" | "covers">, Figures<"samples" | "every_seconds"> {
+  extends Texts<"started" | "ended" | "covers" | "source">, Figures<"samples" | "every_seconds"> {
   nodes: string[] | null;
   figures: Curves;
   parts?: Part[];

@@ -6,12 +6,23 @@ import { busyGpus, memoryLimit, nodeCount, runTime, usedCores } from "./use";
 
 const KIND_TONES: Record<Finding["kind"], Tone> = { failure: "bad", waste: "warning", note: "plain" };
 
+/** Options that end the advice are set apart, to be copied. */
+function Advice({ advice, request }: { advice: string; request: string | null }) {
+  const options = request && advice.endsWith(request) ? request : "";
+  return (
+    <p>
+      <b>What to do.</b> {advice.slice(0, advice.length - options.length)}
+      {options && <code>{options}</code>}
+    </p>
+  );
+}
+
 export function Findings({ findings }: { findings: readonly Finding[] }) {
   if (findings.length === 0) return null;
   return (
     <Card title="Findings">
       <ul class="findings">
-        {findings.map(({ code, kind, summary, evidence, advice }, index) => (
+        {findings.map(({ code, kind, summary, evidence, advice, request }, index) => (
           <li key={index}>
             <div>
               <Badge tone={KIND_TONES[kind]}>{format.capital(format.words(code))}</Badge>
@@ -19,11 +30,7 @@ export function Findings({ findings }: { findings: readonly Finding[] }) {
             <div>
               <h3>{summary}</h3>
               <p class="evidence">{evidence}</p>
-              {advice && (
-                <p>
-                  <b>What to do.</b> {advice}
-                </p>
-              )}
+              {advice && <Advice advice={advice} request={request} />}
             </div>
           </li>
         ))}
