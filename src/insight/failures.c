@@ -69,9 +69,15 @@ static gboolean explain(const Suspect *suspect)
     return TRUE;
 }
 
+/* A scheduler may call any job completed that ended by itself. */
+static gboolean has_failed(const JobStateRecord *state)
+{
+    return state->state == JOB_FAILED || (state->state == JOB_COMPLETED && state->exit_code > 0);
+}
+
 static void examine_failed_job(const Scene *scene, Findings *findings)
 {
-    if (scene->state->state != JOB_FAILED || findings->len > 0)
+    if (!has_failed(scene->state) || findings->len > 0)
         return;
     const Actor *last = actor_status(scene->root) ? blame(scene, scene->root) : NULL;
     const Actor *main_program = blame_main_program(scene);
@@ -91,7 +97,7 @@ static void examine_failed_job(const Scene *scene, Findings *findings)
 
 static void examine_completed_job(const Scene *scene, Findings *findings)
 {
-    if (scene->state->state != JOB_COMPLETED)
+    if (scene->state->state != JOB_COMPLETED || has_failed(scene->state))
         return;
     const Actor *culprit = blame_main_program(scene);
     culprit = culprit ? culprit : blame_ignored_command(scene);
@@ -127,7 +133,8 @@ static Examination *const examinations[] = {
 /* Most jobs have nothing to look into. */
 static gboolean shows_no_trouble(const Job *job)
 {
-    gboolean troubled = job->state->state != JOB_COMPLETED || job->failed_calls->len > 0;
+    gboolean troubled =
+        job->state->state != JOB_COMPLETED || has_failed(job->state) || job->failed_calls->len > 0;
     for (guint i = 0; !troubled && i < job->processes->len; i++)
         troubled = process_record_failed(job->processes->pdata[i]);
     for (guint i = 0; !troubled && i < job->nodes->len; i++)

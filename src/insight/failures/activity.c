@@ -131,8 +131,13 @@ Activity activity_since(const Scene *scene, const char *node, gint64 since_us)
             continue;
         while (first < end && samples[first]->head.time_us < since_us)
             first++;
-        if (first < end)
-            add_series(scene, &activity, (Rows){samples + first, end - first}, since_us);
+        /* What a job does on being stopped says nothing of what it did before. */
+        guint after = end;
+        while (after > first && scene->state->ended_us > 0 &&
+               samples[after - 1]->head.time_us > scene->state->ended_us)
+            after--;
+        if (first < after)
+            add_series(scene, &activity, (Rows){samples + first, after - first}, since_us);
     }
     activity.kind = judge(&activity);
     return activity;

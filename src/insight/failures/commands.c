@@ -52,8 +52,13 @@ static Finding *accuse_interpreter(const Suspect *suspect, const char *script, c
     tell(&finding->summary, "%s needs the interpreter %s, which was not found.",
          script ? script : "The script", interpreter);
     suspect_quote(suspect, finding);
-    tell(&finding->advice, "Correct its first line (#!), or load the module or environment that has %s.",
-         base_name(interpreter));
+    if (scene_match(suspect->scene, "/ld[^/]*\\.so", interpreter))
+        tell(
+            &finding->advice,
+            "It was built for another system. Build it again here, or run it in a container of that system.");
+    else
+        tell(&finding->advice, "Correct its first line (#!), or load the module or environment that has %s.",
+             base_name(interpreter));
     return finding;
 }
 
@@ -106,27 +111,6 @@ static Finding *diagnose_own_script(const Suspect *suspect)
     return interpreter && never_ran ? accuse_interpreter(suspect, NULL, interpreter) : NULL;
 }
 
-/* An exec fails in the same way for want of the file as for want of its interpreter. */
-static gboolean was_there(const Scene *scene, const FailedCallRecord *exec)
-{
-    gboolean was_seen = FALSE;
-    for (guint i = 0; i < scene->job->files->len; i++) {
-        const FileRecord *file = scene->job->files->pdata[i];
-        was_seen |= g_strcmp0(file->path, exec->path) == 0 && file->first_used_us <= exec->head.time_us &&
-                    (file->use.read_bytes > 0 || file->use.write_bytes > 0);
-    }
-    for (guint i = 0; i < scene->actors->len; i++) {
-        const Actor *actor = scene->actors->pdata[i];
-        if (actor->ended_us > exec->head.time_us || actor_status(actor))
-            continue;
-        if (g_str_equal(actor->name, "rm") || g_str_equal(actor->name, "mv"))
-            return FALSE;
-        was_seen |= g_str_equal(actor->name, "chmod") && actor_was_given(actor, base_name(exec->path)) &&
-                    is_under(exec->path, actor->record->directory);
-    }
-    return was_seen;
-}
-
 Finding *diagnose_interpreter(const Suspect *suspect)
 {
     const Scene *scene = suspect->scene;
@@ -145,10 +129,11 @@ Finding *diagnose_interpreter(const Suspect *suspect)
     const char *path =
         exec ? exec->path
              : scene_match(scene, "([^ :]+): (?:[^ :]+: bad interpreter|cannot execute)", complaint);
+    if (exec && g_hash_table_contains(scene->interpreters, exec->path))
+        interpreter = g_hash_table_lookup(scene->interpreters, exec->path);
     if (interpreter)
         return accuse_interpreter(suspect, path, interpreter);
-    if ((path && scene_match(scene, "required file not found", complaint)) ||
-        (is_error(exec, "ENOENT") && was_there(scene, exec)))
+    if (path && scene_match(scene, "required file not found", complaint))
         return accuse_unrunnable(suspect, path, FALSE);
     /* A shell runs a text without #! by itself. */
     gboolean is_foreign = scene_match(scene, "Exec format error", complaint) ||

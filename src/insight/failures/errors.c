@@ -6,14 +6,15 @@
 #define RANK_PREFIX "^(?: *\\d+: |\\[rank\\d+\\]: ?|\\[\\d+,\\d+\\]<stderr>: ?)"
 
 #define COMPLAINT                                                                                            \
-    "(?i)error|exception|fatal|cannot|can't|could ?n.t|not found|no such|denied|no space|quota|unable|"      \
+    "(?i)error|exception|fatal|severe|cannot|can't|could ?n.t|not found|no such|denied|no "                  \
+    "space|quota|unable|"                                                                                    \
     "fail|assert|bad |read-only|not permitted|unbound|what\\(\\)|out of memory|broken pipe|stale file"
 
 /* Quoted source, and what is said of a failure by whatever passes it on. */
 #define ECHO                                                                                                 \
     "^(?:\\s++(?!what|cannot open)|srun: |slurmstepd\\S*: (?!error: (?:execve|.*[Cc]ould not open))|"        \
     "g?make\\S*: (?:\\*\\*\\* )?\\[|BEGIN failed|Compilation failed|During handling|The above exception|"    \
-    "Traceback |ninja: build stopped|mpirun (?:detected|noticed)|Error: Execution halted)"
+    "Traceback |ninja: build stopped|mpirun (?:detected|noticed)|error: called from)"
 
 #define PYTHON_EXCEPTION "^[\\w.]*(?:Error|Exception)(?::|$)"
 

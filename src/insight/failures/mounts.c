@@ -43,7 +43,8 @@ static gboolean accuse_mount(const Scene *scene, Findings *findings, const Mount
     /* What the job did just before it met the mount is left out. */
     Activity activity =
         activity_since(scene, span->head.node, span->since_us + (until_us - span->since_us) / 2);
-    if (activity.kind != ACTIVITY_IDLE && activity.kind != ACTIVITY_BLOCKED)
+    gboolean got_answers = g_strcmp0(activity.slow_mount, path) == 0 && activity.bytes_per_second > 0;
+    if (got_answers || (activity.kind != ACTIVITY_IDLE && activity.kind != ACTIVITY_BLOCKED))
         return FALSE;
 
     Finding *finding = findings_add(findings, CODE_HUNG_MOUNT);

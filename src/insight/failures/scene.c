@@ -61,6 +61,29 @@ static Actor *find_actor(GHashTable *actors, const Record *head, gint64 number)
     return g_hash_table_lookup(actors, key);
 }
 
+static void add_calls(Scene *scene, GHashTable *actors)
+{
+    const RecordBatch *calls = scene->job->failed_calls;
+    g_autoptr(GHashTable) not_run = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < calls->len; i++) {
+        const FailedCallRecord *call = calls->pdata[i];
+        if (call->call == CALL_EXEC && call->path && g_strcmp0(call->error, "ENOENT") == 0)
+            g_hash_table_add(not_run, call->path);
+    }
+    for (guint i = 0; i < calls->len; i++) {
+        FailedCallRecord *call = calls->pdata[i];
+        Actor *actor = find_actor(actors, &call->head, call->process_number);
+        if (!call->path || !call->error)
+            continue;
+        if (call->call == CALL_EXEC && call->executable && g_hash_table_contains(not_run, call->executable))
+            g_hash_table_insert(scene->interpreters, call->executable, call->path);
+        else if (actor)
+            g_ptr_array_add(actor->calls, call);
+        else if (call->call == CALL_EXEC && call->process_number == UNKNOWN)
+            g_ptr_array_add(scene->stray_execs, call);
+    }
+}
+
 static void add_actors(Scene *scene)
 {
     const Job *job = scene->job;
@@ -79,16 +102,7 @@ static void add_actors(Scene *scene)
         if (actor->parent)
             actor->parent->family_cpu_us = bounded(actor->parent->family_cpu_us + actor->family_cpu_us);
     }
-    for (guint i = 0; i < job->failed_calls->len; i++) {
-        FailedCallRecord *call = job->failed_calls->pdata[i];
-        Actor *actor = find_actor(actors, &call->head, call->process_number);
-        if (!call->path || !call->error)
-            continue;
-        if (actor)
-            g_ptr_array_add(actor->calls, call);
-        else if (call->call == CALL_EXEC && call->process_number == UNKNOWN)
-            g_ptr_array_add(scene->stray_execs, call);
-    }
+    add_calls(scene, actors);
 }
 
 static gboolean is_top(const Actor *actor)
@@ -171,6 +185,7 @@ Scene *scene_new(const Case *subject)
         subject->mount_health,
         g_ptr_array_new_with_free_func(actor_free),
         .stray_execs = g_ptr_array_new(),
+        .interpreters = g_hash_table_new(g_str_hash, g_str_equal),
         .kept = g_ptr_array_new_with_free_func(g_free),
     };
     add_actors(scene);
@@ -185,85 +200,10 @@ void scene_free(Scene *scene)
 {
     g_ptr_array_unref(scene->actors);
     g_ptr_array_unref(scene->stray_execs);
+    g_hash_table_unref(scene->interpreters);
     g_ptr_array_unref(scene->errors);
     g_ptr_array_unref(scene->kept);
     g_strfreev(scene->script);
     record_unref(scene->stand_in);
     g_free(scene);
-}
-
-gint64 actor_status(const Actor *actor)
-{
-    const ProcessRecord *record = actor->record;
-    if (!process_record_failed(record))
-        return 0;
-    return record->outcome == PROCESS_KILLED ? STATUS_SIGNALLED + bounded(record->signal) : record->exit_code;
-}
-
-gboolean actor_is_python(const Actor *actor)
-{
-    return g_str_has_prefix(base_name(actor->record->executable), "python");
-}
-
-gboolean actors_overlap(const Actor *a, const Actor *b)
-{
-    return a->started_us <= b->ended_us && b->started_us <= a->ended_us;
-}
-
-const char *actor_argument(const Actor *actor, guint index)
-{
-    const char *argument = list_next(actor->record->arguments, NULL);
-    for (; argument && index > 0; index--)
-        argument = list_next(actor->record->arguments, argument);
-    return argument;
-}
-
-gboolean actor_was_given(const Actor *actor, const char *word)
-{
-    GBytes *arguments = actor->record->arguments;
-    for (const char *argument = actor_argument(actor, 1); argument;
-         argument = list_next(arguments, argument)) {
-        if (has_word(argument, word))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-const FailedCallRecord *last_call(const GPtrArray *calls, FailedCall kind)
-{
-    for (guint i = calls->len; i > 0; i--) {
-        const FailedCallRecord *call = calls->pdata[i - 1];
-        if (call->call == kind)
-            return call;
-    }
-    return NULL;
-}
-
-static gboolean ran_to_end(const Scene *scene, const Actor *actor)
-{
-    const ProcessRecord *record = actor->record;
-    return record->outcome == PROCESS_RUNNING || record->killer == KILLER_SCHEDULER ||
-           actor->ended_us >= scene->root->ended_us - (scene->exact ? SECOND_US / 2 : 2 * SECOND_US);
-}
-
-static int busiest_first(const void *first, const void *second)
-{
-    const Actor *a = *(void *const *)first, *b = *(void *const *)second;
-    return (a->cpu_us < b->cpu_us) - (a->cpu_us > b->cpu_us);
-}
-
-GPtrArray *scene_last_running(const Scene *scene, const char *node)
-{
-    GPtrArray *running = g_ptr_array_new();
-    for (guint i = 0; i < scene->actors->len; i++) {
-        Actor *actor = scene->actors->pdata[i];
-        gboolean wanted = *actor->name && actor->role != ROLE_LAUNCHER && ran_to_end(scene, actor) &&
-                          (!node || g_strcmp0(actor->record->head.node, node) == 0);
-        for (guint k = 0; wanted && actor->role != ROLE_PROGRAM && k < actor->children->len; k++)
-            wanted = !ran_to_end(scene, actor->children->pdata[k]);
-        if (wanted)
-            g_ptr_array_add(running, actor);
-    }
-    g_ptr_array_sort(running, busiest_first);
-    return running;
 }

@@ -34,13 +34,14 @@ typedef struct {
     const Job *job;
     const JobStateRecord *state;
     const RecordBatch *mount_health;
-    GPtrArray *actors;      /* each comes after its parent */
-    Actor *root;            /* the job's script or command. If its end was not seen, it has the job's */
-    GPtrArray *stray_execs; /* failed ones of no known process, as when a task could not be started */
-    gboolean exact;         /* every process was seen to its end, though not all may be kept */
-    gboolean whole;         /* all that were seen are kept */
-    GPtrArray *errors;      /* the lines of the error output */
-    char **script;          /* its lines, with continued ones joined; NULL if it is unknown */
+    GPtrArray *actors;        /* each comes after its parent */
+    Actor *root;              /* the job's script or command. If its end was not seen, it has the job's */
+    GPtrArray *stray_execs;   /* failed ones of no known process, as when a task could not be started */
+    GHashTable *interpreters; /* from a file that could not be run to its missing interpreter */
+    gboolean exact;           /* every process was seen to its end, though not all may be kept */
+    gboolean whole;           /* all that were seen are kept */
+    GPtrArray *errors;        /* the lines of the error output */
+    char **script;            /* its lines, with continued ones joined; NULL if it is unknown */
     GPtrArray *kept;
     ProcessRecord *stand_in;
 } Scene;

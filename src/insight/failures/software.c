@@ -69,7 +69,7 @@ static const Language languages[] = {
     {"Python", "^python", "(?:^(?:ModuleNotFound|Import)Error|python[\\d.]*): No module named '?([\\w.]+)",
      "Activate the environment or load the module that has it in the script, or install it for this Python "
      "with pip or conda."},
-    {"R", "^R$", "^Error.*there is no package called (?:'|\xe2\x80\x98)([\\w.]+)",
+    {"R", "^R$", "^Error.*there is no package called (?:'|\xe2\x80\x98)([A-Za-z0-9.]+)",
      "Load the module that has it in the script, or install it for this R with install.packages()."},
     {"Perl", "^perl", "^Can't locate ([\\w/]+)\\.pm in @INC",
      "Load the module that has it in the script, or install it with cpanm and set PERL5LIB."},
