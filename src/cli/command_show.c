@@ -1,6 +1,14 @@
 #include "cli/call.h"
 #include "cli/render.h"
 
+/* Drawing a job's curves reads all its samples. */
+static gboolean is_too_large_to_draw(const json_t *job)
+{
+    const double most_node_seconds = 5000 * 3600.0;
+    double nodes = (double)json_array_size(json_object_get(job, "hosts"));
+    return nodes * field_figure(json_object_get(job, "used"), "seconds") > most_node_seconds;
+}
+
 static gboolean perform(Call *call, GError **error)
 {
     g_autoptr(json_t) job = call_ask_about_job(call, "show", NULL, error);
@@ -8,11 +16,18 @@ static gboolean perform(Call *call, GError **error)
         return FALSE;
     if (call_put_data(call, job, JOB_COLUMNS ",used.unattributed_cpu_seconds,used.processes,used.oom_kills"))
         return TRUE;
-    g_autoptr(json_t) timeline = call_ask_about_job(call, "timeline", NULL, error);
-    g_autoptr(json_t) failed = timeline ? call_ask_about_job(call, "procs", "failed", error) : NULL;
-    if (failed)
-        render_show(call->page, job, timeline, failed);
-    return failed != NULL;
+    gboolean draws = !is_too_large_to_draw(job);
+    g_autoptr(json_t) timeline = draws ? call_ask_about_job(call, "timeline", NULL, error) : NULL;
+    g_autoptr(json_t) failed = timeline || !draws ? call_ask_about_job(call, "procs", "failed", error) : NULL;
+    if (!failed)
+        return FALSE;
+    render_show(call->page, job, timeline, failed);
+    if (!draws) {
+        page_end_line(call->page);
+        page_put_note(call->page, 0, STYLE_FAINT,
+                      "Its curves take a while to read; jobtrail metrics draws them.");
+    }
+    return TRUE;
 }
 
 const Command command_show = {

@@ -26,10 +26,14 @@ void render_findings(Page *page, const json_t *findings)
     }
 }
 
-static const char *describe_no_findings(const json_t *job)
+static const char *describe_no_findings(Page *page, const json_t *job)
 {
+    const char *state = format_text(page, job, "scheduler_state"), *reason = format_text(page, job, "reason");
     if (field_is(job, "state", "pending"))
-        return "It has not started.";
+        return page_join(page, "It has not started.",
+                         " The scheduler says: ", page_join(page, state, ", ", reason));
+    if (field_is(job, "state", "unknown"))
+        return "How it ended is not known, and its record shows no failure.";
     if (field_is(job, "state", "running"))
         return "Its record shows no failure and no waste so far.";
     return "Its record shows no failure and no waste.";
@@ -75,7 +79,7 @@ void render_why(Page *page, const json_t *explanation)
     render_title(page, explanation);
     render_findings(page, findings);
     if (json_array_size(findings) == 0)
-        page_put_note(page, INDENT, STYLE_PLAIN, describe_no_findings(explanation));
+        page_put_note(page, INDENT, STYLE_PLAIN, describe_no_findings(page, explanation));
     if (has_failure(findings))
         put_error_output(page, json_object_get(explanation, "error_outputs"));
     render_gaps(page, json_object_get(explanation, "gaps"));
