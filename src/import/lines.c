@@ -61,7 +61,10 @@ static gboolean check_start(const char *start, gsize size, GError **error)
     if (size >= 2 && (memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0))
         return fail(error, ERROR_INVALID, "it is in UTF-16 (convert it with iconv -f UTF-16 -t UTF-8)");
     const char *program = unpack_program_for(start, size);
-    return !program || fail(error, ERROR_INVALID, "it is compressed (pipe it in through %s -dc)", program);
+    if (program)
+        return fail(error, ERROR_INVALID, "it is compressed (pipe it in through %s -dc)", program);
+    return memchr(start, '\n', size) || !memchr(start, '\r', size - 1) ||
+           fail(error, ERROR_INVALID, "its lines end with CR alone (convert it with mac2unix)");
 }
 
 static gboolean fill(ImportLines *lines)

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "base/units.h"
 
 static void read_line(GHashTable *variables, char *line)
@@ -33,6 +34,18 @@ GHashTable *variables_load(const char *path, GError **error)
     for (char **line = lines; *line; line++)
         read_line(variables, g_strstrip(*line));
     return variables;
+}
+
+void variables_refuse(GError *fault, gboolean named, gboolean *told, GError **error)
+{
+    if (fault && named) {
+        g_propagate_error(error, fault);
+    } else if (fault) {
+        if (!*told)
+            log_line("passing over a scheduler: %s", fault->message);
+        *told = TRUE;
+        g_error_free(fault);
+    }
 }
 
 const char *variables_find(const char *const *paths)

@@ -84,12 +84,15 @@ def test_rotated_and_compressed_files_are_read_oldest_first(tmp_path, clean, kin
     assert bring(tmp_path / "named", kind, *sorted(logs.iterdir()))[2] == clean[kind]
 
 
-def test_a_damaged_archive_a_missing_program_and_another_format_are_named(tmp_path):
+def test_a_damaged_archive_a_missing_program_and_other_formats_are_named(tmp_path):
     packed = harness.run("gzip", input=LOGS["lsf"].read_bytes(), text=False).stdout
     (tmp_path / "cut.gz").write_bytes(packed[:-6])
     summary, log, _ = bring(tmp_path, "lsf", tmp_path / "cut.gz")
     assert (summary["imported"], summary["skipped"]) == (5, 1) and "damaged or cut short" in log
     assert "(install gzip)" in bring(tmp_path, "lsf", tmp_path / "cut.gz", env={"PATH": str(tmp_path)})[1]
+
+    (tmp_path / "returns").write_bytes(LOGS["lsf"].read_bytes().replace(b"\n", b"\r"))
+    assert "CR alone" in bring(tmp_path, "lsf", tmp_path / "returns")[1]
 
     summary, log, _ = bring(tmp_path, "lsf", input=LOGS["pbs"].read_text() * 3)
     assert (summary["imported"], summary["skipped"]) == (0, 45)

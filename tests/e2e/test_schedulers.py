@@ -191,10 +191,10 @@ def test_each_task_of_an_array_is_a_job_with_the_arrays_script(jobs):
 def test_a_job_outlasts_a_restart_of_the_agent(jobs):
     home = jobs.cluster.home
     job = jobs.submit(
-        "long", b"act burn=200 await=down burn=200 touch=burnt await=up burn=200\nstatic_hello\nexit 5\n"
+        "long", b"act burn=400 await=down burn=100 touch=burnt await=up burn=100\nstatic_hello\nexit 5\n"
     )
     jobs.await_script(job)
-    jobs.await_sample(job, 0.18)
+    jobs.await_sample(job, 0.38)
     assert jobs.agent.stop(signal.SIGTERM) == 0
     (home / "down").touch()
     await_file(jobs.cluster, "burnt")
@@ -206,7 +206,7 @@ def test_a_job_outlasts_a_restart_of_the_agent(jobs):
     assert (len(shown["hosts"]), runs(shown)["act"], runs(shown)["static_hello"]) == (1, 1, 1)
     assert "agent-down" in gaps(shown)
     assert 0.57 <= shown["used"]["cpu_seconds"] < executable(shown, "act")["cpu_seconds"] + 2
-    assert 0.57 <= executable(shown, "act")["cpu_seconds"] < 0.79
+    assert 0.57 <= executable(shown, "act")["cpu_seconds"] < 0.95  # 1.0 if it counted twice
     assert jobs.await_script(job) == jobs.requests["long"].script
     ended = Counter(row["name"] for row in jobs.store.ask("jobs") if row["state"] in harness.FINAL_STATES)
     assert (ended["work"], ended["failing"], ended["doomed"], ended["long"]) == (1, 1, 1, 1)

@@ -139,3 +139,14 @@ def test_one_agent_serves_three_schedulers_that_use_the_same_id(slurm):
             processes = store.ask("procs", "1", f"--cluster={cluster}")
             greetings = [row["arguments"] for row in processes if row["executable"].endswith("/static_hello")]
             assert greetings == [["static_hello", name]]
+
+
+def test_a_leftover_of_a_scheduler_stops_the_agent_only_if_the_site_names_it():
+    with closing(OpenPbs()) as driver:
+        cluster = driver.cluster
+        leftover = cluster.home / "lsf.conf"
+        leftover.touch()
+        log = cluster.agent(prefix=[f"LSF_ENVDIR={cluster.home}"]).log
+        assert "set cluster in [lsf]" in log and "PBS cluster head" in log
+        with pytest.raises(AssertionError, match=r"(?s)exited with 1.*set cluster in \[lsf\]"):
+            cluster.agent(data="other", config=f"[lsf]\nconf = {leftover}\n")

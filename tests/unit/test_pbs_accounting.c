@@ -52,6 +52,7 @@ TEST(an_exit_status_means_what_its_writer_means)
     } cases[] = {
         {END(TORQUE, "137"), JOB_FAILED, 137, UNKNOWN},
         {END(TORQUE, "265"), JOB_FAILED, UNKNOWN, 9},
+        {END(TORQUE, "10009"), JOB_FAILED, UNKNOWN, 9},
         {END(TORQUE, "-10"), JOB_OUT_OF_MEMORY, UNKNOWN, UNKNOWN},
         {END(TORQUE, "-11"), JOB_TIMEOUT, UNKNOWN, UNKNOWN},
         {END(OPENPBS, "-10"), JOB_FAILED, UNKNOWN, UNKNOWN},

@@ -11,6 +11,7 @@
 #include "scheduler/lsf/conf.h"
 #include "scheduler/lsf/spool.h"
 #include "scheduler/plain_cgroups.h"
+#include "scheduler/variables.h"
 
 #define RESCAN_US (15 * SECOND_US)
 #define ANCHOR                                                                                               \
@@ -38,7 +39,10 @@ static const ConfigKey keys[] = {
 
 static void *open_lsf(const SchedulerSettings *settings, GError **error)
 {
-    LsfConf *conf = lsf_conf_load(settings->config, g_get_host_name(), error);
+    static gboolean told;
+    GError *fault = NULL;
+    LsfConf *conf = lsf_conf_load(settings->config, g_get_host_name(), &fault);
+    variables_refuse(fault, config_text(settings->config, "lsf", "conf") != NULL, &told, error);
     if (!conf)
         return NULL;
     Lsf *lsf = g_new(Lsf, 1);

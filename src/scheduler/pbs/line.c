@@ -9,6 +9,8 @@
 
 #define STAMP "00/00/0000 00:00:00;"
 #define SIGNAL_BASE 256
+#define OLD_SIGNAL_BASE 10000
+#define CORE_DUMPED 128
 
 static gboolean fits(const char *text, const char *pattern)
 {
@@ -156,7 +158,7 @@ void pbs_line_set_outcome(const PbsLine *line, JobStateRecord *job)
     } else if (status < 0) {
         set_own_status(job, status, pbs_line_is_torques(line));
     } else if (status > SIGNAL_BASE) {
-        job->signal = status % (SIGNAL_BASE / 2);
+        job->signal = status % OLD_SIGNAL_BASE % CORE_DUMPED;
         job->state =
             job->time_limit_us != UNKNOWN && used_us >= job->time_limit_us ? JOB_TIMEOUT : JOB_FAILED;
     } else {

@@ -10,6 +10,7 @@
 #include "scheduler/pbs/openpbs_spool.h"
 #include "scheduler/pbs/torque_spool.h"
 #include "scheduler/plain_cgroups.h"
+#include "scheduler/variables.h"
 
 #define RESCAN_US (15 * SECOND_US)
 
@@ -36,7 +37,12 @@ static const ConfigKey keys[] = {
 
 static void *open_pbs(const SchedulerSettings *settings, GError **error)
 {
-    PbsConf *conf = pbs_conf_load(settings->config, error);
+    static gboolean told;
+    const Config *config = settings->config;
+    GError *fault = NULL;
+    PbsConf *conf = pbs_conf_load(config, &fault);
+    variables_refuse(fault, config_text(config, "pbs", "conf") || config_text(config, "pbs", "torque_home"),
+                     &told, error);
     if (!conf)
         return NULL;
     Pbs *pbs = g_new(Pbs, 1);
@@ -48,7 +54,7 @@ static void *open_pbs(const SchedulerSettings *settings, GError **error)
     const char *host = g_get_host_name();
     pbs->node = settings->node ? g_strdup(settings->node) : g_strndup(host, strcspn(host, "."));
     pbs_set_anchors(pbs->anchors, conf);
-    plain_cgroups_choose(pbs->anchors, config_text(settings->config, "pbs", "cgroup_controller"));
+    plain_cgroups_choose(pbs->anchors, config_text(config, "pbs", "cgroup_controller"));
     return pbs;
 }
 
