@@ -13,7 +13,7 @@ each_format = pytest.mark.parametrize("kind", LOGS)
 
 
 def bring(directory, kind, *paths, **options):
-    """Imports into a store in the directory. Returns the summary, the messages and what the store then has."""
+    """Imports into a store in the directory. Returns the summary, the messages and the store's jobs."""
     store = Store(directory / "data")
     result = store.cli("--json", "import", kind, "--cluster=c", *paths, check=False, **options)
     summary = json.loads(result.stdout)
@@ -77,9 +77,9 @@ def test_rotated_and_compressed_files_are_read_oldest_first(tmp_path, clean, kin
     logs.mkdir()
     size = len(lines) // 5
     for place, (program, ending) in enumerate(programs.items()):
-        packed = harness.run(program, input=b"".join(lines[place * size :][:size]), text=False).stdout
+        packed = harness.run(program, input=b"".join([lines.pop(0) for _ in range(size)]), text=False).stdout
         (logs / f"log.{12 - 3 * place}.{ending}").write_bytes(packed)
-    (logs / "log").write_bytes(b"".join(lines[4 * size :]))
+    (logs / "log").write_bytes(b"".join(lines))
     assert bring(tmp_path / "folder", kind, logs)[2] == clean[kind]
     assert bring(tmp_path / "named", kind, *sorted(logs.iterdir()))[2] == clean[kind]
 

@@ -1,4 +1,4 @@
-"""What every scheduler's jobs get. The jobs run once for each driver in schedulers/, and the tests read them."""
+"""What every scheduler's jobs get. They run once for each driver in schedulers/, and the tests read them."""
 
 import json
 import os

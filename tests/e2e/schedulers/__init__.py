@@ -23,7 +23,7 @@ class Request:
 
 
 class Testbed(harness.Cluster):
-    """The cluster that a script in tests/testbed starts. Its `prefix` ends with env, for variables to follow."""
+    """The cluster that a script in tests/testbed starts. Variables can be added to its `prefix`."""
 
     __test__ = False
 

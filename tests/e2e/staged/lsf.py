@@ -25,7 +25,8 @@ class Lsf(Daemon):
         exports = "".join(f"{name}='{value}'; export {name}\n" for name, value in job.variables.items())
         start = f"#! /bin/sh\n\n{exports}$LSB_TRAPSIGS\n# LSBATCH: User input\n( cat <<_USER_\\SCRIPT_\n"
         end = (
-            "\n_USER_SCRIPT_\n) > $LSB_JOBFILENAME.shell\nchmod u+x $LSB_JOBFILENAME.shell\n$LSB_JOBFILENAME.shell\n"
+            "\n_USER_SCRIPT_\n) > $LSB_JOBFILENAME.shell\n"
+            "chmod u+x $LSB_JOBFILENAME.shell\n$LSB_JOBFILENAME.shell\n"
             "\nExitStat=$?\nwait\n# LSBATCH: End user input\nexit $ExitStat\n# LSBATCH: edata\n"
         )
         return start.encode() + job.script + end.encode() + b"\0\1"
