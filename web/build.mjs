@@ -38,7 +38,7 @@ await build({
   bundle: true,
   minify: true,
   format: "iife",
-  target: ["chrome111", "firefox115", "safari16.4"],
+  target: ["chrome117", "firefox121", "safari16.4"],
   loader: { ".woff2": "binary" },
   footer: { js: licences() },
   logLevel: "warning",

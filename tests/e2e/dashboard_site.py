@@ -10,7 +10,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from harness import ALICE_UID, BUILD, ROOT, Cluster, as_uid
+from harness import ALICE_UID, BUILD, ROOT, Cluster, as_uid, wait_for
 from recorded import FAST, await_file
 from servers import NODE_TOKEN, TOKEN, Server
 from slurm_tools import requeue
@@ -21,7 +21,7 @@ UIDS = {"root": 0, "alice": ALICE_UID, "bob": ALICE_UID + 1}
 # It would end a script, a comment or an attribute, and then run. It can be part of a path.
 MARKUP = "--></script>\"'><img src=x onerror=alert(1)>"
 
-AGENT = FAST + "task_interval = 1s\n[client]\ninterval = 0s\n"
+AGENT = FAST + "task_interval = 1s\n[capture]\nbudget = none\n[client]\ninterval = 0s\n"
 # As on a controller of its own, an agent behind these words finds no job's cgroups.
 WITHOUT_CGROUPS = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/fs/cgroup && exec "$@"', "-"]
 
@@ -97,6 +97,10 @@ def record(slurm, server):
     for name in jobs.keys() - {"running"}:
         server.store.wait_recorded(jobs[name])
     server.store.wait(jobs["running"], lambda shown: shown["executables"], "to run")
+    # These come after a job's end, from the reader of users' files.
+    server.store.wait(jobs["wide"], lambda shown: shown["packages"], "to have its packages")
+    for name in ("failed", "markup"):
+        wait_for(lambda: server.store.ask("why", jobs[name])["error_outputs"], "the error output")
     return jobs
 
 

@@ -35,11 +35,14 @@ test("findings come first, in the command line's words", async ({ page }) => {
   const { findings } = ask<WholeJob>("alice", "why", site.jobs.failed);
   const first = page.getByRole("region").first();
   expect(findings).not.toEqual([]);
+  const plain = (text: string | null) => text?.replaceAll("`", "") ?? "";
   await expect(first.getByRole("heading", { level: 3 })).toHaveText(
-    findings.map(({ summary }) => summary ?? ""),
+    findings.map(({ summary }) => plain(summary)),
   );
   for (const { evidence, advice } of findings)
-    await expect(first).toContainText(`${evidence}What to do. ${advice}`);
+    await expect(first).toContainText(plain(`${evidence}What to do. ${advice}`));
+  await first.getByText("The end of its error output").click();
+  await expect(first.locator("pre")).toHaveText("sort: cannot read: absent: No such file or directory");
   await page.getByRole("link", { name: "Compare…" }).click();
   await expect(page.getByRole("link", { name: "Compare", exact: true })).toHaveAttribute(
     "aria-current",
@@ -82,7 +85,7 @@ test("each part of a job has the command line's figures, and fits a narrow scree
   await openTab(page, "Files");
   await expect(await column(page, "mounts", "Mount")).toHaveText(shown.mounts.map(({ path }) => path ?? ""));
   await page.getByRole("searchbox").fill("/home/out.");
-  await expect(await column(page, "files", "Written")).toHaveText([/^~?3.0 MiB$/, /^~?3.0 MiB$/]);
+  await expect(await column(page, "files", "Written")).toHaveText(["3.0 MiB", "3.0 MiB"]);
 
   await openTab(page, "Script");
   expect(await page.locator("pre").textContent()).toBe(cli("alice", "script", wide));
@@ -202,6 +205,6 @@ test("markup in a name, script, arguments, paths and variables stays text", asyn
   for (const name of TABS.slice(1)) {
     await openTab(page, name);
     if (name === "Files") await page.getByRole("searchbox").fill("img");
-    await expectMarkupAsText(page.locator("table, pre").filter({ hasText: "onerror" }).first());
+    await expectMarkupAsText(page.locator("table, .listing").filter({ hasText: "onerror" }).first());
   }
 });

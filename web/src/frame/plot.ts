@@ -52,6 +52,11 @@ const TIME_TICKS = [
   [0.001, ":{ss}.{fff}", "\n{HH}:{mm}", null, null, null, "\n{HH}:{mm}", null, 1],
 ];
 
+/** Lines past the palette's end take its colours again. */
+export function isDashed(colour: Colour): boolean {
+  return typeof colour === "number" && colour >= SERIES_COLOURS;
+}
+
 /** Stacked bars are running sums, drawn from the tallest down. */
 export function plotData({ times, series, look }: Plot): uPlot.AlignedData {
   if (look !== "bars")
@@ -74,7 +79,7 @@ function plotSeries({ series, look }: Plot): uPlot.Series[] {
     return {
       stroke,
       width: 1.5,
-      dash: colour === undefined && index >= SERIES_COLOURS ? [5, 3] : undefined,
+      dash: isDashed(colour ?? index) ? [5, 3] : undefined,
       fill: series.length === 1 ? `${stroke}1f` : undefined,
       points: { size: 4, fill: stroke, show: false, filter: lonePoints },
     };

@@ -4,8 +4,8 @@ import uPlot from "uplot";
 
 import { date, rfc3339, time } from "./format";
 import { CsvButton, Link } from "./layout";
-import { type Plot, plotData, plotOptions, plotSpan, type Span } from "./plot";
-import { cssColour, useTheme } from "./theme";
+import { isDashed, type Plot, plotData, plotOptions, plotSpan, type Span } from "./plot";
+import { type Colour, cssColour, useTheme } from "./theme";
 
 export type { Series, Span } from "./plot";
 
@@ -79,6 +79,15 @@ function createPlot(
   return plot;
 }
 
+function Swatch({ colour }: { colour: Colour }) {
+  const paint = cssColour(colour);
+  return isDashed(colour) ? (
+    <span class="swatch hollow" style={{ color: paint }} />
+  ) : (
+    <span class="swatch" style={{ background: paint }} />
+  );
+}
+
 /** The figures at the cursor. It floats, so that nothing moves when it appears. */
 function Readout({ chart, index, plot }: { chart: TimeChartProps; index: number; plot: uPlot }) {
   const { times, series, format, utc, look } = chart;
@@ -91,12 +100,15 @@ function Readout({ chart, index, plot }: { chart: TimeChartProps; index: number;
   return (
     <ul class="readout" style={side}>
       <li class="faint">{when(at)}</li>
-      {series.map(({ label, values, colour }, place) => (
-        <li key={label}>
-          <span class="swatch" style={{ background: cssColour(colour ?? place) }} />
-          <span class="label">{label}</span> <b>{format(values[index])}</b>
-        </li>
-      ))}
+      {series.map(
+        ({ label, values, colour }, place) =>
+          (series.length === 1 || values[index] != null) && (
+            <li key={label}>
+              <Swatch colour={colour ?? place} />
+              <span class="label">{label}</span> <b>{format(values[index])}</b>
+            </li>
+          ),
+      )}
     </ul>
   );
 }
@@ -107,7 +119,7 @@ function Legend({ series, format, limit, hatched, title }: TimeChartProps) {
     <ul class="legend">
       {named.map(({ label, colour, href }, place) => (
         <li key={label}>
-          <span class="swatch" style={{ background: cssColour(colour ?? place) }} />
+          <Swatch colour={colour ?? place} />
           {href ? <Link href={href}>{label}</Link> : <span>{label}</span>}
         </li>
       ))}

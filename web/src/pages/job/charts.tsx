@@ -1,5 +1,5 @@
 import { Choice, Filters, type Option, SelectFilter, TextFilter } from "../../frame/controls";
-import { count, duration, rfc3339, seconds, time } from "../../frame/format";
+import { count, duration, estimate, rfc3339, seconds, time } from "../../frame/format";
 import { Card } from "../../frame/layout";
 import { hrefWith, pick, type Query, useRoute } from "../../frame/route";
 import { useSite } from "../../frame/site";
@@ -16,6 +16,7 @@ import { setZoom, useZoom } from "./zoom";
 const SLICES = 240;
 /** A rate is known only at the sample after it, and tasks are sampled once a minute. */
 const LOOK_AHEAD_SECONDS = 60;
+const ON_FILES = /^(read|write)_bytes/;
 const NARROWING = ["node", "step", "task", "subject"];
 
 interface View {
@@ -53,12 +54,11 @@ function partHref({ node, step, task, subject }: Part): string {
 function seriesOf({ figures, parts }: Timeline, { figure, title }: ChartKind): Series[] {
   const { values = [], lowest = [], median = [], highest = [] } = figures[figure] ?? {};
   if (!parts) return [{ label: title, values }];
-  if (parts.some((part) => part.figures[figure]?.values))
-    return parts.map((part) => ({
-      label: partLabel(part),
-      values: part.figures[figure]?.values ?? [],
-      href: partHref(part),
-    }));
+  const each = parts.flatMap((part, colour) => {
+    const own = part.figures[figure]?.values;
+    return own ? { label: partLabel(part), values: own, colour, href: partHref(part) } : [];
+  });
+  if (each.length > 0) return each;
   return [
     { label: "highest", values: highest, colour: 1 },
     { label: "median", values: median, colour: 0 },
@@ -115,8 +115,13 @@ function Drawn({ job, view, timeline }: { job: WholeJob; view: View; timeline: T
     Math.min(started, seconds(job.started) ?? started),
     Math.max(ended, seconds(job.ended) ?? Date.now() / 1000),
   ];
-  const summary = ({ figure, format }: ChartKind) =>
-    `${timeline.parts ? "in all: " : ""}mean ${format(timeline.figures[figure]?.mean)}, highest ${format(timeline.figures[figure]?.max)}`;
+  const summary = ({ figure, format }: ChartKind) => {
+    const { mean, max } = timeline.figures[figure] ?? {};
+    const estimated =
+      ON_FILES.test(figure) && !timeline.source && job.mounts.some((mount) => mount.estimated);
+    const text = `mean ${estimate(format(mean), estimated)}, highest ${estimate(format(max), estimated)}`;
+    return timeline.parts ? `in all: ${text}` : text;
+  };
   return (
     <>
       <div class="job-charts">

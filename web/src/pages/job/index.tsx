@@ -16,10 +16,11 @@ import { Details } from "./details";
 import type { WholeJob } from "./documents";
 import { Environment } from "./environment";
 import { Files } from "./files";
+import { Findings } from "./findings";
 import { Processes } from "./processes";
 import { Script } from "./script";
 import { Software } from "./software";
-import { Findings, Gaps, Resources } from "./summary";
+import { Gaps, Resources } from "./summary";
 
 function Overview({ job }: { job: WholeJob }) {
   return (
@@ -87,7 +88,7 @@ function Shown({ job }: { job: WholeJob }) {
       lead={describe(job)}
       actions={<Actions job={job} />}
     >
-      <Findings findings={job.findings} />
+      <Findings job={job} />
       <Resources job={job} />
       <Gaps gaps={job.gaps} />
       <Choice

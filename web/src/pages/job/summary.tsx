@@ -1,43 +1,8 @@
-/** The top of a job's page: its findings, its gaps, and its use. */
+/** The top of a job's page: its use, and the gaps in its record. */
 import * as format from "../../frame/format";
-import { Badge, Card, Stat, Stats, type Tone } from "../../frame/layout";
-import type { Finding, Gap, WholeJob } from "./documents";
+import { Badge, Stat, Stats } from "../../frame/layout";
+import type { Gap, WholeJob } from "./documents";
 import { busyGpus, memoryLimit, nodeCount, runTime, usedCores } from "./use";
-
-const KIND_TONES: Record<Finding["kind"], Tone> = { failure: "bad", waste: "warning", note: "plain" };
-
-/** Options that end the advice are set apart, to be copied. */
-function Advice({ advice, request }: { advice: string; request: string | null }) {
-  const options = request && advice.endsWith(request) ? request : "";
-  return (
-    <p>
-      <b>What to do.</b> {advice.slice(0, advice.length - options.length)}
-      {options && <code>{options}</code>}
-    </p>
-  );
-}
-
-export function Findings({ findings }: { findings: readonly Finding[] }) {
-  if (findings.length === 0) return null;
-  return (
-    <Card title="Findings">
-      <ul class="findings">
-        {findings.map(({ code, kind, summary, evidence, advice, request }, index) => (
-          <li key={index}>
-            <div>
-              <Badge tone={KIND_TONES[kind]}>{format.capital(format.words(code))}</Badge>
-            </div>
-            <div>
-              <h3>{summary}</h3>
-              <p class="evidence">{evidence}</p>
-              {advice && <Advice advice={advice} request={request} />}
-            </div>
-          </li>
-        ))}
-      </ul>
-    </Card>
-  );
-}
 
 function GapLine({ cause, alike }: { cause: string; alike: readonly Gap[] }) {
   const count = format.sum(alike.map((gap) => gap.count)) ?? 0;

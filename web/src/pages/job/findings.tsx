@@ -1,0 +1,66 @@
+import { capital, words } from "../../frame/format";
+import { Badge, Card, type Tone } from "../../frame/layout";
+import { useJobAnswer } from "./ask";
+import type { Finding, WholeJob } from "./documents";
+
+type ErrorOutput = Record<"node" | "path" | "tail", string | null>;
+
+const KIND_TONES: Record<Finding["kind"], Tone> = { failure: "bad", waste: "warning", note: "plain" };
+
+/** Findings put commands between backticks. */
+function WithCode({ text }: { text: string | null }) {
+  return (
+    <>
+      {(text ?? "")
+        .split(/`([^`]+)`/)
+        .map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece))}
+    </>
+  );
+}
+
+/** Options that end the advice are set apart, to be copied. */
+function Advice({ advice, request }: { advice: string; request: string | null }) {
+  const marked =
+    request && advice.endsWith(request) ? `${advice.slice(0, -request.length)}\`${request}\`` : advice;
+  return (
+    <p>
+      <b>What to do.</b> <WithCode text={marked} />
+    </p>
+  );
+}
+
+export function Findings({ job }: { job: WholeJob }) {
+  const failed = job.findings.some(({ kind }) => kind === "failure");
+  const why = useJobAnswer<{ error_outputs: ErrorOutput[] }>(job, failed ? "why" : null);
+  if (job.findings.length === 0) return null;
+  return (
+    <Card title="Findings">
+      <ul class="findings">
+        {job.findings.map(({ code, kind, summary, evidence, advice, request }, index) => (
+          <li key={index}>
+            <div>
+              <Badge tone={KIND_TONES[kind]}>{capital(words(code))}</Badge>
+            </div>
+            <div>
+              <h3>
+                <WithCode text={summary} />
+              </h3>
+              <p class="evidence">
+                <WithCode text={evidence} />
+              </p>
+              {advice && <Advice advice={advice} request={request} />}
+            </div>
+          </li>
+        ))}
+      </ul>
+      {why.data?.error_outputs.map(({ node, path, tail }) => (
+        <details key={`${node} ${path}`} class="error-output">
+          <summary>
+            The end of its error output, <code>{path}</code>
+          </summary>
+          <pre>{tail}</pre>
+        </details>
+      ))}
+    </Card>
+  );
+}
