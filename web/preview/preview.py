@@ -34,7 +34,7 @@ def read_options():
     parser.add_argument("routes", nargs="*", metavar="ROUTE", help="such as /jobs or '/jobs/last?tab=files'")
     parser.add_argument("--empty", action="store_true", help="serve a store with nothing in it")
     parser.add_argument("--refill", action="store_true", help="make the store again, so that it ends now")
-    parser.add_argument("--looks", default="light,dark,narrow", help="default: %(default)s")
+    parser.add_argument("--looks", default="light,dark,narrow", help="also manual; default: %(default)s")
     parser.add_argument("--out", type=Path, default=BUILD / "preview" / "shots", help="default: %(default)s")
     return parser.parse_args()
 

@@ -11,6 +11,7 @@ const LOOKS = {
   light: { colorScheme: "light", width: 1360 },
   dark: { colorScheme: "dark", width: 1360 },
   narrow: { colorScheme: "light", width: 390 },
+  manual: { colorScheme: "light", width: 1360, height: 1096 },
 };
 
 const [link, bundle, folder, looks, ...routes] = process.argv.slice(2);
@@ -28,13 +29,13 @@ await page.getByRole("button", { name: "Sign out" }).waitFor();
 for (const route of routes) {
   await page.goto(new URL(`#${route}`, page.url()).href);
   for (const look of looks.split(",")) {
-    const { colorScheme, width } = LOOKS[look];
+    const { colorScheme, width, height } = LOOKS[look];
     await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
-    await page.setViewportSize({ width, height: 800 });
+    await page.setViewportSize({ width, height: height ?? 800 });
     await page.waitForTimeout(200);
     await page.waitForFunction(() => !globalThis.document.querySelector('[aria-busy="true"]'));
     const path = join(folder, `${route.replace(/\W+/g, "-").replace(/^-/, "")}-${look}.png`);
-    await page.screenshot({ path, fullPage: true });
+    await page.screenshot({ path, fullPage: !height });
     process.stdout.write(`${path}\n`);
   }
 }

@@ -103,8 +103,10 @@ def gpu_share(job, number):
 def processes(stay):
     job = stay.job
 
-    def process(number, path, words, since_us, until_us, step="batch", parent=1, signal=None, **more):
-        ending = {"outcome": "killed", "signal": signal} if signal else {"outcome": "exited", "exit_code": 0}
+    def process(number, path, words, since_us, until_us, step="batch", parent=1, signal=None, code=0, **more):
+        ending = (
+            {"outcome": "killed", "signal": signal} if signal else {"outcome": "exited", "exit_code": code}
+        )
         return stay.record(
             "process",
             number=number,
@@ -122,13 +124,14 @@ def processes(stay):
         )
 
     signal, launch_us = SIGNALS.get(job.state), job.started_us + stay.span_us // 40
+    code = 128 + signal if signal else 0
     end_us = job.ended_us and job.ended_us - (0 if signal else stay.span_us // 20)
     if stay.place == 0:
-        yield process(1, "/usr/bin/bash", ["run.sh"], job.started_us, job.ended_us, parent=None)
+        yield process(1, "/usr/bin/bash", ["run.sh"], job.started_us, job.ended_us, parent=None, code=code)
         yield process(
             2, "/usr/bin/cp", [f"/home/{job.user}/inputs/{job.name}.in", "."], job.started_us, launch_us
         )
-        yield process(3, "/usr/bin/srun", [job.code.program, f"{job.name}.in"], launch_us, end_us)
+        yield process(3, "/usr/bin/srun", [job.code.program, f"{job.name}.in"], launch_us, end_us, code=code)
         if job.state == "completed":
             yield process(4, "/usr/bin/tar", ["czf", "results.tar.gz", "output"], end_us, job.ended_us)
     killer = {11: "kernel", 9: "out_of_memory", 15: "scheduler"}.get(signal)

@@ -18,10 +18,9 @@ function WithCode({ text }: { text: string | null }) {
   );
 }
 
-/** Options that end the advice are set apart, to be copied. */
+/** The options that would have fitted are set apart, to be copied. */
 function Advice({ advice, request }: { advice: string; request: string | null }) {
-  const marked =
-    request && advice.endsWith(request) ? `${advice.slice(0, -request.length)}\`${request}\`` : advice;
+  const marked = request && !advice.includes("`") ? advice.replace(request, () => `\`${request}\``) : advice;
   return (
     <p>
       <b>What to do.</b> <WithCode text={marked} />
