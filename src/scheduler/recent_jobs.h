@@ -4,11 +4,15 @@
 
 #include "record/record.h"
 
-/* The first four have the types that an AccountingFormat needs. */
 void *recent_jobs_new(void);
-void recent_jobs_free(void *jobs);
-void recent_jobs_save(void *jobs, GString *text);
+void recent_jobs_free(void *data);
+void recent_jobs_save(void *data, GString *text);
 void recent_jobs_restore(void *jobs, const char *text);
+
+/* The members of an AccountingFormat whose parser is a RecentJobs. */
+#define RECENT_JOBS_PARSER                                                                                   \
+    .open = recent_jobs_new, .close = recent_jobs_free, .save = recent_jobs_save,                            \
+    .restore = recent_jobs_restore
 
 typedef struct RecentJobs RecentJobs;
 

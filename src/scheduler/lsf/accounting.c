@@ -272,8 +272,5 @@ const AccountingFormat lsf_accounting = {
     .name = "lsf",
     .parse = parse,
     .local_cluster = local_cluster,
-    .open = recent_jobs_new,
-    .close = recent_jobs_free,
-    .save = recent_jobs_save,
-    .restore = recent_jobs_restore,
+    RECENT_JOBS_PARSER,
 };

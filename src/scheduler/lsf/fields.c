@@ -59,8 +59,8 @@ gint64 lsf_number(const GArray *fields, gsize index)
 gint64 lsf_seconds_us(const GArray *fields, gsize index)
 {
     const char *text = field_text(fields, index, FALSE);
-    char *end = NULL;
-    double seconds = text ? g_ascii_strtod(text, &end) : -1;
+    char *end;
+    double seconds = g_ascii_strtod(text ? text : "-1", &end);
     return seconds >= 0 && seconds < MOST_SECONDS && !*end ? (gint64)(seconds * 1e6) : UNKNOWN;
 }
 

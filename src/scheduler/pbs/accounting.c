@@ -229,8 +229,5 @@ const AccountingFormat pbs_accounting = {
     .name = "pbs",
     .parse = parse,
     .local_cluster = local_cluster,
-    .open = recent_jobs_new,
-    .close = recent_jobs_free,
-    .save = recent_jobs_save,
-    .restore = recent_jobs_restore,
+    RECENT_JOBS_PARSER,
 };

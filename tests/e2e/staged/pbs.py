@@ -81,7 +81,8 @@ class Torque(Pbs):
 
         return (
             f'<?xml version="1.0"?>\n<job>\n<jobid>{self.full_id(job)}</jobid>\n<attributes>\n'
-            f"{elements(attributes)}<Resource_List>\n{elements(asked)}</Resource_List>\n</attributes>\n</job>\n"
+            f"{elements(attributes)}<Resource_List>\n{elements(asked)}</Resource_List>\n"
+            "</attributes>\n</job>\n"
         )
 
     def enqueue(self, job):
