@@ -6,9 +6,6 @@
 #include "insight/failures/families.h"
 #include "insight/failures/script.h"
 
-/* Shell functions, which a job's shell has only if it has read the site's or the user's start-up files. */
-#define SETUP_COMMAND "^(?:module|ml|conda|mamba|micromamba|spack|source|activate|workon)$"
-
 static gboolean is_error(const FailedCallRecord *call, const char *error)
 {
     return call && g_str_equal(call->error, error);
@@ -141,13 +138,13 @@ Finding *diagnose_interpreter(const Suspect *suspect)
     return path && is_foreign ? accuse_unrunnable(suspect, path, TRUE) : NULL;
 }
 
-static Finding *accuse_missing(const Suspect *suspect, const char *name)
+Finding *accuse_missing_command(const Suspect *suspect, const char *name)
 {
     const Scene *scene = suspect->scene;
     Finding *finding = suspect_accuse(suspect, CODE_COMMAND_NOT_FOUND, name);
     tell(&finding->summary, "The command %s was not found.", name);
     suspect_quote(suspect, finding);
-    if (scene_match(scene, SETUP_COMMAND, name))
+    if (is_setup_command(scene, name))
         tell(&finding->advice,
              "The job's shell has not read the file that defines %s. Start the script with `#!/bin/bash -l`, "
              "or source that file first.",
@@ -207,7 +204,7 @@ static Finding *diagnose_unnamed(const Suspect *suspect)
     const Actor *script = actor->record->forked > 0 ? actor->parent : actor;
     const char *name = script == scene->root ? script_only_command_not_run(scene) : NULL;
     Finding *finding =
-        name ? accuse_missing(suspect, name) : suspect_accuse(suspect, CODE_COMMAND_NOT_FOUND, NULL);
+        name ? accuse_missing_command(suspect, name) : suspect_accuse(suspect, CODE_COMMAND_NOT_FOUND, NULL);
     tell(&finding->evidence, "A shell gives that code for a command that it cannot find%s.",
          name ? ", and this is the script's only one that never ran" : "");
     if (!name) {
@@ -225,7 +222,7 @@ Finding *diagnose_command(const Suspect *suspect)
     if (is_error(exec, "EACCES"))
         return accuse_not_executable(suspect, exec->path);
     if (is_error(exec, "ENOENT") || is_error(exec, "ENOTDIR"))
-        return accuse_missing(suspect, name_as_typed(suspect, exec->path));
+        return accuse_missing_command(suspect, name_as_typed(suspect, exec->path));
 
     const char *name = missing_command_in(scene, suspect->complaint);
     Role role = suspect->actor->role;
@@ -235,43 +232,11 @@ Finding *diagnose_command(const Suspect *suspect)
              ? errors_find(scene, "\\] Error 127$") != NULL
              : !scene->exact && g_strrstr(suspect->complaint ? suspect->complaint : "", "execve"));
     if (name && gave_up)
-        return accuse_missing(suspect, name);
+        return accuse_missing_command(suspect, name);
     const char *path = scene_match(
         scene, SHELL_PREFIX "([^ :]+): (?:No such file or directory|Permission denied)$", suspect->complaint);
     if (path && is_shell_status(suspect))
-        return actor_status(suspect->actor) == STATUS_NOT_FOUND ? accuse_missing(suspect, path)
+        return actor_status(suspect->actor) == STATUS_NOT_FOUND ? accuse_missing_command(suspect, path)
                                                                 : accuse_not_executable(suspect, path);
     return diagnose_unnamed(suspect);
-}
-
-Finding *diagnose_failed_setup(const Suspect *suspect)
-{
-    const Scene *scene = suspect->scene;
-    for (guint i = 0; i < scene->errors->len && scene->errors->pdata[i] != suspect->complaint; i++) {
-        const char *line = scene->errors->pdata[i], *name = missing_command_in(scene, line);
-        const char *path = scene_match(
-            scene,
-            SHELL_PREFIX
-            "(?|cd: ([^:]+): No such file|cd: can't cd to (.+)|(\\S*(?:/activate|\\.sh)): No such file)",
-            line);
-        gboolean is_setup = scene_match(scene, SETUP_COMMAND, name) != NULL;
-        const char *source =
-            is_setup || path ? script_line(scene, is_setup ? name : base_name(path), NULL) : NULL;
-        if ((!is_setup && !path) || script_line_is_guarded(scene, source) ||
-            (path && !strstr(line, " cd: ") && !scene_match(scene, "^\\s*(?:source|\\.) ", source)))
-            continue;
-        Suspect script = {scene, scene->root, line, .findings = suspect->findings};
-        Finding *finding =
-            is_setup ? accuse_missing(&script, name) : suspect_accuse(&script, CODE_MISSING_FILE, path);
-        if (!is_setup) {
-            tell(&finding->summary,
-                 "The script could not %s %s, which does not exist, and went on without it.",
-                 strstr(line, " cd: ") ? "enter" : "read", path);
-            suspect_quote(&script, finding);
-            tell(&finding->advice, "Correct that path. With `set -e`, a script stops at such an error.");
-        }
-        tell(&finding->evidence, "That came before the failure below, and is its likely cause.");
-        return finding;
-    }
-    return NULL;
 }

@@ -170,5 +170,6 @@ Finding *diagnose_signal(const Suspect *suspect)
     Finding *finding = accuse_of_fault(suspect, fault, tell_subject(suspect->scene, suspect->actor));
     if (record->signal == SIGABRT)
         suspect_quote(suspect, finding);
+    tell_last_open(suspect, finding);
     return finding;
 }

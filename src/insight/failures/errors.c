@@ -6,7 +6,7 @@
 #define RANK_PREFIX "^(?: *\\d+: |\\[rank\\d+\\]: ?|\\[\\d+,\\d+\\]<stderr>: ?)"
 
 #define COMPLAINT                                                                                            \
-    "(?i)error|exception|fatal|severe|cannot|can't|could ?n.t|not found|no such|denied|no "                  \
+    "(?i)error|exception|fatal|severe|cannot|can't|could ?n.t|not found|no such|no module|denied|no "        \
     "space|quota|unable|"                                                                                    \
     "fail|assert|bad |read-only|not permitted|unbound|what\\(\\)|out of memory|broken pipe|stale file"
 
@@ -14,7 +14,8 @@
 #define ECHO                                                                                                 \
     "^(?:\\s++(?!what|cannot open)|srun: |slurmstepd\\S*: (?!error: (?:execve|.*[Cc]ould not open))|"        \
     "g?make\\S*: (?:\\*\\*\\* )?\\[|BEGIN failed|Compilation failed|During handling|The above exception|"    \
-    "Traceback |ninja: build stopped|mpirun (?:detected|noticed)|error: called from)"
+    "Traceback |ninja: build stopped|mpirun (?:detected|noticed)|error: (?:called from|ignoring const)|"     \
+    "Error termination|tar: (?:Error is not recoverable|Exiting with))"
 
 #define PYTHON_EXCEPTION "^[\\w.]*(?:Error|Exception)(?::|$)"
 

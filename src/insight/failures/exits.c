@@ -15,10 +15,8 @@ static void tell_what_is_known(const Suspect *suspect, Finding *finding)
         suspect_quote(suspect, finding);
     else if (last && finding->code == CODE_UNEXPLAINED)
         tell(&finding->evidence, "The error output ends with: \"%s\".", tell_briefly(scene, last));
-    const FailedCallRecord *open = suspect->complaint ? NULL : last_notable_open(suspect);
-    if (open)
-        tell(&finding->evidence, "Shortly before, it could not open %s (%s), which may be harmless.",
-             open->path, open->error);
+    if (!suspect->complaint)
+        tell_last_open(suspect, finding);
 }
 
 Finding *diagnose_hidden(const Suspect *suspect)
@@ -29,7 +27,7 @@ Finding *diagnose_hidden(const Suspect *suspect)
     Finding *finding = suspect_accuse(suspect, CODE_HIDDEN_FAILURE, NULL);
     tell(&finding->summary, "%s failed, but the script still exited with 0, so the job counts as completed.",
          actor->record->forked > 0 && actor->role == ROLE_SHELL ? "A command" : tell_subject(scene, actor));
-    tell(&finding->evidence, "The script went on, and its own exit code is all that the scheduler looks at.");
+    tell(&finding->evidence, "The script went on, and only its own exit code counts.");
     if (!is_explained)
         tell_what_is_known(suspect, finding);
     const char *line = script_line(scene, actor->name, actor);
@@ -56,7 +54,7 @@ static const char *interpret_status(const Suspect *suspect)
         return "That is how it says that the files differ.";
     if (actor->role == ROLE_PROGRAM || actor->record->outcome != PROCESS_EXITED)
         return NULL;
-    if (status == STATUS_NOT_FOUND)
+    if (status == STATUS_NOT_FOUND && !suspect->complaint)
         return "That code usually means that a command or a shared library was not found.";
     if (signal > 0 && signal <= SIGSYS)
         return scene_printf(scene, "That code usually means that a command was killed by %s.",
@@ -77,7 +75,8 @@ Finding *diagnose_unexplained(const Suspect *suspect)
         tell(&finding->evidence, "It ended as %s.",
              state->scheduler_state ? state->scheduler_state : "failed");
         finding->time_us = state->ended_us;
-    } else if (suspect->complaint && actor->role != ROLE_SHELL) {
+    } else if (suspect->complaint &&
+               (actor->role != ROLE_SHELL || scene_match(scene, SHELL_PREFIX, suspect->complaint))) {
         tell(&finding->summary, "%s stopped with an error of its own.", tell_subject(scene, actor));
     } else {
         tell(&finding->summary, "%s %s, and the record does not show why.", tell_subject(scene, actor),

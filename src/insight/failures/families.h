@@ -40,8 +40,16 @@ const Actor *find_memory_victim(const Scene *scene);
  * for want of something. */
 Diagnosis diagnose_failed_setup;
 
+/* Whether it is one like `module`, which a job's shell has only if it has read the right start-up files. */
+gboolean is_setup_command(const Scene *scene, const char *name);
+
+Finding *accuse_missing_command(const Suspect *suspect, const char *name);
+
 /* The command that a shell's or make's line says was not found, or NULL. */
 const char *missing_command_in(const Scene *scene, const char *line);
 
 /* The suspect's last failed open that was no search for software or settings, or NULL. */
 const FailedCallRecord *last_notable_open(const Suspect *suspect);
+
+/* Adds that open to the evidence, as something that may be beside the point. */
+void tell_last_open(const Suspect *suspect, Finding *finding);

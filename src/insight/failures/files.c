@@ -54,6 +54,14 @@ const FailedCallRecord *last_notable_open(const Suspect *suspect)
     return NULL;
 }
 
+void tell_last_open(const Suspect *suspect, Finding *finding)
+{
+    const FailedCallRecord *open = last_notable_open(suspect);
+    if (open)
+        tell(&finding->evidence, "Shortly before, it could not open %s (%s), which may be harmless.",
+             open->path, open->error);
+}
+
 static const FailedCallRecord *find_named_open(const Suspect *suspect)
 {
     const GPtrArray *calls = suspect->actor->calls;
@@ -90,12 +98,14 @@ static const char *path_in_complaint(const Suspect *suspect)
     const Scene *scene = suspect->scene;
     const Actor *actor = suspect->actor;
     const char *line = suspect->complaint;
-    if (!scene_match(scene, "No such file|can't cd to|Directory nonexistent|" NOT_ALLOWED, line))
+    if (!scene_match(scene, "No such file|^FileNotFoundError|can't cd to|Directory nonexistent|" NOT_ALLOWED,
+                     line))
         return NULL;
     const char *path = scene_match(
         scene,
         "(?|\\[Errno \\d+\\] [\\w -]+: '([^']+)'|(?:'|\xe2\x80\x98)([^' ][^']*?)(?:'|\xe2\x80\x99)(?: for "
         "\\w+)?: (?:\\[Errno|No such|Permission|Read-only|Operation)|"
+        "^FileNotFoundError: (\\S+) not found|"
         "can't cd to (.+)|([^ :]+): (?:No such file|Directory nonexistent|" NOT_ALLOWED "))",
         line);
     if (!path)
@@ -142,6 +152,15 @@ static const char *resolve(const Suspect *suspect, const char *path)
     return scene_keep(suspect->scene, g_build_filename(actor->record->directory, path, NULL));
 }
 
+/* A search, as for a header, leaves only its last try. */
+static const char *path_as_asked(const Suspect *suspect, const FailedCallRecord *call)
+{
+    gboolean was_search = is_missing(call->error) &&
+                          scene_match(suspect->scene, "^/(?:usr|lib)", call->path) && suspect->complaint &&
+                          !strstr(suspect->complaint, call->path);
+    return was_search ? base_name(call->path) : call->path;
+}
+
 Finding *diagnose_file(const Suspect *suspect)
 {
     const Scene *scene = suspect->scene;
@@ -152,7 +171,7 @@ Finding *diagnose_file(const Suspect *suspect)
         return NULL;
     const char *error = scene_match(scene, NOT_ALLOWED, suspect->complaint) ? "EACCES" : "ENOENT";
     error = scene_match(scene, "Read-only file", suspect->complaint) ? "EROFS" : error;
-    Finding *finding = call ? accuse_file(suspect, call->path, call->error)
+    Finding *finding = call ? accuse_file(suspect, path_as_asked(suspect, call), call->error)
                             : accuse_file(suspect, resolve(suspect, path), error);
     if (call)
         tell(&finding->evidence, "Its attempt to open the file had failed with %s.", call->error);
