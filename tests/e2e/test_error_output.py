@@ -57,10 +57,10 @@ def test_only_jobs_that_end_badly_keep_their_errors(bpf, slurm):
     assert (step, path) == ("batch", str(errors))
     assert b"4999\n5000\nstep says HF_TOKEN=[redacted]\n" in tail and tail.endswith(b"\xff last\n")
     assert 4000 < len(tail) <= 4096 and len(tail.split(b"\n")[0]) == len("4500")
+    wait_for(lambda: agent.store.ask("jobs", job, "--finding", "failure"), "the job to be listed as failed")
 
     job, _ = run_held(slurm, agent, "cat /no/input; echo done")
     assert b"/no/input: No such file" in kept(agent.store, job)[0][2]
-    wait_for(lambda: agent.store.ask("jobs", job, "--finding", "failure"), "the job to be listed as failed")
 
     job, errors = run_held(
         slurm, agent, "echo private >&2; yes | head -1; grep -q x /dev/null; command -v no; true"
