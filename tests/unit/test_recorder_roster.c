@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/list.h"
+#include "recorder/descent.h"
 #include "recorder/roster.h"
 #include "recorder/tasks.h"
 
@@ -53,6 +54,16 @@ static gboolean owns_process(G_GNUC_UNUSED void *self, G_GNUC_UNUSED const char 
     return g_str_equal(executable, "/helper");
 }
 
+static gboolean locate_launcher(G_GNUC_UNUSED void *self, G_GNUC_UNUSED const Launcher *launcher,
+                                JobPlace *place)
+{
+    *place = (JobPlace){g_strdup(rig.known_name ? rig.known_name : "starter"), !rig.known_name,
+                        .uid = UNKNOWN, .step = g_strdup("batch")};
+    return TRUE;
+}
+
+static const Descent descent = {(const LauncherRule[]){{"starter", "daemon"}, {0}}, locate_launcher};
+
 static void keep(G_GNUC_UNUSED void *context, RecordBatch *batch)
 {
     for (guint i = 0; i < batch->len; i++)
@@ -61,8 +72,12 @@ static void keep(G_GNUC_UNUSED void *context, RecordBatch *batch)
 
 static void open_roster(void)
 {
-    static const SchedulerType type = {"made-up", .cluster = cluster, .locate = locate, .name_job = name_job,
-                                       .owns_process = owns_process};
+    static const SchedulerType type = {"made-up",
+                                       .cluster = cluster,
+                                       .locate = locate,
+                                       .name_job = name_job,
+                                       .owns_process = owns_process,
+                                       .descent = &descent};
     static const Scheduler schedulers[] = {{&type}, {0}};
     static const CaptureType exact = {"made-up", TRUE};
     host_init(&rig.roster.host, (RecordOutput){.offer = keep}, "node1");
@@ -407,6 +422,62 @@ TEST(cgroups_that_are_left_behind_end_their_stay_and_can_begin_another)
 
 #define RIGGED(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+static Stay *add_launcher(int pid)
+{
+    GroupId group = lineage_group(process_id(pid, 1));
+    Launcher launcher = {descent.rules, pid, clock_boot_us(), "/starter"};
+    return rig.listener.launcher_added(&rig.roster, group, &launcher)
+               ? tracker_find_group(&rig.roster.tracker, group)->stay
+               : NULL;
+}
+
+TEST(a_launcher_without_a_name_or_a_process_leaves_no_record)
+{
+    Stay *stay = add_launcher(100);
+    stay->nameless_since_us -= HOUR_US;
+    roster_report(&rig.roster, stay);
+    rig.listener.launcher_ended(&rig.roster, stay->group);
+    roster_close_stay(&rig.roster, stay);
+    assert_int_equal(rig.sent->len, 0);
+}
+
+TEST(a_launchers_job_is_named_after_its_end_and_tells_of_what_it_left_running)
+{
+    Stay *stay = add_launcher(100);
+    stay->nameless_since_us -= HOUR_US;
+    start(stay->group, process_id(101, 1), "/daemon", 1000);
+    roster_report(&rig.roster, stay);
+    assert_int_equal(rig.sent->len, 0);
+
+    rig.listener.launcher_ended(&rig.roster, stay->group);
+    assert_true(stay->ended_us && descent_awaits_name(&rig.roster, stay));
+    rig.known_name = "7";
+    assert_false(descent_awaits_name(&rig.roster, stay));
+    roster_close_stay(&rig.roster, stay);
+    assert_string_equal(((const Record *)last_sent(RECORD_NODE_TOTALS))->job, "7");
+    assert_int_equal(gap_count("job-unnamed"), 0);
+    assert_int_equal(gap_count("processes-left-running"), 1);
+}
+
+TEST(launchers_of_one_job_share_a_stay_and_a_later_one_begins_another)
+{
+    rig.known_name = "7";
+    Stay *stay = add_launcher(100);
+    assert_ptr_equal(add_launcher(200), stay);
+    rig.listener.launcher_ended(&rig.roster, lineage_group(process_id(100, 1)));
+    assert_int_equal(stay->ended_us, 0);
+    rig.listener.launcher_ended(&rig.roster, lineage_group(process_id(200, 1)));
+    assert_int_not_equal(stay->ended_us, 0);
+    assert_ptr_not_equal(add_launcher(300), stay);
+}
+
+TEST(a_launcher_inside_a_batch_job_starts_no_job)
+{
+    add_cgroup(1, "/1/0");
+    start(1, process_id(100, 1), "/pilot", 0);
+    assert_null(add_launcher(100));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -424,6 +495,10 @@ int main(void)
         RIGGED(cgroups_that_are_left_behind_end_their_stay_and_can_begin_another),
         RIGGED(totals_wait_for_a_checkpoint_but_not_at_the_end),
         RIGGED(a_checkpoint_holds_no_arguments_and_a_damaged_one_harms_no_other),
+        RIGGED(a_launcher_without_a_name_or_a_process_leaves_no_record),
+        RIGGED(a_launchers_job_is_named_after_its_end_and_tells_of_what_it_left_running),
+        RIGGED(launchers_of_one_job_share_a_stay_and_a_later_one_begins_another),
+        RIGGED(a_launcher_inside_a_batch_job_starts_no_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
