@@ -133,12 +133,12 @@ void process_count(Process *process, const ProcessEvent *event)
     Usage more = usage_advance(&process->counted, &event->usage);
     usage_add(&run->usage, &more);
     Delays more_delays = advance_delays(process, &event->delays);
+    count_memory(process, &event->memory, event->time_us);
     Meter *meters[] = METERS_OF(process);
     for (Meter **meter = meters; *meter; meter++) {
         usage_add(&(*meter)->seen, &more);
         delays_add(&(*meter)->delays, &more_delays);
     }
-    count_memory(process, &event->memory, event->time_us);
     if (!run->executable) {
         stay->nameless_cpu_us += MAX(more.cpu_us, 0);
         return;

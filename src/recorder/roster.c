@@ -66,12 +66,16 @@ void roster_watch_files(Roster *roster, gboolean on)
     roster->watching_files = on;
 }
 
+/* An observer may sweep as a stay leaves, so none is freed before all have left. */
 void roster_clear(Roster *roster)
 {
     for (guint i = 0; i < roster->stays->len; i++) {
         Stay *stay = roster->stays->pdata[i];
         observers_leaving(stay);
         roster_report(roster, stay);
+    }
+    for (guint i = 0; i < roster->stays->len; i++) {
+        Stay *stay = roster->stays->pdata[i];
         tracker_drop(&roster->tracker, stay, FALSE);
         stay_free(stay);
     }

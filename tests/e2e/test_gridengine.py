@@ -1,9 +1,9 @@
 """Jobs that are known by descent, and what only Grid Engine has. test_schedulers.py has the rest."""
 
+import gzip
 import json
 import os
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
@@ -30,11 +30,12 @@ def shared_cell():
 def cell(shared_cell):
     """The tests share the daemons, and each has agents and a home of its own."""
     yield shared_cell
-    for agent in shared_cell.agents:
-        agent.stop(signal.SIGKILL)
+    statuses = [agent.stop() for agent in shared_cell.agents]
+    logs = [shared_cell.agents.pop().log for _ in statuses]
     shared_cell.user("qdel", "*", check=False)
     for path in [*shared_cell.home.iterdir(), *shared_cell.directory.glob("data*/")]:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
+    assert not any(statuses), "".join(logs)
 
 
 def submit(cell, commands, *options, **others):
@@ -93,7 +94,7 @@ def test_running_jobs_are_found_with_their_daemons_and_followed_across_a_restart
         """env -i $(which act) daemon touch=first burn=200 await=end
         act await=down
         act daemon touch=second await=end
-        act await=end nap=1""",
+        act await=end""",
     )
     other = submit(cell, "act daemon touch=other await=end\nact await=end")
     await_file(cell, "first")
@@ -180,8 +181,9 @@ def test_a_users_shepherd_starts_no_job_and_roots_needs_its_daemon(cell):
     assert not [row for row in store.ask("jobs") if row["id"].startswith("900")]
 
 
-def test_the_agents_readers_lack_the_group_by_which_the_job_is_limited_and_killed(cell):
-    cell.agent(config=SAMPLED)
+def test_readers_lack_the_jobs_group_also_on_a_node_that_sends_nothing_of_its_spool(cell):
+    """Grid Engine limits and kills by that group."""
+    store = cell.agent(config=FAST_QUEUE + "send_node_spool = no\n").store
     job = submit(cell, "act touch=started await=end")
     await_file(cell, "started")
     group = (cell.directory / f"execd/node1/active_jobs/{job}.1/addgrpid").read_text().strip()
@@ -194,8 +196,13 @@ def test_the_agents_readers_lack_the_group_by_which_the_job_is_limited_and_kille
     assert all(groups == [str(harness.ALICE_UID)] for groups in readers)
     assert any(group in groups for groups in groups_of("/act"))
 
+    harness.wait_for(lambda: store.cli("script", job, check=False).stdout, "the master's script")
+    (cell.home / "end").touch()
+    shown = recorded(store, job)
+    assert (shown["state"], shown["directory"], runs(shown)["act"]) == ("completed", None, 1)
 
-def test_reruns_limits_and_parallel_tasks(cell):
+
+def test_reruns_limits_and_parallel_tasks_live_and_imported(cell):
     store = cell.agent(config=SAMPLED).store
     again = submit(cell, 'static_hello run-$RESTARTED\n[ "$RESTARTED" != 0 ] || { act await=seen; exit 99; }')
     late = submit(cell, "act await=never", "-l", "h_rt=1")
@@ -219,6 +226,15 @@ def test_reruns_limits_and_parallel_tasks(cell):
     assert (task["step"], Path(task["executable"]).name) == ("1.node1", "static_hello")
     assert not {"qrsh_starter", "sge_shepherd"} & set(runs(shown))
 
+    log = (cell.directory / "root/default/common/accounting").read_bytes()
+    (cell.home / "old.gz").write_bytes(gzip.compress(log.replace(b"\n", b"\r\n\r\n")))
+    imported = harness.Store(cell.directory / "data-imported")
+    cell.root(cell.bin / "jobtrail", "--data", imported.path, "import", "gridengine", cell.home / "old.gz")
+    for job in (again, late, tasks):
+        live, old = store.ask("show", job), imported.ask("show", job)
+        for field in ("cluster", "uid", "attempts", "state", "exit_code", "submitted", "ended"):
+            assert old[field] == live[field], (job, field)
+
 
 def test_the_master_keeps_what_waits_and_users_text_stays_text(cell):
     store = cell.agent(config=SAMPLED).store
@@ -240,9 +256,7 @@ def test_the_master_keeps_what_waits_and_users_text_stays_text(cell):
             f"{job}.{index}", lambda shown: shown["state"] == "running" and shown["directory"], "to run"
         )
         assert kept(f"{job}.{index}")
-    assert sorted(row["id"] for row in store.ask("jobs", job)) == [
-        f"{job}.{n}" for n in (2, 5, 8)
-    ]
+    assert sorted(row["id"] for row in store.ask("jobs", job)) == [f"{job}.{n}" for n in (2, 5, 8)]
 
 
 def test_one_agent_serves_slurm_and_a_grid_engine_that_comes_later(slurm, bpf):

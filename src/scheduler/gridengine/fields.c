@@ -68,9 +68,9 @@ void gridengine_requests_read(GHashTable *requests, const char *category)
 static gint64 parse_size(const char *text)
 {
     static const char units[] = "kmgt";
-    char *unit = NULL;
-    double amount = text ? g_ascii_strtod(text, &unit) : 0;
-    const char *found = unit && *unit ? strchr(units, g_ascii_tolower(*unit)) : NULL;
+    char *unit;
+    double amount = g_ascii_strtod(text ? text : "", &unit);
+    const char *found = *unit ? strchr(units, g_ascii_tolower(*unit)) : NULL;
     if (found)
         amount *= pow(g_ascii_isupper(*unit) ? 1024 : 1000, (double)(found - units + 1));
     return amount >= 1 && amount < 0x1p62 && !unit[found != NULL] ? (gint64)amount : UNKNOWN;

@@ -22,6 +22,7 @@ static const ConfigKey keys[] = {
     {"gridengine", "root", CONFIG_TEXT},
     {"gridengine", "cell", CONFIG_TEXT},
     {"gridengine", "master", CONFIG_CHOICE, "auto", "auto yes no"},
+    {"gridengine", "send_node_spool", CONFIG_BOOLEAN, "yes"},
     {"gridengine", "poll_interval", CONFIG_DURATION, "15s", "100ms"},
     {0},
 };
