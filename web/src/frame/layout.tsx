@@ -136,6 +136,17 @@ export function Notice({ tone = "plain", children }: Parent & { tone?: Tone }) {
   return <p class={`notice ${tone}`}>{children}</p>;
 }
 
+/** The API's sentences put commands between backticks. */
+export function WithCode({ text }: { text: string | null }) {
+  return (
+    <>
+      {(text ?? "")
+        .split(/`([^`]+)`/)
+        .map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece))}
+    </>
+  );
+}
+
 /** Plain text where the site lacks that section, as a single file may. */
 export function Link({ href, title, children }: Parent & { href: string; title?: string }) {
   const section = /^#\/([^/?]*)/.exec(href)?.[1];

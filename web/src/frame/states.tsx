@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 
 import type { Answer } from "./answer";
 import { sentence } from "./format";
+import { WithCode } from "./layout";
 import type { Refusal } from "./source";
 
 export function Loading() {
@@ -54,7 +55,11 @@ export function Failure({ error, retry }: { error: Refusal; retry?: () => void }
   return (
     <div class="state failure" role="alert">
       <strong>{title}</strong>
-      {error.code !== "unauthenticated" && <p>{sentence(error.message)}</p>}
+      {error.code !== "unauthenticated" && (
+        <p>
+          <WithCode text={sentence(error.message)} />
+        </p>
+      )}
       <p>{advice}</p>
       {retry && !FINAL.includes(error.code) && <button onClick={retry}>Try again</button>}
     </div>

@@ -1,22 +1,11 @@
 import { capital, words } from "../../frame/format";
-import { Badge, Card, type Tone } from "../../frame/layout";
+import { Badge, Card, type Tone, WithCode } from "../../frame/layout";
 import { useJobAnswer } from "./ask";
 import type { Finding, WholeJob } from "./documents";
 
 type ErrorOutput = Record<"node" | "path" | "tail", string | null>;
 
 const KIND_TONES: Record<Finding["kind"], Tone> = { failure: "bad", waste: "warning", note: "plain" };
-
-/** Findings put commands between backticks. */
-function WithCode({ text }: { text: string | null }) {
-  return (
-    <>
-      {(text ?? "")
-        .split(/`([^`]+)`/)
-        .map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece))}
-    </>
-  );
-}
 
 /** The options that would have fitted are set apart, to be copied. */
 function Advice({ advice, request }: { advice: string; request: string | null }) {

@@ -109,7 +109,7 @@ function columnsOf(span: Span, indented: boolean, manyNodes: boolean): Column<Ro
   return [
     { key: "arguments", title: "Command", value: ({ line }) => line, cell: commandCell },
     { key: "started", title: "Timeline", cell: (row) => <Life process={row} span={span} /> },
-    { key: "seconds", title: "Time", value: lasted, format: format.duration },
+    { key: "seconds", title: "Time", value: lasted, format: format.duration, optional: true },
     { key: "cpu_seconds", title: "CPU time", format: format.duration, optional: true },
     { key: "peak_memory_bytes", title: "Memory", format: format.bytes, optional: true },
     { key: "outcome", title: "Ending", value: ending, cell: endingCell },
