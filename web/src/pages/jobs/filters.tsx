@@ -56,10 +56,10 @@ export function searchParameters(search: string | undefined): Query {
 interface JobFiltersProps {
   /** The API's parameters that this view takes. */
   names: readonly string[];
-  placeholder: string;
+  placeholder?: string;
 }
 
-export function JobFilters({ names, placeholder }: JobFiltersProps) {
+export function JobFilters({ names, placeholder = "A job's id, or part of its name" }: JobFiltersProps) {
   const { query } = useRoute();
   const [opened, setOpened] = useState(false);
   const texts = Object.keys(TEXTS).filter((name) => names.includes(name));

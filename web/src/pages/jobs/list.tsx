@@ -111,7 +111,7 @@ export function JobList() {
     );
   return (
     <>
-      <JobFilters names={NAMES} placeholder="A job's id, or part of its name" />
+      <JobFilters names={NAMES} />
       <Card>
         <Loaded answer={answer}>
           {(page) => (

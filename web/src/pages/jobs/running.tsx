@@ -60,7 +60,7 @@ export function RunningJobs() {
   );
   return (
     <>
-      <JobFilters names={NAMES} placeholder="A job's id, or part of its name" />
+      <JobFilters names={NAMES} />
       <Card>
         <Loaded answer={answer}>
           {(rows) => (
