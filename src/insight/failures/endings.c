@@ -101,9 +101,9 @@ static const NodeTotalsRecord *find_silent_node(const Scene *scene)
     guint count = 0;
     for (guint i = 0; i < nodes->len; i++) {
         const NodeTotalsRecord *totals = nodes->pdata[i];
-        const Record *next = i + 1 < nodes->len ? nodes->pdata[i + 1] : NULL;
-        if (totals->ended_us == UNKNOWN && totals->head.node && totals->head.time_us > 0 &&
-            (!next || g_strcmp0(next->node, totals->head.node) != 0) &&
+        gboolean is_latest = i + 1 == nodes->len ||
+                             g_strcmp0(((const Record *)nodes->pdata[i + 1])->node, totals->head.node) != 0;
+        if (totals->ended_us == UNKNOWN && totals->head.node && totals->head.time_us > 0 && is_latest &&
             totals->head.time_us + MINUTE_US < scene->state->ended_us) {
             silent = totals;
             count++;

@@ -110,8 +110,9 @@ static const char *path_in_complaint(const Suspect *suspect)
         line);
     if (!path)
         return NULL;
-    gboolean is_its_own = actor->role == ROLE_SHELL || actor_is_python(actor) ||
-                          actor_was_given(actor, path) || (!scene->exact && strpbrk(path, "./"));
+    gboolean is_its_own =
+        actor->role == ROLE_SHELL || actor_is_python(actor) || actor_was_given(actor, path) ||
+        scene_match(scene, "(?i)runtime error|fatal", line) || (!scene->exact && strpbrk(path, "./"));
     return is_its_own ? path : NULL;
 }
 
@@ -143,7 +144,7 @@ static Finding *accuse_file(const Suspect *suspect, const char *path, const char
     return finding;
 }
 
-/* A shell's directory may have changed since it started. */
+/* Only a tool is sure to be in the directory where it started. */
 static const char *resolve(const Suspect *suspect, const char *path)
 {
     const Actor *actor = suspect->actor;
