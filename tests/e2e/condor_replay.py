@@ -28,6 +28,7 @@ BASE_CGROUP = htcondor
 EXECUTE = {0}/execute
 HISTORY = {0}/spool/history
 JOB_QUEUE_LOG = {0}/spool/job_queue.log
+LOG = {0}/log
 SCHEDD_DAEMON_AD_FILE = {0}/spool/.schedd_classad
 SPOOL = {0}/spool
 STARTD_HISTORY = {0}/log/startd_history
@@ -115,6 +116,7 @@ def condor_starter(*arguments):
     log_start(slot, ad, user.pw_name)
 
     def become_job():
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
         if "MoveLate" not in ad:
             enter_slot(slot, os.getpid())
         os.setgroups([])
@@ -123,12 +125,14 @@ def condor_starter(*arguments):
 
     variables = dict(word.split("=", 1) for word in shlex.split(ad["Environment"][1:-1]))
     variables["_CONDOR_JOB_AD"] = str(scratch / ".job.ad")
+    signal.pthread_sigmask(signal.SIG_SETMASK, [signal.SIGTERM])
     job = subprocess.Popen(
         [ad["Cmd"][1:-1]], env=variables, cwd=scratch, stdout=2, preexec_fn=become_job, start_new_session=True
     )
     signal.signal(signal.SIGTERM, lambda *_: kill_all(job.pid))
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
     if "MoveLate" in ad:
-        while not subprocess_exists(job.pid):
+        while not has_child(job.pid):
             time.sleep(0.01)
         enter_slot(slot, job.pid)
     print(job.wait())
@@ -136,7 +140,7 @@ def condor_starter(*arguments):
     shutil.rmtree(scratch)
 
 
-def subprocess_exists(parent):
+def has_child(parent):
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:
             if stat.read_text().rpartition(") ")[2].split()[1] == str(parent):

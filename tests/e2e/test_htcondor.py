@@ -39,6 +39,11 @@ def steps(jobs, job):
     return {process["step"] for process in processes_of(jobs.store, job)}
 
 
+def test_a_wrong_path_in_the_configuration_is_named(tmp_path):
+    with pytest.raises(AssertionError, match="cannot read /nonexistent.*set conf in"):
+        harness.Agent(tmp_path / "data", config="[htcondor]\nconf = /nonexistent\n")
+
+
 def test_two_jobs_in_one_slot_back_to_back_share_nothing(jobs):
     script = """mkdir first && exec act await=begun hold=80 burn=1000 await=seen
 act burn=100 await=seen-too

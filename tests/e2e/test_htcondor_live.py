@@ -92,3 +92,22 @@ def test_other_ways_to_submit(jobs, line, options):
     assert set(gaps(shown)) <= ({"memory-estimated"} if name == "universe" else set())
     assert jobs.await_script(job) == jobs.requests[name].script
     assert (steps(jobs, job) == {"local"}) == (name == "universe")
+
+
+def test_a_transfer_plugin_is_not_the_jobs(jobs):
+    source = jobs.cluster.home / "fetched"
+    source.write_text("text")
+    lines = ["should_transfer_files = yes", f"transfer_input_files = file://{source}"]
+    shown = jobs.recorded(jobs.submit("fetching", "cat $_CONDOR_SCRATCH_DIR/fetched\n", *lines))
+    assert (shown["state"], runs(shown)) == ("completed", {"dash": 1, "cat": 1})
+
+
+def test_condor_history_imports_as_the_agent_saw_it(jobs, tmp_path):
+    job = jobs.driver.task(jobs.submit("past", "exit $((4 + TASK))\n", "arguments = a b", tasks=2), 1)
+    recorded = jobs.recorded(job)
+    harness.wait_for(lambda: f"{job}#" in jobs.cluster.user("condor_history", "-long").stdout, "the history")
+    store = harness.Store(tmp_path / "data")
+    store.cli("import", "htcondor", "-", input=jobs.cluster.user("condor_history", "-long").stdout)
+    imported = store.ask("show", job)
+    fields = ("name", "user", "state", "exit_code", "submitted", "started", "ended", "command", "requested")
+    assert [imported[field] for field in fields] == [recorded[field] for field in fields]

@@ -48,6 +48,8 @@ TEST(only_htcondors_own_plugins_are_not_the_jobs)
     g_autoptr(GBytes) users = LIST("/home/a/curl_plugin"), init = LIST("/lib/condor/condor_pid_ns_init");
     assert_true(condor_is_transfer_plugin("/lib/condor", program));
     assert_true(condor_is_transfer_plugin("/lib/condor", script));
+    g_autoptr(GBytes) disguised = LIST("/home/a/job", "/lib/condor/curl_plugin");
+    assert_false(condor_is_transfer_plugin("/lib/condor", disguised));
     assert_false(condor_is_transfer_plugin("/lib/condor", users));
     assert_false(condor_is_transfer_plugin("/lib/condor", init));
 }

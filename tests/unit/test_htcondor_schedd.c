@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/list.h"
@@ -69,7 +70,7 @@ static int make_bed(void **state)
 static int free_bed(void **state)
 {
     g_autofree Bed *bed = *state;
-    collector_free(bed->collector);
+    g_clear_pointer(&bed->collector, collector_free);
     g_free(bed->conf.queue_log);
     g_free(bed->conf.history);
     g_free(bed->conf.ad_file);
@@ -79,6 +80,8 @@ static int free_bed(void **state)
 
 static Schedd *start(Bed *bed)
 {
+    if (geteuid() != 0)
+        skip();
     g_clear_pointer(&bed->collector, collector_free);
     bed->collector = collector_new();
     bed->settings =

@@ -1,6 +1,7 @@
 #include "scheduler/htcondor/conf.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/child.h"
@@ -144,8 +145,8 @@ static gboolean read_daemons(CondorConf *conf, const Source *source, GError **er
 static gboolean read_node(CondorConf *conf, const Source *source, GError **error)
 {
     g_autofree char *text =
-        dump(source, "STARTER", NULL, "^(STARTER_LOG|STARTD_HISTORY|LIBEXEC|BASE_CGROUP|(SLOT.*_)?EXECUTE)$",
-             error);
+        dump(source, "STARTER", NULL,
+             "^((STARTER_)?LOG|STARTD_HISTORY|LIBEXEC|BASE_CGROUP|(SLOT.*_)?EXECUTE)$", error);
     if (!text)
         return FALSE;
     g_autoptr(ClassAd) settings = classad_parse(text);
@@ -153,6 +154,9 @@ static gboolean read_node(CondorConf *conf, const Source *source, GError **error
     conf->startd_history = setting(settings, "STARTD_HISTORY");
     conf->libexec = setting(settings, "LIBEXEC");
     conf->base_cgroup = setting(settings, "BASE_CGROUP");
+    g_autofree char *logs = setting(settings, "LOG");
+    struct stat status;
+    conf->daemon_uid = logs && stat(logs, &status) == 0 ? status.st_uid : 0;
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     const char *name, *value;
     for (char **line = lines; *line; line++) {
@@ -164,6 +168,11 @@ static gboolean read_node(CondorConf *conf, const Source *source, GError **error
 
 CondorConf *condor_conf_load(const char *path, GError **error)
 {
+    if (access(path, R_OK) != 0) {
+        fail_errno(error, "cannot read %s", path);
+        error_advise(error, "set conf in [htcondor] to the path of condor_config");
+        return NULL;
+    }
     g_autofree char *tool = find_tool(path);
     if (!tool) {
         fail(error, ERROR_NOT_FOUND, "cannot find %s to read %s (put it on the agent's PATH)", TOOL, path);

@@ -20,12 +20,13 @@ typedef struct {
     char *libexec;
     char *base_cgroup;
     GPtrArray *execute_directories;
+    gint64 daemon_uid; /* the owner of its logs, or 0 */
 } CondorConf;
 
 /* The main file, or NULL if HTCondor is not here. */
 const char *condor_conf_find(void);
 
-/* Fails with ERROR_NOT_FOUND if there is no condor_config_val. */
+/* Fails with ERROR_NOT_FOUND if there is no such file, or no condor_config_val. */
 CondorConf *condor_conf_load(const char *path, GError **error);
 void condor_conf_free(CondorConf *conf);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CondorConf, condor_conf_free)

@@ -88,12 +88,13 @@ static char *find_cgroup(void *scheduler, G_GNUC_UNUSED const Launcher *launcher
     return base ? condor_slot_cgroup(base, path) : NULL;
 }
 
-/* A job never runs as root. */
+/* A job never runs as root or as HTCondor's own user, as docker's client does. */
 static gboolean owns_process(void *scheduler, G_GNUC_UNUSED const char *step, gint64 uid,
                              G_GNUC_UNUSED const char *executable, GBytes *arguments)
 {
-    const char *libexec = ((Condor *)scheduler)->conf->libexec;
-    return uid == 0 || (libexec && condor_is_transfer_plugin(libexec, arguments));
+    const CondorConf *conf = ((Condor *)scheduler)->conf;
+    return uid == 0 || uid == conf->daemon_uid ||
+           (conf->libexec && condor_is_transfer_plugin(conf->libexec, arguments));
 }
 
 static void close_condor(void *scheduler)

@@ -17,15 +17,14 @@ char *condor_slot_cgroup(const char *base, const char *path)
     return NULL;
 }
 
-/* A script is the second word, after its interpreter, or the third after an option of that. */
+/* A script's path follows its interpreter's. Any other program could just be given it as an argument. */
 gboolean condor_is_transfer_plugin(const char *libexec, GBytes *arguments)
 {
-    const char *word = NULL;
-    for (int i = 0; i < 3 && (word = list_next(arguments, word)); i++) {
-        g_autofree char *directory = g_path_get_dirname(word);
-        if (g_str_equal(directory, libexec) &&
-            (g_str_has_suffix(word, "_plugin") || g_str_has_suffix(word, "_plugin.py")))
-            return TRUE;
+    for (const char *word = NULL; (word = list_next(arguments, word));) {
+        g_autofree char *directory = g_path_get_dirname(word), *name = g_path_get_basename(word);
+        if (!g_str_equal(name, "env") && !g_str_has_prefix(name, "python"))
+            return g_str_equal(directory, libexec) &&
+                   (g_str_has_suffix(name, "_plugin") || g_str_has_suffix(name, "_plugin.py"));
     }
     return FALSE;
 }

@@ -22,8 +22,9 @@ typedef struct {
 
 static gboolean become(const Identity *identity)
 {
+    errno = EPERM;
     if (geteuid() != 0)
-        return TRUE;
+        return identity->uid == geteuid();
     return (setgroups(identity->group_count, identity->groups) == 0 || errno == EPERM) &&
            setresgid(identity->gid, identity->gid, identity->gid) == 0 &&
            setresuid(identity->uid, identity->uid, identity->uid) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;

@@ -210,7 +210,7 @@ static void write_place(GString *lines, char kind, const char *place, char **sav
     replace_text(saved, place);
 }
 
-/* The places come last, so a ledger that is cut short has a log read again and none skipped. */
+/* The places come last, so that a ledger that is cut short skips nothing. */
 void condor_tracker_save(CondorTracker *tracker, const LogPlaces *places)
 {
     gboolean afresh = ledger_is_stale(tracker->ledger, g_hash_table_size(tracker->jobs));

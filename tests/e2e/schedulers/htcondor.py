@@ -2,45 +2,14 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
 import condor_replay
-import harness
 from conftest import need_programs
-from schedulers import Driver
-
-
-class Pool(harness.Cluster):
-    """As testbed/with-condor starts it."""
-
-    def __init__(self, prefix, conf):
-        with tempfile.NamedTemporaryFile("w") as extra:
-            print(conf, file=extra, flush=True)
-            waiter = ["sh", "-c", 'echo "$CLUSTER_DIR"; read -r _']
-            self.process = subprocess.Popen(
-                [harness.TESTBED / "with-condor", "--conf", extra.name, *waiter],
-                env={**harness.CLEAN_ENV, "CONDOR_PREFIX": str(prefix)},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                text=True,
-            )
-            line = self.process.stdout.readline().strip()
-        assert line, f"HTCondor did not start: with-condor exited with {self.process.wait()}"
-        self.directory, self.home, self.agents = Path(line), Path(line, "home"), []
-        self.bin = harness.install(self.directory / "programs")
-        first = harness.children_of(harness.children_of(self.process.pid)[0])[0]
-        namespaces = [f"--{name}" for name in ("mount", "uts", "ipc", "net", "pid", "cgroup")]
-        self.prefix = [
-            "nsenter",
-            f"--target={first}",
-            *namespaces,
-            "env",
-            f"CONDOR_CONFIG={line}/etc/condor_config",
-        ]
+from schedulers import Driver, Testbed
 
 
 class Live(Driver):
@@ -51,7 +20,11 @@ class Live(Driver):
 
     def __init__(self, conf="", prefix=None):
         need_programs("ip")
-        self.cluster = Pool(prefix or os.environ["CONDOR_PREFIX"], conf)
+        installation = {"CONDOR_PREFIX": str(prefix or os.environ["CONDOR_PREFIX"])}
+        with tempfile.NamedTemporaryFile("w") as extra:
+            print(conf, file=extra, flush=True)
+            self.cluster = Testbed("with-condor", "--conf", extra.name, env=installation)
+        self.cluster.prefix += [f"CONDOR_CONFIG={self.cluster.directory}/etc/condor_config"]
 
     def submit(self, request, *commands, options=()):
         """`commands` are further lines of the submit description."""
