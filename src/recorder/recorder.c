@@ -86,6 +86,7 @@ static void tick(Recorder *recorder, gint64 now_us)
     gboolean must_sweep =
         !exact || (g_hash_table_size(roster->launchers) && recorder->next_sample_us <= now_us + slack_us);
     g_autoptr(GPtrArray) due = g_ptr_array_new();
+    roster->tick_us = now_us;
     for (guint i = 0; i < roster->stays->len; i++) {
         Stay *stay = roster->stays->pdata[i];
         roster_try_naming(roster, stay);
@@ -105,6 +106,7 @@ static void tick(Recorder *recorder, gint64 now_us)
         roster_end_if_empty(roster, roster->stays->pdata[i], now_us);
     mount_table_list(roster->host.mounts);
     observers_tick(&roster->host, now_us);
+    roster->tick_us = 0;
     for (guint i = 0; i < due->len; i++)
         sample(recorder, due->pdata[i], swept, now_us);
     if (recorder->next_sample_us <= now_us + slack_us)

@@ -66,7 +66,7 @@ void roster_watch_files(Roster *roster, gboolean on)
     roster->watching_files = on;
 }
 
-/* An observer may sweep as a stay leaves, so none is freed before all have left. */
+/* An observer may look at all stays as one leaves, so none is freed before all have left. */
 void roster_clear(Roster *roster)
 {
     for (guint i = 0; i < roster->stays->len; i++) {
@@ -156,6 +156,9 @@ gboolean roster_sweep(Roster *roster)
 {
     const Capture *capture = &roster->host.capture;
     gint64 began_us = clock_boot_us();
+    if (roster->tick_us && roster->swept_us >= roster->tick_us)
+        return FALSE;
+    roster->swept_us = began_us;
     for (guint i = 0; i < roster->stays->len; i++)
         report_prepare_sweep(roster->stays->pdata[i]);
     tracker_begin_sweep(&roster->tracker);

@@ -16,6 +16,8 @@ struct Roster {
     GHashTable *cgroups;   /* GroupId to each cgroup of a job, also of one that has no stay now */
     GHashTable *launchers; /* GroupId to each JobLauncher that is alive */
     GHashTable *job_gids;  /* each that has marked a job's processes */
+    gint64 swept_us;
+    gint64 tick_us; /* when the tick that is under way began, or 0 */
     gboolean watching_files;
     GPtrArray *checkpoints; /* not resumed yet; NULL once the jobs that were running have been found */
     LogFault checkpoint_fault;
@@ -40,7 +42,8 @@ Stay *roster_add_stay(Roster *roster, const char *cluster, const JobPlace *place
 /* A stay that is not among the keys of `known`, or NULL. All that it has returned must be among them. */
 Stay *roster_find_new(const Roster *roster, GHashTable *known);
 
-/* Returns FALSE if some processes may have been left out. */
+/* Returns FALSE if some processes may have been left out. A tick has one sweep, however many stays want one.
+ */
 gboolean roster_sweep(Roster *roster);
 
 /* Right after a whole sweep: ends the stay if its cgroups are still there, but empty. A process that enters
