@@ -80,6 +80,8 @@ components:
     library: &p-library {name: library, in: query, schema: {type: string},
       description: "A path; a file name; or a stem"}
     package: &p-package {name: package, in: query, schema: {type: string}, description: "As software"}
+    finding: &p-finding {name: finding, in: query, schema: {type: string},
+      description: "Codes or kinds of finding, with commas between them"}
     mount: &p-mount {name: mount, in: query, schema: {type: string}, description: "A mount's path"}
     sort: &p-sort {name: sort, in: query, schema: {type: string}, description: "As the command takes it"}
     by: &p-by {name: by, in: query, schema: {type: string}, description: "As the command takes it"}
@@ -118,7 +120,7 @@ components:
         scheduler_state: *text, reason: *text, exit_code: *integer, signal: *integer, nodes: *texts,
         submitted: *time, started: *time, ended: *time, command: *texts, directory: *text,
         stdout_path: *text, stderr_path: *text, requested: {$ref: "#/components/schemas/Requested"},
-        used: {$ref: "#/components/schemas/Used"}}
+        used: {$ref: "#/components/schemas/Used"}, finding_codes: *texts}
     Requested:
       <<: *closed
       properties: {nodes: *integer, cpus: *integer, memory_bytes: *integer, gpus: *integer,
@@ -352,8 +354,8 @@ paths:
     get:
       summary: Jobs, the latest first
       parameters: [*p-job, *p-cluster, *p-user, *p-account, *p-partition, *p-name, *p-node, *p-state,
-        *p-since, *p-until, *p-all-attempts, *p-software, *p-module, *p-library, *p-package, *p-limit,
-        *p-cursor]
+        *p-since, *p-until, *p-all-attempts, *p-software, *p-module, *p-library, *p-package, *p-finding,
+        *p-limit, *p-cursor]
       responses:
         "200": {description: OK, content: {application/json: {schema:
           {$ref: "#/components/schemas/JobPage"}}}}
