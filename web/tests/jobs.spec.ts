@@ -55,8 +55,8 @@ test("the list, its filters and its pages are the command line's", async ({ page
   await expect(links(page)).toHaveText(all.slice(0, 4));
 
   await page.getByLabel("Time").selectOption("Between…");
-  await page.getByLabel("To", { exact: true }).fill("2001-01-01T00:00");
   await page.getByLabel("From").fill("2000-01-01T00:00");
+  await page.getByLabel("To", { exact: true }).fill("2001-01-01T00:00");
   await page.keyboard.press("Enter");
   await expect(page.getByRole("main")).toContainText("No job matches");
   expect(decodeURIComponent(page.url())).toContain("since=2000-01-01T00:00:00Z&until=2001-01-01T00:00:00Z");

@@ -1,6 +1,6 @@
 /** Controls whose state is one name in the URL's query. */
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 import { rfc3339, time } from "./format";
 import { hrefWith, type Query, setQuery, useRoute } from "./route";
@@ -35,7 +35,7 @@ interface TextProps extends Control {
 export function TextFilter({ name, label, also, placeholder, main, eager }: TextProps) {
   const applied = useRoute().query[name] ?? "";
   const [draft, setDraft] = useState(applied);
-  useEffect(() => setDraft((typed) => (typed.trim() === applied ? typed : applied)), [applied]);
+  useLayoutEffect(() => setDraft((typed) => (typed.trim() === applied ? typed : applied)), [applied]);
   const apply = (text: string) => setQuery({ ...also, [name]: text.trim() }, { replace: eager });
   return (
     <label class={main ? "control main" : "control"}>

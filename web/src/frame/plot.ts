@@ -170,7 +170,7 @@ export function plotOptions(current: () => Plot, width: number): uPlot.Options {
   return {
     width,
     height,
-    padding: [8, 14, 0, 0],
+    padding: [8, 24, 0, 0],
     legend: { show: false },
     tzDate: utc ? (time) => uPlot.tzDate(new Date(time * 1000), "Etc/UTC") : undefined,
     series: plotSeries(current()),
