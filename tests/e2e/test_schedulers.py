@@ -152,7 +152,8 @@ def test_cpu_time_and_memory_are_sampled_and_summed(jobs):
     shown = jobs.shown["work"]
     act_seconds = executable(shown, "act")["cpu_seconds"]
     assert 0.38 <= act_seconds
-    assert 0.9 * act_seconds <= shown["used"]["cpu_seconds"] < act_seconds + 2
+    programs_seconds = sum(entry["cpu_seconds"] for entry in shown["executables"])
+    assert 0.9 * act_seconds <= shown["used"]["cpu_seconds"] < 1.5 * programs_seconds + 1
     assert 30 * MIB <= shown["used"]["peak_memory_bytes"] < 100 * MIB
     seconds = [sample["cpu_seconds"] for sample in jobs.samples(jobs.ids["work"])]
     assert len(seconds) >= 2 and seconds == sorted(seconds)

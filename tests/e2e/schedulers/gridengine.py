@@ -1,11 +1,9 @@
 """Real Grid Engine, with either kind of spool."""
 
-import subprocess
 from pathlib import Path
 
-import harness
 from conftest import need, need_programs
-from schedulers import Driver
+from schedulers import Driver, Testbed
 
 PREFIXES = (Path("/"), Path("/opt/jobtrail-tests/gridengine"))
 FAST_QUEUE = "[gridengine]\npoll_interval = 300ms\n"
@@ -18,26 +16,13 @@ def find_programs():
     return found[0].parent
 
 
-class Cell(harness.Cluster):
+class Cell(Testbed):
     """As testbed/with-gridengine starts it. Agents get no variable that tells of it."""
 
     def __init__(self, spool="classic"):
         find_programs()
         need_programs("ip")
-        command = [harness.TESTBED / "with-gridengine", "--spool", spool]
-        self.process = subprocess.Popen(
-            [*command, "sh", "-c", 'echo "$CLUSTER_DIR"; read -r _'],
-            env=harness.CLEAN_ENV,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        line = self.process.stdout.readline().strip()
-        assert line, f"Grid Engine did not start: with-gridengine exited with {self.process.wait()}"
-        self.directory, self.home, self.agents = Path(line), Path(line, "home"), []
-        self.bin = harness.install(self.directory / "programs")
-        [first] = harness.children_of(harness.children_of(self.process.pid)[0])
-        self.prefix = ["nsenter", f"--target={first}", "-m", "-u", "-i", "-n", "-p", "-C"]
+        super().__init__("with-gridengine", "--spool", spool)
 
     def submit(self, script, *options, variables=()):
         data = script.encode() if isinstance(script, str) else script
