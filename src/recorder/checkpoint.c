@@ -110,6 +110,7 @@ gboolean checkpoint_write(const char *directory, const Tracker *tracker, const S
     json_put_text(saved, "job", stay->head->job);
     json_put_text(saved, "node", stay->head->node);
     json_put_number(saved, "uid", stay->uid);
+    json_put_number(saved, "lent_account", stay->lent_account);
     json_put_number(saved, "started_us", stay->started_us);
     json_put_number(saved, "saved_us", clock_boot_us());
     json_put_number(saved, "clock_offset_us", stay->clock_offset_us);
@@ -206,6 +207,7 @@ static void resume_identity(const json_t *saved, Stay *stay)
     stay->provisional = FALSE;
     stay->group = (GroupId)json_get_number(saved, "group");
     stay->uid = json_get_number(saved, "uid");
+    stay->lent_account = json_get_number(saved, "lent_account") == TRUE;
     stay->clock_offset_us = json_get_number(saved, "clock_offset_us");
     stay->started_us = json_get_number(saved, "started_us");
     stay->head->first_seen_us = stay_real_us(stay, stay->started_us);

@@ -205,6 +205,7 @@ char *descent_name_job(const Roster *roster, Stay *stay)
         place.provisional)
         return NULL;
     note_owner(stay, place.uid);
+    stay->lent_account = place.lent_account;
     if (place.node) {
         g_free(stay->head->node);
         stay->head->node = g_steal_pointer(&place.node);

@@ -157,7 +157,7 @@ static NodeTotalsRecord *make_node_totals(const Stay *stay)
     NodeTotalsRecord *totals = record_new(RECORD_NODE_TOTALS);
     totals->run = stay->host->run;
     totals->scheduler = g_strdup(stay->scheduler ? stay->scheduler->type->name : NULL);
-    totals->uid = stay->uid;
+    totals->uid = stay->lent_account ? UNKNOWN : stay->uid;
     totals->kernel = g_strdup(stay->host->kernel);
     totals->processor = g_strdup(stay->host->processor);
     totals->capture = g_strdup(stay->host->capture.type->name);

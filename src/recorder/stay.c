@@ -84,6 +84,7 @@ Stay *stay_new(Host *host, const char *cluster, const JobPlace *place, gint64 st
     stay->started_us = stay->nameless_since_us = started_us;
     stay->next_early_sample_us = started_us + SECOND_US;
     stay->uid = place->uid;
+    stay->lent_account = place->lent_account;
     stay->owner_is_certain = place->job_path && place->uid != UNKNOWN;
     meter_init(&stay->meter, place->job_path);
     peak_init(&stay->peak);

@@ -84,6 +84,7 @@ typedef struct {
     gint64 active_us; /* when any process was last seen in its cgroups; 0 if none has been */
     gint64 ended_us;  /* 0 until its cgroups are gone or empty */
     gint64 uid;
+    gboolean lent_account;     /* `uid` is only what it runs as, and its records name no owner */
     gboolean owner_is_certain; /* its scheduler names the owner, who may be root */
 
     Meter meter;

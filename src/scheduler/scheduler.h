@@ -34,6 +34,8 @@ typedef struct {
     char *task_cgroup;     /* its name, right below `step_path`; NULL if the path is in no task's */
     gint64 task;           /* its number if this is the path under v1's cpuacct, or else UNKNOWN; only with a
                               `task_cgroup` */
+
+    gboolean lent_account; /* its processes' uid may not be its owner's, and so proves nothing */
 } JobPlace;
 
 void job_place_clear(JobPlace *place);
@@ -46,8 +48,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobPlace, job_place_clear)
 typedef struct {
     const LauncherRule *rules; /* ends with a zeroed entry */
 
-    /* Fills in `job`, `provisional`, `step` and, if known, `node`, `uid` and `has_one_task`. Returns FALSE if
-     * the launcher has no job that this agent records, and is then not asked again.
+    /* Fills in `job`, `provisional`, `step` and, if known, `node`, `uid`, `has_one_task` and `lent_account`.
+     * Returns FALSE if the launcher has no job that this agent records, and is then not asked again.
      *
      * While the answer is provisional, it is asked again when the job starts a program, every second, and
      * for 3 seconds after the launcher's end. A provisional job that has run nothing leaves no record. One

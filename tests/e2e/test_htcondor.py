@@ -8,9 +8,11 @@ import pytest
 
 import harness
 from conftest import need
-from recorded import MIB, await_file, executable, processes_of, runs
+from recorded import MIB, await_file, executable, gaps, processes_of, runs
 from schedulers import Request, htcondor
 from test_schedulers import Jobs
+
+NOBODY_UID = 65534
 
 
 class CondorJobs(Jobs):
@@ -106,3 +108,24 @@ def test_a_forged_ad_lets_no_job_pass_as_another(jobs, forgery, request):
 
     assert runs(jobs.recorded(victim)) == {"dash": 1, "act": 1}
     assert runs(jobs.recorded(forger))["mv"] == 1
+
+
+def test_a_job_that_is_gone_before_the_agent_looks_is_named(jobs):
+    history = jobs.cluster.directory / "spool" / "history"
+    with jobs.agent.paused():
+        job = jobs.submit("brief", "static_hello\n")
+        harness.wait_for(lambda: history.exists() and f"{job}#" in history.read_text(), "the job to end")
+    shown = jobs.recorded(job)
+    assert (shown["state"], runs(shown)["static_hello"]) == ("completed", 1)
+    assert "job-unnamed" not in gaps(shown)
+    assert jobs.store.ask("show", job.partition("#")[2])["id"] == job
+
+
+def test_a_slot_users_work_is_its_owners(jobs):
+    job = jobs.submit("lent", "act await=lent\n", "+RunAsOwner = false")
+    jobs.await_sample(job, 0)
+    (jobs.cluster.home / "lent").touch()
+    shown = jobs.recorded(job)
+    assert (shown["user"], shown["uid"], shown["attempts"]) == ("alice", harness.ALICE_UID, 1)
+    assert {process["uid"] for process in processes_of(jobs.store, job)} == {NOBODY_UID}
+    assert [row["id"] for row in jobs.store.ask("jobs") if row["uid"] != harness.ALICE_UID] == []

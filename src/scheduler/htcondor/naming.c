@@ -16,8 +16,9 @@
 #define LARGEST_LOG_BYTES (32 * MIB)
 #define LARGEST_AD_BYTES (4 * MIB)
 
-/* Between the removal of a job's directory and its line in the startd's history. */
-#define AD_WAIT_US (5 * SECOND_US)
+/* Between the removal of a job's directory and its line in the startd's history. It is less
+ * than the recorder waits for the name of a job that has ended. */
+#define AD_WAIT_US (2 * SECOND_US)
 
 void naming_clear(Naming *naming)
 {

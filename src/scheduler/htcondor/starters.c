@@ -127,6 +127,7 @@ gboolean starters_locate(Starters *starters, const Launcher *launcher, JobPlace 
     place->provisional = !starter->job;
     place->job = starter->job ? g_strdup(starter->job) : g_strdup_printf("starter-%d", launcher->pid);
     place->step = g_strdup(call->number ? "local" : call->slot ? call->slot : "slot");
+    place->lent_account = !starter->job || starter->has_slot_user;
     place->has_one_task = TRUE;
     return TRUE;
 }
