@@ -65,7 +65,9 @@ static_hello
     [slot] = steps(jobs, running) | steps(jobs, waiting)
     assert slot.startswith("slot1_")
     assert ("static_hello" in runs(first), runs(second)["static_hello"]) == (False, 1)
-    assert first["used"]["cpu_seconds"] >= 0.95 > second["used"]["cpu_seconds"] >= 0.09
+    own_seconds = sum(program["cpu_seconds"] for program in second["executables"])
+    assert first["used"]["cpu_seconds"] >= 0.95
+    assert 0.09 <= second["used"]["cpu_seconds"] < own_seconds + 0.9
     assert first["used"]["peak_memory_bytes"] > 60 * MIB > second["used"]["peak_memory_bytes"]
 
 
