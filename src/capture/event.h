@@ -102,6 +102,8 @@ typedef enum {
     EVENT_ENVIRONMENT, /* may follow an exec, and does at least for the first of each file in each group */
     EVENT_LIBRARY,     /* it has mapped a file as code; repeats for one executable may be left out */
     EVENT_OPEN,        /* it has opened, to read, a file with one of the watched endings; likewise */
+    EVENT_ERROR_FILE,  /* between the exec that starts a task and its environment: its standard error, if that
+                          is a regular file */
     EVENT_MOVE,        /* into `group` */
     EVENT_ALIVE,       /* from a sweep */
     EVENT_EXIT,
@@ -134,7 +136,7 @@ typedef struct {
     gboolean environment_cut; /* EVENT_ENVIRONMENT */
     const Identity *identity; /* EVENT_ENVIRONMENT; may be NULL */
     const char *cgroups;      /* EVENT_ENVIRONMENT: the text of /proc/PID/cgroup; may be NULL */
-    const char *path;         /* EVENT_LIBRARY and EVENT_OPEN, as is the next */
+    const char *path;         /* EVENT_LIBRARY, EVENT_OPEN and EVENT_ERROR_FILE, as is the next */
     FileStamp stamp;
     guint32 mount_namespace; /* likewise; 0 where it is unknown */
     int wait_status;         /* EVENT_EXIT */

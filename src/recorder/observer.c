@@ -61,6 +61,14 @@ void observers_report(Stay *stay, NodeTotalsRecord *totals, gboolean final)
     }
 }
 
+void observers_described(const Process *process, const ProcessEvent *event)
+{
+    for (const Observer *observer = process->stay->host->observers; observer && observer->type; observer++) {
+        if (observer->type->described)
+            observer->type->described(observer->self, process, event);
+    }
+}
+
 void observers_run_ended(const Process *process, const RunEnd *end)
 {
     for (const Observer *observer = process->stay->host->observers; observer && observer->type; observer++) {

@@ -26,6 +26,9 @@ typedef struct {
     /* Queues what has changed, and may fill in the node's totals. */
     void (*report)(void *self, Stay *stay, NodeTotalsRecord *totals, gboolean final);
 
+    /* An EVENT_ENVIRONMENT or EVENT_ERROR_FILE. */
+    void (*described)(void *self, const Process *process, const ProcessEvent *event);
+
     /* The process's run is about to end. */
     void (*run_ended)(void *self, const Process *process, const RunEnd *end);
 
@@ -54,6 +57,7 @@ void observers_look(const Host *host);
 void observers_tick(const Host *host, gint64 now_us);
 void observers_sample(Stay *stay, SampleRecord *job_sample, gint64 time_us);
 void observers_report(Stay *stay, NodeTotalsRecord *totals, gboolean final);
+void observers_described(const Process *process, const ProcessEvent *event);
 void observers_run_ended(const Process *process, const RunEnd *end);
 void observers_leaving(Stay *stay);
 void observers_forget(Stay *stay);

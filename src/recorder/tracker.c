@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "capture/proc_reader.h"
 #include "recorder/killer.h"
+#include "recorder/observer.h"
 #include "recorder/sightings.h"
 #include "recorder/tasks.h"
 
@@ -331,6 +332,8 @@ void tracker_take(Tracker *tracker, const ProcessEvent *event)
         change_step(process, membership->step);
     if (event->type == EVENT_ENVIRONMENT)
         tasks_place(process, event->cgroups, event->environment);
+    if (event->type == EVENT_ENVIRONMENT || event->type == EVENT_ERROR_FILE)
+        observers_described(process, event);
 
     if (event->type == EVENT_EXEC)
         take_exec(tracker, process, event);
@@ -342,7 +345,7 @@ void tracker_take(Tracker *tracker, const ProcessEvent *event)
         take_alive(process, event);
     else if (event->type == EVENT_EXIT)
         take_exit(tracker, process, event);
-    else
+    else if (event->type != EVENT_ERROR_FILE)
         process->known_us = MAX(process->known_us, event->time_us);
 }
 

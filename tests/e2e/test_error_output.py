@@ -69,15 +69,19 @@ def test_only_jobs_that_end_badly_keep_their_errors(bpf, slurm):
     wait_for(lambda: not holders(agent, errors), "the reader to go")
 
 
-def test_a_file_that_the_user_cannot_read_is_a_gap(bpf, slurm):
+def test_a_job_that_is_over_at_once_keeps_them_unless_its_user_cannot_read_them(bpf, slurm):
     errors = slurm.home / "errors"
     slurm.user("install", "-m", "0200", "/dev/null", errors)
     agent = slurm.agent()
-    job = slurm.submit("#!/bin/sh\necho secret >&2; exec sleep 600\n", f"--error={errors}")
-    agent.store.wait(job, lambda shown: len(shown["executables"]) == 2, "to sleep")
-    slurm.user("scancel", job)
-    assert "error-output-unread" in [gap["cause"] for gap in agent.store.wait_recorded(job)["gaps"]]
-    assert kept(agent.store, job) == []
+    with agent.paused():
+        brief, closed = (
+            slurm.submit("#!/bin/sh\necho oh >&2; exit 1\n", *more) for more in ([], [f"--error={errors}"])
+        )
+        wait_for(lambda: not slurm.user("squeue", "--noheader").stdout, "the jobs to end")
+    assert "error-output-unread" in [gap["cause"] for gap in agent.store.wait_recorded(closed)["gaps"]]
+    assert kept(agent.store, closed) == []
+    agent.store.wait_recorded(brief)
+    assert kept(agent.store, brief) == [("batch", f"{slurm.home}/slurm-{brief}.out", b"oh\n")]
 
 
 @pytest.mark.parametrize(

@@ -277,6 +277,9 @@ void decoder_take(Decoder *decoder, const struct head *message)
     case MESSAGE_OPEN:
         take_file(decoder, message->type == MESSAGE_OPEN ? EVENT_OPEN : EVENT_LIBRARY, (const void *)message);
         break;
+    case MESSAGE_ERROR_FILE:
+        take_file(decoder, EVENT_ERROR_FILE, (const void *)message);
+        break;
     case MESSAGE_THREAD_EXIT:
         take_thread_exit(decoder, (const void *)message);
         break;

@@ -211,6 +211,16 @@ static __always_inline void single_out(struct exec_message *message)
         message->stamp.modified_ns = message->thread.key;
 }
 
+/* A job can fail before the agent has had time to look in /proc. */
+static __always_inline void note_error_file(struct task_struct *task, __u64 group)
+{
+    struct file *file = 0;
+    if (endings[0].mask)
+        bpf_probe_read_kernel(&file, sizeof file, BPF_CORE_READ(task, files, fdt, fd) + 2);
+    if (file)
+        send_new_file(task, group, file, MESSAGE_ERROR_FILE);
+}
+
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64 *arguments)
 {
@@ -242,8 +252,10 @@ int on_exec(__u64 *arguments)
     send_exec(message, executable + directory, mm, starts_task);
     if (launched)
         return 0;
-    if (starts_task)
+    if (starts_task) {
         single_out(message);
+        note_error_file(task, group);
+    }
     return send_new_environment(identity, &message->stamp, task);
 }
 

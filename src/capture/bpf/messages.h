@@ -71,6 +71,7 @@ enum message_type {
     MESSAGE_ENVIRONMENT,
     MESSAGE_LIBRARY,
     MESSAGE_OPEN,
+    MESSAGE_ERROR_FILE,
     MESSAGE_MOVE,
     MESSAGE_THREAD, /* from the iterator */
     MESSAGE_THREAD_EXIT,
@@ -129,7 +130,7 @@ struct environment_message {
     char data[];
 };
 
-/* A MESSAGE_LIBRARY or MESSAGE_OPEN. `path` is as in an exec_message. */
+/* A MESSAGE_LIBRARY, MESSAGE_OPEN or MESSAGE_ERROR_FILE. `path` is as in an exec_message. */
 struct file_message {
     struct identity identity;
     struct stamp stamp;

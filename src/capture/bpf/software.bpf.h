@@ -34,7 +34,7 @@ struct {
 /* One for each type of message, since one file hook can interrupt the other. */
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 2);
+    __uint(max_entries, 3);
     __type(key, __u32);
     __type(value, char[sizeof(struct file_message) + PATH_BYTES + NAME_BYTES + sizeof(__u64)]);
 } file_scratches SEC(".maps");
@@ -207,7 +207,7 @@ static __noinline int send_new_file(struct task_struct *task, __u64 group, struc
     if (bpf_map_lookup_elem(&seen, &key))
         return 0;
     struct inode *inode = BPF_CORE_READ(file, f_inode);
-    __u32 slot = type == MESSAGE_LIBRARY;
+    __u32 slot = type - MESSAGE_LIBRARY;
     struct file_message *message = bpf_map_lookup_elem(&file_scratches, &slot);
     if ((BPF_CORE_READ(inode, i_mode) & S_IFMT) != S_IFREG || !BPF_CORE_READ(inode, i_nlink) || !message ||
         !fill_identity(&message->identity, type, group, task))

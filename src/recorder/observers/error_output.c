@@ -213,6 +213,21 @@ static void tick(void *self, G_GNUC_UNUSED gint64 now_us)
     }
 }
 
+static void described(void *self, const Process *process, const ProcessEvent *event)
+{
+    Watch *watch = watch_of(self, process->stay);
+    adopt(self, watch, process);
+    if (watch->phase != FOLLOWING || process->id != watch->first || watch->identity || event->claimed)
+        return;
+    if (event->type == EVENT_ERROR_FILE && !watch->path) {
+        watch->path = g_strdup(event->path);
+        watch->question.inode = event->stamp.inode;
+    } else if (event->identity) {
+        set_identity(watch, event->identity);
+        watch->is_stream = !watch->path && process->stay->host->capture.type->exact;
+    }
+}
+
 static void run_ended(void *self, const Process *process, const RunEnd *end)
 {
     Watcher *watcher = self;
@@ -275,6 +290,7 @@ const ObserverType error_output_observer = {
     .look = look,
     .tick = tick,
     .report = report,
+    .described = described,
     .run_ended = run_ended,
     .forget = forget,
     .close = close_watcher,
