@@ -6,25 +6,10 @@
 
 /* Its last place is for question_add. */
 static const Question *questions[] = {
-    &question_env,
-    &question_files,
-    &question_jobs,
-    &question_links,
-    &question_metrics,
-    &question_procs,
-    &question_report,
-    &question_script,
-    &question_search,
-    &question_show,
-    &question_software,
-    &question_storage,
-    &question_timeline,
-    &question_top,
-    &question_why,
-    &question_diff,
-    &question_findings,
-    &question_coverage,
-    NULL,
+    &question_env,      &question_files,    &question_jobs,     &question_links,   &question_metrics,
+    &question_procs,    &question_report,   &question_script,   &question_search,  &question_show,
+    &question_software, &question_storage,  &question_timeline, &question_top,     &question_why,
+    &question_diff,     &question_findings, &question_coverage, &question_rollups, NULL,
 };
 
 void question_add(const Question *question)
@@ -62,7 +47,7 @@ gboolean api_needs_rules(const char *question, GHashTable *parameters)
     if (!found || found->rules == RULES_NEVER)
         return FALSE;
     return found->rules == RULES_ALWAYS || g_hash_table_contains(parameters, "software") ||
-           g_hash_table_contains(parameters, "module");
+           g_hash_table_contains(parameters, "module") || g_hash_table_contains(parameters, "where");
 }
 
 json_t *api_answer(Store *store, const Rules *rules, const Viewer *viewer, const char *question,

@@ -2,7 +2,9 @@
 #include "api/document.h"
 #include "api/namers.h"
 #include "api/question.h"
+#include "api/report_kinds.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "insight/finding.h"
 
 static gboolean add_state(const char *word, guint *states, GError **error)
@@ -109,6 +111,33 @@ void request_read_uses(const Request *request, JobFilter *filter, Namer *namers)
     }
 }
 
+static gboolean read_range(const Request *request, const char *name, CountRange *range, GError **error)
+{
+    const char *text = request_text(request, name);
+    if (!text)
+        return TRUE;
+    g_auto(GStrv) ends = g_strsplit(g_str_equal(text, "unknown") ? "0" : text, "-", 2);
+    gint64 most;
+    if (!text_to_integer(ends[0], &range->least) || !text_to_integer(ends[1] ? ends[1] : ends[0], &most) ||
+        most < range->least)
+        return fail(error, ERROR_USAGE,
+                    "--%s cannot be \"%s\" (write a number, a range such as 5-16, or unknown)", name, text);
+    range->beyond = MIN(most, G_MAXINT64 - 1) + 1;
+    return TRUE;
+}
+
+/* What leads from a report's row to its jobs. The filter points into `picker`. */
+static gboolean read_row(const Request *request, JobFilter *filter, Picker **picker, GError **error)
+{
+    const char *where = request_text(request, "where");
+    if (where && !(*picker = picker_new(report_kind_for(where), request->rules, where, error)))
+        return FALSE;
+    filter->used[TOPIC_COMPILERS] = where ? picker_labeller(*picker) : NULL; /* the place that is free */
+    return read_range(request, "cpus", &filter->cpus, error) &&
+           read_range(request, "nodes", &filter->nodes, error) &&
+           request_time(request, "ended-before", &filter->ended_before_us, error);
+}
+
 /* The root cause, then the rest by kind. */
 static json_t *list_codes(const Job *job)
 {
@@ -136,7 +165,8 @@ static gboolean add_job(void *rows, const Job *job, G_GNUC_UNUSED GError **error
 static json_t *answer(const Request *request, GError **error)
 {
     JobFilter filter = JOB_FILTER_INIT;
-    if (!request_read_filter(request, &filter, error))
+    g_autoptr(Picker) picker = NULL;
+    if (!request_read_filter(request, &filter, error) || !read_row(request, &filter, &picker, error))
         return NULL;
     Namer namers[USE_FILTERS];
     request_read_uses(request, &filter, namers);
@@ -147,9 +177,9 @@ static json_t *answer(const Request *request, GError **error)
     return g_steal_pointer(&rows);
 }
 
-static const char *const parameters[] = {"job",          "cluster", "user",     "account", "partition",
-                                         "name",         "node",    "state",    "since",   "until",
-                                         "all-attempts", "limit",   "software", "module",  "library",
-                                         "package",      "finding", "cursor",   NULL};
+static const char *const parameters[] = {
+    "job",     "cluster", "user",         "account", "partition", "name",         "node",    "state",
+    "since",   "until",   "all-attempts", "limit",   "software",  "module",       "library", "package",
+    "finding", "cursor",  "where",        "cpus",    "nodes",     "ended-before", NULL};
 
 const Question question_jobs = {"jobs", parameters, answer, RULES_TO_FILTER};

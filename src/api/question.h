@@ -6,7 +6,7 @@
 
 typedef enum {
     RULES_NEVER,
-    RULES_TO_FILTER, /* by software or by module */
+    RULES_TO_FILTER, /* by software, module or a report's row */
     RULES_ALWAYS,
 } RulesNeed;
 
@@ -31,6 +31,7 @@ extern const Question question_links;
 extern const Question question_metrics;
 extern const Question question_procs;
 extern const Question question_report;
+extern const Question question_rollups;
 extern const Question question_script;
 extern const Question question_search;
 extern const Question question_show;

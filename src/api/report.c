@@ -1,54 +1,32 @@
 #include "api/report.h"
 
 #include "api/document.h"
-#include "api/namers.h"
 #include "api/question.h"
 #include "api/report_groups.h"
+#include "api/report_kinds.h"
 #include "base/error.h"
 #include "base/list.h"
 
-#define FLAG_FIELD "user_compiled"
-#define UNUSED_MODULES "unused-modules"
-
-typedef struct {
-    const char *name;
-    NamerKind namer;
-    const char *fields[4]; /* for the items of a label */
-} ReportKind;
-
-static const ReportKind kinds[] = {
-    {"software", NAMER_SOFTWARE, {"software"}},
-    {"versions", NAMER_VERSIONS, {"software", "version", FLAG_FIELD}},
-    {"modules", NAMER_MODULES, {"module"}},
-    {"libraries", NAMER_LIBRARIES, {"library"}},
-    {"packages", NAMER_PACKAGES, {"language", "name", "version"}},
-    {"compilers", NAMER_COMPILERS, {"software", "version", "compiler"}},
-    {"user-compiled", NAMER_USER_COMPILED, {"software", "version", "path"}},
-    {UNUSED_MODULES, NAMER_MODULES, {"module"}},
-};
-
-static const ReportKind *find_kind(const char *name, GError **error)
+static gboolean read_groups(const char *text, ReportQuestion *question, GError **error)
 {
-    g_autoptr(GString) choices = g_string_new(NULL);
-    for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        if (g_strcmp0(name, kinds[i].name) == 0)
-            return &kinds[i];
-        g_string_append_printf(choices, "%s%s", i ? ", " : "", kinds[i].name);
-    }
-    g_string_append(choices, ", storage, failures, waste"); /* which other questions answer */
-    if (name)
-        fail(error, ERROR_USAGE, "unknown report \"%s\" (choose from %s)", name, choices->str);
-    else
-        fail(error, ERROR_USAGE, "no report was named (choose from %s)", choices->str);
-    return NULL;
+    guint by_nodes = 0;
+    gboolean sound =
+        report_read_groups(text, (const char *const[]){"nodes", NULL}, question, &by_nodes, error);
+    question->by |= by_nodes ? BY_NODES : 0;
+    return sound;
+}
+
+static gboolean is_listing(const ReportKind *kind)
+{
+    return g_str_equal(kind->name, SITE_MODULES) || g_str_equal(kind->name, UNUSED_MODULES);
 }
 
 char *report_fields(GHashTable *parameters)
 {
-    const ReportKind *kind = find_kind(g_hash_table_lookup(parameters, "report"), NULL);
+    const ReportKind *kind = report_kind_find(g_hash_table_lookup(parameters, "report"), NULL);
     ReportQuestion question = {0};
-    report_read_groups(g_hash_table_lookup(parameters, "by"), NULL, &question, NULL, NULL);
-    if (!kind || g_str_equal(kind->name, UNUSED_MODULES))
+    read_groups(g_hash_table_lookup(parameters, "by"), &question, NULL);
+    if (!kind || is_listing(kind))
         return g_strdup("module");
     GString *fields = report_group_fields(&question);
     for (const char *const *field = kind->fields; *field; field++)
@@ -59,13 +37,7 @@ char *report_fields(GHashTable *parameters)
 
 static void put_use(json_t *object, const ReportKind *kind, const ReportRow *row)
 {
-    const char *item = NULL;
-    for (const char *const *field = kind->fields; *field && (item = list_next(row->label, item)); field++) {
-        if (g_str_equal(*field, FLAG_FIELD))
-            document_put_boolean(object, *field, *item != '\0');
-        else
-            json_put_text(object, *field, *item ? item : NULL);
-    }
+    report_kind_put_label(kind, object, row->label);
     if (kind->namer == NAMER_COMPILERS)
         json_put_number(object, "links", row->links);
     json_put_number(object, "jobs", row->jobs);
@@ -80,17 +52,17 @@ static gboolean same_group(const ReportRow *a, const ReportRow *b)
     return a->period_us == b->period_us && cohort_equal(&a->cohort, &b->cohort);
 }
 
-static Report *ask(const Request *request, NamerKind kind, ReportQuestion question, GError **error)
+static Report *ask(const Request *request, const Labeller *labeller, ReportQuestion question, GError **error)
 {
-    Namer namer = namer_of(kind, request->rules, NULL);
-    question.labeller = &namer.labeller;
+    question.labeller = labeller;
     return store_report(request->store, request->viewer, &question, error);
 }
 
 static json_t *list_use(const Request *request, const ReportKind *kind, const ReportQuestion *question,
                         gint64 limit, GError **error)
 {
-    g_autoptr(Report) report = ask(request, kind->namer, *question, error);
+    g_autoptr(Picker) picker = picker_new(kind, request->rules, request_text(request, "where"), error);
+    g_autoptr(Report) report = picker ? ask(request, picker_labeller(picker), *question, error) : NULL;
     if (!report)
         return NULL;
     g_autoptr(json_t) document = json_array();
@@ -112,28 +84,38 @@ static json_t *list_use(const Request *request, const ReportKind *kind, const Re
 static gboolean add_used_modules(const Request *request, NamerKind kind, const ReportQuestion *question,
                                  GHashTable *used, GError **error)
 {
-    g_autoptr(Report) report = ask(request, kind, *question, error);
+    Namer namer = namer_of(kind, request->rules, NULL);
+    g_autoptr(Report) report = ask(request, &namer.labeller, *question, error);
     for (guint i = 0; report && i < report->rows->len; i++)
         g_hash_table_add(used, g_strdup(list_next(g_array_index(report->rows, ReportRow, i).label, NULL)));
     return report != NULL;
 }
 
-static gboolean check_unused(const Request *request, GError **error)
+static gboolean check_listing(const Request *request, const ReportKind *kind, GError **error)
 {
     if (request_text(request, "by"))
-        return fail(error, ERROR_USAGE, UNUSED_MODULES " has nothing to group (leave out --by)");
-    return *rules_modules(request->rules) ||
-           fail(error, ERROR_FAILED,
-                "the site's modules are not known (name Lmod's reverse map as lmod_reverse_map in the "
-                "configuration's [software] section)");
+        return fail(error, ERROR_USAGE, "%s has nothing to group (leave out --by)", kind->name);
+    return !request_text(request, "where") ||
+           fail(error, ERROR_USAGE, "%s has nothing to choose from (leave out --where)", kind->name);
 }
 
-static json_t *list_unused(const Request *request, const ReportQuestion *question, gint64 limit,
-                           GError **error)
+static gboolean find_used(const Request *request, const ReportQuestion *question, GHashTable *used,
+                          GError **error)
+{
+    if (!*rules_modules(request->rules))
+        return fail(error, ERROR_FAILED,
+                    "the site's modules are not known (name Lmod's reverse map as lmod_reverse_map in the "
+                    "configuration's [software] section)");
+    return add_used_modules(request, NAMER_MODULES, question, used, error) &&
+           add_used_modules(request, NAMER_LIBRARY_MODULES, question, used, error);
+}
+
+static json_t *list_modules(const Request *request, const ReportKind *kind, const ReportQuestion *question,
+                            gint64 limit, GError **error)
 {
     g_autoptr(GHashTable) used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (!check_unused(request, error) || !add_used_modules(request, NAMER_MODULES, question, used, error) ||
-        !add_used_modules(request, NAMER_LIBRARY_MODULES, question, used, error))
+    if (!check_listing(request, kind, error) ||
+        (g_str_equal(kind->name, UNUSED_MODULES) && !find_used(request, question, used, error)))
         return NULL;
     json_t *document = json_array();
     for (const char *const *module = rules_modules(request->rules); *module; module++) {
@@ -145,20 +127,20 @@ static json_t *list_unused(const Request *request, const ReportQuestion *questio
 
 static json_t *answer(const Request *request, GError **error)
 {
-    const ReportKind *kind = find_kind(request_text(request, "report"), error);
+    const ReportKind *kind = report_kind_find(request_text(request, "report"), error);
     ReportQuestion question;
     gint64 limit = 0;
     if (!kind || !report_read_jobs(request, &question, error) ||
-        !report_read_groups(request_text(request, "by"), NULL, &question, NULL, error) ||
+        !read_groups(request_text(request, "by"), &question, error) ||
         !request_count(request, "limit", &limit, error))
         return NULL;
     limit = limit > 0 ? limit : G_MAXINT64;
-    if (g_str_equal(kind->name, UNUSED_MODULES))
-        return list_unused(request, &question, limit, error);
+    if (is_listing(kind))
+        return list_modules(request, kind, &question, limit, error);
     return list_use(request, kind, &question, limit, error);
 }
 
-static const char *const parameters[] = {"report",  "since",     "until", "by",    "cluster",
-                                         "account", "partition", "user",  "limit", NULL};
+static const char *const parameters[] = {"report",    "since", "until", "by",    "cluster", "account",
+                                         "partition", "user",  "limit", "where", NULL};
 
 const Question question_report = {"report", parameters, answer, RULES_ALWAYS};

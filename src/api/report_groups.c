@@ -86,7 +86,7 @@ GString *report_group_fields(const ReportQuestion *question)
         if (groupings[i].period ? groupings[i].period == question->period : groupings[i].by & question->by)
             g_string_append_printf(fields, "%s,", groupings[i].fields);
     }
-    return fields;
+    return g_string_append(fields, question->by & BY_NODES ? "nodes," : "");
 }
 
 static void put_period(json_t *object, Period period, gint64 start_us)
@@ -97,11 +97,11 @@ static void put_period(json_t *object, Period period, gint64 start_us)
     json_put_text(object, "period", text);
 }
 
-static void put_size(json_t *object, gint64 size)
+static void put_size(json_t *object, const char *name, gint64 size)
 {
     g_autofree char *range =
         size > 1 ? g_strdup_printf("%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT, size / 4 + 1, size) : NULL;
-    json_put_text(object, "size", size == 1 ? "1" : range);
+    json_put_text(object, name, size == 1 ? "1" : range);
 }
 
 void report_put_group(json_t *object, const ReportQuestion *question, gint64 period_us, const Cohort *cohort)
@@ -119,7 +119,9 @@ void report_put_group(json_t *object, const ReportQuestion *question, gint64 per
     if (question->by & BY_PARTITION)
         json_put_text(object, "partition", cohort->partition);
     if (question->by & BY_SIZE)
-        put_size(object, cohort->size);
+        put_size(object, "size", cohort->size);
+    if (question->by & BY_NODES)
+        put_size(object, "nodes", cohort->nodes);
 }
 
 void report_put_hours(json_t *object, const char *name, gint64 duration_ms)

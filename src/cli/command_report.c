@@ -4,6 +4,7 @@
 #include "cli/call.h"
 #include "cli/declared.h"
 #include "cli/render.h"
+#include "cli/report_html.h"
 #include "cli/report_storage.h"
 
 static void put_rows(Call *call, const json_t *rows, const char *fields)
@@ -14,6 +15,8 @@ static void put_rows(Call *call, const json_t *rows, const char *fields)
         render_report(call->page, rows, fields);
     else if (g_str_equal(call->operands[0], "unused-modules"))
         log_line("every module was used");
+    else if (g_str_equal(call->operands[0], "site-modules"))
+        log_line("the site's modules are not known (name Lmod's reverse map as lmod_reverse_map)");
     else
         log_line("nothing is recorded for this report");
 }
@@ -69,6 +72,10 @@ static gboolean rank_findings(Call *call, GError **error)
 
 static gboolean perform(Call *call, GError **error)
 {
+    if (call_get(call, "html"))
+        return report_html(call, error);
+    if (call_get(call, "anonymous"))
+        return fail(error, ERROR_USAGE, "--anonymous belongs to a file (add --html FILE)");
     if (g_strcmp0(call->operands[0], "storage") == 0)
         return report_storage(call, error);
     if (call_get(call, "mount"))
@@ -91,18 +98,22 @@ static const Option options[] = {
     {"until", "TIME", "jobs that ended before a date or an age"},
     {"by", "GROUP,...",
      "day, week or month; cluster, account, user, partition or size; for failures and waste also software, "
-     "node or code"},
+     "node or code, and for the others nodes"},
+    {"where", "FIELD=VALUE,...", "only what has exactly these values, as in software=GROMACS,version=2024.1"},
     OWNER_OPTIONS,
     {"limit", "N", "only the first N rows of each group"},
     {"mount", "PATH", "for storage, which covers the last 5 minutes unless told: only this mount"},
     {"declared", "FILE", "compare software with this CSV file of accounts and what they said they would run"},
+    {"html", "FILE", "for software: write the dashboard's pages as one file that works offline"},
+    {"anonymous", NULL, "in that file, replace users, accounts and what could name them"},
     {0},
 };
 
 const Command command_report = {
     "report",
-    "sum up failures, waste, or the use of storage, software, versions, modules, libraries, packages, "
-    "compilers, user-compiled or unused-modules",
+    "sum up failures, waste, or the use of storage, software, versions, origins, total, modules, libraries, "
+    "packages, "
+    "compilers, user-compiled, site-modules or unused-modules",
     OPERAND_OPTIONAL,
     "NAME",
     options,

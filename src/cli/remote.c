@@ -152,12 +152,13 @@ static void put_back(GError *error, const char *sent, const char *typed)
 
 json_t *remote_ask(Remote *remote, const char *question, GHashTable *parameters, GError **error)
 {
-    static const char *const times[] = {"since", "until"};
+    static const char *const times[] = {"since", "until", "ended-before"};
     g_autoptr(GHashTable) sent = api_copy_parameters(parameters);
     for (gsize i = 0; i < G_N_ELEMENTS(times); i++) {
         const char *typed = g_hash_table_lookup(sent, times[i]);
         /* A report's days are UTC's wherever it is asked. */
-        gboolean utc_day = typed && g_str_equal(question, "report") && strlen(typed) == strlen("2026-01-05");
+        gboolean utc_day = typed && (g_str_equal(question, "report") || g_str_equal(question, "rollups")) &&
+                           strlen(typed) == strlen("2026-01-05");
         char *exact = utc_day ? NULL : in_utc(typed);
         if (exact)
             g_hash_table_insert(sent, g_strdup(times[i]), exact);

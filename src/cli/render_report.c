@@ -53,6 +53,7 @@ static const Layout layouts[] = {
     {"user", {"USER"}, format_owner},
     {"partition", {"PARTITION"}, format_text},
     {"size", {"CPUS", COLUMN_RIGHT}, format_text},
+    {"nodes", {"NODES", COLUMN_RIGHT}, format_text},
     {"software", {"SOFTWARE", COLUMN_ELASTIC}, format_name},
     {"version", {"VERSION", COLUMN_ELASTIC}, format_text},
     {"user_compiled", {"USER COMPILED"}, format_flag},

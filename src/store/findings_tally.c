@@ -120,10 +120,13 @@ static void set_key(FindingsTally *tally, const AssessedJob *job)
     const FindingsQuestion *question = tally->question;
     Grouping by = question->jobs.by;
     tally->key.period_us = period_start(question->jobs.period, job->time_us);
-    tally->key.cohort = (Cohort){
-        by & BY_CLUSTER ? job->cohort.cluster : NULL,     by & BY_USER ? job->cohort.uid : UNKNOWN,
-        by & BY_USER ? job->cohort.user : NULL,           by & BY_ACCOUNT ? job->cohort.account : NULL,
-        by & BY_PARTITION ? job->cohort.partition : NULL, by & BY_SIZE ? job->cohort.size : UNKNOWN};
+    tally->key.cohort = (Cohort){by & BY_CLUSTER ? job->cohort.cluster : NULL,
+                                 by & BY_USER ? job->cohort.uid : UNKNOWN,
+                                 by & BY_USER ? job->cohort.user : NULL,
+                                 by & BY_ACCOUNT ? job->cohort.account : NULL,
+                                 by & BY_PARTITION ? job->cohort.partition : NULL,
+                                 by & BY_SIZE ? job->cohort.size : UNKNOWN,
+                                 UNKNOWN};
     tally->key.label = job->label;
     tally->key.node = question->by_node ? job->node : NULL;
 }

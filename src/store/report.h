@@ -47,6 +47,7 @@ typedef enum {
     BY_ACCOUNT = 1 << 2,
     BY_PARTITION = 1 << 3,
     BY_SIZE = 1 << 4,
+    BY_NODES = 1 << 5, /* not for findings */
 } Grouping;
 
 /* What some jobs have in common. NULL and UNKNOWN are unknown, or not asked about. */
@@ -56,26 +57,36 @@ typedef struct {
     const char *user;
     const char *account;
     const char *partition;
-    gint64 size; /* the least power of 4 that is not below their number of CPUs */
+    gint64 size;  /* the least power of 4 that is not below their number of CPUs */
+    gint64 nodes; /* the same, of their nodes */
 } Cohort;
 
-#define COHORT_ANY ((Cohort){.uid = UNKNOWN, .size = UNKNOWN})
+#define COHORT_ANY ((Cohort){.uid = UNKNOWN, .size = UNKNOWN, .nodes = UNKNOWN})
 
 static inline gboolean cohort_equal(const Cohort *a, const Cohort *b)
 {
-    return a->uid == b->uid && a->size == b->size && g_strcmp0(a->cluster, b->cluster) == 0 &&
-           g_strcmp0(a->user, b->user) == 0 && g_strcmp0(a->account, b->account) == 0 &&
-           g_strcmp0(a->partition, b->partition) == 0;
+    return a->uid == b->uid && a->size == b->size && a->nodes == b->nodes &&
+           g_strcmp0(a->cluster, b->cluster) == 0 && g_strcmp0(a->user, b->user) == 0 &&
+           g_strcmp0(a->account, b->account) == 0 && g_strcmp0(a->partition, b->partition) == 0;
 }
+
+/* Takes the terms of a report's sums: jobs of one period and cohort that ran the same programs, and then the
+ * share of each label of each program. */
+typedef struct Witness Witness;
+struct Witness {
+    void (*begin)(Witness *witness, const Cohort *cohort, gint64 last_us, gint64 jobs);
+    void (*share)(Witness *witness, GBytes *label, gint64 cpu_ms, gint64 core_ms);
+};
 
 /* A job counts at one time: its end, or the latest that is known of it. */
 typedef struct {
     const Labeller *labeller;
-    Cohort only;     /* its size is ignored */
+    Cohort only;     /* its size and nodes are ignored */
     gint64 since_us; /* from this time on, and before the next; UNKNOWN for no bound */
     gint64 until_us;
     Period period;
     Grouping by;
+    Witness *witness; /* with one, nothing is added up, and the report has no rows */
 } ReportQuestion;
 
 typedef struct {

@@ -131,7 +131,7 @@ JobShares job_shares(const Job *job)
     const JobStateRecord *state = job->state;
     JobShares shares = {
         .cohort = {state->head.cluster, state->uid, state->user, state->account, state->partition,
-                   size_class(state->cpus)},
+                   size_class(state->cpus), size_class(state->node_count)},
         .time_us = counted_time(job),
         .programs = job_programs(job),
     };

@@ -26,7 +26,13 @@ gboolean store_apply(Store *store, const RecordBatch *batch, GError **error);
  * UNKNOWN means never. */
 void store_set_deadline(Store *store, gint64 deadline_us);
 
-/* NULL, UNKNOWN and a `states` of 0 match everything. */
+/* From `least` up to, but not including, `beyond`. A count that is unknown is taken as 0. */
+typedef struct {
+    gint64 least;
+    gint64 beyond;
+} CountRange;
+
+/* NULL, UNKNOWN, and a `states` or `beyond` of 0 match everything. */
 typedef struct {
     const char *cluster;
     const char *job; /* a raw id or alias; an array's or heterogeneous job's id matches all its parts */
@@ -38,16 +44,20 @@ typedef struct {
     const char *node;
     gint64 since_us; /* jobs that were queued or running at some time in this span */
     gint64 until_us;
+    gint64 ended_before_us;
+    CountRange cpus;
+    CountRange nodes;
     guint states;          /* 1 << JobState for each one wanted */
     gboolean all_attempts; /* else only each job's latest */
     gint64 limit;
     gint64 findings; /* 1 << code for each of which a job must have one; 0 matches everything */
-    const Labeller *used[TOPIC_COUNT]; /* each of these must give one of the job's programs a label */
+    const Labeller *used[TOPIC_COUNT]; /* in any order; each must give one of the job's programs a label */
 } JobFilter;
 
 #define JOB_FILTER_INIT                                                                                      \
     {                                                                                                        \
-        .uid = UNKNOWN, .since_us = UNKNOWN, .until_us = UNKNOWN, .limit = UNKNOWN                           \
+        .uid = UNKNOWN, .since_us = UNKNOWN, .until_us = UNKNOWN, .ended_before_us = UNKNOWN,                \
+        .limit = UNKNOWN                                                                                     \
     }
 
 /* Returns Jobs without parts, the latest submitted first. */

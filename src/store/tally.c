@@ -24,6 +24,7 @@ typedef struct {
     const char *account;
     const char *partition;
     gint64 size;
+    gint64 nodes;
     GHashTable *cells; /* by label */
 } Group;
 
@@ -66,7 +67,8 @@ static guint group_hash(const void *pointer)
     const Group *group = pointer;
     const guint parts[] = {g_int64_hash(&group->period_us), g_direct_hash(group->cluster),
                            g_direct_hash(group->person),    g_direct_hash(group->account),
-                           g_direct_hash(group->partition), g_int64_hash(&group->size)};
+                           g_direct_hash(group->partition), g_int64_hash(&group->size),
+                           g_int64_hash(&group->nodes)};
     guint hash = 0;
     for (gsize i = 0; i < G_N_ELEMENTS(parts); i++)
         hash = hash * 1000003 + parts[i];
@@ -77,7 +79,8 @@ static gboolean group_equal(const void *first, const void *second)
 {
     const Group *a = first, *b = second;
     return a->period_us == b->period_us && a->cluster == b->cluster && a->person == b->person &&
-           a->account == b->account && a->partition == b->partition && a->size == b->size;
+           a->account == b->account && a->partition == b->partition && a->size == b->size &&
+           a->nodes == b->nodes;
 }
 
 static void person_free(void *person)
@@ -186,6 +189,11 @@ GBytes *tally_first_label(const GPtrArray *labels)
 
 void tally_begin(Tally *tally, const Cohort *cohort, gint64 last_us, gint64 jobs, gint64 links)
 {
+    Witness *witness = tally->question->witness;
+    if (witness) {
+        witness->begin(witness, cohort, last_us, jobs);
+        return;
+    }
     Grouping by = tally->question->by;
     tally->turn++;
     tally->person = find_person(tally, cohort);
@@ -199,6 +207,7 @@ void tally_begin(Tally *tally, const Cohort *cohort, gint64 last_us, gint64 jobs
         .account = own_text(tally, by & BY_ACCOUNT, cohort->account),
         .partition = own_text(tally, by & BY_PARTITION, cohort->partition),
         .size = by & BY_SIZE ? cohort->size : UNKNOWN,
+        .nodes = by & BY_NODES ? cohort->nodes : UNKNOWN,
     };
     if (!tally->group || !group_equal(tally->group, &key))
         tally->group = g_hash_table_lookup(tally->groups, &key);
@@ -235,7 +244,10 @@ static void count_person(Cell *cell, const Person *person)
 
 void tally_share(Tally *tally, const GPtrArray *labels, Share share)
 {
-    for (guint i = 0; i < labels->len; i++) {
+    Witness *witness = tally->question->witness;
+    for (guint i = 0; witness && i < labels->len; i++)
+        witness->share(witness, ((const Label *)labels->pdata[i])->text, share.cpu_ms, share.core_ms);
+    for (guint i = 0; !witness && i < labels->len; i++) {
         Cell *cell = find_cell(tally->group, labels->pdata[i]);
         cell->row.cpu_ms = known_sum(cell->row.cpu_ms, share.cpu_ms);
         cell->row.core_ms = known_sum(cell->row.core_ms, share.core_ms);
@@ -258,8 +270,8 @@ static void add_rows(GArray *rows, const Group *group)
         ReportRow row = ((Cell *)cell)->row;
         g_bytes_ref(row.label);
         row.period_us = group->period_us;
-        row.cohort = (Cohort){group->cluster, person->uid,      person->name,
-                              group->account, group->partition, group->size};
+        row.cohort = (Cohort){group->cluster,   person->uid, person->name, group->account,
+                              group->partition, group->size, group->nodes};
         g_array_append_val(rows, row);
     }
 }
@@ -271,8 +283,8 @@ static int compare_rows(const void *first, const void *second)
     return FIRST_DIFFERENCE(compare_numbers(a->period_us, b->period_us), g_strcmp0(x->cluster, y->cluster),
                             g_strcmp0(x->account, y->account), g_strcmp0(x->user, y->user),
                             compare_numbers(x->uid, y->uid), g_strcmp0(x->partition, y->partition),
-                            compare_numbers(x->size, y->size), compare_numbers(b->cpu_ms, a->cpu_ms),
-                            g_bytes_compare(a->label, b->label));
+                            compare_numbers(x->size, y->size), compare_numbers(x->nodes, y->nodes),
+                            compare_numbers(b->cpu_ms, a->cpu_ms), g_bytes_compare(a->label, b->label));
 }
 
 static void row_clear(void *row)

@@ -19,7 +19,7 @@ QUESTIONS = {
     if "get" in item and "security" not in item["get"]
 }
 BUILD_ID = "ab" * 20
-REPORTS = "software versions modules libraries packages compilers user-compiled".split()
+REPORTS = "software versions modules libraries packages compilers user-compiled origins total".split()
 
 
 def validate(path, answer, method="get"):
@@ -37,14 +37,23 @@ def target_of(path, job="", **parameters):
 def every_question(job):
     """Each route with the ways of asking it that could tell of that job, as (path, target)."""
     ways = {
-        "jobs": [{}, {"limit": 1}, {"all-attempts": "true"}, {"node": "node1"}, {"software": "*"}],
+        "jobs": [
+            {},
+            {"limit": 1},
+            {"all-attempts": "true"},
+            {"node": "node1"},
+            {"software": "*"},
+            {"where": "user_compiled=false", "cpus": "2-4"},
+        ],
         "{job}": [{}, {"attempt": 7}, {"cluster": "test"}],
         "env": [{}, {"list": "true"}, {"diff": "true"}],
         "procs": [{}, {"node": "nowhere"}],
         "files": [{}, {"by": "mount"}, {"by": "directory"}, {"failed": "true"}],
         "metrics": [{}, *({"source": source} for source in "mount gpu energy infiniband lustre nfs".split())],
         "search": [{"text": "/bin/sh"}],
-        "report": [{"report": name, "by": "day,cluster,account,user,partition,size"} for name in REPORTS],
+        "report": [
+            {"report": name, "by": "day,cluster,account,user,partition,size,nodes"} for name in REPORTS
+        ],
         "findings": [{}, {"by": "day,cluster,account,user,partition,size,software,node"}, {"by": "code"}],
         "links": [{"build-id": BUILD_ID}],
         "storage": [{"since": "2h"}],
@@ -58,10 +67,12 @@ def every_question(job):
 
 
 def timeless(answer):
-    """The storage report and an accounting record say what time it is."""
+    """The storage report, the roll-ups and an accounting record say what time it is."""
     document = json.loads(re.sub(rb'createTime=\\"[^"]*"', b"", answer.body))
     if isinstance(document, dict) and "mounts" in document:
         document = {**document, "since": None, "until": None}
+    if isinstance(document, dict) and "numbers" in document:
+        document = {**document, "written": None}
     return answer.status, document
 
 

@@ -71,6 +71,11 @@ components:
     until: &p-until {name: until, in: query, schema: {type: string}, description: "As since"}
     all-attempts: &p-all-attempts {name: all-attempts, in: query, schema: {type: boolean},
       description: "List each attempt of a requeued job"}
+    where: &p-where {name: where, in: query, schema: {type: string},
+      description: "FIELD=VALUE with commas, exactly as in a report's rows. Empty is unknown, and %XX is a byte"}
+    cpus: &p-cpus {name: cpus, in: query, schema: {type: string}, description: "N, N-M or unknown"}
+    nodes: &p-nodes {name: nodes, in: query, schema: {type: string}, description: "As cpus"}
+    ended-before: &p-ended-before {name: ended-before, in: query, schema: {type: string}, description: "As since"}
     limit: &p-limit {name: limit, in: query, schema: {type: integer},
       description: "At most so many; 0 for all. A page has 100 unless told and 1000 at most"}
     cursor: &p-cursor {name: cursor, in: query, schema: {type: string}, description: "The last page's next"}
@@ -264,8 +269,8 @@ components:
     ReportRow:
       <<: *closed
       properties: {<<: *naming, period: *text, cluster: *text, account: *text, user: *text,
-        partition: *text, size: *text, module: *text, library: *text, language: *text, name: *text,
-        compiler: *text, path: *text, uid: *integer, links: *integer, jobs: *integer, users: *integer,
+        partition: *text, size: *text, nodes: *text, module: *text, library: *text, language: *text,
+        name: *text, compiler: *text, path: *text, uid: *integer, links: *integer, jobs: *integer, users: *integer,
         cpu_hours: *number, core_hours: *number, last_used: *time}
     Storage:
       <<: *closed
@@ -355,7 +360,7 @@ paths:
       summary: Jobs, the latest first
       parameters: [*p-job, *p-cluster, *p-user, *p-account, *p-partition, *p-name, *p-node, *p-state,
         *p-since, *p-until, *p-all-attempts, *p-software, *p-module, *p-library, *p-package, *p-finding,
-        *p-limit, *p-cursor]
+        *p-limit, *p-where, *p-cpus, *p-nodes, *p-ended-before, *p-cursor]
       responses:
         "200": {description: OK, content: {application/json: {schema:
           {$ref: "#/components/schemas/JobPage"}}}}
@@ -456,7 +461,7 @@ paths:
     get:
       summary: The use of software
       parameters: [*p-report, *p-by, *p-cluster, *p-user, *p-account, *p-partition, *p-since, *p-until,
-        *p-limit]
+        *p-where, *p-limit]
       responses:
         "200": {description: OK, content: {application/json: {schema:
           {type: array, items: {$ref: "#/components/schemas/ReportRow"}}}}}

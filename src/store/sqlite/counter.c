@@ -65,8 +65,13 @@ void counter_free(Counter *counter)
 
 Cohort cohort_read(sqlite3_stmt *query)
 {
-    return (Cohort){column_text(query, 0), column_number(query, 1), column_text(query, 2),
-                    column_text(query, 3), column_text(query, 4),   column_number(query, 5)};
+    return (Cohort){column_text(query, 0),
+                    column_number(query, 1),
+                    column_text(query, 2),
+                    column_text(query, 3),
+                    column_text(query, 4),
+                    column_number(query, 5),
+                    UNKNOWN};
 }
 
 static GPtrArray *label(Counter *counter, const Cohort *cohort, Use use)

@@ -10,7 +10,8 @@ Counter *counter_new(Database *database, const Viewer *viewer, const Labeller *l
 void counter_free(Counter *counter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counter, counter_free)
 
-/* The first six columns of a query, from a table that has them. They last until the next row. */
+/* The first six columns of a query, from a table that has them. They last until the next row. The nodes
+ * are left unknown. */
 #define COHORT_COLUMNS "cluster, uid, user, account, \"partition\", size"
 Cohort cohort_read(sqlite3_stmt *query);
 

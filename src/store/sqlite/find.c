@@ -50,14 +50,16 @@ sqlite3_stmt *search_start(const Search *search, const char *sql)
 {
     const JobFilter *filter = search->filter;
     g_autofree char *name = glob_from_pattern(filter->name);
-    return database_query(search->database, sql,
-                          VALUES(NUMBER(search->viewer->uid), TEXT(filter->cluster), TEXT(filter->job),
-                                 TEXT(filter->user), NUMBER(filter->uid), TEXT(filter->account),
-                                 TEXT(filter->partition), TEXT(name), TEXT(filter->node),
-                                 NUMBER(filter->states ? filter->states : G_MAXUINT),
-                                 NUMBER(MAX(filter->since_us, UNKNOWN + 1)), NUMBER(filter->until_us),
-                                 NUMBER(search->from.queued_us), TEXT(search->from.job),
-                                 TEXT(search->from.cluster), NUMBER(search->row), NUMBER(filter->findings)));
+    return database_query(
+        search->database, sql,
+        VALUES(NUMBER(search->viewer->uid), TEXT(filter->cluster), TEXT(filter->job), TEXT(filter->user),
+               NUMBER(filter->uid), TEXT(filter->account), TEXT(filter->partition), TEXT(name),
+               TEXT(filter->node), NUMBER(filter->states ? filter->states : G_MAXUINT),
+               NUMBER(MAX(filter->since_us, UNKNOWN + 1)), NUMBER(filter->until_us),
+               NUMBER(search->from.queued_us), TEXT(search->from.job), TEXT(search->from.cluster),
+               NUMBER(search->row), NUMBER(filter->findings), NUMBER(filter->ended_before_us),
+               NUMBER(filter->cpus.least), NUMBER(filter->cpus.beyond), NUMBER(filter->nodes.least),
+               NUMBER(filter->nodes.beyond)));
 }
 
 static gboolean selects_few(const Search *search, const char *subquery)
@@ -114,6 +116,9 @@ static void append_conditions(GString *sql, const JobFilter *filter)
         {filter->states != 0, STATES " >> state & 1"},
         {filter->since_us != UNKNOWN, "left_us >= " SINCE},
         {filter->until_us != UNKNOWN, "queued_us <= " UNTIL},
+        {filter->ended_before_us != UNKNOWN, "left_us < " ENDED_BEFORE},
+        {filter->cpus.beyond != 0, IN_CPUS},
+        {filter->nodes.beyond != 0, IN_NODES},
         {!filter->all_attempts, "attempt + 1 = attempts"},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(conditions); i++) {

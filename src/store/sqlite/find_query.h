@@ -23,6 +23,9 @@
 #define AT_CLUSTER "?15"
 #define ROW "?16"
 #define FINDINGS "?17"
+#define ENDED_BEFORE "?18"
+#define IN_CPUS "coalesce(cpus, 0) >= ?19 AND coalesce(cpus, 0) < ?20"
+#define IN_NODES "coalesce(node_count, 0) >= ?21 AND coalesce(node_count, 0) < ?22"
 
 /* The ways of naming a job. "`", "," and "\" follow "_", "+" and "[", so each pair spans a prefix. */
 #define BY_ID "SELECT id FROM jobs WHERE job = " JOB " UNION ALL SELECT id FROM jobs WHERE alias = " JOB

@@ -143,7 +143,7 @@ static const char version_1[] =
     "CREATE TABLE job_shares (job INTEGER PRIMARY KEY, rollup INT, time_us INT, shares BLOB);"
     "CREATE INDEX job_shares_by_rollup ON job_shares (rollup);"
     "CREATE TABLE rollups (id INTEGER PRIMARY KEY, day INT NOT NULL, cluster TEXT NOT NULL, uid INT,"
-    " user TEXT, account TEXT, \"partition\" TEXT, size INT, hash INT NOT NULL, jobs INT NOT NULL,"
+    " user TEXT, account TEXT, \"partition\" TEXT, size INT, nodes INT, hash INT NOT NULL, jobs INT NOT NULL,"
     " last_us INT, members BLOB NOT NULL, shares BLOB);"
     "CREATE INDEX rollups_by_day ON rollups (day);"
     "CREATE INDEX rollups_by_uid ON rollups (uid, day, hash);"

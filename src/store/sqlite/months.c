@@ -146,7 +146,7 @@ void months_close(Sweeper *sweeper)
 gboolean months_can_answer(const ReportQuestion *question)
 {
     return question->labeller->topic == TOPIC_PROGRAMS && !question->only.partition &&
-           !(question->by & (BY_PARTITION | BY_SIZE)) &&
+           !(question->by & (BY_PARTITION | BY_SIZE | BY_NODES)) &&
            (question->period == PERIOD_WHOLE || question->period == PERIOD_MONTH);
 }
 

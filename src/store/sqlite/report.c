@@ -17,17 +17,17 @@
 #define IN_SPAN "time_us >= " SINCE " AND time_us < " UNTIL
 
 #define WHOLE_DAYS                                                                                           \
-    "SELECT " COHORT_COLUMNS ", last_us, jobs, members, shares FROM rollups"                                 \
+    "SELECT " COHORT_COLUMNS ", last_us, jobs, members, shares, nodes FROM rollups"                          \
     " WHERE day >= " FIRST_DAY " AND day < " END_DAY
 #define WHOLE_MONTHS "first_day >= " FIRST_DAY " AND first_day < " END_DAY
 #define CLOSED_MONTHS                                                                                        \
     "SELECT " COHORT_COLUMNS                                                                                 \
     ", sets FROM (SELECT *, NULL AS \"partition\", NULL AS size FROM months) WHERE " WHOLE_MONTHS
 #define OPEN_MONTHS                                                                                          \
-    "SELECT " COHORT_COLUMNS ", last_us, jobs, members, shares FROM open_months o CROSS JOIN " OF_OPEN_MONTH \
-    " AND " WHOLE_MONTHS
+    "SELECT " COHORT_COLUMNS ", last_us, jobs, members, shares, nodes"                                       \
+    " FROM open_months o CROSS JOIN " OF_OPEN_MONTH " AND " WHOLE_MONTHS
 #define EDGE_DAYS                                                                                            \
-    "SELECT " COHORT_COLUMNS ", time_us, 1, members, f.shares"                                               \
+    "SELECT " COHORT_COLUMNS ", time_us, 1, members, f.shares, nodes"                                        \
     " FROM rollups r CROSS JOIN job_shares f ON f.rollup = r.id"                                             \
     " WHERE day IN (" FIRST_DAY " - 1, " END_DAY ") AND " IN_SPAN
 #define RUNNING_JOBS "SELECT j.id FROM job_shares f CROSS JOIN jobs j ON j.id = f.job WHERE f.rollup IS NULL"
@@ -37,7 +37,7 @@
     "SELECT * FROM (SELECT l.cluster, l.uid, coalesce(l.user, j.user) AS user,"                              \
     " coalesce(j.account, job_account) AS account, coalesce(j.\"partition\", job_partition) AS "             \
     "\"partition\","                                                                                         \
-    " coalesce(j.cpus, job_cpus), l.time_us, l.compiler FROM links l"                                        \
+    " coalesce(j.cpus, job_cpus), l.time_us, l.compiler, j.node_count FROM links l"                          \
     " LEFT JOIN stays s USING (job, cluster, first_seen_us, node)"                                           \
     " LEFT JOIN jobs j ON j.id = s.bound_to AND j.uid = l.uid) WHERE " IN_SPAN
 
@@ -72,6 +72,7 @@ static void count_finished(const Reporting *work, const char *select)
     sqlite3_stmt *query = start(work, select, VISIBLE_JOBS);
     while (database_next(work->database, query)) {
         Cohort cohort = cohort_read(query);
+        cohort.nodes = column_number(query, 10);
         members_read(work->database, query, 8, members);
         shares_reset(shares, members->len);
         shares_read(work->database, query, 9, shares);
@@ -136,6 +137,7 @@ static void count_links(const Reporting *work)
     while (database_next(work->database, query)) {
         Cohort cohort = cohort_read(query);
         cohort.size = size_class(cohort.size);
+        cohort.nodes = size_class(column_number(query, 8));
         const char *compiler = column_text(query, 7);
         g_autoptr(GBytes) items = list_from_strv((const char *const[]){compiler ? compiler : "", NULL});
         Use use = {.items = items};

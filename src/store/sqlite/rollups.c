@@ -60,21 +60,23 @@ static gint64 find_or_add_rollup(Database *database, const JobShares *job)
 {
     const Cohort *cohort = &job->cohort;
     g_autoptr(GBytes) members = pack_members(database, job->programs);
-    Values key = VALUES(NUMBER(day_of(job->time_us)), TEXT(cohort->cluster), NUMBER(cohort->uid),
-                        TEXT(cohort->user), TEXT(cohort->account), TEXT(cohort->partition),
-                        NUMBER(cohort->size), NUMBER(g_bytes_hash(members)), BYTES(members));
+    Values key =
+        VALUES(NUMBER(day_of(job->time_us)), TEXT(cohort->cluster), NUMBER(cohort->uid), TEXT(cohort->user),
+               TEXT(cohort->account), TEXT(cohort->partition), NUMBER(cohort->size), NUMBER(cohort->nodes),
+               NUMBER(g_bytes_hash(members)), BYTES(members));
     gint64 id =
         database_run(database,
                      "SELECT id FROM rollups INDEXED BY rollups_by_uid WHERE day = ? AND cluster = ?"
                      " AND uid IS ? AND user IS ? AND account IS ? AND \"partition\" IS ? AND size IS ?"
-                     " AND hash = ? AND members = ? AND jobs < " MOST_JOBS " ORDER BY id DESC",
+                     " AND nodes IS ? AND hash = ? AND members = ? AND jobs < " MOST_JOBS " ORDER BY id DESC",
                      key);
     if (id != UNKNOWN)
         return id;
-    return database_insert(database,
-                           "INSERT INTO rollups (day, cluster, uid, user, account, \"partition\", size, hash,"
-                           " members, jobs) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
-                           key);
+    return database_insert(
+        database,
+        "INSERT INTO rollups (day, cluster, uid, user, account, \"partition\", size, nodes,"
+        " hash, members, jobs) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+        key);
 }
 
 /* Returns the roll-up that it belongs to, if any. */
