@@ -23,6 +23,10 @@ const TEXTS: Record<string, string | undefined> = {
   module: "OpenMPI",
   library: "libfftw3",
   package: "numpy/1.*",
+  cpus: "5-16",
+  nodes: "2-4",
+  "ended-before": "2026-01-05",
+  where: "software=GROMACS",
   mount: "/scratch",
   name: "",
   job: "",
@@ -88,7 +92,7 @@ export function JobFilters({ names, placeholder = "A job's id, or part of its na
         <TextFilter
           key={name}
           name={name}
-          label={capital(name)}
+          label={name === "where" ? "Counted under" : capital(words(name))}
           placeholder={TEXTS[name]}
           also={FIRST_PAGE}
         />

@@ -17,7 +17,7 @@ import { Pager } from "./pager";
 type Row = Job & { finding_codes: string[] | null };
 
 const NAMES =
-  "job name cluster user account partition node state finding since until all-attempts software module library package limit".split(
+  "job name cluster user account partition node state finding since until all-attempts software module library package where cpus nodes ended-before limit".split(
     " ",
   );
 const PAGE = 50;

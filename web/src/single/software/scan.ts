@@ -1,0 +1,119 @@
+/** Adds up a report's rows, as src/store/tally.c does. Every filter's time is spent here. */
+import { type Lists, type Rollups } from "./rollups";
+
+export interface Plan {
+  labels: number;
+  /** The labels of each set. */
+  sets: Lists;
+  programSets: Int32Array;
+  groups: number;
+  /** Each cohort's group, or -1 to leave it out. */
+  groupOf: Int32Array;
+  periods: number;
+  /** The period of each day from the first on, or -1 to leave it out. */
+  periodOf: Int32Array;
+}
+
+/** A cell has these figures, for a period, a group and a label in that order. */
+export const CPU_MS = 0;
+export const CORE_MS = 1;
+export const JOBS = 2;
+export const USERS = 3;
+export const LAST_DAY = 4;
+const LAST_TURN = 5;
+const LAST_PERSON = 6;
+export const CELL = 8;
+
+/** A sum is minus zero only if all its terms are, so it is unknown only if they all are, at no cost. */
+export const UNKNOWN = -0;
+
+function isAnyKnown(known: Uint8Array, first: number, last: number, width: number): boolean {
+  for (let part = first; part <= last; part += 2 * width) if (known[part]) return true;
+  return false;
+}
+
+/** Adds a run's terms `from` up to `to` to the cells of one period and group. The jobs count once for a label,
+ * however many of their programs have it, and so does a person. */
+function add(
+  data: Rollups,
+  plan: Plan,
+  cells: Float64Array,
+  run: number,
+  from: number,
+  to: number,
+  place: number,
+) {
+  const { runs, terms } = data;
+  const { known, sums, totals } = data.parts;
+  const { starts, items } = plan.sets;
+  const firstProgram = runs.programs[run]!;
+  const width = runs.programs[run + 1]! - firstProgram;
+  const skipped = from - runs.terms[run]!;
+  const whole = skipped === 0 && to === runs.terms[run + 1];
+  const person = runs.people[run]!;
+  const day = terms.days[to - 1]!;
+  const firstCell = place * plan.labels;
+  let jobs = 0;
+  for (let term = from; term < to; term++) jobs += terms.jobs[term]!;
+
+  for (let program = 0; program < width; program++) {
+    const set = plan.programSets[firstProgram + program]!;
+    const end = starts[set + 1]!;
+    if (starts[set] === end) continue;
+    const first = 2 * (runs.parts[run]! + skipped * width + program);
+    const last = first + 2 * (to - 1 - from) * width;
+    let cpuMs = whole ? totals[2 * (firstProgram + program)]! : sums[last]!;
+    let coreMs = whole ? totals[2 * (firstProgram + program) + 1]! : sums[last + 1]!;
+    if (skipped > 0) {
+      cpuMs -= sums[first - 2 * width]!;
+      coreMs -= sums[first - 2 * width + 1]!;
+    }
+    if (cpuMs === 0 && !isAnyKnown(known, first, last, width)) cpuMs = UNKNOWN;
+    if (coreMs === 0 && !isAnyKnown(known, first + 1, last + 1, width)) coreMs = UNKNOWN;
+    for (let at = starts[set]!; at < end; at++) {
+      const cell = (firstCell + items[at]!) * CELL;
+      cells[cell + CPU_MS]! += cpuMs;
+      cells[cell + CORE_MS]! += coreMs;
+      if (cells[cell + LAST_TURN] === to) continue;
+      cells[cell + LAST_TURN] = to;
+      cells[cell + JOBS]! += jobs;
+      if (day > cells[cell + LAST_DAY]!) cells[cell + LAST_DAY] = day;
+      if (person === 0 || cells[cell + LAST_PERSON] === person) continue;
+      cells[cell + LAST_PERSON] = person;
+      cells[cell + USERS]!++;
+    }
+  }
+}
+
+function hasLabels({ runs }: Rollups, { programSets, sets }: Plan, run: number): boolean {
+  for (let at = runs.programs[run]!, end = runs.programs[run + 1]!; at < end; at++) {
+    if (sets.starts[programSets[at]!] !== sets.starts[programSets[at]! + 1]) return true;
+  }
+  return false;
+}
+
+function addRun(data: Rollups, plan: Plan, cells: Float64Array, run: number): void {
+  const { days, cohorts } = data.terms;
+  const { periodOf, groupOf, groups } = plan;
+  const end = data.runs.terms[run + 1]!;
+  let from = data.runs.terms[run]!;
+  let place = -1;
+  for (let term = from; term < end; term++) {
+    const period = periodOf[days[term]! - data.firstDay]!;
+    const group = groupOf[cohorts[term]!]!;
+    const next = (period | group) < 0 ? -1 : period * groups + group;
+    if (next === place) continue;
+    if (place >= 0) add(data, plan, cells, run, from, term, place);
+    from = term;
+    place = next;
+  }
+  if (place >= 0) add(data, plan, cells, run, from, end, place);
+}
+
+export function scan(data: Rollups, plan: Plan): Float64Array {
+  const cells = new Float64Array(plan.periods * plan.groups * plan.labels * CELL).fill(UNKNOWN);
+  for (let run = 0; run < data.runs.people.length; run++) {
+    if (hasLabels(data, plan, run)) addRun(data, plan, cells, run);
+  }
+  return cells;
+}
