@@ -1,4 +1,5 @@
 /* history build DIR JOBS   fills a store with a year of jobs, or goes on where it stopped
+ * history sums DIR JOBS    fills a new store with nothing but the roll-ups of two years of jobs
  * history ask DIR JOBS     prints the seconds that each question takes, as JSON */
 #include <stdio.h>
 
@@ -8,6 +9,7 @@
 #include "base/error.h"
 #include "raw.h"
 #include "store/sqlite/private.h"
+#include "sums.h"
 #include "year.h"
 
 typedef struct {
@@ -191,17 +193,19 @@ static void build(Trial *trial)
 int main(int count, char **words)
 {
     if (count != 4) {
-        fputs("usage: history build|ask DIR JOBS\n", stderr);
+        fputs("usage: history build|sums|ask DIR JOBS\n", stderr);
         return 2;
     }
-    gboolean builds = g_str_equal(words[1], "build");
+    gboolean sums = g_str_equal(words[1], "sums"), builds = sums || g_str_equal(words[1], "build");
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     Trial trial = {.jobs = (int)g_ascii_strtoll(words[3], NULL, 10), .random = random};
     g_autoptr(Config) config = config_load(NULL, (const ConfigKey *const[]){rules_keys, NULL}, NULL);
     g_autoptr(Rules) rules = trial.rules = rules_load(config, NULL);
     g_autoptr(Store) store = trial.store =
         store_open(words[2], builds ? STORE_WRITE : STORE_READ, &trial.error);
-    if (store)
+    if (store && sums)
+        sums_write(store, trial.jobs, &trial.error);
+    else if (store)
         (builds ? build : time_questions)(&trial);
     return trial.error ? error_report(trial.error) : 0;
 }

@@ -1,63 +1,18 @@
-/* Users' activity is log-normal. They submit in bursts with a heavy tail, mostly of one of their latest
- * workflows, and now and then of a new one. A million jobs come to about 100,000 executable paths. */
+/* A million jobs come to about 100,000 executable paths. */
 #include "year.h"
 
 #include <math.h>
 
 #include "base/clock.h"
 #include "base/list.h"
+#include "bursts.h"
 #include "store/upkeep.h"
 
 enum {
     BATCH_JOBS = 5000,
     TOOLS = 300,
     APPLICATIONS = 5000,
-    RECENT_WORKFLOWS = 4,
-    LARGEST_BURST = 2000,
 };
-
-static const double new_workflow_chance = 0.22;
-
-typedef struct {
-    int user;
-    guint32 workflow; /* the seed of all that it runs */
-    int cpus;
-} Burst;
-
-typedef struct {
-    GRand *random;
-    double activity[YEAR_USERS]; /* a running sum */
-    int workflows[YEAR_USERS];
-} Year;
-
-/* A number from 0 up to 1 that depends on these two alone. */
-static double draw(guint64 seed, guint64 purpose)
-{
-    guint64 bits = (seed << 8 | purpose) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
-    bits = (bits ^ bits >> 30) * G_GUINT64_CONSTANT(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * G_GUINT64_CONSTANT(0x94d049bb133111eb);
-    return ldexp((double)((bits ^ bits >> 31) >> 11), -53);
-}
-
-static int zipf(double chance, int count)
-{
-    return (int)pow(count + 1, chance) - 1;
-}
-
-static Burst next_burst(Year *year)
-{
-    double place = g_rand_double(year->random) * year->activity[YEAR_USERS - 1];
-    int user = 0;
-    for (int step = 4096; step > 0; step /= 2)
-        user += user + step < YEAR_USERS && year->activity[user + step - 1] < place ? step : 0;
-    int *count = &year->workflows[user];
-    gboolean is_new = *count == 0 || g_rand_double(year->random) < new_workflow_chance;
-    int age = is_new ? 0 : zipf(g_rand_double(year->random), MIN(*count, RECENT_WORKFLOWS));
-    *count += is_new;
-    guint32 workflow = (*count - age) * YEAR_USERS + user;
-    double size = g_rand_double(year->random) < 0.8 ? draw(workflow, 0) : g_rand_double(year->random);
-    return (Burst){user, workflow, 1 << (int)(size * size * 9)};
-}
 
 static void *add(RecordBatch *batch, RecordKind kind, const void *like)
 {
@@ -171,19 +126,12 @@ static void add_job(RecordBatch *batch, const Burst *burst, int number, gint64 t
 
 gboolean year_apply(Store *store, int jobs, int stored, GError **error)
 {
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    g_autofree Year *year = g_new0(Year, 1);
-    year->random = random;
-    for (int user = 0; user < YEAR_USERS; user++) {
-        double normal = sqrt(-2 * log(1 - draw(user, 30))) * cos(2 * G_PI * draw(user, 31));
-        year->activity[user] = (user ? year->activity[user - 1] : 0) + exp(1.5 * normal);
-    }
+    g_autoptr(Year) year = year_new();
     g_autoptr(RecordBatch) batch = record_batch_new();
     for (int number = 0; number < jobs;) {
         Burst burst = next_burst(year);
-        int size = (int)fmin(pow(1 - g_rand_double(random), -1 / 1.2), LARGEST_BURST);
         gint64 time_us = YEAR_START_US + 365 * DAY_US / jobs * number;
-        for (; size-- > 0 && number < jobs; number++) {
+        for (; burst.jobs-- > 0 && number < jobs; number++) {
             if (number < stored)
                 continue;
             add_job(batch, &burst, number, time_us);
