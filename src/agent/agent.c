@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "agent/herald.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -28,6 +29,7 @@ typedef struct {
     GArray *schedulers; /* Scheduler */
     gboolean is_ready;
     LogFault search_fault;
+    Herald *herald;
     Recorder *recorder;
     GMainLoop *loop;
     GError *error;
@@ -37,6 +39,12 @@ static char *make_state_directory(Agent *agent, const char *name)
 {
     g_autofree char *path = g_build_filename(agent->data_directory, "state", name, NULL);
     return directory_make_private(path, &agent->error) ? g_steal_pointer(&path) : NULL;
+}
+
+static void close_recorder(Agent *agent)
+{
+    if (agent->recorder)
+        herald_retire(agent->herald, g_steal_pointer(&agent->recorder));
 }
 
 static gboolean open_scheduler(Agent *agent, const SchedulerType *type)
@@ -53,7 +61,8 @@ static gboolean open_scheduler(Agent *agent, const SchedulerType *type)
         return FALSE;
     }
     /* A recorder's schedulers are fixed. The next one goes on from its checkpoints. */
-    g_clear_pointer(&agent->recorder, recorder_free);
+    close_recorder(agent);
+    herald_add(agent->herald, scheduler);
     g_array_append_val(agent->schedulers, scheduler);
     return TRUE;
 }
@@ -61,12 +70,8 @@ static gboolean open_scheduler(Agent *agent, const SchedulerType *type)
 static gboolean open_recorder(Agent *agent)
 {
     g_autofree char *directory = make_state_directory(agent, "jobs");
-    RecorderSettings settings = {agent->config,
-                                 agent->pipeline.output,
-                                 agent->options->node,
-                                 directory,
-                                 (const void *)agent->schedulers->data,
-                                 &agent->inspector};
+    RecorderSettings settings = {agent->config, herald_output(agent->herald),          agent->options->node,
+                                 directory,     (const void *)agent->schedulers->data, &agent->inspector};
     if (!directory || !(agent->recorder = recorder_new(&settings, &agent->error)))
         return FALSE;
     const Capture *capture = &recorder_roster(agent->recorder)->host.capture;
@@ -132,7 +137,10 @@ static gboolean start(Agent *agent)
     if (settings.token_file && !server)
         return fail(&agent->error, ERROR_USAGE,
                     "--token-file needs a server (add --server URL, or url in [client])");
-    if (!pipeline_open(&agent->pipeline, &settings, &agent->error) || !begin_recording(agent))
+    if (!pipeline_open(&agent->pipeline, &settings, &agent->error))
+        return FALSE;
+    agent->herald = herald_new(agent->config, agent->pipeline.output, &agent->recorder);
+    if (!begin_recording(agent))
         return FALSE;
     agent->keeper = keeper_start(agent->config, agent->data_directory, NULL);
     if (!agent->recorder)
@@ -150,7 +158,8 @@ static gboolean start(Agent *agent)
 static void stop(Agent *agent)
 {
     g_clear_pointer(&agent->keeper, keeper_stop);
-    g_clear_pointer(&agent->recorder, recorder_free);
+    close_recorder(agent);
+    g_clear_pointer(&agent->herald, herald_free);
     inspector_stop(&agent->inspector);
     for (guint i = 0; i < agent->schedulers->len; i++) {
         const Scheduler *scheduler = &g_array_index(agent->schedulers, Scheduler, i);

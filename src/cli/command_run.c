@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "cli/call.h"
-#include "cli/run.h"
+#include "cli/run_chirp.h"
 #include "program/paths.h"
 
 enum {
@@ -36,11 +36,12 @@ static gboolean perform(Call *call, GError **error)
 {
     survive(SIGPIPE);
     survive(SIGXFSZ);
-    g_autofree char *directory = paths_data_directory(call->data);
+    gboolean chirps = call_get(call, "chirp") != NULL;
+    g_autofree char *directory = chirps ? g_strdup(call->data) : paths_data_directory(call->data);
     RunRequest request = {directory, call_config_path(call), call_get(call, "name"), call->operands};
     RunResult result = {0};
     g_autoptr(GError) failure = NULL;
-    gboolean recorded = run_command(&request, &result, &failure);
+    gboolean recorded = (chirps ? run_chirping : run_command)(&request, &result, &failure);
     g_autofree char *job = result.job;
     if (!job && !result.unstartable) {
         g_propagate_error(error, g_steal_pointer(&failure));
@@ -48,7 +49,7 @@ static gboolean perform(Call *call, GError **error)
     }
 
     /* The command's status holds, whatever became of its record or its report. */
-    if (!recorded || !report(call, job, &failure))
+    if (!recorded || (!chirps && !report(call, job, &failure)))
         error_report(failure);
     if (job)
         call->status = run_exit_like(result.wait_status);
@@ -60,6 +61,7 @@ static gboolean perform(Call *call, GError **error)
 
 static const Option options[] = {
     {"name", "NAME", "the job's name (default: the command's)"},
+    {"chirp", NULL, "wrap an HTCondor job: report by chirp, and keep a record only with --data"},
     {0},
 };
 

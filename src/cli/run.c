@@ -12,6 +12,7 @@
 #include "cli/run_preload.h"
 #include "cli/run_slot.h"
 #include "program/settings.h"
+#include "recorder/digest.h"
 #include "recorder/launch.h"
 
 static JobStateRecord *describe_job(const RunRequest *request, const Stay *stay)
@@ -39,11 +40,14 @@ static void offer(const RunSlot *slot, void *record)
 {
     g_autoptr(RecordBatch) batch = record_batch_new();
     g_ptr_array_add(batch, record);
-    slot->pipeline.output.offer(slot->pipeline.output.context, batch);
+    if (slot->directory)
+        slot->pipeline.output.offer(slot->pipeline.output.context, batch);
 }
 
 static void record_start(const RunSlot *slot, JobStateRecord *state, GBytes *environment)
 {
+    if (!slot->directory)
+        return;
     SubmissionRecord *submission = record_new_like(RECORD_SUBMISSION, state);
     submission->environment = g_bytes_ref(environment);
     redactor_apply(slot->pipeline.redactor, state);
@@ -81,10 +85,34 @@ static char *find_executable(const char *name)
     return resolved ? resolved : g_strdup(name);
 }
 
+typedef struct {
+    const RunListener *listener;
+    Digest *digest;
+    const Record *running; /* names the stay while the command runs */
+} Teller;
+
+static void tell(const Teller *teller, const Record *stay, gboolean final)
+{
+    g_autoptr(JobSummary) summary = digest_summarise(teller->digest, stay);
+    if (summary || final)
+        teller->listener->take(teller->listener->context, summary, final);
+}
+
+static void on_report(void *data)
+{
+    const Teller *teller = data;
+    if (teller->running)
+        tell(teller, teller->running, FALSE);
+}
+
 static gboolean record_command(const RunRequest *request, const Config *config, const RunSlot *slot,
                                const Inspector *inspector, RunResult *result, GError **error)
 {
-    RecorderSettings settings = {config, slot->pipeline.output, .inspector = inspector};
+    Teller teller = {&request->listener};
+    RecordOutput output = slot->pipeline.output;
+    g_autoptr(Digest) digest = teller.digest =
+        request->listener.take ? digest_new(config, output, on_report, &teller) : NULL;
+    RecorderSettings settings = {config, digest ? digest_output(digest) : output, .inspector = inspector};
     g_autoptr(Recorder) recorder = recorder_new(&settings, error);
     Child child;
     if (!recorder || !child_prepare(&child, error))
@@ -105,8 +133,12 @@ static gboolean record_command(const RunRequest *request, const Config *config, 
     launch_started(&launch, child.pid, &(Program){executable, state->directory, state->command}, given);
     record_start(slot, state, environment);
 
+    auto_record const Record *stay = teller.running = record_copy(launch.stay->head);
     child_wait(&child);
+    teller.running = NULL;
     LaunchEnd end = launch_finish(&launch);
+    if (digest)
+        tell(&teller, stay, TRUE);
     record_end(slot, state, &end);
     *result = (RunResult){g_strdup(slot->job), end.wait_status};
     return TRUE;
@@ -120,6 +152,11 @@ gboolean run_command(const RunRequest *request, RunResult *result, GError **erro
     RunSlot slot;
     if (!config || !inspector_start(&inspector, error))
         return FALSE;
+    if (!request->data_directory) {
+        gboolean ran = record_command(request, config, &(RunSlot){.job = "0"}, &inspector, result, error);
+        inspector_stop(&inspector);
+        return ran;
+    }
     gboolean opened = run_slot_open(&slot, config, request->data_directory, error);
     gboolean recorded = opened && record_command(request, config, &slot, &inspector, result, error);
     inspector_stop(&inspector);

@@ -4,12 +4,21 @@
 #include <glib.h>
 
 #include "program/paths.h"
+#include "scheduler/summary.h"
+
+/* Gets the command's summary with each sample. The `final` one, which may be NULL, comes once it has ended.
+ */
+typedef struct {
+    void (*take)(void *context, const JobSummary *summary, gboolean final); /* may be NULL */
+    void *context;
+} RunListener;
 
 typedef struct {
-    const char *data_directory;
-    const char *config_path; /* NULL for the site's file, if there is one */
-    const char *name;        /* NULL for the command's own */
+    const char *data_directory; /* NULL to keep no record */
+    const char *config_path;    /* NULL for the site's file, if there is one */
+    const char *name;           /* NULL for the command's own */
     char **command;
+    RunListener listener;
 } RunRequest;
 
 typedef struct {

@@ -13,6 +13,41 @@
 static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                 SIGUSR2, SIGALRM, SIGXCPU, SIGWINCH};
 
+/* The command's standard error while that is not this process's, or else -1. */
+static int error_output = -1;
+
+/* One that is to be closed at the exec only holds the place of a closed one. */
+void child_keep_error_output(void)
+{
+    auto_descriptor nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (nowhere < 0 || g_getenv("JOBTRAIL_DEBUG") || fcntl(STDERR_FILENO, F_GETFD) != 0)
+        return;
+    if ((error_output = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)) >= 0)
+        dup2(nowhere, STDERR_FILENO);
+}
+
+void child_restore_error_output(void)
+{
+    if (error_output >= 0)
+        dup2(error_output, STDERR_FILENO);
+    descriptor_clear(&error_output);
+}
+
+static gboolean fail_to_run(const char *program, int cause, GError **error)
+{
+    errno = cause;
+    fail_errno(error, "cannot run %s", program);
+    return error_advise(error,
+                        cause == ENOENT ? "check its name and PATH" : "check that it is an executable file");
+}
+
+gboolean child_replace_self(char **command, GError **error)
+{
+    child_restore_error_output();
+    execvp(command[0], command);
+    return fail_to_run(command[0], errno, error);
+}
+
 gboolean child_prepare(Child *child, GError **error)
 {
     sigset_t signals;
@@ -33,6 +68,7 @@ static void G_GNUC_NORETURN become(const Child *child, char **command, char **en
 {
     sigaction(SIGCHLD, &child->inherited_child_action, NULL);
     sigprocmask(SIG_SETMASK, &child->inherited_mask, NULL);
+    child_restore_error_output();
     execvpe(command[0], command, environment);
     int cause = errno;
     file_write_all(report, &cause, sizeof cause);
@@ -54,10 +90,7 @@ gboolean child_start(Child *child, char **command, char **environment, GError **
     if (TEMP_FAILURE_RETRY(read(report, &cause, sizeof cause)) <= 0)
         return TRUE;
     waitpid(child->pid, NULL, 0);
-    errno = cause;
-    fail_errno(error, "cannot run %s", command[0]);
-    return error_advise(error,
-                        cause == ENOENT ? "check its name and PATH" : "check that it is an executable file");
+    return fail_to_run(command[0], cause, error);
 }
 
 static void collect_orphans(Child *child)

@@ -12,6 +12,14 @@ typedef struct {
     gboolean ended;
 } Child;
 
+/* Keeps standard error for the command alone: this process's lines go nowhere, unless it is being debugged.
+ */
+void child_keep_error_output(void);
+void child_restore_error_output(void);
+
+/* Becomes the command, unless that fails as child_start does. Not after child_prepare. */
+gboolean child_replace_self(char **command, GError **error);
+
 /* Right before the start, with no other thread that takes signals: takes over the signals that are passed on,
  * and adopts orphans. */
 gboolean child_prepare(Child *child, GError **error);

@@ -6,7 +6,7 @@
 
 typedef struct {
     char *job;
-    char *directory;
+    char *directory; /* NULL, with no pipeline, for a run that keeps no record */
     Pipeline pipeline;
 } RunSlot;
 

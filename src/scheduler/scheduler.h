@@ -9,6 +9,7 @@
 #include "base/config.h"
 #include "base/launcher.h"
 #include "record/output.h"
+#include "scheduler/summary.h"
 
 typedef struct {
     const Config *config;
@@ -71,7 +72,7 @@ typedef struct {
     gint64 (*find_gid)(void *scheduler, const Launcher *launcher);
 } Descent;
 
-/* The functions of `descent`, and those from `cluster` to `note_totals`, are called by the recorder's thread
+/* The functions of `descent`, and those from `cluster` to `publish`, are called by the recorder's thread
  * and must not wait. */
 typedef struct {
     const char *name;
@@ -105,6 +106,12 @@ typedef struct {
 
     /* Optional: gets each report of a stay's totals, where only the node can tell a job's state. */
     void (*note_totals)(void *scheduler, const NodeTotalsRecord *totals);
+
+    /* Optional: takes over a summary of its jobs on this node and of the mounts, whenever that changes. */
+    void (*publish)(void *scheduler, NodeSummary *summary);
+
+    /* With `publish`: the last summary of the agent's previous run, or NULL. Called once, after `start`. */
+    NodeSummary *(*recall)(void *scheduler);
 
     /* Hands over what it still holds, and stops its threads. */
     void (*close)(void *scheduler);

@@ -154,7 +154,7 @@ static gboolean read_node(CondorConf *conf, const Source *source, GError **error
     conf->startd_history = setting(settings, "STARTD_HISTORY");
     conf->libexec = setting(settings, "LIBEXEC");
     conf->base_cgroup = setting(settings, "BASE_CGROUP");
-    g_autofree char *logs = setting(settings, "LOG");
+    const char *logs = conf->log_directory = setting(settings, "LOG");
     struct stat status;
     conf->daemon_uid = logs && stat(logs, &status) == 0 ? status.st_uid : 0;
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -192,6 +192,7 @@ void condor_conf_free(CondorConf *conf)
     g_ptr_array_unref(conf->execute_directories);
     g_free(conf->starter_log);
     g_free(conf->startd_history);
+    g_free(conf->log_directory);
     g_free(conf->libexec);
     g_free(conf->base_cgroup);
     g_free(conf);

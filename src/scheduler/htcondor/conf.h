@@ -14,8 +14,9 @@ typedef struct {
 } ScheddConf;
 
 typedef struct {
-    GPtrArray *schedds; /* ScheddConf */
-    char *starter_log;  /* to which each starter adds its own ending; this and the next three may be NULL */
+    GPtrArray *schedds;  /* ScheddConf */
+    char *log_directory; /* may be NULL */
+    char *starter_log;   /* to which each starter adds its own ending; this and the next three may be NULL */
     char *startd_history;
     char *libexec;
     char *base_cgroup;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "scheduler/htcondor/bulletin.h"
 #include "scheduler/htcondor/job_ad.h"
 #include "scheduler/htcondor/layout.h"
 #include "scheduler/htcondor/schedd.h"
@@ -13,6 +14,7 @@ typedef struct {
     CondorConf *conf;
     GPtrArray *schedds;
     Starters *starters;
+    Bulletin *bulletin; /* NULL where HTCondor has no LOG */
 } Condor;
 
 static const ConfigKey keys[] = {
@@ -58,6 +60,9 @@ static gboolean start_condor(void *scheduler, GError **error)
     gboolean trusts = config_number(condor->settings.config, HTCONDOR_SCHEDULER, "trust_schedd_names") != 0;
     if (!(condor->starters = starters_start((NamingOptions){condor->conf, trusts}, error)))
         return FALSE;
+    const char *logs = condor->conf->log_directory;
+    if (logs && !(condor->bulletin = bulletin_start(logs, error)))
+        return FALSE;
     g_autoptr(GString) watched = g_string_new(NULL);
     for (guint i = 0; !condor->settings.node && i < condor->conf->schedds->len; i++) {
         const ScheddConf *conf = condor->conf->schedds->pdata[i];
@@ -97,11 +102,28 @@ static gboolean owns_process(void *scheduler, G_GNUC_UNUSED const char *step, gi
            (conf->libexec && condor_is_transfer_plugin(conf->libexec, arguments));
 }
 
+static void publish(void *scheduler, NodeSummary *summary)
+{
+    const Condor *condor = scheduler;
+    if (condor->bulletin)
+        bulletin_post(condor->bulletin, summary);
+    else
+        node_summary_free(summary);
+}
+
+static NodeSummary *recall(void *scheduler)
+{
+    const Condor *condor = scheduler;
+    gboolean is_current;
+    return condor->bulletin ? bulletin_read(condor->conf->log_directory, &is_current, NULL) : NULL;
+}
+
 static void close_condor(void *scheduler)
 {
     Condor *condor = scheduler;
     g_ptr_array_unref(condor->schedds);
     g_clear_pointer(&condor->starters, starters_stop);
+    g_clear_pointer(&condor->bulletin, bulletin_stop);
     condor_conf_free(condor->conf);
     g_free(condor);
 }
@@ -122,5 +144,7 @@ const SchedulerType htcondor_scheduler = {
     .start = start_condor,
     .cluster = cluster_of,
     .owns_process = owns_process,
+    .publish = publish,
+    .recall = recall,
     .close = close_condor,
 };
