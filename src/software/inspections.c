@@ -7,6 +7,7 @@
 #include "base/list.h"
 #include "software/build_id.h"
 #include "software/error_file.h"
+#include "software/failed_exec.h"
 #include "software/link.h"
 #include "software/packages.h"
 #include "software/system_package.h"
@@ -113,6 +114,10 @@ gboolean inspections_answer(const QuestionHead *head, GBytes *rest, RecordBatch 
     Inspection inspection = (Inspection)head->inspection;
     if (inspection == INSPECT_ERROR_FILE)
         return inspect_error_file(path, details, answer);
+    if (inspection == INSPECT_FAILED_EXEC) {
+        failed_exec_inspect(path, answer);
+        return TRUE;
+    }
     if (!is_there(head, path))
         return inspection == INSPECT_SYSTEM_PACKAGE;
     if (inspection == INSPECT_PROGRAM)

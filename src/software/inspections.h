@@ -10,6 +10,7 @@ typedef enum {
     INSPECT_PACKAGES,       /* PackageRecords */
     INSPECT_LINK,           /* a LinkRecord */
     INSPECT_ERROR_FILE,     /* an ErrorOutputRecord */
+    INSPECT_FAILED_EXEC,    /* a FailedCallRecord: the interpreter that is missing */
 } Inspection;
 
 /* A question is this, the path with its NUL, and the details. Agent and reader are one program, so they agree

@@ -12,6 +12,7 @@ enum {
     MOST_PACKAGES = 4096,
     MOST_LINKS = 2000,
     MOST_WATCHES = 8,
+    MOST_FAILED_EXECS = 32,
     MOST_BYTES = 2 << 20
 };
 
@@ -63,6 +64,7 @@ struct Survey {
     GHashTable *images;   /* a mount namespace to its container's image */
     GHashTable *packages; /* the keys of those that have been queued */
     RecordBatch *queued;
+    RecordBatch *failed_execs; /* that were asked about */
     gint64 links;
     GHashTable *identities; /* a uid to the Identity of its latest run */
     SurveyGaps gaps;
@@ -159,9 +161,26 @@ static void take_link(Survey *survey, const Query *query, const LinkRecord *link
     g_clear_pointer(&copy->user, g_free);
 }
 
+static void take_interpreter(Survey *survey, const FailedCallRecord *exec,
+                             const FailedCallRecord *interpreter)
+{
+    if (interpreter->head.kind != RECORD_FAILED_CALL || !interpreter->path)
+        return;
+    FailedCallRecord *copy = record_copy(exec);
+    g_free(copy->executable);
+    copy->executable = copy->path;
+    copy->path = g_strndup(interpreter->path, PATH_MAX);
+    g_ptr_array_add(survey->queued, copy);
+}
+
 static void on_answer(void *context, const Query *query, const RecordBatch *answer)
 {
     Survey *survey = context;
+    if (query->inspection == INSPECT_FAILED_EXEC) {
+        if (answer && answer->len == 1)
+            take_interpreter(survey, query->subject, answer->pdata[0]);
+        return;
+    }
     survey->gaps.unread += !answer && query->inspection != INSPECT_SYSTEM_PACKAGE;
     for (guint i = 0; answer && i < answer->len; i++) {
         const void *record = answer->pdata[i];
@@ -205,6 +224,7 @@ Survey *survey_new(Desk *desk)
     survey->packages = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     survey->identities = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     survey->queued = record_batch_new();
+    survey->failed_execs = record_batch_new();
     return survey;
 }
 
@@ -217,6 +237,7 @@ void survey_free(Survey *survey)
     g_hash_table_unref(survey->identities);
     g_hash_table_unref(survey->packages);
     g_ptr_array_unref(survey->queued);
+    g_ptr_array_unref(survey->failed_execs);
     g_free(survey);
 }
 
@@ -250,20 +271,24 @@ static gboolean find_identity(const Survey *survey, Runner runner, Identity *ide
 }
 
 /* A container's files and a linker's output may be gone in a moment. */
-static void ask(Surveyed *surveyed, Runner runner, Query query)
+static void ask_as(Survey *survey, Runner runner, Query query)
 {
-    Survey *survey = surveyed->survey;
     Identity identity;
-    query.subject = surveyed;
     query.pid = runner.pid;
     if (!find_identity(survey, runner, &identity)) {
         on_answer(survey, &query, NULL);
         return;
     }
     query.identity = &identity;
-    query.urgent = query.inspection == INSPECT_LINK;
+    query.urgent = query.inspection == INSPECT_LINK || query.inspection == INSPECT_FAILED_EXEC;
     query.contained = image_of(survey, identity.mount_namespace) != NULL;
     inquiry_ask(survey->inquiry, &query);
+}
+
+static void ask(Surveyed *surveyed, Runner runner, Query query)
+{
+    query.subject = surveyed;
+    ask_as(surveyed->survey, runner, query);
 }
 
 void survey_note_run(Surveyed *surveyed, const FileStamp *stamp, const char *directory, GBytes *arguments)
@@ -385,6 +410,19 @@ void survey_note_link(Surveyed *surveyed, Runner runner, const LinkRun *run, gin
         surveyed->survey->gaps.cut++;
     else if (details)
         ask(surveyed, runner, (Query){INSPECT_LINK, surveyed->path, {0}, details, .time_us = time_us});
+}
+
+void survey_note_failed_exec(Survey *survey, Runner runner, const FailedCallRecord *exec)
+{
+    RecordBatch *asked = survey->failed_execs;
+    for (guint i = 0; i < asked->len; i++) {
+        if (g_str_equal(((const FailedCallRecord *)asked->pdata[i])->path, exec->path))
+            return;
+    }
+    if (asked->len >= MOST_FAILED_EXECS || *exec->path != '/')
+        return;
+    g_ptr_array_add(asked, record_copy(exec));
+    ask_as(survey, runner, (Query){INSPECT_FAILED_EXEC, exec->path, .subject = asked->pdata[asked->len - 1]});
 }
 
 void survey_expect(Survey *survey, int more)

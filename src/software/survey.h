@@ -1,6 +1,7 @@
 /* The software that one job uses on this node, for each of its executables. It reads no file itself. */
 #pragma once
 
+#include "record/storage.h"
 #include "software/inquiry.h"
 #include "software/link.h"
 
@@ -40,10 +41,14 @@ void survey_note_link(Surveyed *surveyed, Runner runner, const LinkRun *run, gin
 /* Counts another inquiry's questions, for whose answers the job's last report is to wait too. */
 void survey_expect(Survey *survey, int more);
 
+/* That exec found no file. If it was the interpreter that it did not find, a second record tells of that: it
+ * has the interpreter as its path, and the file as its executable. */
+void survey_note_failed_exec(Survey *survey, Runner runner, const FailedCallRecord *exec);
+
 /* Asks what is left without further delay. Returns whether answers are still to come. */
 gboolean survey_hurry(Survey *survey);
 
-/* Adds what has changed. The records have no heads but for a link's time. */
+/* Adds what has changed. The records have no heads but for a link's or a failed exec's time. */
 void survey_take_records(Survey *survey, gint64 run, RecordBatch *batch);
 
 typedef struct {

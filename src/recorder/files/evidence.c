@@ -117,6 +117,48 @@ static Failure *append(GQueue *queue, const FailedCallEvent *event)
     return failure;
 }
 
+/* strerrorname_np needs a newer C library than Rocky 8's. */
+static char *name_error(int error)
+{
+#define NAMED(code) [code] = #code
+    static const char *const names[] = {
+        NAMED(EPERM),  NAMED(ENOENT),    NAMED(EINTR),        NAMED(EIO),        NAMED(ENXIO),
+        NAMED(E2BIG),  NAMED(ENOEXEC),   NAMED(EBADF),        NAMED(EAGAIN),     NAMED(ENOMEM),
+        NAMED(EACCES), NAMED(EFAULT),    NAMED(EBUSY),        NAMED(EEXIST),     NAMED(EXDEV),
+        NAMED(ENODEV), NAMED(ENOTDIR),   NAMED(EISDIR),       NAMED(EINVAL),     NAMED(ENFILE),
+        NAMED(EMFILE), NAMED(ETXTBSY),   NAMED(EFBIG),        NAMED(ENOSPC),     NAMED(EROFS),
+        NAMED(ELOOP),  NAMED(EOVERFLOW), NAMED(ENAMETOOLONG), NAMED(ELIBBAD),    NAMED(ENOTCONN),
+        NAMED(ESTALE), NAMED(ESHUTDOWN), NAMED(ETIMEDOUT),    NAMED(EOPNOTSUPP), NAMED(EDQUOT),
+        NAMED(ENOKEY), NAMED(EREMOTEIO), NAMED(EKEYEXPIRED),
+    };
+#undef NAMED
+    gboolean is_named = (guint)error < G_N_ELEMENTS(names) && names[error];
+    return is_named ? g_strdup(names[error]) : g_strdup_printf("errno %d", error);
+}
+
+static FailedCallRecord *make_record(const Stay *stay, const Failure *failure)
+{
+    FailedCallRecord *record = record_new(RECORD_FAILED_CALL);
+    record->head.time_us = stay_real_us(stay, failure->event.time_us);
+    record->pid = process_id_pid(failure->event.process);
+    record->process_number = failure->process_number;
+    record->executable = g_strdup(failure->executable);
+    record->call = failure->event.call;
+    record->path = g_strdup(failure->path);
+    record->error = name_error(failure->event.error);
+    record->count = failure->event.count;
+    return record;
+}
+
+/* The process has ended, so the file is read as its user's latest run would see it. */
+static void ask_for_interpreter(const Stay *stay, const Failure *failure)
+{
+    if (!stay->survey || failure->event.call != CALL_EXEC || failure->event.error != ENOENT)
+        return;
+    auto_record FailedCallRecord *exec = make_record(stay, failure);
+    survey_note_failed_exec(stay->survey, (Runner){.uid = stay->uid}, exec);
+}
+
 static void keep(Evidence *evidence, Sort sort, const Process *process, const FailedCallEvent *event)
 {
     GQueue *queue = &evidence->kept[sort];
@@ -124,6 +166,7 @@ static void keep(Evidence *evidence, Sort sort, const Process *process, const Fa
     if (!failure->process_number) {
         failure->process_number = process && process->run.number ? process->run.number : UNKNOWN;
         failure->executable = process ? g_strdup(process_executable(process)) : NULL;
+        ask_for_interpreter(evidence->stay, failure);
     }
     if (queue->length <= quotas[sort].per_stay)
         return;
@@ -204,37 +247,9 @@ void evidence_end_run(Evidence *evidence, const Process *process, const RunEnd *
     g_hash_table_remove(evidence->suspects, &process->id);
 }
 
-/* strerrorname_np needs a newer C library than Rocky 8's. */
-static char *name_error(int error)
-{
-#define NAMED(code) [code] = #code
-    static const char *const names[] = {
-        NAMED(EPERM),  NAMED(ENOENT),    NAMED(EINTR),        NAMED(EIO),        NAMED(ENXIO),
-        NAMED(E2BIG),  NAMED(ENOEXEC),   NAMED(EBADF),        NAMED(EAGAIN),     NAMED(ENOMEM),
-        NAMED(EACCES), NAMED(EFAULT),    NAMED(EBUSY),        NAMED(EEXIST),     NAMED(EXDEV),
-        NAMED(ENODEV), NAMED(ENOTDIR),   NAMED(EISDIR),       NAMED(EINVAL),     NAMED(ENFILE),
-        NAMED(EMFILE), NAMED(ETXTBSY),   NAMED(EFBIG),        NAMED(ENOSPC),     NAMED(EROFS),
-        NAMED(ELOOP),  NAMED(EOVERFLOW), NAMED(ENAMETOOLONG), NAMED(ELIBBAD),    NAMED(ENOTCONN),
-        NAMED(ESTALE), NAMED(ESHUTDOWN), NAMED(ETIMEDOUT),    NAMED(EOPNOTSUPP), NAMED(EDQUOT),
-        NAMED(ENOKEY), NAMED(EREMOTEIO), NAMED(EKEYEXPIRED),
-    };
-#undef NAMED
-    gboolean is_named = (guint)error < G_N_ELEMENTS(names) && names[error];
-    return is_named ? g_strdup(names[error]) : g_strdup_printf("errno %d", error);
-}
-
 static void queue_failure(Stay *stay, Failure *failure)
 {
-    FailedCallRecord *record = record_new(RECORD_FAILED_CALL);
-    record->head.time_us = stay_real_us(stay, failure->event.time_us);
-    record->pid = process_id_pid(failure->event.process);
-    record->process_number = failure->process_number;
-    record->executable = g_strdup(failure->executable);
-    record->call = failure->event.call;
-    record->path = g_strdup(failure->path);
-    record->error = name_error(failure->event.error);
-    record->count = failure->event.count;
-    stay_queue(stay, record);
+    stay_queue(stay, make_record(stay, failure));
     failure->sent = TRUE;
     failure->changed = FALSE;
 }
