@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/list.h"
 #include "base/units.h"
+#include "sink/documents/summary.h"
 
 #define FIXTURE ((Fixture *)*state)
 
@@ -306,6 +307,20 @@ TEST(a_module_is_found_only_in_jobs_that_the_viewer_may_see)
     assert_null(strstr(text_of(first_finding(FIXTURE), "advice"), "py-ase"));
 }
 
+TEST(a_sinks_summary_quotes_no_error_output)
+{
+    add_node(FIXTURE, "node1", "bpf");
+    add_process(FIXTURE, 1, "/apps/solver", 3);
+    add_errors(FIXTURE, "error in patient 17\n");
+    assert_contains(text_of(first_finding(FIXTURE), "evidence"), "patient 17");
+    g_autoptr(Job) job =
+        store_load_job(FIXTURE->store, &FIXTURE->viewer, &(JobSelector){NULL, "24", UNKNOWN}, 0, NULL);
+    g_autoptr(json_t) summary = job_summary(FIXTURE->store, FIXTURE->rules, job, NULL);
+    g_autofree char *all = json_dumps(summary, 0);
+    assert_contains(all, "unexplained");
+    assert_null(strstr(all, "patient 17"));
+}
+
 TEST(a_long_job_is_examined_on_few_of_its_samples)
 {
     const int seconds = 2 * 24 * 3600;
@@ -411,6 +426,7 @@ int main(void)
         FIXTURE_TEST(a_hung_mount_is_named_only_to_a_job_that_used_it_and_stood_still),
         FIXTURE_TEST(a_stale_handle_on_a_failing_mount_is_the_mounts_fault),
         FIXTURE_TEST(a_module_is_found_only_in_jobs_that_the_viewer_may_see),
+        FIXTURE_TEST(a_sinks_summary_quotes_no_error_output),
         FIXTURE_TEST(a_long_job_is_examined_on_few_of_its_samples),
         FIXTURE_TEST(any_record_of_a_failed_job_gets_a_finding_in_whole_sentences),
     };

@@ -43,6 +43,19 @@ static json_t *from_parts(const Rules *rules, const Job *job)
     return summary;
 }
 
+/* It can quote the job's error output, which a sink gets only by asking for those records. */
+static void withhold_evidence(const json_t *summary)
+{
+    const json_t *findings = json_object_get(summary, "findings");
+    for (gsize i = 0; i < json_array_size(findings); i++) {
+        json_t *finding = json_array_get(findings, i);
+        if (g_strcmp0(json_string_value(json_object_get(finding, "kind")), "failure") != 0)
+            continue;
+        json_object_set_new(finding, "evidence", json_null());
+        json_object_del(finding, "evidence_base64");
+    }
+}
+
 static void shorten(json_t *summary)
 {
     json_object_del(summary, "files");
@@ -70,6 +83,7 @@ json_t *job_summary(Store *store, const Rules *rules, const Job *job, GError **e
         return NULL;
     }
     json_t *summary = shown && is_about(shown, job) ? g_steal_pointer(&shown) : from_parts(rules, job);
+    withhold_evidence(summary);
     shorten(summary);
     return summary;
 }
