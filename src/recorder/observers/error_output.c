@@ -152,10 +152,12 @@ static void adopt_own_errors(Watch *watch, gint64 size_bytes)
     watch->question = (ErrorFileQuestion){getpid(), UNKNOWN, .from_bytes = size_bytes};
 }
 
+/* A launched command's own note may be the first word of it, and its file does not depend on what that says.
+ */
 static void adopt(const Watcher *watcher, Watch *watch, const Process *process)
 {
-    if (watch->phase != SEEKING || !process->run.executable || process->parent || process->claimed ||
-        !is_owner(watch->stay, process->uid))
+    if (watch->phase != SEEKING || !process->run.executable || process->parent ||
+        (process->claimed && watch->stay->scheduler) || !is_owner(watch->stay, process->uid))
         return;
     watch->phase = FOLLOWING;
     watch->first = process->id;
