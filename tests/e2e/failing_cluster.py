@@ -41,9 +41,10 @@ def await_hang(store, job):
     store.wait(job, lambda shown: [f["code"] for f in failures(shown)] == ["hung-mount"], "to meet the hang")
 
 
-def await_samples(store, job):
-    """Enough of them that the second half of the job shows what it does once it is under way."""
-    wait_for(lambda: len(store.ask("metrics", job)) >= 10, f"samples of job {job}")
+def await_samples(store, job, more):
+    """A job is judged by the second half of its time, or of a hang's."""
+    wanted = len(store.ask("metrics", job)) + more
+    wait_for(lambda: len(store.ask("metrics", job)) >= wanted, f"samples of job {job}")
 
 
 def end_from_outside(cluster, store, jobs, hangs):
@@ -56,11 +57,11 @@ def end_from_outside(cluster, store, jobs, hangs):
         (cluster.home / "hung.flag").touch()
         for name in ("hung-cancelled", "hung-timeout"):
             await_hang(store, jobs[name])
+        await_samples(store, jobs["hung-cancelled"], 5)
         cluster.user("scancel", jobs["hung-cancelled"])
         # Slurm looks at time limits twice a minute.
         timeouts = [jobs[name] for name in ENDED if "timeout" in name]
         for job in timeouts:
-            await_samples(store, job)
             cluster.root("scontrol", "update", f"JobId={job}", "EndTime=now+1")
         states = ["squeue", "-h", "-t", "all", "-o", "%T", "-j", ",".join(timeouts)]
         wait_for(lambda: "RUNNING" not in cluster.root(*states).stdout, "the time limits", timeout=120)

@@ -196,6 +196,7 @@ TEST(a_timeout_tells_what_the_job_was_doing)
     } cases[] = {
         {METRIC_CPU_US, 20 * SECOND_US, "still working"},
         {METRIC_ALL_WRITE_BYTES, GIB, "still working"},
+        {METRIC_CPU_WAIT_US, 9 * SECOND_US, "still working"},
         {METRIC_IO_WAIT_US, 9 * SECOND_US, "blocked on I/O"},
         {METRIC_IO_PRESSURE_US, 9 * SECOND_US, "blocked on I/O"},
         {METRIC_IO_WAIT_US, SECOND_US, "sat idle"},

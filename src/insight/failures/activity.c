@@ -83,6 +83,7 @@ static void add_node(Activity *activity, Rows series)
     double waited_us = MAX(growth(series, METRIC_IO_WAIT_US), growth(series, METRIC_IO_PRESSURE_US));
     activity->most_cores = MAX(activity->most_cores, cores);
     activity->cores += cores;
+    activity->is_starved |= growth(series, METRIC_CPU_WAIT_US) / span_us >= FEW_CORES;
     activity->span_us = MAX(activity->span_us, (gint64)span_us);
     activity->bytes_per_second += bytes * SECOND_US / span_us;
     if (waited_us / span_us > activity->waiting) {
@@ -114,7 +115,7 @@ static ActivityKind judge(const Activity *activity)
         return ACTIVITY_BLOCKED;
     gboolean works =
         activity->most_cores >= LEAST_CORES || activity->bytes_per_second >= LEAST_BYTES_PER_SECOND;
-    return works || uses_gpu ? ACTIVITY_WORKING : ACTIVITY_IDLE;
+    return works || uses_gpu || activity->is_starved ? ACTIVITY_WORKING : ACTIVITY_IDLE;
 }
 
 Activity activity_since(const Scene *scene, const char *node, gint64 since_us)

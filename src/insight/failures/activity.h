@@ -14,7 +14,8 @@ typedef struct {
     ActivityKind kind;
     gint64 span_us;
     double cores;
-    double most_cores; /* of one node */
+    double most_cores;   /* of one node */
+    gboolean is_starved; /* it had work to do, and waited for a processor */
     double bytes_per_second;
     double gpu_percent;     /* of the busiest */
     double waiting;         /* the share of the time, on the node that waited most for I/O */
