@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 
 import { downloadCsv, type Value } from "./csv";
+import { percent, UNKNOWN } from "./format";
 import { Icon } from "./icons";
 import { useSite } from "./site";
 
@@ -79,6 +80,17 @@ export function Meter({ share, tone = "accent" }: { share: number; tone?: Tone }
   return (
     <span class={`meter ${tone}`} aria-hidden="true">
       <span style={{ width: `${100 * Math.min(Math.max(share, 0), 1)}%` }} />
+    </span>
+  );
+}
+
+/** A share from 0 to 1, for a table's cell. */
+export function Gauge({ share }: { share: number | null }) {
+  if (share === null) return <span class="faint">{UNKNOWN}</span>;
+  return (
+    <span class="gauge">
+      {percent(100 * share)}
+      <Meter share={share} />
     </span>
   );
 }

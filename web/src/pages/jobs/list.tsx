@@ -2,7 +2,7 @@ import { useAnswer } from "../../frame/answer";
 import { useSpan } from "../../frame/controls";
 import * as format from "../../frame/format";
 import { StateBadge } from "../../frame/jobs";
-import { Card, Meter } from "../../frame/layout";
+import { Card, Gauge } from "../../frame/layout";
 import { hrefWith, pick, useRoute } from "../../frame/route";
 import { Empty, Loaded } from "../../frame/states";
 import { type Column, Table } from "../../frame/table";
@@ -22,16 +22,6 @@ const NAMES =
   );
 const PAGE = 50;
 const MOST_CODES = 2;
-
-export function cpuCell(share: number | null) {
-  if (share === null) return format.UNKNOWN;
-  return (
-    <span class="gauge">
-      {format.percent(100 * share)}
-      <Meter share={share} />
-    </span>
-  );
-}
 
 function findingsCell({ finding_codes }: Row) {
   const codes = finding_codes ?? [];
@@ -77,7 +67,7 @@ const COLUMNS: Column<Row>[] = [
     title: "CPU use",
     value: cpuShare,
     format: format.percent,
-    cell: (job) => cpuCell(cpuShare(job)),
+    cell: (job) => <Gauge share={cpuShare(job)} />,
     optional: true,
   },
   { key: "used.peak_memory_bytes", title: "Memory", format: format.bytes, optional: true },

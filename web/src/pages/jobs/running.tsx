@@ -1,6 +1,6 @@
 import { useAnswer } from "../../frame/answer";
 import * as format from "../../frame/format";
-import { Card } from "../../frame/layout";
+import { Card, Gauge } from "../../frame/layout";
 import { pick, useRoute } from "../../frame/route";
 import { Empty, Loaded } from "../../frame/states";
 import { type Column, Table } from "../../frame/table";
@@ -9,7 +9,6 @@ import type { Job } from "../job/documents";
 import { runTime } from "../job/use";
 import { identity, jobKey } from "./columns";
 import { JobFilters, searchParameters } from "./filters";
-import { cpuCell } from "./list";
 
 type Rate = "read_bytes_per_second" | "write_bytes_per_second" | "metadata_calls_per_second";
 type Row = Job & Record<Rate | "cpu_cores", number | null> & { estimated: boolean | null };
@@ -38,7 +37,7 @@ const COLUMNS: Column<Row>[] = [
     title: "CPU use",
     value: cpuShare,
     format: format.percent,
-    cell: (job) => cpuCell(cpuShare(job)),
+    cell: (job) => <Gauge share={cpuShare(job)} />,
     optional: true,
   },
   { key: "memory_bytes", title: "Memory", format: format.bytes },
