@@ -13,6 +13,7 @@
 #include "program/pipeline.h"
 #include "program/settings.h"
 #include "recorder/recorder.h"
+#include "store/location.h"
 
 enum {
     SEARCH_INTERVAL_SECONDS = 5
@@ -137,7 +138,8 @@ static gboolean start(Agent *agent)
     if (settings.token_file && !server)
         return fail(&agent->error, ERROR_USAGE,
                     "--token-file needs a server (add --server URL, or url in [client])");
-    if (!pipeline_open(&agent->pipeline, &settings, &agent->error))
+    if ((!server && !store_locate(agent->config, agent->data_directory, &agent->error)) ||
+        !pipeline_open(&agent->pipeline, &settings, &agent->error))
         return FALSE;
     agent->herald = herald_new(agent->config, agent->pipeline.output, &agent->recorder);
     if (!begin_recording(agent))
@@ -151,7 +153,7 @@ static gboolean start(Agent *agent)
     if (server)
         log_line("sending records to %s; ready", server);
     else
-        log_line("keeping records in %s; ready", agent->data_directory);
+        log_line("keeping records in %s; ready", store_location(agent->data_directory));
     return TRUE;
 }
 

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/call.h"
+#include "cli/source.h"
 #include "import/waiting.h"
 #include "program/paths.h"
 #include "program/pipeline.h"
@@ -76,7 +77,8 @@ static gboolean import_files(Call *call, ImportRequest request, ImportSummary *s
     g_autofree char *data = paths_data_directory(call->data);
     g_autofree char *scratch = g_build_filename(data, "import", NULL);
     g_autofree char *journal = g_build_filename(scratch, "journal", NULL);
-    auto_descriptor lock = config ? lock_directory(scratch, error) : -1;
+    auto_descriptor lock =
+        config && call_locate_store(call, data, error) ? lock_directory(scratch, error) : -1;
     Destination destination = {{config, data, journal, PIPELINE_STORE_ONLY}, request.format};
     if (lock < 0 || !pipeline_open(&destination.pipeline, &destination.settings, error))
         return FALSE;

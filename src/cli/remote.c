@@ -6,9 +6,9 @@
 #include "api/route.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/http.h"
 #include "base/units.h"
 #include "cli/credential.h"
-#include "sink/http.h"
 
 enum {
     ROUNDS = 4, /* of asking every server, while one is only busy */

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/run.h"
 #include "program/paths.h"
+#include "store/location.h"
 
 static const char *inherited(const char *name)
 {
@@ -16,12 +17,25 @@ static const char *inherited(const char *name)
     return value && *value ? value : NULL;
 }
 
+/* The site's file is read by every user, whose own runs stay in a store of their own. */
+gboolean call_locate_store(Call *call, const char *directory, GError **error)
+{
+    if (call->data || inherited("JOBTRAIL_DATA") || call->remote ||
+        (geteuid() != 0 && !call_config_path(call)) || g_strcmp0(call_get(call, "cluster"), RUN_CLUSTER) == 0)
+        return TRUE;
+    return call_settings(call, error) && store_locate(call->settings, directory, error);
+}
+
 gboolean call_open_store(Call *call, GError **error)
 {
     if (call->store)
         return TRUE;
     g_autofree char *directory = paths_data_directory(call->data);
-    if (!call->data && !inherited("JOBTRAIL_DATA") && geteuid() != 0 && access(directory, F_OK) != 0)
+    if (!call_locate_store(call, directory, error))
+        return FALSE;
+    gboolean remote = store_is_remote(directory);
+    if (!remote && !call->data && !inherited("JOBTRAIL_DATA") && geteuid() != 0 &&
+        access(directory, F_OK) != 0)
         return fail(
             error, ERROR_NOT_FOUND,
             "you have no store of your own in %s (make one with jobtrail run -- COMMAND; an agent keeps "
@@ -31,7 +45,7 @@ gboolean call_open_store(Call *call, GError **error)
     call->store = store_open(directory, STORE_READ, error);
 
     struct stat status;
-    gboolean owner = stat(directory, &status) == 0 && status.st_uid == geteuid();
+    gboolean owner = remote || (stat(directory, &status) == 0 && status.st_uid == geteuid());
     call->viewer = (Viewer){.uid = geteuid(), .administrator = owner || geteuid() == 0};
     return call->store != NULL;
 }

@@ -13,3 +13,6 @@ json_t *source_ask(Call *call, const char *question, GHashTable *parameters, GEr
 typedef gboolean PageVisitor(void *context, json_t *items, GError **error);
 gboolean source_visit_pages(Call *call, const char *question, GHashTable *parameters, PageVisitor *visit,
                             void *context, GError **error);
+
+/* Puts [store] in the place of the directory's own store, unless the call means that. */
+gboolean call_locate_store(Call *call, const char *directory, GError **error);

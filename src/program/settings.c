@@ -9,6 +9,7 @@
 #include "program/paths.h"
 #include "recorder/recorder.h"
 #include "software/rules.h"
+#include "store/location.h"
 #include "store/retention.h"
 
 /* How agents and the command line reach the site's server. */
@@ -81,10 +82,10 @@ static const ConfigKey *const *all_tables(void)
 {
     static GPtrArray *tables;
     if (!tables) {
-        const ConfigKey *const modules[] = {capture_keys,   recorder_keys, redact_keys, journal_keys,
-                                            sink_keys,      filter_keys,   rules_keys,  mount_keys,
-                                            client_keys,    server_keys,   access_keys, web_keys,
-                                            retention_keys, threshold_keys};
+        const ConfigKey *const modules[] = {capture_keys,   recorder_keys, redact_keys,   journal_keys,
+                                            sink_keys,      filter_keys,   rules_keys,    mount_keys,
+                                            client_keys,    server_keys,   access_keys,   web_keys,
+                                            retention_keys, store_keys,    threshold_keys};
         tables = g_ptr_array_new();
         for (gsize i = 0; i < G_N_ELEMENTS(modules); i++)
             g_ptr_array_add(tables, (void *)modules[i]);

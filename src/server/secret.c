@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "base/credentials.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/credentials.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/listener.h"
@@ -17,6 +18,7 @@
 #include "server/queries.h"
 #include "server/reception.h"
 #include "server/secret.h"
+#include "store/location.h"
 
 enum {
     SWEEPS_PER_SILENCE = 5,
@@ -135,16 +137,16 @@ static gboolean start(Running *running)
 {
     Server *server = &running->parts;
     if (!(server->config = settings_load(running->options->config_path, &running->error)) ||
-        !read_identity(running) || !open_listener(running) ||
-        !directory_make_private(server->data_directory, &running->error) || !open_tokens(running) ||
-        !entrance_open(server, running->address, &running->error) ||
+        !store_locate(server->config, server->data_directory, &running->error) || !read_identity(running) ||
+        !open_listener(running) || !directory_make_private(server->data_directory, &running->error) ||
+        !open_tokens(running) || !entrance_open(server, running->address, &running->error) ||
         !(server->queries = queries_new(server, &running->error)) || !open_reception(running) ||
         !serve(running))
         return FALSE;
     g_timeout_add_seconds(1, refresh_tokens, server->tokens);
     g_timeout_add((guint)(server->silent_after_us / SWEEPS_PER_SILENCE / MILLISECOND_US), look_for_silence,
                   server);
-    log_line("keeping records in %s; listening on %s://%s; ready", server->data_directory,
+    log_line("keeping records in %s; listening on %s://%s; ready", store_location(server->data_directory),
              running->certificate ? "https" : "http", running->address);
     return TRUE;
 }

@@ -5,10 +5,10 @@
 #include "base/clock.h"
 #include "base/compress.h"
 #include "base/error.h"
+#include "base/http.h"
 #include "base/log.h"
 #include "record/json.h"
 #include "record/wire.h"
-#include "sink/http.h"
 #include "sink/token_file.h"
 
 #define LONGEST_PAUSE_US (5 * MINUTE_US)

@@ -1,7 +1,7 @@
 /* Registers records with an SGAS server. */
 #pragma once
 
-#include "sink/http.h"
+#include "base/http.h"
 
 /* Asks the server where software accounting goes, and posts the document there. */
 gboolean sgas_register(HttpClient *client, const GString *document, GError **error);

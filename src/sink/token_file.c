@@ -1,32 +1,11 @@
 #include "sink/token_file.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/credentials.h"
 #include "base/error.h"
-#include "base/files.h"
-#include "base/units.h"
 
-#define LARGEST_FILE MIB
 #define CLUSTER_PREFIX "cluster="
-
-char *private_file_read(const char *path, const char *what, GError **error)
-{
-    struct stat status;
-    auto_descriptor file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    g_autoptr(GBytes) bytes =
-        file >= 0 && fstat(file, &status) == 0 ? file_read_from(file, LARGEST_FILE) : NULL;
-    if (!bytes) {
-        fail_errno(error, "cannot read the %s %s", what, path);
-        error_advise(error, "correct its path or its owner");
-        return NULL;
-    }
-    if (status.st_mode & (S_IRWXG | S_IRWXO)) {
-        fail(error, ERROR_FAILED, "the %s %s is open to other users (chmod 600 it)", what, path);
-        return NULL;
-    }
-    return g_bytes_get_size(bytes) > 0 ? g_strdup(g_bytes_get_data(bytes, NULL)) : g_strdup("");
-}
 
 static void token_clear(void *pointer)
 {

@@ -17,6 +17,3 @@ typedef struct {
 
 /* Returns at least one Token. */
 GArray *token_file_read(const char *path, GError **error);
-
-/* Reads a file of secrets, and refuses one that anyone but its owner may use. `what` names it in errors. */
-char *private_file_read(const char *path, const char *what, GError **error);

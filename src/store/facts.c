@@ -9,6 +9,11 @@ gboolean fact_has_stay(const void *record)
     return head->cluster && head->job && head->node && head->first_seen_us != UNKNOWN;
 }
 
+gboolean fact_belongs_to_stay(const Record *record)
+{
+    return record->kind != RECORD_SUBMISSION && record->kind != RECORD_JOB_STATE && fact_has_stay(record);
+}
+
 static gboolean link_is_named(const LinkRecord *link)
 {
     return link->build_id || link->watermark || link->output;
@@ -48,7 +53,7 @@ static int compare_field(const void *a, const void *b, const Field *field)
     return first && second ? g_bytes_compare(first, second) : (first != NULL) - (second != NULL);
 }
 
-static gboolean tells_an_end(const Record *record)
+gboolean fact_tells_an_end(const Record *record)
 {
     return record->kind == RECORD_JOB_STATE && ((const JobStateRecord *)record)->ended_us != UNKNOWN;
 }
@@ -56,7 +61,8 @@ static gboolean tells_an_end(const Record *record)
 gboolean fact_outranks(const void *record, const void *held)
 {
     const Record *a = record, *b = held;
-    int order = FIRST_DIFFERENCE(tells_an_end(a) - tells_an_end(b), compare_numbers(a->time_us, b->time_us));
+    int order = FIRST_DIFFERENCE(fact_tells_an_end(a) - fact_tells_an_end(b),
+                                 compare_numbers(a->time_us, b->time_us));
     for (const Field *field = record_schema(a->kind)->fields; order == 0 && field->name; field++)
         order = compare_field(a, b, field);
     return order > 0;
@@ -66,6 +72,16 @@ int fact_order_by_time(const void *record, gint64 held_us)
 {
     const Record *head = record;
     return head->kind == RECORD_JOB_STATE ? 0 : compare_numbers(head->time_us, held_us);
+}
+
+gint64 fact_anchor(const Record *record)
+{
+    if (record->kind != RECORD_JOB_STATE)
+        return record->first_seen_us != UNKNOWN ? record->first_seen_us : record->time_us;
+    const JobStateRecord *state = (const JobStateRecord *)record;
+    if (state->submitted_us != UNKNOWN)
+        return state->submitted_us;
+    return state->started_us != UNKNOWN ? state->started_us : record->time_us;
 }
 
 int first_difference(const int *comparisons, gsize count)

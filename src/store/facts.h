@@ -6,6 +6,9 @@
 /* Whether the record names a stay. */
 gboolean fact_has_stay(const void *record);
 
+/* Whether it does, and is of a kind that a node sends. */
+gboolean fact_belongs_to_stay(const Record *record);
+
 /* Whether this release knows its kind, and it has all that its key needs. */
 gboolean fact_has_key(const void *record);
 
@@ -16,6 +19,12 @@ gboolean fact_outranks(const void *record, const void *held);
 /* Above 0 if the record outranks any with its key and that time, below 0 if none, and 0 if more must be
  * known. */
 int fact_order_by_time(const void *record, gint64 held_us);
+
+/* Such a state outranks any that does not, whatever their times. */
+gboolean fact_tells_an_end(const Record *record);
+
+/* The time that ties a record to one use of its id, however late it was sent. */
+gint64 fact_anchor(const Record *record);
 
 static inline int compare_numbers(gint64 a, gint64 b)
 {

@@ -39,6 +39,11 @@ typedef struct {
     gboolean (*assess)(Store *store, const JobSelector *selector, Assessment *assessment, GError **error);
 } Assessor;
 
+/* A job has settled once it has not changed for a moment, or for longer if one of its nodes has more to say.
+ */
+#define SETTLING_US G_TIME_SPAN_SECOND
+#define LONG_SETTLING_US (30 * G_TIME_SPAN_SECOND)
+
 typedef enum {
     ASSESS_SETTLED, /* jobs whose records have stopped changing, then those with another fingerprint */
     ASSESS_CHANGED, /* all whose records have changed, however lately */

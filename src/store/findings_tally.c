@@ -131,23 +131,24 @@ static void set_key(FindingsTally *tally, const AssessedJob *job)
     tally->key.node = question->by_node ? job->node : NULL;
 }
 
-static gboolean leads(FindingsRow *row, gint64 code)
+static gboolean leads(FindingsRow *row, gint64 code, gint64 jobs)
 {
     if (code < 0 || code >= MOST_CODES || (row->code != UNKNOWN && row->code != code))
         return FALSE;
-    row->leading[code]++;
+    row->leading[code] += jobs;
     return TRUE;
 }
 
 static void count(FindingsRow *row, const AssessedJob *job, Waste wasted)
 {
-    row->jobs++;
+    gint64 jobs = 1 + job->others;
+    row->jobs += jobs;
     row->core_ms = known_sum(row->core_ms, job->core_ms);
-    if (leads(row, job->failure)) {
-        row->failed_jobs++;
+    if (leads(row, job->failure, jobs)) {
+        row->failed_jobs += jobs;
         row->failed_core_ms = known_sum(row->failed_core_ms, job->core_ms);
     }
-    row->wasteful_jobs += leads(row, job->waste);
+    row->wasteful_jobs += leads(row, job->waste, jobs) * jobs;
     row->wasted.core_ms = known_sum(row->wasted.core_ms, wasted.core_ms);
     row->wasted.gpu_ms = known_sum(row->wasted.gpu_ms, wasted.gpu_ms);
 }

@@ -38,3 +38,10 @@ gint64 retention_cutoff(const Retention *retention, DataKind kind, gint64 now_us
     gboolean is_part = kind >= DATA_SAMPLES && kind <= DATA_ERROR_OUTPUT;
     return is_part && jobs_us > 0 ? MAX(cutoff_us, now_us - jobs_us) : cutoff_us;
 }
+
+gint64 retention_advance(gint64 clock_us, gint64 wall_us, gint64 most_us, gint64 *now_us)
+{
+    *now_us =
+        clock_us == UNKNOWN || most_us == UNKNOWN ? wall_us : MIN(wall_us, known_sum(clock_us, most_us));
+    return most_us == UNKNOWN ? wall_us : MAX(clock_us, *now_us);
+}

@@ -30,3 +30,6 @@ Retention retention_read(const Config *config);
 
 /* What is older than this time goes; UNKNOWN if nothing does. A job's parts go no later than the job. */
 gint64 retention_cutoff(const Retention *retention, DataKind kind, gint64 now_us);
+
+/* The rule of store_advance_clock. Returns what the store's clock is to be. */
+gint64 retention_advance(gint64 clock_us, gint64 wall_us, gint64 most_us, gint64 *now_us);

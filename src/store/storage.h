@@ -1,7 +1,11 @@
 /* Questions about storage, over many jobs and nodes. */
 #pragma once
 
+#include "base/clock.h"
 #include "store/store.h"
+
+/* A span of a mount's health lasts an hour at most, but a hung mount's may be noticed late. */
+#define LONGEST_SPAN_US (2 * HOUR_US)
 
 /* A MountRecord for each different mount of the jobs that store_list_jobs would give. It has only a cluster,
  * and what describes the mount. */

@@ -14,7 +14,8 @@ typedef enum {
     STORE_CHANGE, /* migrates it, but it must exist */
 } StoreAccess;
 
-/* A store from a newer release, or a file that is no store, is refused untouched. */
+/* The directory's own, or the one that store/location.h has put in its place.
+ * A store from a newer release, or a file that is no store, is refused untouched. */
 Store *store_open(const char *data_directory, StoreAccess access, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
@@ -96,6 +97,8 @@ typedef struct {
     Job *job;      /* without parts */
     GArray *lines; /* ScriptLine */
 } ScriptMatch;
+
+void script_match_free(void *pointer);
 
 /* A ScriptMatch for each job whose script holds `text`, whatever the case of its ASCII letters. The latest
  * comes first, and stands for all that share its submission. The filter's limit counts matches. */

@@ -31,10 +31,8 @@ void fixture_configure(Fixture *fixture, const char *text)
 int fixture_set_up(void **state)
 {
     Fixture *fixture = g_new0(Fixture, 1);
-    g_autoptr(GError) error = NULL;
     fixture->directory = scratch_new();
-    fixture->store = store_open(fixture->directory, STORE_WRITE, &error);
-    assert_no_error(error);
+    fixture->store = store_create(fixture->directory);
     fixture_configure(fixture, "");
     fixture->viewer = (Viewer){0, TRUE};
     fixture->pending = record_batch_new();
@@ -51,7 +49,7 @@ int fixture_tear_down(void **state)
     g_ptr_array_unref(fixture->pending);
     rules_free(fixture->rules);
     config_free(fixture->config);
-    store_close(fixture->store);
+    store_drop(fixture->store);
     scratch_clear(&fixture->directory);
     g_free(fixture);
     return 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "documents.h"
-#include "unit.h"
+#include "store_kind.h"
 
 #include "api/api.h"
 

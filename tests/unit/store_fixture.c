@@ -85,16 +85,14 @@ void *record_from_text(const char *format, ...)
 
 StoreFixture store_fixture_new(void)
 {
-    g_autoptr(GError) error = NULL;
     StoreFixture fixture = {.directory = scratch_new()};
-    fixture.store = store_open(fixture.directory, STORE_WRITE, &error);
-    assert_no_error(error);
+    fixture.store = store_create(fixture.directory);
     return fixture;
 }
 
 void store_fixture_clear(StoreFixture *fixture)
 {
-    g_clear_pointer(&fixture->store, store_close);
+    g_clear_pointer(&fixture->store, store_drop);
     scratch_clear(&fixture->directory);
 }
 

@@ -1,7 +1,7 @@
 /* A scratch store, and records written as one line of text. */
 #pragma once
 
-#include "unit.h"
+#include "store_kind.h"
 
 #include "base/clock.h"
 #include "store/store.h"

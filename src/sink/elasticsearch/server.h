@@ -1,7 +1,7 @@
 /* One Elasticsearch or OpenSearch cluster, and what its answers mean. */
 #pragma once
 
-#include "sink/http.h"
+#include "base/http.h"
 
 typedef struct {
     HttpClient *client;

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "sink/http.h"
+#include "base/http.h"
 
 #define LONGEST_PAUSE_US (5 * MINUTE_US)
 #define SHORTEST_RETENTION_US HOUR_US

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/credentials.h"
 #include "base/error.h"
-#include "sink/credentials.h"
 #include "sink/token_file.h"
 
 /* The cursor may move only on what the brokers have, and a message that timed out could arrive twice. */

@@ -3,11 +3,11 @@
 #include <microhttpd.h>
 #include <string.h>
 
+#include "base/credentials.h"
 #include "base/error.h"
 #include "base/library.h"
 #include "base/listener.h"
 #include "base/log.h"
-#include "sink/credentials.h"
 #include "sink/token_file.h"
 
 #define LIBRARY "libmicrohttpd.so.12"

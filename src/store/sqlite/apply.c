@@ -136,11 +136,6 @@ static void put_stay_fact(Application *work, const void *record, StayPart *stay)
     }
 }
 
-static gboolean belongs_to_stay(const Record *record)
-{
-    return record->kind != RECORD_SUBMISSION && record->kind != RECORD_JOB_STATE && fact_has_stay(record);
-}
-
 /* Returns how many records lacked part of their key. */
 static guint put_facts(Application *work, const RecordBatch *batch)
 {
@@ -149,7 +144,7 @@ static guint put_facts(Application *work, const RecordBatch *batch)
     for (guint i = 0; i < batch->len; i++) {
         Record *record = batch->pdata[i];
         gboolean placed = fact_has_key(record);
-        if (placed && belongs_to_stay(record))
+        if (placed && fact_belongs_to_stay(record))
             g_ptr_array_add(of_stays, record);
         else if (placed)
             put_fact(work, record);
@@ -247,7 +242,17 @@ static void roll_up_changed(Application *work)
     rollups_update(work->database, work->changed);
 }
 
-gboolean store_apply(Store *store, const RecordBatch *batch, GError **error)
+void apply_log_strays(Strays *strays, guint ignored, guint keyless, const char *store)
+{
+    if (ignored > 0)
+        log_fault(&strays->ignored, "records of jobs that have expired or were erased (%u) are ignored",
+                  ignored);
+    if (keyless > 0)
+        log_fault(&strays->keyless, "records that lack their job, node or time (%u) are kept apart in %s",
+                  keyless, store);
+}
+
+gboolean sqlite_apply(Store *store, const RecordBatch *batch, GError **error)
 {
     g_autoptr(Blobs) blobs = blobs_new(store->database);
     g_autoptr(GHashTable) seen = g_hash_table_new(stale_id_hash, stale_id_equal);
@@ -267,11 +272,6 @@ gboolean store_apply(Store *store, const RecordBatch *batch, GError **error)
     g_ptr_array_unref(work.stays);
     if (!database_end(store->database, error))
         return FALSE;
-    if (left)
-        log_fault(&store->ignored, "records of jobs that have expired or were erased (%u) are ignored",
-                  batch->len - left->len);
-    if (keyless > 0)
-        log_fault(&store->keyless, "records that lack their job, node or time (%u) are kept apart in %s",
-                  keyless, store->database->path);
+    apply_log_strays(&store->strays, left ? batch->len - left->len : 0, keyless, store->database->path);
     return TRUE;
 }

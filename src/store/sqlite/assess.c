@@ -8,11 +8,6 @@
 
 #define STEP_US (100 * MILLISECOND_US)
 
-/* A job has settled once it has not changed for a moment, or for longer if one of its nodes has more to say.
- */
-#define SETTLING_US SECOND_US
-#define LONG_SETTLING_US (30 * SECOND_US)
-
 #define MOST_JOBS "512"
 enum {
     WINDOW = 8192 /* assessments whose fingerprints one step looks at */
@@ -206,8 +201,8 @@ static gboolean work_on(Store *store, const Assessor *assessor, GArray *tasks, G
     return TRUE;
 }
 
-gboolean store_assess(Store *store, const Assessor *assessor, AssessScope scope, gboolean *more,
-                      GError **error)
+gboolean sqlite_assess(Store *store, const Assessor *assessor, AssessScope scope, gboolean *more,
+                       GError **error)
 {
     Database *database = store->database;
     g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
@@ -230,17 +225,5 @@ gboolean store_assess(Store *store, const Assessor *assessor, AssessScope scope,
         return FALSE;
     gint64 last_row = g_array_index(tasks, Task, tasks->len - 1).row;
     store->stale_below = last_row != UNKNOWN ? last_row : store->stale_below;
-    return TRUE;
-}
-
-gboolean store_assess_for(Store *store, const Assessor *assessor, AssessScope scope, gint64 most_us,
-                          GError **error)
-{
-    gint64 ends_us = most_us == UNKNOWN ? G_MAXINT64 : g_get_monotonic_time() + most_us;
-    gboolean more = TRUE;
-    do {
-        if (!store_assess(store, assessor, scope, &more, error))
-            return FALSE;
-    } while (more && g_get_monotonic_time() < ends_us);
     return TRUE;
 }

@@ -6,6 +6,8 @@
 
 void assessments_mark(Database *database, gint64 job)
 {
+    if (database->is_scratch)
+        return;
     database_run(database,
                  "INSERT OR REPLACE INTO unassessed SELECT ?1, ?2"
                  " WHERE EXISTS (SELECT 1 FROM jobs WHERE id = ?1 AND " HAS_ENDED ")"

@@ -71,7 +71,7 @@ static gboolean put_in_place(Store *store, const char *draft, const char *file, 
     return error_advise(error, "name a new directory, on a disk with room");
 }
 
-gboolean store_back_up(Store *store, const char *directory, GError **error)
+gboolean sqlite_back_up(Store *store, const char *directory, GError **error)
 {
     g_autofree char *place = g_strdup(directory);
     for (gsize length = strlen(place); length > 1 && place[length - 1] == '/';)

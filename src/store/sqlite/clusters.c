@@ -3,7 +3,7 @@
 #include "store/sqlite/private.h"
 
 /* The last row is read again, since a row that was removed gives its id to the next. */
-gboolean store_note_clusters(Store *store, gint64 *mark, GHashTable *clusters, GError **error)
+gboolean sqlite_note_clusters(Store *store, gint64 *mark, GHashTable *clusters, GError **error)
 {
     Database *database = store->database;
     store_begin(store, STORE_READ);

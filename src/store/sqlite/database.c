@@ -95,11 +95,13 @@ Database *database_open(const char *path)
 {
     configure_library();
     Database *database = g_new0(Database, 1);
-    database->path = g_strdup(path);
+    database->path = g_strdup(path ? path : "in memory");
+    database->is_scratch = !path;
     database->deadline_us = UNKNOWN;
     database->statements = g_hash_table_new_full(sql_hash, g_str_equal, g_free, finalize);
     /* A name that starts with "file:" would be read as a URI. */
-    g_autofree char *name = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
+    g_autofree char *name =
+        !path ? g_strdup(":memory:") : g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
     if (check(database,
               sqlite3_open_v2(name, &database->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)))
         database_set_patience(database, DATABASE_PATIENCE_MS);

@@ -9,13 +9,17 @@
 #include "base/error.h"
 #include "record/record.h"
 
+typedef struct JobRange JobRange;
+
 typedef struct {
     sqlite3 *handle;
     char *path;
     GHashTable *statements; /* by their SQL */
     GError *error;
     gint64 deadline_us;
-    guint steps; /* counts rows, to look at the clock now and then */
+    guint steps;         /* counts rows, to look at the clock now and then */
+    gboolean is_scratch; /* see private.h for this and the next */
+    JobRange *range;
 } Database;
 
 /* A parameter. UNKNOWN and NULL become SQL's NULL, and come back as they were. */
@@ -38,7 +42,7 @@ typedef struct {
     ((Values){(const Value[]){__VA_ARGS__}, sizeof((const Value[]){__VA_ARGS__}) / sizeof(Value)})
 #define NO_VALUES ((Values){NULL, 0})
 
-/* Always returns a Database, which has failed if the file could not be opened. */
+/* Always returns a Database, which has failed if the file could not be opened. A NULL path is memory. */
 Database *database_open(const char *path);
 void database_close(Database *database);
 

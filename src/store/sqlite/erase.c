@@ -201,7 +201,7 @@ static void rewrite_file(Sweeper *sweeper)
                        "the user's rows are gone, but their bytes stay until erase is run again: ");
 }
 
-gboolean store_erase(Store *store, const ErasedUser *user, Upkeep *upkeep, GError **error)
+gboolean erase_rows(Store *store, const ErasedUser *user, Upkeep *upkeep, GError **error)
 {
     Sweeper sweeper = sweeper_new(store, upkeep);
     sweeper.bounds[0] = NUMBER(user->uid);
@@ -209,8 +209,16 @@ gboolean store_erase(Store *store, const ErasedUser *user, Upkeep *upkeep, GErro
     sweeper.bounds[2] = TEXT(user->cluster);
     find_pairs(&sweeper, user);
     remove_rows(&sweeper);
+    return sweeper_finish(&sweeper, error);
+}
+
+gboolean sqlite_erase(Store *store, const ErasedUser *user, Upkeep *upkeep, GError **error)
+{
+    if (!erase_rows(store, user, upkeep, error))
+        return FALSE;
     if (upkeep->dry_run)
-        return sweeper_finish(&sweeper, error);
+        return TRUE;
+    Sweeper sweeper = sweeper_new(store, upkeep);
     empty_log_of_samples(&sweeper);
     reclaim_bases(&sweeper);
     reclaim_content(&sweeper);

@@ -127,7 +127,8 @@ static const struct {
     {DATA_JOBS, COUNT_UNPLACED, UNPLACED_SWEEP(is_old_line)},
 };
 
-gboolean store_expire(Store *store, const Retention *retention, gint64 now_us, Upkeep *upkeep, GError **error)
+gboolean sqlite_expire(Store *store, const Retention *retention, gint64 now_us, Upkeep *upkeep,
+                       GError **error)
 {
     Sweeper sweeper = sweeper_new(store, upkeep);
     sweeper.context = retention;
@@ -144,7 +145,7 @@ gboolean store_expire(Store *store, const Retention *retention, gint64 now_us, U
     return sweeper_finish(&sweeper, error);
 }
 
-gboolean store_advance_clock(Store *store, gint64 wall_us, gint64 most_us, gint64 *now_us, GError **error)
+gboolean sqlite_advance_clock(Store *store, gint64 wall_us, gint64 most_us, gint64 *now_us, GError **error)
 {
     Database *database = store->database;
     store_begin(store, STORE_WRITE);
@@ -152,9 +153,7 @@ gboolean store_advance_clock(Store *store, gint64 wall_us, gint64 most_us, gint6
         database,
         "SELECT coalesce(clock_us, (SELECT max(queued_us) FROM jobs WHERE queued_us <= ?)) FROM upkeep",
         VALUES(NUMBER(wall_us)));
-    *now_us =
-        clock_us == UNKNOWN || most_us == UNKNOWN ? wall_us : MIN(wall_us, known_sum(clock_us, most_us));
     database_run(database, "UPDATE upkeep SET clock_us = ?",
-                 VALUES(NUMBER(most_us == UNKNOWN ? wall_us : MAX(clock_us, *now_us))));
+                 VALUES(NUMBER(retention_advance(clock_us, wall_us, most_us, now_us))));
     return database_end(database, error);
 }

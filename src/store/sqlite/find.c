@@ -1,4 +1,5 @@
 /* Lists the jobs that pass a filter, among those that the viewer may see. */
+#include "store/facts.h"
 #include "store/sqlite/assessments.h"
 #include "store/sqlite/find_page.h"
 #include "store/sqlite/find_query.h"
@@ -8,10 +9,10 @@
 #define FEW_JOBS 5000
 
 /* A list's columns: the row, its place as a cursor has it, and the rest of its order. */
-#define LISTED "id, queued_us, job, cluster, length(job), generation, attempt"
+#define LISTED "id, queued_us, job, cluster, length(CAST(job AS BLOB)), generation, attempt"
 #define FROM_CURSOR                                                                                          \
-    "(queued_us <= " AT_TIME " AND (queued_us, length(job), job, " AT_CLUSTER ") <= (" AT_TIME               \
-    ", length(" AT_JOB "), " AT_JOB ", cluster))"
+    "(queued_us <= " AT_TIME " AND (queued_us, length(CAST(job AS BLOB)), job, " AT_CLUSTER ") <= (" AT_TIME \
+    ", length(CAST(" AT_JOB " AS BLOB)), " AT_JOB ", cluster))"
 
 /* Lists the wanted states, so that their index serves. */
 #define WANTED_STATES                                                                                        \
@@ -172,6 +173,14 @@ static void move_to(sqlite3_stmt *query, JobCursor *place)
                          g_strdup(column_text(query, 3))};
 }
 
+static gboolean is_beyond(sqlite3_stmt *query, const JobCursor *place)
+{
+    const char *job = column_text(query, 2);
+    return FIRST_DIFFERENCE(compare_numbers(place->queued_us, column_number(query, 1)),
+                            compare_numbers((gint64)strlen(place->job), (gint64)strlen(job)),
+                            strcmp(place->job, job), g_strcmp0(column_text(query, 3), place->cluster)) > 0;
+}
+
 void find_page(Database *database, const Viewer *viewer, const JobFilter *filter, JobCursor *cursor,
                gboolean (*take)(void *context, gint64 job), void *context)
 {
@@ -181,17 +190,23 @@ void find_page(Database *database, const Viewer *viewer, const JobFilter *filter
             g_ptr_array_add(tests, use_test_new(database, viewer, filter->used[i]));
     }
     Search search = {database, viewer, filter, cursor ? *cursor : (JobCursor){0}};
+    JobRange *range = database->range;
+    if (range)
+        search.from = range->first;
     sqlite3_stmt *query = search_start_list(&search, search.from.job ? FROM_CURSOR : "1");
     guint64 wanted = filter->limit == UNKNOWN ? G_MAXUINT64 : (guint64)filter->limit + (cursor != NULL);
     JobCursor place = {0};
-    while (wanted > 0 && database_next(database, query)) {
+    guint64 taken = 0;
+    while (taken < wanted && database_next(database, query) && !(range && is_beyond(query, &range->last))) {
         gint64 job = column_number(query, 0);
         if (cursor)
             move_to(query, &place);
         if (place.passed >= search.from.passed || !is_at(query, &search.from))
-            wanted -= passes_all(tests, job) && take(context, job);
+            taken += passes_all(tests, job) && take(context, job);
     }
-    if (wanted > 0)
+    if (range)
+        range->taken += (gint64)taken;
+    if (taken < wanted)
         job_cursor_clear(&place);
     if (cursor) {
         job_cursor_clear(cursor);

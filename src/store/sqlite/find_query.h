@@ -4,7 +4,7 @@
 #include "store/paging.h"
 #include "store/sqlite/private.h"
 
-#define LATEST_ID_FIRST "length(job) DESC, job DESC, cluster, generation DESC, attempt DESC"
+#define LATEST_ID_FIRST "length(CAST(job AS BLOB)) DESC, job DESC, cluster, generation DESC, attempt DESC"
 
 /* Every query here takes the same parameters, and uses those that it needs. The first is the viewer's uid. */
 #define CLUSTER "?2"

@@ -73,8 +73,8 @@ GBytes *links_compilers(Database *database, const Viewer *viewer, GBytes *build_
     return g_string_free_to_bytes(compilers);
 }
 
-RecordBatch *store_find_links(Store *store, const Viewer *viewer, const char *build_id, const char *watermark,
-                              GError **error)
+RecordBatch *sqlite_find_links(Store *store, const Viewer *viewer, const char *build_id,
+                               const char *watermark, GError **error)
 {
     g_autoptr(RecordBatch) links = record_batch_new();
     g_autofree char *clauses =

@@ -166,8 +166,8 @@ Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts part
     return job;
 }
 
-Job *store_load_job(Store *store, const Viewer *viewer, const JobSelector *selector, JobParts parts,
-                    GError **error)
+Job *sqlite_load_job(Store *store, const Viewer *viewer, const JobSelector *selector, JobParts parts,
+                     GError **error)
 {
     store_begin(store, STORE_READ);
     gint64 id = find_job(store, viewer, selector);
@@ -175,7 +175,7 @@ Job *store_load_job(Store *store, const Viewer *viewer, const JobSelector *selec
     return database_end(store->database, error) ? g_steal_pointer(&job) : NULL;
 }
 
-GPtrArray *store_list_jobs(Store *store, const Viewer *viewer, const JobFilter *filter, GError **error)
+GPtrArray *sqlite_list_jobs(Store *store, const Viewer *viewer, const JobFilter *filter, GError **error)
 {
     store_begin(store, STORE_READ);
     g_autoptr(GArray) ids = find_jobs(store->database, viewer, filter);
@@ -185,8 +185,8 @@ GPtrArray *store_list_jobs(Store *store, const Viewer *viewer, const JobFilter *
     return database_end(store->database, error) ? g_steal_pointer(&jobs) : NULL;
 }
 
-gboolean store_visit_jobs(Store *store, const Viewer *viewer, const JobFilter *filter, JobParts parts,
-                          JobVisitor *visit, void *context, GError **error)
+gboolean sqlite_visit_jobs(Store *store, const Viewer *viewer, const JobFilter *filter, JobParts parts,
+                           JobVisitor *visit, void *context, GError **error)
 {
     Database *database = store->database;
     store_begin(store, STORE_READ);

@@ -103,16 +103,36 @@ static void allow_checkpoint(Database *database, gboolean allowed)
         sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !allowed, NULL);
 }
 
-Store *store_open(const char *data_directory, StoreAccess access, GError **error)
+#define SQLITE_MEMBER(name) sqlite_##name,
+static const StoreType sqlite_type = {STORE_FUNCTIONS(SQLITE_MEMBER)};
+
+static Store *store_new(StoreAccess access)
+{
+    Store *store = g_new(Store, 1);
+    *store = (Store){&sqlite_type, .access = access, .assessed_job = UNKNOWN, .stale_below = UNKNOWN};
+    return store;
+}
+
+Store *sqlite_open_scratch(void)
+{
+    Store *store = store_new(STORE_WRITE);
+    store->busy = TRUE;
+    store->database = database_open(NULL);
+    database_script(store->database, "PRAGMA temp_store = MEMORY; PRAGMA secure_delete = OFF");
+    format_migrate(store->database, format_steps, NULL); /* if that fails, so does each use */
+    find_prepare(store->database);
+    lists_prepare(store->database);
+    return store;
+}
+
+Store *sqlite_open(const char *data_directory, StoreAccess access, GError **error)
 {
     g_autofree char *path = g_build_filename(data_directory, STORE_FILE, NULL);
     if (access == STORE_WRITE && !create_private(data_directory, path, error))
         return NULL;
     if (!check_file(data_directory, path, access, error))
         return NULL;
-    g_autoptr(Store) store = g_new0(Store, 1);
-    store->access = access;
-    store->assessed_job = store->stale_below = UNKNOWN;
+    g_autoptr(Store) store = store_new(access);
     g_autofree char *log = g_strconcat(path, "-wal", NULL);
     gboolean has_log = g_file_test(log, G_FILE_TEST_EXISTS);
     store->database = database_open(path);
@@ -127,10 +147,8 @@ Store *store_open(const char *data_directory, StoreAccess access, GError **error
     return g_steal_pointer(&store);
 }
 
-void store_close(Store *store)
+void sqlite_close(Store *store)
 {
-    if (!store)
-        return;
     database_close(store->database);
     g_free(store);
 }
@@ -149,7 +167,7 @@ void store_begin(Store *store, StoreAccess access)
     format_version(store->database, format_steps);
 }
 
-void store_set_deadline(Store *store, gint64 deadline_us)
+void sqlite_set_deadline(Store *store, gint64 deadline_us)
 {
     database_set_deadline(store->database, deadline_us);
 }

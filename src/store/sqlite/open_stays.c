@@ -2,7 +2,7 @@
 
 #include "store/sqlite/private.h"
 
-RecordBatch *store_pick_open_stays(Store *store, StayTest *wanted, void *context, GError **error)
+RecordBatch *sqlite_pick_open_stays(Store *store, StayTest *wanted, void *context, GError **error)
 {
     g_autoptr(RecordBatch) totals = record_batch_new();
     store_begin(store, STORE_READ);
@@ -18,9 +18,4 @@ RecordBatch *store_pick_open_stays(Store *store, StayTest *wanted, void *context
             g_ptr_array_add(totals, g_steal_pointer(&latest));
     }
     return database_end(store->database, error) ? g_steal_pointer(&totals) : NULL;
-}
-
-RecordBatch *store_open_stays(Store *store, GError **error)
-{
-    return store_pick_open_stays(store, NULL, NULL, error);
 }

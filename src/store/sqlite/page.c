@@ -6,8 +6,8 @@ static gboolean append_job(void *jobs, gint64 job)
     return TRUE;
 }
 
-gboolean store_visit_page(Store *store, const Viewer *viewer, const JobFilter *filter, JobCursor *cursor,
-                          JobParts parts, JobVisitor *visit, void *context, GError **error)
+gboolean sqlite_visit_page(Store *store, const Viewer *viewer, const JobFilter *filter, JobCursor *cursor,
+                           JobParts parts, JobVisitor *visit, void *context, GError **error)
 {
     Database *database = store->database;
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(gint64));

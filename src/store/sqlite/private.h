@@ -5,13 +5,22 @@
 #include "store/sqlite/blobs.h"
 #include "store/sqlite/lists.h"
 #include "store/sqlite/table.h"
-#include "store/store.h"
+#include "store/tally.h"
+#include "store/type.h"
+
+typedef struct {
+    LogFault ignored;
+    LogFault keyless;
+} Strays;
+
+/* apply.c. Says how many of a batch's records found no place. */
+void apply_log_strays(Strays *strays, guint ignored, guint keyless, const char *store);
 
 struct Store {
+    const StoreType *type;
     Database *database;
     StoreAccess access;
-    LogFault keyless;
-    LogFault ignored;
+    Strays strays;
     LogFault unassessable;
     gint64 assessed_job; /* while an assessor is at work, to which every selector leads; else UNKNOWN */
     gint64 fingerprint;  /* the assessments from the next row on have been checked for this one */
@@ -21,6 +30,25 @@ struct Store {
 
 /* open.c. Starts a transaction, for database_end. It fails if another release has changed the format. */
 void store_begin(Store *store, StoreAccess access);
+
+/* An empty store in memory, in which store/clickhouse works on a few jobs at a time. It has no roll-ups: each
+ * job that job_shares lists is summed from its records. */
+Store *sqlite_open_scratch(void);
+
+/* A stretch of the order of lists, with both its ends. A scratch store that has one lists nothing outside it.
+ */
+struct JobRange {
+    JobCursor first; /* may be no place */
+    JobCursor last;
+    gint64 taken; /* counts the jobs that were listed */
+};
+
+/* report.c. These add to a tally, for a scratch store: the jobs that job_shares lists, or else the links. */
+void report_count_records(Store *store, const Viewer *viewer, const ReportQuestion *question, Tally *tally,
+                          gboolean links);
+
+/* erase.c. The first steps of store_erase, which leave the bytes in the file. */
+gboolean erase_rows(Store *store, const ErasedUser *user, Upkeep *upkeep, GError **error);
 
 /* Spends more memory and a longer log from the first very large batch on. */
 void store_prepare_for(Store *store, const RecordBatch *batch);

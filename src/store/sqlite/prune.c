@@ -172,7 +172,7 @@ static const Sweep sweeps[] = {
      prune_link},
 };
 
-gboolean store_prune(Store *store, RecordJudge *judge, void *context, Upkeep *upkeep, GError **error)
+gboolean sqlite_prune(Store *store, RecordJudge *judge, void *context, Upkeep *upkeep, GError **error)
 {
     Sweeper sweeper = sweeper_new(store, upkeep);
     Judge given = {judge, context};

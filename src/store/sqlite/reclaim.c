@@ -188,7 +188,7 @@ static void give_back_pages(Sweeper *sweeper)
     }
 }
 
-gboolean store_reclaim(Store *store, Upkeep *upkeep, GError **error)
+gboolean sqlite_reclaim(Store *store, Upkeep *upkeep, GError **error)
 {
     if (upkeep->dry_run)
         return TRUE;

@@ -1,6 +1,7 @@
 #include "store/sqlite/removed.h"
 
 #include "store/binding.h"
+#include "store/facts.h"
 #include "store/sqlite/assessments.h"
 #include "store/sqlite/rollups.h"
 
@@ -113,20 +114,9 @@ void removed_add(Sweeper *sweeper, gint64 job)
     jobs_rebind(database, cluster, id, grown, sweeper->changed);
 }
 
-/* The time that ties a record to one use of its id, however late it was sent. */
-static gint64 anchor_of(const Record *record)
-{
-    if (record->kind != RECORD_JOB_STATE)
-        return record->first_seen_us != UNKNOWN ? record->first_seen_us : record->time_us;
-    const JobStateRecord *state = (const JobStateRecord *)record;
-    if (state->submitted_us != UNKNOWN)
-        return state->submitted_us;
-    return state->started_us != UNKNOWN ? state->started_us : record->time_us;
-}
-
 static gboolean is_removed(Database *database, const Record *record, gint64 until_us)
 {
-    gint64 anchor_us = anchor_of(record);
+    gint64 anchor_us = fact_anchor(record);
     return anchor_us <= until_us && record->job &&
            database_run(database,
                         "SELECT 1 FROM removed WHERE " SAME_ID " AND ?3 BETWEEN since_us AND until_us",
@@ -135,7 +125,7 @@ static gboolean is_removed(Database *database, const Record *record, gint64 unti
 
 static gboolean fares_alike(const Record *a, const Record *b)
 {
-    return anchor_of(a) == anchor_of(b) && g_strcmp0(a->job, b->job) == 0 &&
+    return fact_anchor(a) == fact_anchor(b) && g_strcmp0(a->job, b->job) == 0 &&
            g_strcmp0(a->cluster, b->cluster) == 0;
 }
 

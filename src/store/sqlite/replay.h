@@ -4,7 +4,19 @@
 #include "store/replay.h"
 #include "store/sqlite/private.h"
 
+typedef struct Replay Replay;
+
+/* For a scratch store, which holds a few jobs at a time. Failures go to the replay's `error`. */
 typedef struct {
+    void (*choose)(Replay *replay);  /* calls replay_choose for each stretch of jobs */
+    void (*jobless)(Replay *replay); /* calls replay_jobless for each portion of those records */
+
+    /* Before each job. `following` gives began_us, cluster and job of those from that one on. */
+    void (*fetch)(Replay *replay, sqlite3_stmt *following);
+    void *context;
+} ReplaySource;
+
+struct Replay {
     Store *store;
     Database *database;
     Database *notes; /* a scratch file, with the chosen jobs and the shared rows that were sent */
@@ -14,7 +26,16 @@ typedef struct {
     gsize batch_bytes;
     ReplayPlace place;
     GError *error;
-} Replay;
+    const ReplaySource *source; /* NULL if the store holds everything */
+};
+
+gboolean replay_run(Store *store, const ReplayRequest *request, const ReplaySource *source, GError **error);
+
+/* Notes the store's jobs that pass the filter. */
+void replay_choose(Replay *replay, const JobFilter *filter);
+
+/* Whether the filter asks for all the records that have no job. */
+gboolean replay_takes_all_jobless(const Replay *replay);
 
 /* Starts a transaction, unless the replay has failed. */
 gboolean replay_begin(Replay *replay);

@@ -50,7 +50,7 @@ static void add_once(Replay *replay, Table table, const char *name, sqlite3_stmt
         g_ptr_array_add(replay->read, table_record(table, query));
 }
 
-static gboolean takes_all_jobless(const Replay *replay)
+gboolean replay_takes_all_jobless(const Replay *replay)
 {
     const JobFilter *filter = replay->request->filter;
     for (gsize i = 0; i < G_N_ELEMENTS(filter->used); i++) {
@@ -65,7 +65,7 @@ static gboolean takes_all_jobless(const Replay *replay)
 void replay_read_health(Replay *replay, gint64 attempt)
 {
     const JobFilter *filter = replay->request->filter;
-    if (takes_all_jobless(replay) && filter->since_us == UNKNOWN && filter->until_us == UNKNOWN)
+    if (replay_takes_all_jobless(replay) && filter->since_us == UNKNOWN && filter->until_us == UNKNOWN)
         return;
     sqlite3_stmt *query = table_select(
         replay->database, TABLE_MOUNT_HEALTH,
@@ -157,7 +157,7 @@ static void sweep_unplaced(Replay *replay)
 void replay_jobless(Replay *replay)
 {
     const JobFilter *filter = replay->request->filter;
-    if (!takes_all_jobless(replay))
+    if (!replay_takes_all_jobless(replay))
         return;
     sweep(replay, TABLE_GAPS, "gaps", "NOT INDEXED WHERE t.job IS NULL AND " IN_SCOPE("t.since_us"));
     sweep(replay, TABLE_LINKS, "links", "NOT INDEXED WHERE t.job IS NULL AND " IN_SCOPE("t.time_us"));

@@ -149,14 +149,28 @@ static void count_links(const Reporting *work)
     }
 }
 
-Report *store_report(Store *store, const Viewer *viewer, const ReportQuestion *question, GError **error)
+static Reporting reporting_new(Store *store, const Viewer *viewer, const ReportQuestion *question,
+                               Tally *tally, Counter *counter)
 {
-    g_autoptr(Tally) tally = tally_new(question);
-    g_autoptr(Counter) counter = counter_new(store->database, viewer, question->labeller, tally);
     gint64 until_us = question->until_us == UNKNOWN ? G_MAXINT64 : question->until_us;
     Reporting work = {store->database, viewer, question, time_bounded(question->since_us),
                       until_us,        tally,  counter};
-    work = within(work, day_of(work.since_us - 1) + 1, day_of(until_us));
+    return within(work, day_of(work.since_us - 1) + 1, day_of(until_us));
+}
+
+void report_count_records(Store *store, const Viewer *viewer, const ReportQuestion *question, Tally *tally,
+                          gboolean links)
+{
+    g_autoptr(Counter) counter = counter_new(store->database, viewer, question->labeller, tally);
+    Reporting work = reporting_new(store, viewer, question, tally, counter);
+    (links ? count_links : count_running)(&work);
+}
+
+Report *sqlite_report(Store *store, const Viewer *viewer, const ReportQuestion *question, GError **error)
+{
+    g_autoptr(Tally) tally = tally_new(question);
+    g_autoptr(Counter) counter = counter_new(store->database, viewer, question->labeller, tally);
+    Reporting work = reporting_new(store, viewer, question, tally, counter);
 
     store_begin(store, STORE_READ);
     count_whole_days(&work);

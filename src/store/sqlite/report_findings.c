@@ -102,10 +102,7 @@ static void count_assessed(const Reporting *work, FindingsTally *tally)
     while (database_next(work->database, query)) {
         AssessedJob job = read_job(work, query);
         if (!findings_tally_add(tally, &job))
-            database_fail(
-                work->database, ERROR_INVALID,
-                "the report has too many rows for the server (group by less, ask about a shorter time, "
-                "or raise max_answer_size in [server])");
+            database_fail(work->database, ERROR_INVALID, TOO_MANY_FINDINGS_ROWS);
     }
 }
 
@@ -119,8 +116,8 @@ static gint64 count_waiting(const Reporting *work)
     return database_next(work->database, query) ? column_number(query, 0) : 0;
 }
 
-FindingsReport *store_report_findings(Store *store, const Viewer *viewer, const FindingsQuestion *question,
-                                      GError **error)
+FindingsReport *sqlite_report_findings(Store *store, const Viewer *viewer, const FindingsQuestion *question,
+                                       GError **error)
 {
     const Labeller *labeller = question->jobs.labeller;
     g_autoptr(FindingsTally) tally = findings_tally_new(question);

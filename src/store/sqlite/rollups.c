@@ -161,6 +161,8 @@ void rollups_detach(Database *database, gint64 job)
 
 void rollups_update(Database *database, const GArray *jobs)
 {
+    if (database->is_scratch)
+        return;
     g_autoptr(GArray) stale = g_array_new(FALSE, FALSE, sizeof(gint64));
     for (guint i = 0; i < jobs->len; i++)
         update_job(database, g_array_index(jobs, gint64, i), stale);

@@ -161,8 +161,8 @@ static SeriesFilter effective_filter(const SeriesFilter *given)
     return filter;
 }
 
-gboolean store_visit_series(Store *store, const Viewer *viewer, const JobSelector *selector,
-                            const SeriesFilter *filter, SeriesVisitor *visit, void *context, GError **error)
+gboolean sqlite_visit_series(Store *store, const Viewer *viewer, const JobSelector *selector,
+                             const SeriesFilter *filter, SeriesVisitor *visit, void *context, GError **error)
 {
     Database *database = store->database;
     SeriesFilter effective = effective_filter(filter);
@@ -173,9 +173,9 @@ gboolean store_visit_series(Store *store, const Viewer *viewer, const JobSelecto
     return database_end(database, error);
 }
 
-gboolean store_visit_series_of_jobs(Store *store, const Viewer *viewer, const JobFilter *jobs,
-                                    const SeriesFilter *filter, SeriesVisitor *visit, void *context,
-                                    GError **error)
+gboolean sqlite_visit_series_of_jobs(Store *store, const Viewer *viewer, const JobFilter *jobs,
+                                     const SeriesFilter *filter, SeriesVisitor *visit, void *context,
+                                     GError **error)
 {
     Database *database = store->database;
     SeriesFilter effective = effective_filter(filter);

@@ -57,16 +57,8 @@ static gboolean take_job(void *context, gint64 job)
     return TRUE;
 }
 
-static void script_match_free(void *pointer)
-{
-    ScriptMatch *match = pointer;
-    job_free(match->job);
-    g_array_unref(match->lines);
-    g_free(match);
-}
-
-GPtrArray *store_search_page(Store *store, const Viewer *viewer, const JobFilter *filter, JobCursor *cursor,
-                             const char *text, gint64 most_lines, GError **error)
+GPtrArray *sqlite_search_page(Store *store, const Viewer *viewer, const JobFilter *filter, JobCursor *cursor,
+                              const char *text, gint64 most_lines, GError **error)
 {
     g_autoptr(Blobs) blobs = blobs_new(store->database);
     g_autoptr(GHashTable) submissions = g_hash_table_new(NULL, NULL);
@@ -77,10 +69,4 @@ GPtrArray *store_search_page(Store *store, const Viewer *viewer, const JobFilter
     store_begin(store, STORE_READ);
     find_page(store->database, viewer, filter, cursor, take_job, &work);
     return database_end(store->database, error) ? g_steal_pointer(&matches) : NULL;
-}
-
-GPtrArray *store_search_scripts(Store *store, const Viewer *viewer, const JobFilter *filter, const char *text,
-                                GError **error)
-{
-    return store_search_page(store, viewer, filter, NULL, text, 0, error);
 }

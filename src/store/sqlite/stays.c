@@ -2,13 +2,13 @@
 
 #include "store/facts.h"
 
-static guint stay_hash(const void *record)
+guint stay_hash(const void *record)
 {
     const Record *head = record;
     return g_str_hash(head->job) * 31 + g_str_hash(head->node) + (guint)head->first_seen_us;
 }
 
-static gboolean stay_equal(const void *first, const void *second)
+gboolean stay_equal(const void *first, const void *second)
 {
     const Record *a = first, *b = second;
     return a->first_seen_us == b->first_seen_us && g_str_equal(a->job, b->job) &&

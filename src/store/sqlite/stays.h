@@ -18,6 +18,10 @@ typedef struct {
     gboolean runs; /* the reports list its job as running, and so need not hear of each change */
 } StayPart;
 
+/* For tables whose keys are records that have a stay. */
+guint stay_hash(const void *record);
+gboolean stay_equal(const void *first, const void *second);
+
 /* Takes records that have a stay and a key. Adds the stays that are new, and returns a StayPart for each
  * stay, in order of id. */
 GPtrArray *stays_group(Database *database, const GPtrArray *records);

@@ -1,10 +1,6 @@
 #include "store/storage.h"
 
-#include "base/clock.h"
 #include "store/sqlite/private.h"
-
-/* A span lasts an hour at most, but a hung mount's may be noticed late. */
-#define LONGEST_SPAN_US (2 * HOUR_US)
 
 typedef struct {
     Database *database;
@@ -35,7 +31,7 @@ static gboolean add_mounts(void *context, gint64 job)
     return TRUE;
 }
 
-RecordBatch *store_list_mounts(Store *store, const Viewer *viewer, const JobFilter *filter, GError **error)
+RecordBatch *sqlite_list_mounts(Store *store, const Viewer *viewer, const JobFilter *filter, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(RecordBatch) mounts = record_batch_new();
@@ -44,8 +40,8 @@ RecordBatch *store_list_mounts(Store *store, const Viewer *viewer, const JobFilt
     return database_end(store->database, error) ? g_steal_pointer(&mounts) : NULL;
 }
 
-gboolean store_visit_used_files(Store *store, const Viewer *viewer, const JobFilter *filter,
-                                JobVisitor *visit, void *context, GError **error)
+gboolean sqlite_visit_used_files(Store *store, const Viewer *viewer, const JobFilter *filter,
+                                 JobVisitor *visit, void *context, GError **error)
 {
     Database *database = store->database;
     store_begin(store, STORE_READ);
@@ -78,8 +74,8 @@ gboolean store_visit_used_files(Store *store, const Viewer *viewer, const JobFil
 
 #define IN_ORDER " ORDER BY cluster, path, node, since_us"
 
-gboolean store_visit_mount_health(Store *store, const char *cluster, gint64 since_us, gint64 until_us,
-                                  gint64 most, HealthVisitor *visit, void *context, GError **error)
+gboolean sqlite_visit_mount_health(Store *store, const char *cluster, gint64 since_us, gint64 until_us,
+                                   gint64 most, HealthVisitor *visit, void *context, GError **error)
 {
     store_begin(store, STORE_READ);
     Values values = VALUES(NUMBER(since_us), NUMBER(until_us), NUMBER(LONGEST_SPAN_US), TEXT(cluster),

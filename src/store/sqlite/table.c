@@ -157,6 +157,24 @@ static const Statements *statements_of(Table table)
     return made;
 }
 
+Table table_of_kind(RecordKind kind)
+{
+    Table table = 0;
+    while (table < TABLE_COUNT && layouts[table].kind != kind)
+        table++;
+    return table;
+}
+
+gboolean table_has_key(Table table, int field)
+{
+    const Statements *made = statements_of(table);
+    for (int i = 0; i < made->key_count; i++) {
+        if (made->keys[i] == field && field < made->field_count)
+            return TRUE;
+    }
+    return layouts[table].of_stay && field < STAY_FIELDS;
+}
+
 sqlite3_stmt *table_select(Database *database, Table table, const char *clauses, Values values)
 {
     g_autofree char *sql = g_strconcat(statements_of(table)->select->str, clauses, NULL);

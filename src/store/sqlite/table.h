@@ -35,6 +35,12 @@ typedef enum {
     JOB_COLUMN_COUNT,
 } JobColumn;
 
+/* TABLE_COUNT for a kind that has none. */
+Table table_of_kind(RecordKind kind);
+
+/* Whether a field, given by its place in the schema, is part of the key. */
+gboolean table_has_key(Table table, int field);
+
 /* Starts a query. In `clauses`, the table is `t`, and the stay of one that has them is `s`. */
 sqlite3_stmt *table_select(Database *database, Table table, const char *clauses, Values values);
 

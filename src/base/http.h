@@ -37,6 +37,7 @@ typedef struct {
     const char *authorization; /* NULL for that of http_client_log_in */
     const char *method;        /* such as "PUT"; NULL for GET or POST */
     gsize largest_answer;      /* 0 for 1 MiB */
+    gint64 timeout_us;         /* 0 for the configured one */
 } HttpRequest;
 
 /* Returns the answer's body, whatever its status. NULL if no whole answer came in time. */

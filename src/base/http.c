@@ -1,16 +1,16 @@
-#include "sink/http.h"
+#include "base/http.h"
 
 #include <curl/curl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/credentials.h"
 #include "base/error.h"
 #include "base/library.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "sink/credentials.h"
 
 #define LIBRARY "libcurl.so.4"
 #define UNIX_SCHEME "unix:"
@@ -39,6 +39,7 @@ struct HttpClient {
     GString *answer;          /* this and the next are those of the request under way */
     gsize largest_answer;
     gint64 retry_after_us;
+    gint64 timeout_us;
     char fault[CURL_ERROR_SIZE];
 };
 
@@ -114,14 +115,13 @@ static gboolean use_file(HttpClient *client, const Config *config, const char *s
            fail(error, ERROR_INVALID, "libcurl cannot use the %s: %s", key, curl.easy_strerror(code));
 }
 
-static void set_constants(HttpClient *client, gint64 timeout_us)
+static void set_constants(HttpClient *client)
 {
     CURL *handle = client->handle;
     curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl.easy_setopt(handle, CURLOPT_PROXY, "");
     curl.easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
     curl.easy_setopt(handle, CURLOPT_KEYPASSWD, ""); /* else a locked key asks the terminal */
-    curl.easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(MIN(timeout_us, DAY_US) / MILLISECOND_US));
     curl.easy_setopt(handle, CURLOPT_USERAGENT, "jobtrail/" JOBTRAIL_VERSION);
     curl.easy_setopt(handle, CURLOPT_ERRORBUFFER, client->fault);
     curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, gather);
@@ -148,7 +148,8 @@ static gboolean open_handle(HttpClient *client, const Config *config, const char
         return FALSE;
     if (!(client->handle = curl.easy_init()))
         return fail(error, ERROR_FAILED, "libcurl gives no handle");
-    set_constants(client, config_number(config, section, "timeout"));
+    client->timeout_us = config_number(config, section, "timeout");
+    set_constants(client);
     return TRUE;
 }
 
@@ -247,6 +248,8 @@ static CURLcode perform(HttpClient *client, const char *url, const HttpRequest *
     if (!authorization && client->credentials)
         authorization = credentials_header(client->credentials);
     struct curl_slist *headers = add_header(NULL, "Authorization", authorization);
+    gint64 timeout_us = request->timeout_us ? request->timeout_us : client->timeout_us;
+    curl.easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(MIN(timeout_us, DAY_US) / MILLISECOND_US));
     curl.easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request->method);
     curl.easy_setopt(handle, CURLOPT_HTTPGET, 1L);
     if (request->body) {

@@ -3,12 +3,16 @@
 
 #include "base/config.h"
 
+/* Reads a file of secrets, and refuses one that anyone but its owner may use. `what` names it in errors. */
+char *private_file_read(const char *path, const char *what, GError **error);
+
 /* The first line of a private file, which must not be empty. `what` names the file in errors. */
 char *secret_file_read(const char *path, const char *what, GError **error);
 
 typedef struct Credentials Credentials;
 
-/* `token_scheme` is the word that goes before a token, such as "Bearer". */
+/* `token_scheme` is the word that goes before a token, such as "Bearer"; NULL if the section has no
+ * token_file. */
 Credentials *credentials_new(const Config *config, const char *section, const char *token_scheme,
                              GError **error);
 void credentials_free(Credentials *credentials);

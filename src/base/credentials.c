@@ -1,9 +1,13 @@
-#include "sink/credentials.h"
+#include "base/credentials.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
-#include "sink/token_file.h"
+#include "base/files.h"
+#include "base/units.h"
+
+#define LARGEST_FILE MIB
 
 struct Credentials {
     char *user; /* NULL with a token */
@@ -12,6 +16,24 @@ struct Credentials {
     char *secret;
     char *header;
 };
+
+char *private_file_read(const char *path, const char *what, GError **error)
+{
+    struct stat status;
+    auto_descriptor file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    g_autoptr(GBytes) bytes =
+        file >= 0 && fstat(file, &status) == 0 ? file_read_from(file, LARGEST_FILE) : NULL;
+    if (!bytes) {
+        fail_errno(error, "cannot read the %s %s", what, path);
+        error_advise(error, "correct its path or its owner");
+        return NULL;
+    }
+    if (status.st_mode & (S_IRWXG | S_IRWXO)) {
+        fail(error, ERROR_FAILED, "the %s %s is open to other users (chmod 600 it)", what, path);
+        return NULL;
+    }
+    return g_bytes_get_size(bytes) > 0 ? g_strdup(g_bytes_get_data(bytes, NULL)) : g_strdup("");
+}
 
 char *secret_file_read(const char *path, const char *what, GError **error)
 {
@@ -69,7 +91,7 @@ Credentials *credentials_new(const Config *config, const char *section, const ch
 {
     const char *user = config_text(config, section, "user");
     const char *password_file = config_text(config, section, "password_file");
-    const char *token_file = config_text(config, section, "token_file");
+    const char *token_file = !token_scheme ? NULL : config_text(config, section, "token_file");
     if (!check_keys(user, password_file, token_file, error))
         return NULL;
     const char *path = user ? password_file : token_file;

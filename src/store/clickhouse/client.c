@@ -1,0 +1,276 @@
+#include "store/clickhouse/client.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "record/record.h"
+
+#define SECTION "store"
+
+/* The server refuses a larger result, by its own measure, which leaves room for the form that it is sent in.
+ */
+#define LARGEST_RESULT (512 * MIB)
+#define LARGEST_ANSWER (2 * LARGEST_RESULT)
+
+/* For how long a request is repeated while replicas catch up. */
+#define LAG_PATIENCE_US (5 * SECOND_US)
+
+/* A failure must show in the status, so the server holds its answer back until it is whole. The others undo
+ * what a profile may have set to get part of an answer, or an insert that is not yet stored. */
+static const char always[] =
+    "/?wait_end_of_query=1&buffer_size=16777216&skip_unavailable_shards=0&insert_distributed_sync=1"
+    "&fallback_to_stale_replicas_for_distributed_queries=0&read_overflow_mode=throw&result_overflow_mode="
+    "throw"
+    "&timeout_overflow_mode=throw&group_by_overflow_mode=throw&sort_overflow_mode=throw&set_overflow_mode="
+    "throw"
+    "&distinct_overflow_mode=throw&connect_timeout_with_failover_ms=2000&max_query_size=67108864"
+    "&max_ast_elements=2000000&max_expanded_ast_elements=4000000";
+
+/* ClickHouse's own codes. */
+enum {
+    CODE_UNKNOWN_USER = 192,
+    CODE_REQUIRED_PASSWORD = 194,
+    CODE_AUTHENTICATION_FAILED = 516,
+    CODE_TIMEOUT_EXCEEDED = 159,
+    CODE_QUORUM_PENDING = 286,
+    CODE_REPLICA_BEHIND = 289,
+    CODE_RESULT_TOO_LARGE = 396,
+};
+
+static gboolean check_name(const char *key, const char *name, GError **error)
+{
+    return !name || g_regex_match_simple("^[A-Za-z_]\\w*\\z", name, G_REGEX_RAW, 0) ||
+           fail(error, ERROR_INVALID, "%s cannot be \"%s\" (use letters, digits and _)", key, name);
+}
+
+gboolean client_init(Client *client, const Config *config, GError **error)
+{
+    *client = (Client){g_ptr_array_new_with_free_func((GDestroyNotify)http_client_free),
+                       .database = g_strdup(config_text(config, SECTION, "database")),
+                       .cluster = g_strdup(config_text(config, SECTION, "cluster")), .deadline_us = UNKNOWN};
+    g_auto(GStrv) urls = g_strsplit_set(config_text(config, SECTION, "url"), " \t,", -1);
+    for (char **url = urls; *url; url++) {
+        if (!**url)
+            continue;
+        HttpClient *server = http_client_new_for(*url, config, SECTION, error);
+        if (!server)
+            return FALSE;
+        g_ptr_array_add(client->servers, server);
+        if (!http_client_log_in(server, config, SECTION, NULL, error))
+            return FALSE;
+    }
+    if (client->servers->len == 0)
+        return fail(error, ERROR_INVALID, "the url is empty (write http://HOST:8123, or remove the key)");
+    if (client->servers->len > 1 && !client->cluster)
+        return fail(error, ERROR_INVALID,
+                    "several nodes need a cluster (set cluster to its name in ClickHouse)");
+    return check_name("database", client->database, error) && check_name("cluster", client->cluster, error);
+}
+
+void client_clear(Client *client)
+{
+    g_ptr_array_unref(client->servers);
+    g_free(client->database);
+    g_free(client->cluster);
+    g_clear_error(&client->error);
+}
+
+void client_fail(Client *client, ErrorCode code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!client->error)
+        client->error = g_error_new_valist(ERROR_DOMAIN, code, format, arguments);
+    va_end(arguments);
+}
+
+void client_damaged(Client *client, const char *what)
+{
+    client_fail(client, ERROR_FAILED, "the ClickHouse database %s is damaged: %s (restore it from a backup)",
+                client->database, what);
+}
+
+gboolean client_end(Client *client, GError **error)
+{
+    client->unreachable = client->too_large = FALSE;
+    if (!client->error)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&client->error));
+    return FALSE;
+}
+
+static GString *name_tables(const Client *client, const char *sql)
+{
+    GString *named = g_string_new(NULL);
+    for (const char *mark; (mark = strchr(sql, '@'));) {
+        gboolean local = mark[1] == '@';
+        const char *name = mark + 1 + local;
+        int length = (int)strspn(name, "abcdefghijklmnopqrstuvwxyz_");
+        g_string_append_len(named, sql, mark - sql);
+        g_string_append_printf(named, "%s.%.*s%s", client->database, length, name,
+                               local && client->cluster ? "_shard" : "");
+        sql = name + length;
+    }
+    return g_string_append(named, sql);
+}
+
+/* With replicas, a write needs most of them, and a read needs one that has every such write. */
+static GString *make_path(const Client *client, gint64 left_us)
+{
+    GString *path = g_string_new(always);
+    if (left_us > 0)
+        g_string_append_printf(path, "&max_execution_time=" NUMERAL, left_us / SECOND_US + 1);
+    if (client->replicas > 1)
+        g_string_append_printf(
+            path, "&select_sequential_consistency=1&insert_quorum_timeout=20000&insert_quorum=" NUMERAL,
+            client->replicas / 2 + 1);
+    if (client->release >= 20)
+        g_string_append(path, "&max_partitions_per_insert_block=0");
+    if (client->release >= 21)
+        g_string_append(path, "&insert_quorum_parallel=0");
+    if (client->release >= 22)
+        g_string_append(path, "&async_insert=0");
+    return path;
+}
+
+static void fail_late(Client *client)
+{
+    client_fail(client, ERROR_TIMEOUT, "the question took too long (ask about fewer jobs or a shorter time)");
+}
+
+static void fail_refused(Client *client, long status, gint64 code, const char *text)
+{
+    HttpClient *server = client->servers->pdata[client->current];
+    gboolean denied = status == 401 || status == 403 || code == CODE_AUTHENTICATION_FAILED ||
+                      (code >= CODE_UNKNOWN_USER && code <= CODE_REQUIRED_PASSWORD);
+    g_autofree char *said = g_strdelimit(http_quote(server, text), "\r\n\t", ' ');
+    client->too_large = code == CODE_RESULT_TOO_LARGE;
+    client->unreachable = !denied && !client->too_large;
+    if (code == CODE_TIMEOUT_EXCEEDED && client->deadline_us != UNKNOWN)
+        fail_late(client);
+    else if (client->too_large)
+        client_fail(
+            client, ERROR_FAILED,
+            "the answer from ClickHouse would take over %d MiB (ask about fewer nodes or a shorter time)",
+            (int)(LARGEST_RESULT / MIB));
+    else
+        client_fail(client, ERROR_FAILED, "ClickHouse at %s cannot answer: %s (%s)", http_origin(server),
+                    said,
+                    denied ? "check user and password_file in [store], and that user's rights"
+                           : "check that every shard is up, with most of its replicas");
+}
+
+typedef struct {
+    const char *parameters;
+    const GString *body;
+    gboolean repeatable;
+} Request;
+
+static gint64 code_in(const GString *answer)
+{
+    const char *code = strstr(answer->str, "Code: ");
+    return code ? g_ascii_strtoll(code + strlen("Code: "), NULL, 10) : 0;
+}
+
+static GString *send_once(Client *client, const Request *request, long *status, GError **error)
+{
+    gint64 left_us = client->deadline_us == UNKNOWN
+                         ? 0
+                         : MAX(client->deadline_us - g_get_monotonic_time(), MILLISECOND_US);
+    g_autoptr(GString) path = g_string_append(make_path(client, left_us), request->parameters);
+    HttpRequest sent = {path->str, "application/octet-stream", request->body,
+                        .largest_answer = LARGEST_ANSWER,
+                        .timeout_us = left_us ? left_us + MILLISECOND_US : 0};
+    return http_exchange(client->servers->pdata[client->current], &sent, status, error);
+}
+
+static gboolean goes_on(Client *client)
+{
+    if (client->deadline_us != UNKNOWN && g_get_monotonic_time() >= client->deadline_us)
+        fail_late(client);
+    return !client->error;
+}
+
+/* NULL if it failed. */
+static GString *send(Client *client, const Request *request)
+{
+    gint64 patient_until_us = g_get_monotonic_time() + LAG_PATIENCE_US;
+    guint others = request->repeatable && !client->pinned ? client->servers->len - 1 : 0;
+    while (goes_on(client)) {
+        long status = 0;
+        g_autoptr(GError) error = NULL;
+        g_autoptr(GString) answer = send_once(client, request, &status, &error);
+        if (answer && status == 200)
+            return g_steal_pointer(&answer);
+        gint64 code = answer ? code_in(answer) : 0;
+        gboolean lags = request->repeatable && (code == CODE_QUORUM_PENDING || code == CODE_REPLICA_BEHIND);
+        if (lags && g_get_monotonic_time() < patient_until_us) {
+            g_usleep(g_random_int_range(5, 50) * MILLISECOND_US);
+        } else if ((lags || !answer) && others > 0) {
+            others--;
+            client->current = (client->current + 1) % client->servers->len;
+        } else if (answer) {
+            fail_refused(client, status, code, answer->str);
+        } else if (goes_on(client)) {
+            client->unreachable = TRUE;
+            client_fail(client, ERROR_FAILED,
+                        "cannot use ClickHouse: %s (check that it runs, and url and ca_file in [store])",
+                        error->message);
+        }
+    }
+    return NULL;
+}
+
+static G_GNUC_PRINTF(3, 0) Answer
+    ask(Client *client, gboolean is_query, const char *format, va_list arguments)
+{
+    g_autofree char *sql = g_strdup_vprintf(format, arguments);
+    g_autoptr(GString) named = name_tables(client, sql);
+    g_autofree char *parameters = g_strdup_printf("&default_format=RowBinary&max_result_bytes=" NUMERAL,
+                                                  is_query ? (gint64)LARGEST_RESULT : 0);
+    Answer answer = {client, send(client, &(Request){parameters, named, is_query})};
+    answer_rewind(&answer);
+    return answer;
+}
+
+#define ASK(answer, is_query)                                                                                \
+    va_list arguments;                                                                                       \
+    va_start(arguments, format);                                                                             \
+    answer = ask(client, is_query, format, arguments);                                                       \
+    va_end(arguments)
+
+Answer client_ask(Client *client, const char *format, ...)
+{
+    ASK(Answer answer, TRUE);
+    return answer;
+}
+
+gint64 client_ask_number(Client *client, const char *format, ...)
+{
+    ASK(g_auto(Answer) answer, TRUE);
+    return answer_next(&answer) ? answer_number(&answer) : UNKNOWN;
+}
+
+GPtrArray *client_ask_texts(Client *client, const char *format, ...)
+{
+    ASK(g_auto(Answer) answer, TRUE);
+    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+    while (answer_next(&answer))
+        g_ptr_array_add(texts, g_strdup(answer_text(&answer)));
+    return texts;
+}
+
+void client_run(Client *client, const char *format, ...)
+{
+    ASK(Answer answer, FALSE);
+    answer_clear(&answer);
+}
+
+void client_insert(Client *client, const char *table, const GString *rows)
+{
+    g_autofree char *query =
+        g_strdup_printf("&query=INSERT+INTO+%s.%s+FORMAT+RowBinary", client->database, table);
+    if (rows->len > 0)
+        answer_clear(&(Answer){client, send(client, &(Request){query, rows, TRUE})});
+}

@@ -1,0 +1,148 @@
+/* What the files of the ClickHouse store share. ClickHouse chooses jobs and adds up reports. The rules about
+ * a job are applied by the SQLite store's code, to the records of a few ids at a time, in a scratch store. */
+#pragma once
+
+#include "store/clickhouse/format.h"
+#include "store/clickhouse/workspace.h"
+
+typedef struct {
+    const StoreType *type;
+    Client client;
+    Workspace *workspace;
+    StoreAccess access;
+    gint64 checked_us; /* when the format was last seen to be right; UNKNOWN before that */
+    Strays strays;
+
+    /* The ids up to `stale_after` have been listed for this fingerprint, and `stale` has those that are left
+     * of them. */
+    gint64 fingerprint;
+    char *stale_after; /* NULL once all have */
+    GPtrArray *stale;
+} House;
+
+/* open.c. Each call of the interface starts with this, and ends with client_end. */
+House *house_begin(Store *store);
+
+/* ids.c. Arrays of ids own their texts. */
+GPtrArray *ids_new(void);
+void ids_sort_unique(GPtrArray *ids);
+
+/* How many ids with those parts are loaded at once. */
+guint ids_at_once(guint parts);
+
+/* Hands over some of the ids at a time, and fewer if an answer is too large. Each call must load before it
+ * does anything else. */
+typedef void IdsVisitor(House *house, const GPtrArray *ids, void *context);
+void ids_visit(House *house, const GPtrArray *ids, guint at_once, IdsVisitor *visit, void *context);
+
+/* The next ids of the table's rows that pass the condition, in order. Moves `after` on, to NULL at the end.
+ */
+GPtrArray *ids_read_page(House *house, const char *table, const char *condition, char **after);
+
+/* Both together, for all such rows. */
+void ids_visit_where(House *house, const char *table, const char *condition, guint at_once, IdsVisitor *visit,
+                     void *context);
+
+/* Likewise the own ids of the links of about that time. Either end may be UNKNOWN. */
+void links_visit(House *house, gint64 since_us, gint64 until_us, IdsVisitor *visit, void *context);
+
+/* Whether the failure was an answer that was too large, which it then forgets. */
+gboolean house_forgive_size(House *house);
+
+/* reconcile.c. Makes the ids' rows of `jobs` what their entries say. */
+void jobs_reconcile(House *house, const GPtrArray *ids);
+
+/* Leaves tombstones for the rows that pass the condition. */
+void jobs_bury(House *house, const char *condition);
+
+/* conditions.c. Each appends conditions on `jobs` or a roll-up, after " AND ". */
+void sql_require_visible(GString *sql, const Viewer *viewer);
+void sql_require_cohort(GString *sql, const Cohort *only);
+
+/* It lets through every job that passes the filter, and few others. `used` is left out. */
+void sql_require_filter(GString *sql, const JobFilter *filter);
+
+/* The ids that may be meant by a name, or with `parts` those of the array or heterogeneous job that has it.
+ */
+void sql_put_named(GString *sql, const char *name, gboolean parts);
+
+#define IS_CHANGED "stage < 2 AND left_month < 999999 AND evidence != 0"
+G_STATIC_ASSERT(STAGE_SETTLED == 2 && OPEN_MONTH == 999999);
+
+/* For "@jobs FINAL": the rows that hold, among those that pass the condition on partitions and the one on
+ * rows. */
+char *sql_current_jobs(const char *partitions, const char *condition);
+
+/* Names in the table `names`. The first leads to ids, and the others to the months in which such jobs were
+ * queued. */
+#define NAME_OF_ALIAS "alias:"
+#define NAME_OF_CLUSTER "cluster:"
+char *name_of_person(const char *kind, const char *text, gint64 number);
+
+/* walk.c */
+typedef struct {
+    const Viewer *viewer;
+    const JobFilter *filter;
+    JobCursor *cursor; /* may be NULL */
+    Needs needs;
+    const char *text; /* if not NULL, only jobs whose script may hold it */
+
+    /* Asks the scratch store, which lists one stretch of the jobs. Its filter has the limit that is left. */
+    void (*ask)(Store *scratch, const JobFilter *filter, JobCursor *cursor, void *context, GError **error);
+    void *context;
+    const gboolean *done; /* if not NULL, it ends the walk */
+} Walk;
+
+#define LATEST_FIRST "queued_us DESC, length(job) DESC, job DESC, cluster"
+void jobs_walk(House *house, const Walk *walk);
+
+/* The months in which jobs were queued, up to that time, the latest first. `name` is from name_of_person, or
+ * NULL. */
+GArray *jobs_months(House *house, const char *name, gint64 until_us);
+
+/* labels.c. Labels the programs in the columns of `jobs` and of roll-ups, and asks the labeller once for
+ * each. */
+typedef struct Labels Labels;
+Labels *labels_new(House *house, const Viewer *viewer, const Labeller *labeller, Tally *tally);
+void labels_free(Labels *labels);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Labels, labels_free)
+
+/* The column with a topic's lists, or an empty text. */
+const char *labels_column(Topic topic);
+
+/* Takes the next program from both columns. The result is as from tally_label, and lasts until the next call.
+ */
+const GPtrArray *labels_next(Labels *labels, const Cohort *cohort, ByteReader *programs, ByteReader *lists);
+
+/* rollups.c. Sums the days that have changed afresh. With `waits`, the old sums are gone when it returns. */
+void rollups_refresh(House *house, Upkeep *upkeep, gboolean waits);
+
+typedef enum {
+    SUMS_SOFTWARE,
+    SUMS_FINDINGS,
+} Sums;
+
+typedef struct {
+    Sums sums;
+    const Viewer *viewer;
+    const ReportQuestion *question;
+    Grouping by;
+    const char *columns; /* that the jobs of a row agree in, beside the cohort and the period */
+} SumsQuestion;
+
+/* Each row has the cohort, as answer_cohort reads it, the latest time, the number of jobs, `columns`, and the
+ * arrays of sums. It gives an answer for the days that have roll-ups and one for the others. */
+void rollups_ask(House *house, const SumsQuestion *asked, Answer answers[2]);
+Cohort answer_cohort(Answer *answer, Grouping by);
+
+/* reclaim.c. Deletes on every shard. */
+void house_delete(House *house, const char *table, const char *condition, gboolean waits);
+
+/* Lets the caller stop the work. Returns whether it goes on. */
+gboolean house_rest(House *house, const Upkeep *upkeep);
+
+/* Notes the partitions of `records` that are to get tombstones: a set of "(PART, MONTH)". */
+void reclaim_note(House *house, GHashTable *partitions);
+
+/* Merges tombstones with what they bury. Returns whether nothing of that is left. */
+gboolean reclaim_buried(House *house, const Upkeep *upkeep);
