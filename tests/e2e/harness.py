@@ -144,28 +144,26 @@ class Agent:
             print(self.log)
 
 
-class Cluster:
-    """Slurm in namespaces of its own, as testbed/with-slurm starts it, with the programs in `bin`."""
+class Testbed:
+    """The namespaces that a script in tests/testbed starts, with the programs in `bin`. Variables can be
+    added to its `prefix`."""
 
-    def __init__(self, nodes=1, conf=""):
-        read_end, write_end = os.pipe()
-        os.write(write_end, conf.encode())
-        os.close(write_end)
+    __test__ = False
+
+    def __init__(self, script, *options, env=None, pass_fds=()):
         self.process = subprocess.Popen(
-            [TESTBED / "with-slurm", "--nodes", str(nodes), "--conf", f"/dev/fd/{read_end}",
-             "sh", "-c", 'echo "$CLUSTER_DIR"; read -r _'],
-            env=CLEAN_ENV, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, pass_fds=[read_end])
-        os.close(read_end)
+            [TESTBED / script, *options, "sh", "-c", 'echo "$CLUSTER_DIR"; read -r _'],
+            env={**CLEAN_ENV, **(env or {})}, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+            pass_fds=pass_fds)
         line = self.process.stdout.readline().strip()
-        if not line:
-            raise AssertionError(f"Slurm did not start: with-slurm exited with {self.process.wait()}")
+        assert line, f"{script} exited with {self.process.wait()}"
         self.directory = Path(line)
         self.home = self.directory / "home"
         self.bin = install(self.directory / "programs")
         self.agents = []
         first_process = children_of(children_of(self.process.pid)[0])[0]
         self.prefix = ["nsenter", f"--target={first_process}", "--mount", "--uts", "--ipc", "--net", "--pid",
-                       "--cgroup", "env", f"SLURM_CONF={self.directory}/etc/slurm.conf"]
+                       "--cgroup", "env"]
 
     def root(self, *command, **options):
         return run(*self.prefix, *command, **options)
@@ -173,11 +171,6 @@ class Cluster:
     def user(self, *command, **options):
         """Runs the command as alice, in her home."""
         return self.root(self.directory / "bin" / "as-user", *command, **options)
-
-    def submit(self, script, *options):
-        """Submits a script, given as text or bytes, as alice. Returns the job's id."""
-        data = script.encode() if isinstance(script, str) else script
-        return self.user("sbatch", "--parsable", *options, input=data, text=False).stdout.decode().strip()
 
     def agent(self, *arguments, data="data", prefix=(), **options):
         """Starts an agent inside the cluster, with its data in a folder of the cluster's directory."""
@@ -197,3 +190,21 @@ class Cluster:
 
     def __exit__(self, *failure):
         self.close()
+
+
+class Cluster(Testbed):
+    """Slurm, as testbed/with-slurm starts it."""
+
+    def __init__(self, nodes=1, conf=""):
+        read_end, write_end = os.pipe()
+        os.write(write_end, conf.encode())
+        os.close(write_end)
+        with open(read_end):
+            super().__init__("with-slurm", "--nodes", str(nodes), "--conf", f"/dev/fd/{read_end}",
+                             pass_fds=[read_end])
+        self.prefix.append(f"SLURM_CONF={self.directory}/etc/slurm.conf")
+
+    def submit(self, script, *options):
+        """Submits a script, given as text or bytes, as alice. Returns the job's id."""
+        data = script.encode() if isinstance(script, str) else script
+        return self.user("sbatch", "--parsable", *options, input=data, text=False).stdout.decode().strip()

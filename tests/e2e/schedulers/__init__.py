@@ -2,7 +2,6 @@
 
 import importlib
 import pkgutil
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,28 +19,6 @@ class Request:
     memory_mib: int = 200
     seconds: int = 600
     tasks: int = 0  # above 0, an array of so many
-
-
-class Testbed(harness.Cluster):
-    """The cluster that a script in tests/testbed starts. Variables can be added to its `prefix`."""
-
-    __test__ = False
-
-    def __init__(self, script, *options, env=None):
-        self.process = subprocess.Popen(
-            [harness.TESTBED / script, *options, "sh", "-c", 'echo "$CLUSTER_DIR"; read -r _'],
-            env={**harness.CLEAN_ENV, **(env or {})},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        line = self.process.stdout.readline().strip()
-        assert line, f"{script} exited with {self.process.wait()}"
-        self.directory, self.home, self.agents = Path(line), Path(line, "home"), []
-        self.bin = harness.install(self.directory / "programs")
-        first = harness.children_of(harness.children_of(self.process.pid)[0])[0]
-        namespaces = [f"--{name}" for name in ("mount", "uts", "ipc", "net", "pid", "cgroup")]
-        self.prefix = ["nsenter", f"--target={first}", *namespaces, "env"]
 
 
 class Driver:
