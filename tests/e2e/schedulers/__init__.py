@@ -3,9 +3,6 @@
 import importlib
 import pkgutil
 from dataclasses import dataclass, field
-from pathlib import Path
-
-import harness
 
 
 @dataclass

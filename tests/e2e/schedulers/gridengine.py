@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from conftest import need, need_programs
-from schedulers import Driver, Testbed
+from harness import Testbed
+from schedulers import Driver
 
 PREFIXES = (Path("/"), Path("/opt/jobtrail-tests/gridengine"))
 FAST_QUEUE = "[gridengine]\npoll_interval = 300ms\n"

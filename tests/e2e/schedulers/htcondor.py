@@ -9,7 +9,8 @@ import pytest
 
 import condor_replay
 from conftest import need_programs
-from schedulers import Driver, Testbed
+from harness import Testbed
+from schedulers import Driver
 
 
 class Live(Driver):

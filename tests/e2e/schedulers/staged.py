@@ -8,7 +8,8 @@ from pathlib import Path
 
 import harness
 from conftest import need_programs
-from schedulers import Driver, Testbed
+from harness import Testbed
+from schedulers import Driver
 
 PYTHON = Path("/usr/bin/python3")
 
