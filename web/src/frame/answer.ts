@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 
 import { type Query, queryText } from "./route";
 import { useSite } from "./site";
@@ -49,7 +49,8 @@ export function useAnswer<T>(
   const key = `${path}${queryText(parameters)}`;
   const reload = () => setRound((before) => before + 1);
 
-  useEffect(() => {
+  // A plain effect would wait for a frame to be drawn.
+  useLayoutEffect(() => {
     if (path === null) return;
     const asking = new AbortController();
     const began = performance.now();

@@ -1,5 +1,5 @@
 /** All of a view's state is in the URL's fragment, as in #/jobs/12?tab=files. */
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 export type Query = Readonly<Record<string, string | number | boolean | null | undefined>>;
 
@@ -51,15 +51,23 @@ export function setQuery(changes: Query, { replace = false } = {}): void {
   else location.hash = hrefWith(changes);
 }
 
+let shown: Route | undefined;
+const followers = new Set<(route: Route) => void>();
+
+function followHash(): void {
+  const route = (shown = currentRoute());
+  followers.forEach((follow) => follow(route));
+}
+
+/** All learn of a change together. Else a page that is being left would ask questions from the next one's URL. */
 export function useRoute(): Route {
-  const [, setHash] = useState(location.hash);
-  useEffect(() => {
-    const follow = () => setHash(location.hash);
-    follow();
-    addEventListener("hashchange", follow);
-    return () => removeEventListener("hashchange", follow);
+  const [, follow] = useState(shown);
+  useLayoutEffect(() => {
+    followers.add(follow);
+    return () => followers.delete(follow);
   }, []);
-  return currentRoute();
+  if (!shown) addEventListener("hashchange", followHash);
+  return (shown ??= currentRoute());
 }
 
 /** Those of the query's values that have one of these names. */
