@@ -66,11 +66,12 @@ def write_file(store: Path, settings: Path, file: Path) -> None:
     print("rows:", ", ".join(f"{count} {name}" for name, count in rows.items()), flush=True)
 
 
-def time_steps(file: Path, rounds: int, clock: str) -> dict[tuple[str, str], list[float]]:
+def time_steps(file: Path, jobs: int, rounds: int, clock: str) -> dict[tuple[str, str], list[float]]:
     """For each kind of step and view, the median over the rounds of each of its steps."""
     if not (WEB / "node_modules" / "@playwright").exists():
         subprocess.run(["npm", "ci"], cwd=WEB, check=True)
-    lines = subprocess.check_output(["node", WEB / "bench" / "report.mjs", file, str(rounds)], text=True)
+    script = WEB / "bench" / "report.mjs"
+    lines = subprocess.check_output(["node", script, file, str(jobs), str(rounds)], text=True)
     taken: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for step in map(json.loads, lines.splitlines()):
         taken[step["kind"], step["view"]][step["filter"]].append(step[clock])
@@ -93,7 +94,7 @@ def main() -> int:
         fill(store, options.jobs)
         write_file(store, write_settings(Path(scratch)), file)
         megabytes = file.stat().st_size / meters.MB
-        times = time_steps(file, options.rounds, "cpu_seconds" if options.cpu else "seconds")
+        times = time_steps(file, options.jobs, options.rounds, "cpu_seconds" if options.cpu else "seconds")
 
     [opening] = times["open", ""]
     filters = {view: each for (kind, view), each in times.items() if kind == "filter"}

@@ -1,4 +1,4 @@
-// Usage: node report.mjs FILE ROUNDS
+// Usage: node report.mjs FILE JOBS ROUNDS
 // For bench/report_html.py. Opens a single file of the software pages, changes its filters and views, and
 // prints what each step took until it was drawn, as lines of JSON.
 /* global addEventListener, document, location, MutationObserver, performance, requestAnimationFrame, setTimeout */
@@ -41,7 +41,7 @@ function drawn(hash) {
   });
 }
 
-async function measure(browser, file) {
+async function measure(browser, file, jobs) {
   const page = await browser.newPage({ viewport: { width: 1360, height: 900 } });
   const tools = await page.context().newCDPSession(page);
   await tools.send("Performance.enable", { timeDomain: "threadTicks" });
@@ -56,6 +56,8 @@ async function measure(browser, file) {
   };
   await page.goto(pathToFileURL(file).href);
   await step("open", "", "");
+  const shown = await page.locator(".stat", { hasText: "Jobs" }).locator(".value").innerText();
+  if (shown.replaceAll(",", "") !== jobs) throw new Error(`the file shows ${shown} jobs, not ${jobs}`);
   for (const view of VIEWS) {
     if (view) await step("view", view, "", `#/software${view}`);
     for (const filter of FILTERS)
@@ -64,7 +66,7 @@ async function measure(browser, file) {
   await page.close();
 }
 
-const [file, rounds] = process.argv.slice(2);
+const [file, jobs, rounds] = process.argv.slice(2);
 const browser = await chromium.launch(launchOptions);
-for (let round = 0; round < Number(rounds); round++) await measure(browser, file);
+for (let round = 0; round < Number(rounds); round++) await measure(browser, file, jobs);
 await browser.close();

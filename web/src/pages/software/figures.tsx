@@ -1,4 +1,6 @@
 /** The figures of a row, as a table's columns, headlines and bars. Each leads to its jobs. */
+import { useMemo } from "preact/hooks";
+
 import type { Answer } from "../../frame/answer";
 import { BarChart } from "../../frame/bar-chart";
 import { Choice, type Option, useChoice } from "../../frame/controls";
@@ -27,8 +29,10 @@ export function MeasureChoice() {
   return <Choice name="measure" label="Measure" options={MEASURE_OPTIONS} />;
 }
 
-export function ranked(rows: readonly Row[], measure: Measure): Row[] {
-  return [...rows].sort((a, b) => (b[measure] ?? -1) - (a[measure] ?? -1) || b.jobs - a.jobs);
+/** The largest first. Sorting many rows is slow, so that is done once for an answer. */
+export function useRanked(rows: readonly Row[] | undefined, measure: Measure): Row[] {
+  const order = (a: Row, b: Row) => (b[measure] ?? -1) - (a[measure] ?? -1) || b.jobs - a.jobs;
+  return useMemo(() => [...(rows ?? [])].sort(order), [rows, measure]);
 }
 
 export function NothingCounted({ what, advice = "" }: { what: string; advice?: string }) {
@@ -46,6 +50,7 @@ export function figureColumns(
   const column = (key: Measure): Column<Row> => ({
     key,
     ...MEASURES[key],
+    value: (row) => row[key],
     optional: key !== measure && key !== "jobs",
     cell(row) {
       const text = MEASURES[key].format(row[key]);
@@ -93,11 +98,12 @@ interface RankingProps {
 
 export function Ranking({ name, answer, columns, whereOfRow, brief = [], first = 10, advice }: RankingProps) {
   const [scope, measure] = [useScope(), useMeasure()];
+  const rows = useRanked(answer.data, measure);
   const shorten = (column: Column<Row>) =>
     brief.includes(column.key) && column.key !== measure ? { ...column, title: undefined } : column;
   return (
     <Loaded answer={answer}>
-      {(rows) => (
+      {() => (
         <Table
           name={name}
           rows={rows}

@@ -11,7 +11,7 @@ import { Loaded } from "../../frame/states";
 import { SERIES_COLOURS } from "../../frame/theme";
 import { type Series, TimeChart } from "../../frame/time-chart";
 import { DAY_SECONDS, dayOf, periodAfter, periodName, periodsOf } from "./days";
-import { MeasureChoice, MEASURES, NothingCounted, ranked, useMeasure } from "./figures";
+import { MeasureChoice, MEASURES, NothingCounted, useMeasure, useRanked } from "./figures";
 import { FIELDS, joinWhere, type Label, type Measure, type Report, type Row, whereOf } from "./rows";
 import { type Scope, useScope } from "./scope";
 
@@ -41,8 +41,9 @@ interface TrendProps {
 /** The questions wait for the ranking, and until then the earlier ones stand. */
 function useLeaders({ report, where, ranking, adds }: TrendProps, scope: Scope, measure: Measure) {
   const held = useRef<{ leaders: Row[]; own: string; query: Query; stacked: boolean; rest: boolean }>();
+  const ranked = useRanked(ranking.data, measure);
   if (ranking.data && !ranking.loading) {
-    const leaders = ranked(ranking.data, measure).slice(0, SERIES_COLOURS);
+    const leaders = ranked.slice(0, SERIES_COLOURS);
     const stacked = leaders.length === 1 || (adds && measure.endsWith("hours"));
     const own = joinWhere(...leaders.map((row) => whereOf(row, FIELDS[report])));
     const query = { ...scope.parameters, by: scope.period };

@@ -12,8 +12,8 @@ class Numbering {
   private readonly numbers = new Map<string | number, number>();
 
   add(key: string | number, fields: () => Label): number {
-    const number = this.numbers.get(key) ?? this.fields.push(fields()) - 1;
-    this.numbers.set(key, number);
+    let number = this.numbers.get(key);
+    if (number === undefined) this.numbers.set(key, (number = this.fields.push(fields()) - 1));
     return number;
   }
 }
@@ -85,27 +85,37 @@ function cohortTests({ document }: Rollups, parameters: Parameters) {
     }));
 }
 
-export function planGroups(data: Rollups, parameters: Parameters, by: readonly string[]) {
+/** For each cohort, a number that those of its group share, or -1 if a filter leaves it out. */
+function keyCohorts(data: Rollups, parameters: Parameters, traits: readonly Trait[]): Float64Array {
   const { document, cohorts } = data;
+  const keys = new Float64Array(cohorts.length / TRAITS.length);
+  for (const trait of traits) {
+    const [place, values] = [TRAITS.indexOf(trait), document[trait].length];
+    for (let at = 0; at < keys.length; at++)
+      keys[at] = keys[at]! * values + cohorts[at * TRAITS.length + place]!;
+  }
+  for (const { place, passes } of cohortTests(data, parameters)) {
+    for (let at = 0; at < keys.length; at++) if (!passes[cohorts[at * TRAITS.length + place]!]) keys[at] = -1;
+  }
+  return keys;
+}
+
+export function planGroups(data: Rollups, parameters: Parameters, by: readonly string[]) {
   const traits = by.flatMap((word) => WORDS[word] ?? []);
-  const places = traits.map((trait) => TRAITS.indexOf(trait));
-  const tests = cohortTests(data, parameters);
+  const keys = keyCohorts(data, parameters, traits);
+  const named = traits.includes("people");
   const groups = new Numbering();
-  const groupOf = new Int32Array(cohorts.length / TRAITS.length);
-  for (let cohort = 0, at = 0; cohort < groupOf.length; cohort++, at += TRAITS.length) {
-    groupOf[cohort] = -1;
-    if (!tests.every(({ place, passes }) => passes[cohorts[at + place]!])) continue;
-    const value = (trait: Trait) => document[trait][cohorts[at + TRAITS.indexOf(trait)]!];
-    const key = places.reduce(
-      (sum, place, index) => sum * document[traits[index]!].length + cohorts[at + place]!,
-      0,
-    );
-    const group = (groupOf[cohort] = groups.add(key, () => Object.assign({}, ...traits.map(value)) as Label));
-    if (!traits.includes("people")) continue;
+  const groupOf = new Int32Array(keys.length).fill(-1);
+  let cohort = 0;
+  const value = (trait: Trait) =>
+    data.document[trait][data.cohorts[cohort * TRAITS.length + TRAITS.indexOf(trait)]!]!;
+  const fields = () => Object.assign({}, ...traits.map(value), named && value("users")) as Label;
+  for (; cohort < keys.length; cohort++) {
+    if (keys[cohort]! < 0) continue;
+    const group = (groupOf[cohort] = groups.add(keys[cohort]!, fields));
     // Of the names that a uid had, the last in the alphabet stands for it.
-    const [held, named] = [groups.fields[group]!, value("users")!];
-    if (held.user === undefined || (named.user ?? "") > (held.user ?? ""))
-      groups.fields[group] = { ...held, ...named };
+    if (named && (value("users").user ?? "") > (groups.fields[group]!.user ?? ""))
+      groups.fields[group] = fields();
   }
   return { fields: groups.fields, groupOf };
 }

@@ -14,15 +14,20 @@ export interface Plan {
   periodOf: Int32Array;
 }
 
-/** A cell has these figures, for a period, a group and a label in that order. */
-export const CPU_MS = 0;
-export const CORE_MS = 1;
-export const JOBS = 2;
-export const USERS = 3;
-export const LAST_DAY = 4;
-const LAST_TURN = 5;
-const LAST_PERSON = 6;
-export const CELL = 8;
+/** There is a cell for each period, group and label, in that order. */
+export interface Cells {
+  /** CPU time and core time. */
+  ms: Float64Array;
+  /** COUNTS for each. */
+  counts: Int32Array;
+}
+
+export const JOBS = 0;
+export const USERS = 1;
+export const LAST_DAY = 2;
+const LAST_TURN = 3;
+const LAST_PERSON = 4;
+export const COUNTS = 5;
 
 /** A sum is minus zero only if all its terms are, so it is unknown only if they all are, at no cost. */
 export const UNKNOWN = -0;
@@ -34,18 +39,11 @@ function isAnyKnown(known: Uint8Array, first: number, last: number, width: numbe
 
 /** Adds a run's terms `from` up to `to` to the cells of one period and group. The jobs count once for a label,
  * however many of their programs have it, and so does a person. */
-function add(
-  data: Rollups,
-  plan: Plan,
-  cells: Float64Array,
-  run: number,
-  from: number,
-  to: number,
-  place: number,
-) {
+function add(data: Rollups, plan: Plan, cells: Cells, run: number, from: number, to: number, place: number) {
   const { runs, terms } = data;
   const { known, sums, totals } = data.parts;
   const { starts, items } = plan.sets;
+  const { ms, counts } = cells;
   const firstProgram = runs.programs[run]!;
   const width = runs.programs[run + 1]! - firstProgram;
   const skipped = from - runs.terms[run]!;
@@ -71,16 +69,17 @@ function add(
     if (cpuMs === 0 && !isAnyKnown(known, first, last, width)) cpuMs = UNKNOWN;
     if (coreMs === 0 && !isAnyKnown(known, first + 1, last + 1, width)) coreMs = UNKNOWN;
     for (let at = starts[set]!; at < end; at++) {
-      const cell = (firstCell + items[at]!) * CELL;
-      cells[cell + CPU_MS]! += cpuMs;
-      cells[cell + CORE_MS]! += coreMs;
-      if (cells[cell + LAST_TURN] === to) continue;
-      cells[cell + LAST_TURN] = to;
-      cells[cell + JOBS]! += jobs;
-      if (day > cells[cell + LAST_DAY]!) cells[cell + LAST_DAY] = day;
-      if (person === 0 || cells[cell + LAST_PERSON] === person) continue;
-      cells[cell + LAST_PERSON] = person;
-      cells[cell + USERS]!++;
+      const label = firstCell + items[at]!;
+      ms[2 * label]! += cpuMs;
+      ms[2 * label + 1]! += coreMs;
+      const cell = label * COUNTS;
+      if (counts[cell + LAST_TURN] === to) continue;
+      counts[cell + LAST_TURN] = to;
+      counts[cell + JOBS]! += jobs;
+      if (day > counts[cell + LAST_DAY]!) counts[cell + LAST_DAY] = day;
+      if (person === 0 || counts[cell + LAST_PERSON] === person) continue;
+      counts[cell + LAST_PERSON] = person;
+      counts[cell + USERS]!++;
     }
   }
 }
@@ -92,7 +91,7 @@ function hasLabels({ runs }: Rollups, { programSets, sets }: Plan, run: number):
   return false;
 }
 
-function addRun(data: Rollups, plan: Plan, cells: Float64Array, run: number): void {
+function addRun(data: Rollups, plan: Plan, cells: Cells, run: number): void {
   const { days, cohorts } = data.terms;
   const { periodOf, groupOf, groups } = plan;
   const end = data.runs.terms[run + 1]!;
@@ -110,8 +109,9 @@ function addRun(data: Rollups, plan: Plan, cells: Float64Array, run: number): vo
   if (place >= 0) add(data, plan, cells, run, from, end, place);
 }
 
-export function scan(data: Rollups, plan: Plan): Float64Array {
-  const cells = new Float64Array(plan.periods * plan.groups * plan.labels * CELL).fill(UNKNOWN);
+export function scan(data: Rollups, plan: Plan): Cells {
+  const size = plan.periods * plan.groups * plan.labels;
+  const cells = { ms: new Float64Array(2 * size).fill(UNKNOWN), counts: new Int32Array(COUNTS * size) };
   for (let run = 0; run < data.runs.people.length; run++) {
     if (hasLabels(data, plan, run)) addRun(data, plan, cells, run);
   }

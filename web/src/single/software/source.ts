@@ -6,7 +6,7 @@ import { FIELDS, type Label, type Report, type Row, valueOf } from "../../pages/
 import { byOrigin } from "./origins";
 import { type Parameters, planGroups, planLabels, planPeriods } from "./plan";
 import type { Facet, Rollups } from "./rollups";
-import { CELL, CORE_MS, CPU_MS, JOBS, LAST_DAY, scan, UNKNOWN, USERS } from "./scan";
+import { type Cells, COUNTS, JOBS, LAST_DAY, scan, UNKNOWN, USERS } from "./scan";
 
 const HOUR_MS = 3_600_000;
 const KEPT = 12;
@@ -27,20 +27,20 @@ function remembering<T>(): (key: string, make: () => T) => T {
 /** To six decimals, as the API gives them. */
 const hours = (ms: number) => (Object.is(ms, UNKNOWN) ? null : Math.round((ms / HOUR_MS) * 1e6) / 1e6);
 
-function rowsOf(cells: Float64Array, periods: Label[], groups: Label[], labels: Label[]): Row[] {
+function rowsOf({ ms, counts }: Cells, periods: Label[], groups: Label[], labels: Label[]): Row[] {
   const rows: Row[] = [];
-  let cell = -CELL;
+  let cell = -1;
   for (const period of periods) {
     for (const group of groups) {
       for (const label of labels) {
-        cell += CELL;
-        if (cells[cell + JOBS] === 0) continue;
-        const day = cells[cell + LAST_DAY]!;
+        cell++;
+        if (counts[cell * COUNTS + JOBS] === 0) continue;
+        const day = counts[cell * COUNTS + LAST_DAY]!;
         const figures = {
-          jobs: cells[cell + JOBS]!,
-          users: Math.abs(cells[cell + USERS]!),
-          cpu_hours: hours(cells[cell + CPU_MS]!),
-          core_hours: hours(cells[cell + CORE_MS]!),
+          jobs: counts[cell * COUNTS + JOBS]!,
+          users: counts[cell * COUNTS + USERS]!,
+          cpu_hours: hours(ms[2 * cell]!),
+          core_hours: hours(ms[2 * cell + 1]!),
           last_used: dates.get(day) ?? dates.set(day, dateOf(day)).get(day)!,
         };
         rows.push(Object.assign(figures, period, group, label));
