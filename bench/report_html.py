@@ -93,7 +93,7 @@ def main() -> int:
         store, file = stores / f"sums-{options.jobs}", stores / f"sums-{options.jobs}.html"
         fill(store, options.jobs)
         write_file(store, write_settings(Path(scratch)), file)
-        megabytes = file.stat().st_size / meters.MB
+        megabytes = os.path.getsize(file) / meters.MB
         times = time_steps(file, options.jobs, options.rounds, "cpu_seconds" if options.cpu else "seconds")
 
     [opening] = times["open", ""]
@@ -104,7 +104,7 @@ def main() -> int:
         print(
             f"{'/software' + view:36}{first * 1000:12.0f}{median(each) * 1000:15.0f}{max(each) * 1000:16.0f}"
         )
-    slowest = max(map(max, filters.values()))
+    slowest = max(seconds for each in filters.values() for seconds in each)
     print(f"the file has {megabytes:.1f} MB (goal: under {MOST_MB})")
     print(f"it opens in {opening:.2f} s (goal: under {MOST_OPEN_SECONDS})")
     print(f"the slowest filter takes {slowest * 1000:.0f} ms (goal: under {MOST_FILTER_SECONDS * 1000:.0f})")

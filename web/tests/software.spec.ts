@@ -35,7 +35,8 @@ async function expectTable(page: Page, name: string, rows: Row[], fields: string
   ]);
   const wanted = csvText([[...fields, ...FIGURES, "last_used"], ...values]);
   expect(rows.length).toBeGreaterThan(0);
-  expect((await exported(page, name)).split("\r\n").sort()).toEqual(wanted.split("\r\n").sort());
+  const lines = (text: string) => text.split("\r\n").sort();
+  await expect.poll(async () => lines(await exported(page, name))).toEqual(lines(wanted));
 }
 
 async function expectViews(page: Page): Promise<void> {
@@ -95,12 +96,12 @@ test("the single file has them too, offline", async ({ page, context }, info) =>
 });
 
 test("figures lead to their jobs", async ({ page }) => {
-  await signIn(page, "root", "/software/program?software=Python");
+  await signIn(page, "root", "/software/program?software=Python&span=all");
   await page.getByRole("link", { name: "2–4 nodes" }).click();
   await expect(page.getByRole("searchbox", { name: "Nodes" })).toHaveValue("2-4");
   await expectJobs(page, [site.jobs.wide]);
   const chart = page.getByRole("application", { name: /versions over time/ });
-  await chart.press("End");
+  await chart.press("Home");
   await chart.press("Enter");
   await expectJobs(page, [site.jobs.wide]);
 

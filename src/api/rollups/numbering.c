@@ -29,9 +29,10 @@ guint32 numbering_add(Numbering *numbering, const void *data, gsize size)
     if (g_hash_table_lookup_extended(numbering->numbers, key, NULL, &number))
         return GPOINTER_TO_UINT(number);
     GBytes *value = g_bytes_new(data, size);
-    g_hash_table_insert(numbering->numbers, value, GUINT_TO_POINTER(numbering->values->len));
+    guint32 next = numbering_count(numbering);
+    g_hash_table_insert(numbering->numbers, value, GUINT_TO_POINTER(next));
     g_ptr_array_add(numbering->values, value);
-    return numbering->values->len - 1;
+    return next;
 }
 
 guint32 numbering_add_text(Numbering *numbering, const char *text)

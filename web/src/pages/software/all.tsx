@@ -13,7 +13,7 @@ import { type Scope, useReport, useScope } from "./scope";
 import { PROGRAMS, type Topic } from "./topics";
 import { Trend } from "./trend";
 
-export function oneHref(scope: Scope, topic: Topic, label: Label): string {
+function oneHref(scope: Scope, topic: Topic, label: Label): string {
   return scope.pageHref([topic.one], fieldsOf(label, FIELDS[topic.report]));
 }
 
@@ -27,7 +27,7 @@ export function nameColumn(scope: Scope, topic: Topic): Column<Row> {
 }
 
 /** Of the core hours, from the rows of the report "origins". */
-export function ownShare(origins: readonly Row[]): number | null {
+function ownShare(origins: readonly Row[]): number | null {
   const own = origins.find((row) => row.user_compiled);
   return format.ratio(own ? own.core_hours : 0, format.sum(origins.map((row) => row.core_hours)));
 }
@@ -75,7 +75,8 @@ export function Finder() {
 
 export function All({ topic }: { topic: Topic }) {
   const scope = useScope();
-  const ranking = useFound(useReport(topic.report), topic.name);
+  const all = useReport(topic.report);
+  const ranking = useFound(all, topic.name);
   const searching = Boolean(useRoute().query.find);
   const columns = [nameColumn(scope, topic), ...topic.columns];
   const shared = topic.adds ? undefined : `A program's hours count in full for each of its ${topic.all}.`;
@@ -92,15 +93,17 @@ export function All({ topic }: { topic: Topic }) {
         href={(label) => oneHref(scope, topic, label)}
         advice={topic.advice}
       />
-      <Card title={`All ${topic.all}`} note={shared} actions={<Finder />}>
-        <Ranking
-          name={topic.all}
-          answer={ranking}
-          columns={columns}
-          whereOfRow={(row) => whereOf(row, FIELDS[topic.report])}
-          first={25}
-        />
-      </Card>
+      {Boolean(all.data?.length) && (
+        <Card title={`All ${topic.all}`} note={shared} actions={<Finder />}>
+          <Ranking
+            name={topic.all}
+            answer={ranking}
+            columns={columns}
+            whereOfRow={(row) => whereOf(row, FIELDS[topic.report])}
+            first={25}
+          />
+        </Card>
+      )}
     </>
   );
 }

@@ -71,13 +71,16 @@ export function figureColumns(
   ];
 }
 
+/** A billion and more would not fit a phone. */
+const headline: format.Format = (value) => (value && value >= 1e9 ? format.compact(value) : hours(value));
+
 /** For Stats. With no row, nothing was counted. */
 export function Headlines({ row, where }: { row: Row | undefined; where?: string }) {
   const href = useScope().jobsHref(where) ?? undefined;
   return (
     <>
-      <Stat label="Core hours" value={hours(row ? row.core_hours : 0)} note="allocated" href={href} />
-      <Stat label="CPU hours" value={hours(row ? row.cpu_hours : 0)} note="used" href={href} />
+      <Stat label="Core hours" value={headline(row ? row.core_hours : 0)} note="allocated" href={href} />
+      <Stat label="CPU hours" value={headline(row ? row.cpu_hours : 0)} note="used" href={href} />
       <Stat label="Jobs" value={format.integer(row?.jobs ?? 0)} href={href} />
       <Stat label="Users" value={format.integer(row?.users ?? 0)} href={href} />
     </>
@@ -93,11 +96,12 @@ interface RankingProps {
   /** These figures are in CSV alone, unless one is the measure. */
   brief?: readonly string[];
   first?: number;
-  advice?: string;
 }
 
-export function Ranking({ name, answer, columns, whereOfRow, brief = [], first = 10, advice }: RankingProps) {
-  const [scope, measure] = [useScope(), useMeasure()];
+export function Ranking({ name, answer, columns, whereOfRow, brief = [], first = 10 }: RankingProps) {
+  const [scope, chosen] = [useScope(), useMeasure()];
+  // In a table of users, each row has one.
+  const measure = chosen === "users" && brief.includes(chosen) ? "jobs" : chosen;
   const rows = useRanked(answer.data, measure);
   const shorten = (column: Column<Row>) =>
     brief.includes(column.key) && column.key !== measure ? { ...column, title: undefined } : column;
@@ -110,7 +114,7 @@ export function Ranking({ name, answer, columns, whereOfRow, brief = [], first =
           columns={[...columns, ...figureColumns(scope, rows, measure, whereOfRow).map(shorten)]}
           sort={`-${measure}`}
           first={first}
-          empty={<NothingCounted what={name} advice={advice} />}
+          empty={<NothingCounted what={name} />}
         />
       )}
     </Loaded>

@@ -16,7 +16,7 @@ export interface Topic {
   advice: string;
 }
 
-export const UNNAMED = "Unnamed programs";
+const UNNAMED = "Unnamed programs";
 
 export const PROGRAMS: Topic = {
   all: "programs",

@@ -9,17 +9,38 @@ import { Trend } from "./trend";
 
 const OWN = "user_compiled=true";
 
+function Builds() {
+  const scope = useScope();
+  const programs = useReport("software", { where: OWN });
+  return (
+    <>
+      <Card title="What users built" note="A well-known code that many build may be worth installing.">
+        <Ranking
+          name="user-compiled programs"
+          answer={programs}
+          columns={[nameColumn(scope, PROGRAMS)]}
+          whereOfRow={(row) => joinWhere(whereOf(row, FIELDS.software), OWN)}
+        />
+      </Card>
+      <Columns>
+        <Owners by="user" report="total" where={OWN} />
+        <Owners by="account" report="total" where={OWN} />
+      </Columns>
+    </>
+  );
+}
+
 export function UserCompiled() {
   const scope = useScope();
   const origins = useReport("origins");
-  const programs = useReport("software", { where: OWN });
+  const own = origins.data?.find((row) => row.user_compiled);
   return (
     <>
       {origins.data && origins.data.length > 0 && (
         <div class="loaded" aria-busy={origins.loading}>
           <Stats>
             <ShareStat origins={origins.data} href={scope.jobsHref(OWN) ?? undefined} />
-            <Headlines row={origins.data.find((row) => row.user_compiled)} where={OWN} />
+            <Headlines row={own} where={OWN} />
           </Stats>
         </div>
       )}
@@ -33,18 +54,7 @@ export function UserCompiled() {
         href={(label) => scope.jobsHref(whereOf(label, FIELDS.origins))}
         advice={PROGRAMS.advice}
       />
-      <Card title="What users built" note="A well-known code that many build may be worth installing.">
-        <Ranking
-          name="user-compiled programs"
-          answer={programs}
-          columns={[nameColumn(scope, PROGRAMS)]}
-          whereOfRow={(row) => joinWhere(whereOf(row, FIELDS.software), OWN)}
-        />
-      </Card>
-      <Columns>
-        <Owners by="user" report="total" where={OWN} />
-        <Owners by="account" report="total" where={OWN} />
-      </Columns>
+      {own && <Builds />}
     </>
   );
 }
