@@ -34,6 +34,9 @@ void render_findings(Page *page, const json_t *findings);
 void render_title(Page *page, const json_t *job);
 void render_gaps(Page *page, const json_t *gaps);
 
+/* Unless `all`, each section has only its first differences. */
+void render_diff(Page *page, const json_t *diff, gboolean all);
+
 void render_software(Page *page, const json_t *job);
 
 /* `fields` has the names of the rows' fields, between commas. */

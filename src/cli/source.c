@@ -113,8 +113,9 @@ gboolean source_choose(Call *call, GError **error)
     urls = urls ? urls : config_text(config, "client", "url");
     if (urls && !(call->remote = remote_new(urls, config, error)))
         return FALSE;
-    call->local = !urls || (!call->server && !cluster && call->command->operand == OPERAND_JOB &&
-                            means_own_run(call, call_get(call, "job")));
+    gboolean names_job = call->command->operand == OPERAND_JOB || call->command == &command_diff;
+    call->local =
+        !urls || (!call->server && !cluster && names_job && means_own_run(call, call_get(call, "job")));
     if (urls && call->local)
         call_set(call, "cluster", RUN_CLUSTER);
     return TRUE;

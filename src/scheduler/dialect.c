@@ -1,7 +1,9 @@
 #include "scheduler/dialect.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
+#include "base/list.h"
 #include "scheduler/dialects/dialects.h"
 #include "scheduler/dialects/shell.h"
 
@@ -127,4 +129,25 @@ char *dialect_spell_as_submitted(const JobStateRecord *job, const SubmissionReco
 char *dialect_spell(const JobStateRecord *job, const Wish *wish)
 {
     return dialect_spell_as_submitted(job, NULL, wish);
+}
+
+/* Another scheduler's prefix counts too, as a job may be submitted or run from within one of its jobs. */
+gboolean dialect_sets_variable(const JobStateRecord *job, const char *name)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(dialects); i++) {
+        for (const char *const *pattern = dialects[i]->variables; *pattern; pattern++) {
+            gboolean is_exception = **pattern == '!';
+            if (fnmatch(*pattern + is_exception, name, 0) != 0)
+                continue;
+            if (is_exception || strchr(*pattern, '*') || dialects[i] == dialect_of(job))
+                return !is_exception;
+        }
+    }
+    return FALSE;
+}
+
+const char *dialect_tasks(const JobStateRecord *job, GBytes *environment)
+{
+    const Dialect *dialect = dialect_of(job);
+    return dialect && dialect->tasks_variable ? list_lookup(environment, dialect->tasks_variable) : NULL;
 }

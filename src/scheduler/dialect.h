@@ -57,3 +57,10 @@ char *dialect_spell(const JobStateRecord *job, const Wish *wish);
  * scheduler may refuse two forms of one option. `submission` may be NULL. */
 char *dialect_spell_as_submitted(const JobStateRecord *job, const SubmissionRecord *submission,
                                  const Wish *wish);
+
+/* Whether a scheduler sets this variable, to tell a job of itself. One that users set to ask for something
+ * does not count. */
+gboolean dialect_sets_variable(const JobStateRecord *job, const char *name);
+
+/* How many tasks the job asked for, as its environment at run time tells; NULL if it does not. */
+const char *dialect_tasks(const JobStateRecord *job, GBytes *environment);

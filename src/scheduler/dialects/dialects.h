@@ -28,6 +28,10 @@ typedef struct {
     void (*read_environment)(Options *options, GBytes *environment); /* may be NULL */
     void (*reckon)(Options *options, const JobStateRecord *job, Wish *least, Wish *most);
     gboolean (*limits_address_space)(Options *options); /* may be NULL */
+
+    /* Those that it sets, NULL-terminated. A * is a wildcard, and a ! in front makes an exception. */
+    const char *const *variables;
+    const char *tasks_variable; /* may be NULL */
 } Dialect;
 
 extern const Dialect slurm_dialect, htcondor_dialect, pbs_dialect, torque_dialect, gridengine_dialect,

@@ -65,6 +65,11 @@ static void spell_wish(const Spelling *spelling)
     }
 }
 
+static const char *const variables[] = {"SGE_*",   "JOB_ID",  "JOB_NAME",  "JOB_SCRIPT",  "NHOSTS",
+                                        "NQUEUES", "NSLOTS",  "PE",        "PE_HOSTFILE", "QUEUE",
+                                        "REQNAME", "REQUEST", "RESTARTED", "ARC",         "ENVIRONMENT",
+                                        "TMP",     "TMPDIR",  "QRSH_PORT", NULL};
+
 const Dialect gridengine_dialect = {
     "gridengine",
     " ",
@@ -74,4 +79,5 @@ const Dialect gridengine_dialect = {
     read_words,
     .reckon = reckon,
     .limits_address_space = limits_address_space,
+    .variables = variables,
 };

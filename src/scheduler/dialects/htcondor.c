@@ -19,4 +19,14 @@ static void spell_wish(const Spelling *spelling)
         spell(spelling, "allowed_execute_duration = " COUNT, divide_up(wish->time_limit_us, SECOND_US));
 }
 
-const Dialect htcondor_dialect = {"htcondor", ", ", spell_wish};
+static const char *const variables[] = {
+    "_CONDOR_*",       "_condor_*", "_CHIRP_*", "CONDOR_*",           "BATCH_SYSTEM",
+    "TMPDIR",          "TMP",       "TEMP",     "APPTAINER_CACHEDIR", "SINGULARITY_CACHEDIR",
+    "X509_USER_PROXY", NULL};
+
+const Dialect htcondor_dialect = {
+    "htcondor",
+    ", ",
+    spell_wish,
+    .variables = variables,
+};

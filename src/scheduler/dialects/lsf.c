@@ -43,5 +43,30 @@ static void spell_wish(const Spelling *spelling)
     }
 }
 
-const Dialect lsf_dialect = {"lsf",           " ", spell_wish, "#BSUB", {[SLIP_DASH] = TRUE}, read_words,
-                             .reckon = reckon};
+static const char *const variables[] = {"LSB_*",
+                                        "LSF_*",
+                                        "LS_JOBPID",
+                                        "LS_SUBCWD",
+                                        "LS_EXECCWD",
+                                        "LS_EXEC_T",
+                                        "__LSF_*",
+                                        "BSUB_BLOCK_EXEC_HOST",
+                                        "LSFUSER",
+                                        "HOSTTYPE",
+                                        "SBD_KRB5CCNAME_VAL",
+                                        "EGO_*",
+                                        "RM_CPUTASK*",
+                                        "CUDA_VISIBLE_DEVICES_ORIG",
+                                        "TMPDIR",
+                                        NULL};
+
+const Dialect lsf_dialect = {
+    "lsf",
+    " ",
+    spell_wish,
+    "#BSUB",
+    {[SLIP_DASH] = TRUE},
+    read_words,
+    .reckon = reckon,
+    .variables = variables,
+};

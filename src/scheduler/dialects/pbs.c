@@ -125,10 +125,26 @@ static void spell_torque(const Spelling *spelling)
     spell_walltime(spelling);
 }
 
+static const char *const variables[] = {"PBS_*", "NCPUS", "TMPDIR", "ENVIRONMENT", NULL};
+
 const Dialect pbs_dialect = {
-    "pbs", " ", spell_pbs, "#PBS", {[SLIP_LATE] = TRUE}, options_read_resources, .reckon = reckon,
+    "pbs",
+    " ",
+    spell_pbs,
+    "#PBS",
+    {[SLIP_LATE] = TRUE},
+    options_read_resources,
+    .reckon = reckon,
+    .variables = variables,
 };
 
 const Dialect torque_dialect = {
-    "torque", " ", spell_torque, "#PBS", {[SLIP_LATE] = TRUE}, options_read_resources, .reckon = reckon,
+    "torque",
+    " ",
+    spell_torque,
+    "#PBS",
+    {[SLIP_LATE] = TRUE},
+    options_read_resources,
+    .reckon = reckon,
+    .variables = variables,
 };

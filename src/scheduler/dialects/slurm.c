@@ -212,6 +212,10 @@ static void spell_wish(const Spelling *spelling)
     }
 }
 
+static const char *const variables[] = {"!SLURM_MPI_TYPE",   "!SLURM_HINT", "!SLURM_EXACT", "!SLURM_OVERLAP",
+                                        "!SLURM_EXPORT_ENV", "SLURM_*",     "SLURMD_*",     "SRUN_DEBUG",
+                                        "ENVIRONMENT",       NULL};
+
 const Dialect slurm_dialect = {
     "slurm",
     " ",
@@ -221,4 +225,6 @@ const Dialect slurm_dialect = {
     .read = read_words,
     .read_environment = read_environment,
     .reckon = reckon,
+    .variables = variables,
+    .tasks_variable = "SLURM_NTASKS",
 };
