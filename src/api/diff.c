@@ -79,21 +79,30 @@ static gboolean find_base(const Request *request, const Job *job, Job **base, ch
     return TRUE;
 }
 
-gboolean document_put_comparison(json_t *document, const Request *request, const Job *job, GError **error)
+json_t *request_compare_briefly(const Request *request, const Job *job, GError **error)
 {
     g_autoptr(Job) base = NULL;
     g_autofree char *likeness = NULL;
     if (!find_base(request, job, &base, &likeness, error))
-        return FALSE;
-    g_autoptr(Diff) diff = base ? diff_jobs(base, job) : NULL;
-    g_autofree char *summary = diff ? diff_summarize(diff) : NULL;
+        return NULL;
+    if (!base)
+        return json_null();
+    JobSelector selector = {job->state->head.cluster, job->state->head.job, job->state->attempt};
+    g_autoptr(Job) rest =
+        store_load_job(request->store, request->viewer, &selector, JOB_PART_ENVIRONMENTS, error);
+    if (!rest)
+        return NULL;
+    Job whole = *job;
+    whole.environments = rest->environments;
+    g_autoptr(Diff) diff = diff_jobs(base, &whole);
+    g_autofree char *summary = diff_summarize(diff);
     if (!summary)
-        return json_object_set_new(document, "comparison", json_null()) == 0;
-    json_t *comparison = document_put_object(document, "comparison");
+        return json_null();
+    json_t *comparison = json_object();
     json_object_set_new(comparison, "base", document_job(base));
     json_put_text(comparison, "likeness", likeness);
     json_put_text(comparison, "summary", summary);
-    return TRUE;
+    return comparison;
 }
 
 static json_t *describe_script(const LineDiff *lines)

@@ -3,5 +3,6 @@
 
 #include "api/question.h"
 
-/* Adds "comparison": null, or in a few words how the job differs from that one. The job has DIFF_PARTS. */
-gboolean document_put_comparison(json_t *document, const Request *request, const Job *job, GError **error);
+/* In a few words, how the request's job differs from that one. JSON's null if there is none, or if nothing
+ * differs that may be a cause. `job` has DIFF_PARTS, but need not have its environments. */
+json_t *request_compare_briefly(const Request *request, const Job *job, GError **error);

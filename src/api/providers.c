@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/list.h"
+#include "insight/module_tree.h"
 #include "record/program.h"
 
 #define LOOKBACK_US (180 * DAY_US)
@@ -58,21 +59,11 @@ static void label(const Labeller *labeller, const Use *use, GPtrArray *labels)
         g_ptr_array_add(labels, list_new("", 1));
 }
 
-/* Sites install NAME/VERSION under .../NAME/VERSION, or like Spack under .../NAME-VERSION-HASH. */
-static gboolean is_in_tree_of(const char *path, const char *module)
-{
-    g_autofree char *lower = g_ascii_strdown(path, -1), *name = g_ascii_strdown(module, -1);
-    g_autofree char *nested = g_strconcat("/", name, "/", NULL);
-    g_autofree char *flat = g_strconcat("/", g_strdelimit(name, "/", '-'), NULL);
-    const char *found = strstr(lower, flat);
-    return strstr(lower, nested) || (found && strchr("-/", found[strlen(flat)]));
-}
-
 static void take_path(Search *search, const Job *earlier, const UsesRecord *uses, const char *path)
 {
     const char *module = search->rules ? rules_module_of(search->rules, path) : NULL, *environment = NULL;
     for (const char *loaded = NULL; !module && (loaded = list_next(uses->modules, loaded));)
-        module = is_in_tree_of(path, loaded) ? loaded : NULL;
+        module = module_tree_has(loaded, path) ? loaded : NULL;
     for (const char *directory = NULL; (directory = list_next(uses->environments, directory));)
         environment = *directory && g_str_has_prefix(path, directory) ? directory : environment;
     if (search->is_cure || (search->advice && !module && !environment))

@@ -1,6 +1,7 @@
-/* One job's findings, with what the scheduler said of it, the end of its error output, and what its record
- * lacks. */
+/* One job's findings, with what the scheduler said of it, what changed since it last worked, the end of its
+ * error output, and what its record lacks. */
 #include "api/case.h"
+#include "api/diff.h"
 #include "api/document.h"
 #include "api/gaps.h"
 
@@ -22,8 +23,15 @@ static json_t *answer(const Request *request, GError **error)
     g_autoptr(Examined) examined = request_examine_job(request, AMONG_ALL_JOBS, error);
     if (!examined)
         return NULL;
+    const Findings *findings = examined->findings;
+    gboolean failed = findings->len > 0 &&
+                      finding_code_kind(((const Finding *)findings->pdata[0])->code) == FINDING_FAILURE;
+    json_t *comparison = failed ? request_compare_briefly(request, examined->job, error) : json_null();
+    if (!comparison)
+        return NULL;
     json_t *document = document_job(examined->job);
-    document_put_findings(document, examined->findings);
+    document_put_findings(document, findings);
+    json_object_set_new(document, "comparison", comparison);
     put_error_outputs(document_put_array(document, "error_outputs"), examined->job->error_outputs);
     document_put_gaps(document, examined->job);
     return document;

@@ -68,6 +68,22 @@ static void put_error_output(Page *page, const json_t *outputs)
         page_put_note(page, INDENT, STYLE_PLAIN, lines[i]);
 }
 
+static void put_comparison(Page *page, const json_t *job)
+{
+    const json_t *comparison = json_object_get(job, "comparison");
+    const char *base = format_job_id(page, json_object_get(comparison, "base"));
+    const char *summary = format_text(page, comparison, "summary");
+    if (!base || !summary)
+        return;
+    const char *command = page_join(page, "jobtrail diff", " ", format_job_id(page, job));
+    if (json_get_number(job, "attempts") > 1)
+        command = page_join(page, command, " --attempt ", format_integer(page, job, "attempt"));
+    page_put_heading(page, page_printf(page, "What changed since job %s, which succeeded", base));
+    page_put_note(page, INDENT, STYLE_PLAIN,
+                  page_printf(page, "%c%s.", g_ascii_toupper(*summary), summary + 1));
+    page_put_note(page, INDENT, STYLE_FAINT, page_printf(page, "(%s has more)", command));
+}
+
 static gboolean has_failure(const json_t *findings)
 {
     return field_is(json_array_get(findings, 0), "kind", "failure");
@@ -80,6 +96,7 @@ void render_why(Page *page, const json_t *explanation)
     render_findings(page, findings);
     if (json_array_size(findings) == 0)
         page_put_note(page, INDENT, STYLE_PLAIN, describe_no_findings(page, explanation));
+    put_comparison(page, explanation);
     if (has_failure(findings))
         put_error_output(page, json_object_get(explanation, "error_outputs"));
     render_gaps(page, json_object_get(explanation, "gaps"));

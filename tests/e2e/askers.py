@@ -47,6 +47,7 @@ def every_question(job):
         ],
         "{job}": [{}, {"attempt": 7}, {"cluster": "test"}],
         "env": [{}, {"list": "true"}, {"diff": "true"}],
+        "diff": [{}, {"base": job}, {"base": "last"}, {"base-attempt": 0}],
         "procs": [{}, {"node": "nowhere"}],
         "files": [{}, {"by": "mount"}, {"by": "directory"}, {"failed": "true"}],
         "metrics": [{}, *({"source": source} for source in "mount gpu energy infiniband lustre nfs".split())],

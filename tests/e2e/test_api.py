@@ -163,6 +163,8 @@ def both_ways(site):
         ["top", "--once"],
         ["show", "1"],
         ["why", "1"],
+        ["diff", "99", "1"],
+        ["diff", "2"],
         ["show", b"\xff"],
         ["show", "1/files"],
         ["show", ".."],

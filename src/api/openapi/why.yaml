@@ -13,6 +13,7 @@ components:
       <<: *closed
       required: [cluster, id, state, findings, error_outputs, gaps]
       properties: {<<: *job, findings: {type: array, items: {$ref: "#/components/schemas/Finding"}},
+        comparison: {oneOf: [{$ref: "#/components/schemas/Comparison"}, {type: "null"}]},
         error_outputs: {type: array, items: {$ref: "#/components/schemas/ErrorOutput"}},
         gaps: {type: array, items: {$ref: "#/components/schemas/Gap"}}}
 

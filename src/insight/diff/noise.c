@@ -5,7 +5,6 @@
 #include "insight/diff/comparison.h"
 #include "insight/module_tree.h"
 
-#define DIGITS "0123456789"
 #define TIME_OF_DAY "(?:[-_T. ]?[0-2]\\d[-:_.h]?[0-5]\\d(?:[-:_.m]?[0-5]\\d(?:[._]\\d{3,9})?)?)?"
 #define HEX "[0-9a-fA-F]"
 
@@ -80,27 +79,48 @@ static gboolean is_id(const char *id, const char *number)
     return id && strncmp(id, number, length) == 0 && !g_ascii_isdigit(id[length]);
 }
 
-static gboolean is_own_number(const Side *side, const char *number, gboolean stands_alone)
+static gboolean is_own_id(const Side *side, const char *digits)
 {
     const JobStateRecord *state = side->job->state;
-    number += strspn(number, "0");
-    gsize digits = strspn(number, DIGITS);
-    gboolean telling = digits >= SHORTEST_TELLING_NUMBER;
-    if (digits == 0 || (!telling && (stands_alone || (number[digits] && !is_id(state->head.job, number)))))
-        return FALSE;
-    g_autofree char *whole = g_strndup(number, digits), *seconds = g_strndup(number, EPOCH_DIGITS);
-    if (digits >= EPOCH_DIGITS && is_during(side, g_ascii_strtoll(seconds, NULL, 10)))
-        return TRUE;
-    return is_id(state->head.job, whole) || is_id(state->alias, whole) ||
-           is_id(state->submission_job, whole) ||
-           (telling && !stands_alone && g_hash_table_contains(side->pids, whole));
+    const char *number = digits + strspn(digits, "0");
+    return *number && (is_id(state->head.job, number) || is_id(state->alias, number) ||
+                       is_id(state->submission_job, number));
 }
 
-static gboolean mask_number(const GMatchInfo *match, GString *out, void *side)
+static gboolean is_own_time(const Side *side, const char *digits)
 {
+    g_autofree char *seconds = g_strndup(digits, EPOCH_DIGITS);
+    return strlen(seconds) == EPOCH_DIGITS && is_during(side, g_ascii_strtoll(seconds, NULL, 10));
+}
+
+/* A short id, alone or as in python3 and 3.11, is as likely to be something else. */
+static gboolean is_short_id(const Side *side, const GMatchInfo *match, const char *number, char **parts)
+{
+    const char *text = g_match_info_get_string(match);
+    int start, end;
+    g_match_info_fetch_pos(match, 0, &start, &end);
+    if ((start == 0 && !text[end]) || (start > 0 && g_ascii_isalpha(text[start - 1])) ||
+        g_ascii_isalpha(text[end]))
+        return FALSE;
+    return g_strcmp0(number, side->job->state->head.job) == 0 ||
+           (is_own_id(side, parts[0]) &&
+            (!parts[1] || (!parts[2] && g_hash_table_contains(side->pids, parts[1]))));
+}
+
+/* The match may have dots in it. */
+static gboolean mask_number(const GMatchInfo *match, GString *out, void *context)
+{
+    const Side *side = context;
     g_autofree char *number = g_match_info_fetch(match, 0);
+    g_auto(GStrv) parts = g_strsplit(number, ".", -1);
+    gboolean whole = is_own_time(side, parts[0]) || is_short_id(side, match, number, parts);
     gboolean stands_alone = g_str_equal(number, g_match_info_get_string(match));
-    g_string_append(out, is_own_number(side, number, stands_alone) ? "<number>" : number);
+    for (char **part = parts; *part; part++) {
+        gboolean own =
+            strlen(*part) >= SHORTEST_TELLING_NUMBER &&
+            (is_own_id(side, *part) || (!stands_alone && g_hash_table_contains(side->pids, *part)));
+        g_string_append(g_string_append(out, part == parts ? "" : "."), whole || own ? "<number>" : *part);
+    }
     return FALSE;
 }
 
@@ -145,29 +165,12 @@ char *side_mask(const Side *side, const char *text)
     return replace(masked, patterns()->number, mask_number, side);
 }
 
-/* A number that both have, as in python3, may be one job's id by chance. */
-static gboolean is_alike_in_parts(const Comparison *comparison, const char *before, const char *after)
-{
-    g_auto(GStrv) a = g_strsplit_set(before, "/ ", -1), b = g_strsplit_set(after, "/ ", -1);
-    if (g_strv_length(a) != g_strv_length(b) || g_strv_length(a) < 2 || strlen(before) > LONGEST_MASKED)
-        return FALSE;
-    for (guint i = 0; a[i]; i++) {
-        if (g_str_equal(a[i], b[i]))
-            continue;
-        g_autofree char *first = side_mask(&comparison->before, a[i]);
-        g_autofree char *second = side_mask(&comparison->after, b[i]);
-        if (!g_str_equal(first, second))
-            return FALSE;
-    }
-    return TRUE;
-}
-
 gboolean comparison_is_alike(const Comparison *comparison, const char *before, const char *after)
 {
     if (!before || !after || g_str_equal(before, after))
         return !before == !after;
     g_autofree char *a = side_mask(&comparison->before, before), *b = side_mask(&comparison->after, after);
-    return g_str_equal(a, b) || is_alike_in_parts(comparison, before, after);
+    return g_str_equal(a, b);
 }
 
 gboolean side_has_from_module(const Side *side, const char *path)
