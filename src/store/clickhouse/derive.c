@@ -98,6 +98,7 @@ static void describe_state(Row *row, const Job *job)
     row->is_latest.number = state->attempt + 1 == job->attempts;
     row->is_login.number = g_strcmp0(state->scheduler, LOGIN_SCHEDULER) == 0;
     row->size.number = size_class(state->cpus);
+    row->node_size.number = size_class(state->node_count);
     for (const char *node = NULL; (node = list_next(state->nodes, node));)
         add_text(&row->nodes, node);
 }

@@ -184,11 +184,11 @@ static void count_rollups(House *house, const Erasing *work)
     g_autoptr(GString) rows = g_string_new("status != 0 AND programs != ''");
     sql_require_cohort(rows, &(Cohort){work->user->cluster, work->user->uid, work->user->name});
     g_autofree char *current = sql_current_jobs("1", rows->str);
-    gint64 count = client_ask_number(
-        &house->client,
-        "SELECT uniqExact(day, cluster, ifNull(account, ''), ifNull(`partition`, ''), size, programs, "
-        "libraries, modules, packages, build_ids) FROM @jobs FINAL WHERE %s",
-        current);
+    gint64 count = client_ask_number(&house->client,
+                                     "SELECT uniqExact(day, cluster, ifNull(account, ''), "
+                                     "ifNull(`partition`, ''), size, node_size, programs, "
+                                     "libraries, modules, packages, build_ids) FROM @jobs FINAL WHERE %s",
+                                     current);
     work->upkeep->counts[COUNT_ROLLUPS] += MAX(count, 0);
 }
 

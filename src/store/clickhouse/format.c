@@ -30,7 +30,8 @@ typedef struct {
 /* clang-format off */
 #define ROLLUP_COLUMNS \
     {"day"}, {"nonce"}, {"month"}, {"cluster", COLUMN_BYTES}, {"uid"}, {"user", COLUMN_NULLABLE}, \
-    {"account", COLUMN_NULLABLE}, {"partition", COLUMN_NULLABLE}, {"size"}, {"jobs"}, {"time_us"},
+    {"account", COLUMN_NULLABLE}, {"partition", COLUMN_NULLABLE}, {"size"}, {"node_size"}, {"jobs"}, \
+    {"time_us"},
 #define ROLLUP_LAYOUT "PARTITION BY month ORDER BY (day, nonce, uid)"
 
 static const Layout layouts[] = {

@@ -31,7 +31,7 @@ typedef enum {
     each(ages_us, NUMBER, FALSE) each(holds, NUMBER, FALSE) each(first_month, NUMBER, FALSE) \
     each(last_month, NUMBER, FALSE) each(uids, NUMBERS, FALSE) each(users, TEXTS, FALSE) \
     /* For reports on software. */ \
-    each(size, NUMBER, TRUE) each(time_us, NUMBER, TRUE) each(programs, BYTES, TRUE) \
+    each(size, NUMBER, TRUE) each(node_size, NUMBER, TRUE) each(time_us, NUMBER, TRUE) each(programs, BYTES, TRUE) \
     each(libraries, BYTES, TRUE) each(modules, BYTES, TRUE) each(packages, BYTES, TRUE) \
     each(build_ids, BYTES, TRUE) each(cpu_ms, NUMBERS, TRUE) each(core_ms, NUMBERS, TRUE) \
     /* For findings. */ \

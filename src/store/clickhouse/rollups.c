@@ -12,7 +12,7 @@ enum {
 #define SUM(column)                                                                                          \
     "arrayMap((total, most) -> if(most < 0, most, total), sumForEach(arrayMap(each -> if(each < 0, 0, "      \
     "each), " column ")), maxForEach(" column "))"
-#define COHORT "cluster, uid, user, account, `partition`, size"
+#define COHORT "cluster, uid, user, account, `partition`, size, node_size"
 
 typedef struct {
     const char *table;
@@ -135,11 +135,8 @@ void rollups_refresh(House *house, Upkeep *upkeep, gboolean waits)
 static const struct {
     Grouping by;
     const char *columns;
-} groupings[] = {{BY_CLUSTER, "cluster, "},
-                 {BY_USER, "uid, user, "},
-                 {BY_ACCOUNT, "account, "},
-                 {BY_PARTITION, "`partition`, "},
-                 {BY_SIZE, "size, "}};
+} groupings[] = {{BY_CLUSTER, "cluster, "},       {BY_USER, "uid, user, "}, {BY_ACCOUNT, "account, "},
+                 {BY_PARTITION, "`partition`, "}, {BY_SIZE, "size, "},      {BY_NODES, "node_size, "}};
 
 Cohort answer_cohort(Answer *answer, Grouping by)
 {
@@ -150,6 +147,7 @@ Cohort answer_cohort(Answer *answer, Grouping by)
     cohort.account = by & BY_ACCOUNT ? answer_nullable(answer) : NULL;
     cohort.partition = by & BY_PARTITION ? answer_nullable(answer) : NULL;
     cohort.size = by & BY_SIZE ? answer_number(answer) : UNKNOWN;
+    cohort.nodes = by & BY_NODES ? answer_number(answer) : UNKNOWN;
     return cohort;
 }
 
