@@ -1,5 +1,11 @@
 #include "cli/call.h"
+#include "cli/job_file.h"
 #include "cli/render.h"
+
+static const Option options[] = {
+    {"html", "FILE", "write its page of the dashboard, with its script and environment, as one file"},
+    {0},
+};
 
 /* Drawing a job's curves reads all its samples. */
 static gboolean is_too_large_to_draw(const json_t *job)
@@ -11,6 +17,8 @@ static gboolean is_too_large_to_draw(const json_t *job)
 
 static gboolean perform(Call *call, GError **error)
 {
+    if (call_get(call, "html"))
+        return job_file_write(call, error);
     g_autoptr(json_t) job = call_ask_about_job(call, "show", NULL, error);
     if (!job)
         return FALSE;
@@ -31,5 +39,6 @@ static gboolean perform(Call *call, GError **error)
 }
 
 const Command command_show = {
-    "show", "report what a job asked for, used and ran, and how it ended", OPERAND_JOB, "JOB", NULL, perform,
+    "show",  "report what a job asked for, used and ran, and how it ended", OPERAND_JOB, "JOB", options,
+    perform,
 };

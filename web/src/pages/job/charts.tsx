@@ -17,6 +17,8 @@ const SLICES = 240;
 /** A rate is known only at the sample after it, and tasks are sampled once a minute. */
 const LOOK_AHEAD_SECONDS = 60;
 const ON_FILES = /^(read|write)_bytes/;
+/** A GPU is told from a job's others by the start of its UUID. */
+const UUID_TAIL = /(?<=^(GPU|MIG)-[\da-f]{8})-[\da-f-]{27}$/;
 const NARROWING = ["node", "step", "task", "subject"];
 
 interface View {
@@ -56,7 +58,8 @@ function seriesOf({ figures, parts }: Timeline, { figure, title }: ChartKind): S
   if (!parts) return [{ label: title, values }];
   const each = parts.flatMap((part, colour) => {
     const own = part.figures[figure]?.values;
-    return own ? { label: partLabel(part), values: own, colour, href: partHref(part) } : [];
+    const label = partLabel(part).replace(UUID_TAIL, "");
+    return own ? { label, values: own, colour, href: partHref(part) } : [];
   });
   if (each.length > 0) return each;
   return [
@@ -95,6 +98,7 @@ function PartsTable({ parts, kinds }: { parts: readonly Part[]; kinds: readonly 
 }
 
 function Drawn({ job, view, timeline }: { job: WholeJob; view: View; timeline: Timeline }) {
+  const { live } = useSite().source;
   const kinds = kindsWithSamples(view.set, timeline);
   const [started, ended] = [seconds(timeline.started), seconds(timeline.ended)];
   if (started === null || ended === null || kinds.length === 0) {
@@ -106,8 +110,9 @@ function Drawn({ job, view, timeline }: { job: WholeJob; view: View; timeline: T
       </Empty>
     );
   }
-  const slice = (ended - started) / SLICES;
-  const times = Array.from({ length: SLICES }, (_, index) => started + (index + 0.5) * slice);
+  const slices = timeline.figures[kinds[0]?.figure ?? ""]?.values?.length ?? SLICES;
+  const slice = (ended - started) / slices;
+  const times = Array.from({ length: slices }, (_, index) => started + (index + 0.5) * slice);
   const hatched = times.flatMap((at, index): Span[] =>
     timeline.figures[ESTIMATED]?.values?.[index] ? [[at - slice / 2, at + slice / 2]] : [],
   );
@@ -120,7 +125,7 @@ function Drawn({ job, view, timeline }: { job: WholeJob; view: View; timeline: T
     const estimated =
       ON_FILES.test(figure) && !timeline.source && job.mounts.some((mount) => mount.estimated);
     const text = `mean ${estimate(format(mean), estimated)}, highest ${estimate(format(max), estimated)}`;
-    return timeline.parts ? `in all: ${text}` : text;
+    return view.zoom && !live ? `over the whole time: ${text}` : timeline.parts ? `in all: ${text}` : text;
   };
   return (
     <>
@@ -145,7 +150,9 @@ function Drawn({ job, view, timeline }: { job: WholeJob; view: View; timeline: T
         ))}
       </div>
       <p class="note">
-        {count(timeline.samples, "sample")} from {count(timeline.nodes?.length, "node")}
+        {timeline.samples === null
+          ? "One part of the job"
+          : `${count(timeline.samples, "sample")} from ${count(timeline.nodes?.length, "node")}`}
         {timeline.every_seconds !== null && `, thinned to one in ${duration(timeline.every_seconds)}`}.
         {timeline.covers === "node" && <b> These figures are the whole nodes’, other jobs included.</b>} Drag
         to zoom, and double-click to go back. The keys are ← → + − and 0.
