@@ -55,6 +55,10 @@ ENDINGS = {
 USERS = [(FIRST_UID + number, FIELDS[number % len(FIELDS)]) for number in range(42)]
 
 
+def user_name(uid, field):
+    return f"{field}{uid - FIRST_UID + 1:02}"
+
+
 def draw_job(draw, number, submitted_us, age, now_us):
     """`age` goes from 1 for the first job to 0 for the last, and makes new versions take over."""
     [(uid, field)] = draw.choices(USERS, [1 / (4 + place) for place in range(len(USERS))])
@@ -72,7 +76,7 @@ def draw_job(draw, number, submitted_us, age, now_us):
     first = draw.randrange(len(NODES) - count)
     return Job(
         id=str(410000 + number),
-        user=f"{field}{uid - FIRST_UID + 1:02}",
+        user=user_name(uid, field),
         uid=uid,
         account=f"{field}-proj",
         name=draw.choice(NAMES[field]),
@@ -131,7 +135,7 @@ def scheduler_records(job):
         "node_count": len(job.nodes),
         "cpus": job.cpus,
         "memory_bytes": job.cpus * 2 * GIB,
-        "gpus": job.code.gpus,
+        "gpus": job.code.gpus * len(job.nodes),
         "time_limit_us": job.limit_us,
         "command": ["sbatch", "run.sh"],
         "directory": job.directory,
@@ -144,8 +148,17 @@ def scheduler_records(job):
     yield state
 
 
+def trouble_on(path, number):
+    """/scratch is slow under the sweep on most nodes, and one node has lost /home."""
+    if path == "/scratch" and number % 5:
+        latency_us = 300000 + 9000 * number
+        return {"state": "slow", "latency_us": latency_us, "worst_latency_us": 2 * latency_us}
+    if path == "/home" and number == 40:
+        return {"state": "hung", "latency_us": 200 * SECOND, "worst_latency_us": 200 * SECOND}
+    return None
+
+
 def health_records(now_us):
-    """All is well, but for a few nodes that have found /scratch slow for a while."""
     for number, node in enumerate(NODES):
         for path, storage in MOUNTS.items():
             head = {
@@ -158,13 +171,37 @@ def health_records(now_us):
                 "automounted": False,
                 "probes": 100,
             }
-            slow = path == "/scratch" and number % 19 == 3
-            turn_us = now_us - slow * 540 * SECOND
+            trouble = trouble_on(path, number)
+            turn_us = now_us - (200 + number) * SECOND if trouble else now_us
             fine = {"state": "ok", "latency_us": 900 + 7 * number, "worst_latency_us": 4000}
             yield {**head, **fine, "since_us": now_us - DAY, "time_us": turn_us}
-            if slow:
-                trouble = {"state": "slow", "latency_us": 420000, "worst_latency_us": 1900000}
+            if trouble:
                 yield {**head, **trouble, "since_us": turn_us, "time_us": now_us}
+
+
+def staged_jobs(first_number, now_us):
+    """One that trained on GPUs of two nodes. Then a sweep that reads one file, and a job that lists many."""
+
+    def job(number, program, **facts):
+        drawn = vars(draw_job(random.Random(number), first_number + number, now_us - HOUR, 0, now_us))
+        code = next(code for code in CODES if code.program == program)
+        uid = next(uid for uid, field in USERS if field == code.field)
+        owner = {"uid": uid, "user": user_name(uid, code.field), "account": f"{code.field}-proj"}
+        start = {"state": "running", "started_us": now_us - (330 - number) * SECOND, "ended_us": None}
+        size = {"cpus": 16, "nodes": [NODES[number]], "limit_us": 4 * HOUR}
+        return Job(**{**drawn, **owner, **start, **size, "code": code, "version": code.versions[-1], **facts})
+
+    past = {"submitted_us": now_us - 4 * HOUR, "started_us": now_us - 3 * HOUR, "ended_us": now_us - HOUR}
+    yield job(0, "python", name="train", state="completed", cpus=32, nodes=NODES[-2:], **past)
+    for number in range(1, 13):
+        yield job(number, "blastp", name="sweep", bytes_per_second=(700 + 20 * number) << 20)
+    yield job(13, "simpleFoam", name="clean-up", calls_per_second=4200)
+
+
+def job_records(job):
+    yield from scheduler_records(job)
+    for node in job.nodes if job.state != "pending" else ():
+        yield from stay_records(job, node)
 
 
 def centre_records(now_us, count=4000, days=120):
@@ -175,8 +212,7 @@ def centre_records(now_us, count=4000, days=120):
     start_us = now_us - days * DAY
     chosen = draw.choices(range(days), weights, k=count)
     for number, offset_us in enumerate(sorted(day * DAY + draw.randrange(86400) * SECOND for day in chosen)):
-        job = draw_job(draw, number, start_us + offset_us, 1 - number / count, now_us)
-        yield from scheduler_records(job)
-        for node in job.nodes if job.state != "pending" else ():
-            yield from stay_records(job, node)
+        yield from job_records(draw_job(draw, number, start_us + offset_us, 1 - number / count, now_us))
+    for job in staged_jobs(count, now_us):
+        yield from job_records(job)
     yield from health_records(now_us)

@@ -29,6 +29,13 @@ def fill(server):
     wait_for(lambda: server.request("/api/v1/findings").json["unassessed_jobs"] == 0, "the findings", 300)
 
 
+def silence_agents(server):
+    """Three nodes with no job report once."""
+    for node in ("n097", "n098", "login2"):
+        assert server.post([], query=f"?node={node}").status == 200
+    wait_for(lambda: server.metrics()["silent_nodes"] >= 3, "their silence")
+
+
 def read_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("routes", nargs="*", metavar="ROUTE", help="such as /jobs or '/jobs/last?tab=files'")
@@ -46,9 +53,14 @@ def main():
         shutil.rmtree(data, ignore_errors=True)
     is_new = not data.exists()
     data.parent.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch, Server(data, socket_path=f"{scratch}/socket") as server:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Server(data, "[server]\nsilent_after = 1s\n", socket_path=f"{scratch}/socket") as server,
+    ):
         if is_new and not options.empty:
             fill(server)
+        if not options.empty:
+            silence_agents(server)
         link = run(BUILD / "bin" / "jobtrail", "--server", f"unix:{server.socket_path}", "web").stdout.strip()
         if not options.routes:
             input(f"{link}\nEnter stops the server. ")

@@ -2,6 +2,7 @@
 
 import math
 import random
+import uuid
 from types import SimpleNamespace
 
 SECOND = 1_000_000
@@ -12,6 +13,8 @@ SIGNALS = {"failed": 11, "out_of_memory": 9, "timeout": 15, "cancelled": 15}
 
 
 class Job(SimpleNamespace):
+    bytes_per_second = calls_per_second = None
+
     def __init__(self, **facts):
         super().__init__(**facts)
         code, version = self.code, f"{self.version}-foss-2024a"
@@ -28,10 +31,13 @@ class Stay:
         self.place, self.cpus = job.nodes.index(node), job.cpus // len(job.nodes)
         self.span_us = job.until_us - job.started_us
         self.cores = self.cpus * job.code.share * self.draw.uniform(0.9, 1)
+        if int(job.id) % 11 == 5 and self.place > 0:
+            self.cores = 0.001  # only the first node has work
         self.cpu_us = int(self.cores * self.span_us)
         self.limit = self.cpus * 2 * GIB
         self.peak = int(self.limit * (1 if job.state == "out_of_memory" else self.draw.uniform(0.3, 0.7)))
         rate = self.draw.lognormvariate(16 if job.code.field == "bio" else 14, 1)
+        rate = job.bytes_per_second or rate
         self.read, self.written = (int(rate * share * self.span_us / SECOND) for share in (1, 0.4))
         self.head = {"cluster": "kestrel", "job": job.id, "node": node, "first_seen_us": job.started_us}
 
@@ -86,7 +92,7 @@ def totals(stay):
         yield stay.record(
             "gpu",
             run=1,
-            uuid=f"GPU-{stay.head['node']}-{number}",
+            uuid=gpu_uuid(stay, number),
             model="NVIDIA A100-SXM4-80GB",
             allocated=True,
             measured_us=stay.span_us,
@@ -94,6 +100,10 @@ def totals(stay):
             peak_memory_bytes=31 * GIB,
             capacity_bytes=80 * GIB,
         )
+
+
+def gpu_uuid(stay, number):
+    return f"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, stay.head['node'] + str(number))}"
 
 
 def gpu_share(job, number):
@@ -207,6 +217,18 @@ def files(stay):
         )
 
 
+def node_samples(stay, elapsed_us, cpu_us, read):
+    """The node's power and its network follow the job's computing."""
+    at = {"time_us": stay.job.started_us + elapsed_us}
+    own_uj = 6 * cpu_us + 250 * stay.job.code.gpus * elapsed_us
+    yield stay.record(
+        "sample", **at, source="energy", energy_uj=180 * elapsed_us + own_uj, energy_share_uj=own_uj
+    )
+    exchanged = cpu_us * (9 if len(stay.job.nodes) > 1 else 1)
+    traffic = {"received_bytes": exchanged + read, "sent_bytes": exchanged}
+    yield stay.record("sample", **at, **traffic, source="infiniband", subject="mlx5_0:1")
+
+
 def samples(stay, count):
     """It reads at the start, and computes less while it writes a checkpoint."""
     job, step_us = stay.job, stay.span_us // count
@@ -219,7 +241,7 @@ def samples(stay, count):
             )
             read = int(stay.read * (0.3 * min(along * 12, 1) + 0.7 * along))
             written += saving * stay.written // 6
-            calls += stay.draw.randrange(20, 60) * step_us // SECOND
+            calls += (job.calls_per_second or stay.draw.randrange(20, 60)) * step_us // SECOND
         growth = (
             along if job.state == "out_of_memory" else (1 - math.exp(-9 * along)) * stay.draw.uniform(0.97, 1)
         )
@@ -240,6 +262,7 @@ def samples(stay, count):
             reads=read >> 18,
             writes=written >> 20,
         )
+        yield from node_samples(stay, number * step_us, cpu_us, read)
         for task in range(min(stay.cpus, 2) if number % 4 == 0 else 0):
             shares = {name: own[name] // stay.cpus for name in own.keys() - at.keys()}
             yield stay.record("sample", **at, **shares, step="0", task=stay.place * stay.cpus + task)
@@ -249,7 +272,7 @@ def samples(stay, count):
                 "sample",
                 **at,
                 source="gpu",
-                subject=f"GPU-{stay.head['node']}-{gpu}",
+                subject=gpu_uuid(stay, gpu),
                 gpu_percent=percent,
                 gpu_memory_bytes=31 * GIB * (percent > 0),
                 power_mw=60000 + 3000 * percent,

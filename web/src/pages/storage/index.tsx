@@ -83,8 +83,16 @@ function OneMount({ mount, storage }: { mount: Mount; storage: Storage }) {
       </header>
       {mount.verdict && <VerdictCard verdict={mount.verdict} />}
       {(mount.health ?? mount.shared) && <HealthCard health={mount.health} scope={scope} />}
-      <LoadCards mount={mount} scope={scope} />
-      <HotFiles mount={mount} complete={storage.hot_files_complete} />
+      {mount.job_count || mount.hot_files.length > 0 ? (
+        <>
+          <LoadCards mount={mount} scope={scope} />
+          <HotFiles mount={mount} complete={storage.hot_files_complete} />
+        </>
+      ) : (
+        <Card>
+          <Empty title="No job's use of it is recorded in this time">Choose a longer time.</Empty>
+        </Card>
+      )}
     </>
   );
 }
