@@ -132,7 +132,8 @@ def test_an_anonymous_file_names_nobody(server, only):
     assert only or [word for word in private if word not in named.lower()] == []
     assert [word for word in [*private, "_base64"] if word in anonymous.lower()] == []
     assert numbers == same_numbers
-    for kept in ("GROMACS", "2024.1", "/usr/lib64/libm.so.6", "…/libsolve.so", "gcc/13", "numpy", "user-1"):
+    assert len(set(re.findall(r'"user": "user-\d+"', anonymous))) == named.count('"user": "') > 0
+    for kept in ("GROMACS", "2024.1", "/usr/lib64/libm.so.6", "…/libsolve.so", "gcc/13", "numpy"):
         assert f'"{kept}"' in anonymous
 
 
