@@ -29,7 +29,8 @@ static void write_constraint(GString *text, const JobSummary *job, const char *n
 {
     g_string_append(text, "SlotMergeConstraint = ");
     if (!g_str_equal(job->step, "slot"))
-        g_string_append_printf(text, "splitSlotName(TARGET.Name)[0] == \"%s\" && ", job->step);
+        g_string_append_printf(text, "substr(TARGET.Name, 0, %zu) == \"%s@\" && ", strlen(job->step) + 1,
+                               job->step);
     g_string_append_printf(text,
                            "TARGET.JobId == \"%s\" && TARGET.JobStart <= %" G_GINT64_FORMAT
                            " && time() < %" G_GINT64_FORMAT "\n",
