@@ -216,7 +216,7 @@ def test_every_command_answers_the_same_from_a_server(site):
         succeeded |= {call[0]} if outcome(*server, *call)[0] == 0 else set()
 
     overview = run(JOBTRAIL, "help", env={"COLUMNS": "400"}).stdout
-    commands = set(re.findall(r"^  (\w+)", overview.partition("Commands")[2].partition("Options")[0], re.M))
+    commands = set(re.findall(r"(?m)^  ([\w-]+)", overview.partition("Commands")[2].partition("Options")[0]))
     assert commands > succeeded | {"run", "import"}
     # One looks at this host's mounts and at no store, and the other has test_signin.py.
     for command in commands - succeeded - {"doctor", "web"}:
