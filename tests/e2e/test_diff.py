@@ -24,8 +24,8 @@ SCRIPT = f"""#!/bin/bash
 module use "$HOME/modules"
 module load kit/1.0
 export SCRATCH=$(mktemp -d) STAMP=$(date +%F_%T) RESULT=out-$SLURM_JOB_ID.$$.dat
-cp input.dat solver "$SCRATCH"
-"$SCRATCH/solver" && ./solver && srun mesh "$SCRATCH/input.dat"
+cp input.dat /usr/bin/true "$SCRATCH"
+"$SCRATCH/true" && ./solver && srun mesh "$SCRATCH/input.dat"
 PYTHONPATH=$HOME/packages /usr/bin/python3 analyse.py >"$RESULT"
 status=$?
 rm -r "$SCRATCH"
@@ -43,10 +43,13 @@ class Project:
         self.write("analyse.py", "import tidy\nprint(tidy.clean(open('input.dat').read()))\n")
         for version in ("1.0", "2.0"):
             root = cluster.home / "apps" / "kit" / version
-            self.write(f"modules/kit/{version}.lua", f"""
+            self.write(
+                f"modules/kit/{version}.lua",
+                f"""
                 prepend_path("PATH", "{root}/bin")
                 setenv("KIT_ROOT", "{root}")
-                setenv("KIT_VERSION", "{version}")""")
+                setenv("KIT_VERSION", "{version}")""",
+            )
             cluster.user("install", "-D", "/usr/bin/wc", root / "bin" / "mesh")
         self.install("1.4.0", "clean")
         self.build(1)
@@ -59,7 +62,9 @@ class Project:
         """As pip would, and with an extension."""
         self.cluster.user("rm", "-rf", "packages")
         self.write("packages/tidy/__init__.py", f"from . import part_{function}\n{function} = str.strip\n")
-        self.write(f"packages/tidy/part_{function}.py", f"import ctypes\nctypes.CDLL(__file__[:-3] + '.lib.so')\n")
+        self.write(
+            f"packages/tidy/part_{function}.py", f"import ctypes\nctypes.CDLL(__file__[:-3] + '.lib.so')\n"
+        )
         self.cluster.user("cc", "-shared", "-xc", "/dev/null", "-o", f"packages/tidy/part_{function}.lib.so")
         self.write(f"packages/tidy-{version}.dist-info/METADATA", f"Name: tidy\nVersion: {version}\n")
         self.write(f"packages/tidy-{version}.dist-info/top_level.txt", "tidy\n")
@@ -109,7 +114,10 @@ def test_each_change_shows_alone(slurm, bpf):
     chosen = store.ask("diff", broken)
     assert chosen["base"]["id"] == again
     assert chosen["likeness"] == "the same name and directory, and the same script"
-    assert f"job {again}, which succeeded\n  The package tidy (1.4.0 to 2.0.1).\n" in store.cli("why", broken).stdout
+    assert (
+        f"job {again}, which succeeded\n  The package tidy (1.4.0 to 2.0.1).\n"
+        in store.cli("why", broken).stdout
+    )
     assert store.ask("why", again)["comparison"] is None
 
     project.install("1.4.0", "clean")

@@ -83,7 +83,7 @@ static Files files_of(const Side *side)
     for (void *path, *value; g_hash_table_iter_next(&iterator, &path, &value);) {
         const Touched *touched = value;
         if (touched->first_read && (!touched->written || was_there_before(touched->first_read)) &&
-            !is_systems(path) && !side_has_from_package(side, path) && !side_has_from_module(side, path))
+            !is_systems(path))
             g_hash_table_insert(files.inputs, path, (void *)touched->first_read);
     }
     drop_software(files.inputs, side);
@@ -122,6 +122,42 @@ static const char *find_change(Comparison *comparison, const FileRecord *a, cons
     return same_path ? "written again, with the same size" : "another file of the same size";
 }
 
+/* Python reads a module's source only when its bytecode is stale, so whether it did says little. */
+static gboolean is_module_source(const Side *side, const char *path)
+{
+    if (!g_str_has_suffix(path, ".py"))
+        return FALSE;
+    for (guint i = 0; i < side->programs->len; i++) {
+        GBytes *scripts = ((const Program *)side->programs->pdata[i])->uses->scripts;
+        for (const char *script = NULL; (script = list_next(scripts, script));) {
+            if (g_str_equal(script, path))
+                return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+static gboolean follows_from_package(const Comparison *comparison, const Side *side, const char *path)
+{
+    return comparison->counts[SECTION_PACKAGES] > 0 && side_has_from_package(side, path);
+}
+
+/* Returns whether it has dealt with a file that only one job read. */
+static gboolean take_software(Comparison *comparison, const FileRecord *file, gboolean added)
+{
+    const Side *side = added ? &comparison->after : &comparison->before;
+    if (side_has_from_module(side, file->path) || follows_from_package(comparison, side, file->path))
+        return TRUE;
+    if (!is_module_source(side, file->path))
+        return side_has_from_package(side, file->path);
+    gint64 base_us = comparison->before.job->state->started_us;
+    if (added && base_us != UNKNOWN && file->modified_us > base_us && was_there_before(file))
+        comparison_add(comparison, SECTION_INPUTS, CHANGE_CHANGED, file->path, NULL,
+                       describe(comparison, file),
+                       comparison_printf(comparison, "written since %s began", comparison->before.label));
+    return TRUE;
+}
+
 /* `other` is what the job that did not read it did with that path. */
 static void add_lone(Comparison *comparison, const FileRecord *a, const FileRecord *b, const Touched *other)
 {
@@ -133,6 +169,8 @@ static void add_lone(Comparison *comparison, const FileRecord *a, const FileReco
     if (other && (other->first_read || other->written))
         return;
     if (!refusal && file->modified_us != UNKNOWN && !was_there_before(file))
+        return;
+    if (!refusal && take_software(comparison, file, file == b))
         return;
     const char *label = a ? comparison->after.label : comparison->before.label;
     /* A refusal is evidence, so it holds even if that job's record is not whole. */
@@ -158,7 +196,7 @@ static void take_inputs(Comparison *comparison, const char *before, const char *
         inputs->unmeasured++;
     } else if (a && b) {
         const char *change = find_change(comparison, a, b);
-        if (change)
+        if (change && !follows_from_package(comparison, &comparison->after, after))
             comparison_add(comparison, SECTION_INPUTS, CHANGE_CHANGED, after, describe(comparison, a),
                            describe(comparison, b), change);
     } else if (a) {

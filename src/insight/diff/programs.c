@@ -175,10 +175,18 @@ void compare_libraries(Comparison *comparison)
 {
     g_autoptr(GHashTable) before = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) after = g_hash_table_new(g_str_hash, g_str_equal);
+    gboolean doubted = FALSE;
     for (guint i = 0; i < comparison->program_pairs->len; i++) {
         const ProgramPair *pair = &g_array_index(comparison->program_pairs, ProgramPair, i);
-        /* With none at all, they were not seen, or else a static build is already named. */
-        if (!list_next(pair->before->uses->libraries, NULL) || !list_next(pair->after->uses->libraries, NULL))
+        /* A static program has none, and so has one whose libraries were not seen. */
+        gboolean had = list_next(pair->before->uses->libraries, NULL) != NULL;
+        gboolean has = list_next(pair->after->uses->libraries, NULL) != NULL;
+        if (had != has && !doubted) {
+            comparison_knows(comparison, SECTION_LIBRARIES, had, has,
+                             comparison_join(comparison, "libraries of", " ", pair->after->totals->path));
+            doubted = TRUE;
+        }
+        if (!had || !has)
             continue;
         add_libraries(before, &comparison->before, pair->before);
         add_libraries(after, &comparison->after, pair->after);

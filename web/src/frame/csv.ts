@@ -13,6 +13,11 @@ export function csvText(rows: readonly (readonly Value[])[]): string {
   return rows.map((row) => `${row.map(field).join(",")}\r\n`).join("");
 }
 
+/** A text of the API's, or its exact bytes where it comes with FIELD_base64. */
+export function exactBytes(text: string, base64: string | undefined): BlobPart {
+  return base64 ? Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)) : text;
+}
+
 export function download(name: string, content: BlobPart, type: string): void {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([content], { type }));

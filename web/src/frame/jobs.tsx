@@ -32,9 +32,12 @@ export function jobLabel(job: JobName): string {
   return job.alias ?? job.id;
 }
 
+function attemptOf(job: JobName): number | null | undefined {
+  return (job.attempts ?? 1) > 1 ? job.attempt : null;
+}
+
 export function jobHref(job: JobName, query: Query = {}): string {
-  const attempt = (job.attempts ?? 1) > 1 ? job.attempt : null;
-  return href(["jobs", job.id], { cluster: job.cluster, attempt, ...query });
+  return href(["jobs", job.id], { cluster: job.cluster, attempt: attemptOf(job), ...query });
 }
 
 /** The Jobs page. It takes the parameters of the API's /jobs. */
@@ -50,7 +53,12 @@ export function StateBadge({ state }: { state: JobState | null }) {
   return <Badge tone={STATE_TONES[state ?? "unknown"]}>{capital(words(state ?? "unknown"))}</Badge>;
 }
 
-/** The Compare page, with one job chosen. */
-export function compareHref(job: JobName): string {
-  return href(["compare"], { first: job.id, cluster: job.cluster });
+/** The Compare page. With no `base`, the server chooses one. */
+export function compareHref(job: JobName, base?: JobName): string {
+  const named = base && {
+    base: base.id,
+    "base-cluster": base.cluster !== job.cluster && base.cluster,
+    "base-attempt": attemptOf(base),
+  };
+  return href(["compare"], { job: job.id, cluster: job.cluster, attempt: attemptOf(job), ...named });
 }

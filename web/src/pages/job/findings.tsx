@@ -1,9 +1,15 @@
 import { capital, words } from "../../frame/format";
-import { Badge, Card, type Tone, WithCode } from "../../frame/layout";
+import { compareHref, jobLabel, type JobName } from "../../frame/jobs";
+import { Badge, Card, Link, type Tone, WithCode } from "../../frame/layout";
 import { useJobAnswer } from "./ask";
 import type { Finding, WholeJob } from "./documents";
 
 type ErrorOutput = Record<"node" | "path" | "tail", string | null>;
+
+interface Why {
+  comparison: { base: JobName; summary: string } | null;
+  error_outputs: ErrorOutput[];
+}
 
 const KIND_TONES: Record<Finding["kind"], Tone> = { failure: "bad", waste: "warning", note: "plain" };
 
@@ -19,7 +25,8 @@ function Advice({ advice, request }: { advice: string; request: string | null })
 
 export function Findings({ job }: { job: WholeJob }) {
   const failed = job.findings.some(({ kind }) => kind === "failure");
-  const why = useJobAnswer<{ error_outputs: ErrorOutput[] }>(job, failed ? "why" : null);
+  const why = useJobAnswer<Why>(job, failed ? "why" : null);
+  const comparison = why.data?.comparison;
   if (job.findings.length === 0) return null;
   return (
     <Card title="Findings">
@@ -41,6 +48,12 @@ export function Findings({ job }: { job: WholeJob }) {
           </li>
         ))}
       </ul>
+      {comparison && (
+        <p class="since">
+          <Link href={compareHref(job)}>What changed since job {jobLabel(comparison.base)}</Link>, which
+          succeeded: {comparison.summary}.
+        </p>
+      )}
       {why.data?.error_outputs.map(({ node, path, tail }) => (
         <details key={`${node} ${path}`} class="error-output">
           <summary>

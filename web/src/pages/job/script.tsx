@@ -1,4 +1,4 @@
-import { download } from "../../frame/csv";
+import { download, exactBytes } from "../../frame/csv";
 import { Icon } from "../../frame/icons";
 import { Card, Notice } from "../../frame/layout";
 import { Empty, Loaded } from "../../frame/states";
@@ -36,10 +36,8 @@ function Listing({ text }: { text: string }) {
 export function Script({ job }: { job: Job }) {
   const answer = useJobAnswer<Kept>(job, "script");
   const { script, script_base64: exact } = answer.data ?? {};
-  const save = () => {
-    const content = exact ? Uint8Array.from(atob(exact), (byte) => byte.charCodeAt(0)) : (script ?? "");
-    download(`job-${job.id}.sh`, content, "application/octet-stream");
-  };
+  const save = () =>
+    download(`job-${job.id}.sh`, exactBytes(script ?? "", exact), "application/octet-stream");
   const button = answer.data && (
     <button class="quiet" onClick={save}>
       <Icon name="download" />
