@@ -12,6 +12,7 @@
 #include "program/paths.h"
 #include "program/pipeline.h"
 #include "program/settings.h"
+#include "program/vitals.h"
 #include "recorder/recorder.h"
 #include "store/location.h"
 
@@ -27,7 +28,10 @@ typedef struct {
     Inspector inspector;
     Pipeline pipeline;
     Keeper *keeper;
+    Vitals *vitals;
+    gint only_node;     /* as in SinkSettings */
     GArray *schedulers; /* Scheduler */
+    gboolean is_controller;
     gboolean is_ready;
     LogFault search_fault;
     Herald *herald;
@@ -48,6 +52,14 @@ static void close_recorder(Agent *agent)
         herald_retire(agent->herald, g_steal_pointer(&agent->recorder));
 }
 
+/* Before the scheduler starts, so that no record of a controller's passes for a node's. */
+static void note_role(Agent *agent, const Scheduler *scheduler)
+{
+    g_auto(HostRole) role = scheduler_describe(scheduler);
+    agent->is_controller |= role.is_controller;
+    g_atomic_int_set(&agent->only_node, !agent->is_controller && (agent->only_node || role.node_daemon));
+}
+
 static gboolean open_scheduler(Agent *agent, const SchedulerType *type)
 {
     g_autofree char *directory = make_state_directory(agent, type->name);
@@ -57,6 +69,7 @@ static gboolean open_scheduler(Agent *agent, const SchedulerType *type)
     Scheduler scheduler = {type, type->open(&settings, &agent->error)};
     if (!scheduler.self)
         return !agent->error;
+    note_role(agent, &scheduler);
     if (!type->start(scheduler.self, &agent->error)) {
         type->close(scheduler.self);
         return FALSE;
@@ -121,6 +134,12 @@ static gboolean search_again(void *data)
     return !agent->error;
 }
 
+static void describe(void *data, json_t *vitals)
+{
+    const Agent *agent = data;
+    vitals_put_recording(vitals, (const void *)agent->schedulers->data, agent->recorder);
+}
+
 static gboolean start(Agent *agent)
 {
     if (!(agent->config = settings_load(agent->options->config_path, &agent->error)) ||
@@ -133,7 +152,8 @@ static gboolean start(Agent *agent)
                                  PIPELINE_AGENT,
                                  agent->options->node,
                                  agent->options->server_url,
-                                 agent->options->token_file};
+                                 agent->options->token_file,
+                                 &agent->only_node};
     const char *server = pipeline_server_url(&settings);
     if (settings.token_file && !server)
         return fail(&agent->error, ERROR_USAGE,
@@ -144,6 +164,8 @@ static gboolean start(Agent *agent)
     agent->herald = herald_new(agent->config, agent->pipeline.output, &agent->recorder);
     if (!begin_recording(agent))
         return FALSE;
+    agent->vitals =
+        vitals_start(&settings, agent->options->config_path, agent->pipeline.journal, describe, agent);
     agent->keeper = keeper_start(agent->config, agent->data_directory, NULL);
     if (!agent->recorder)
         log_line("no scheduler is configured on this machine, so nothing is recorded until one is "
@@ -159,6 +181,7 @@ static gboolean start(Agent *agent)
 
 static void stop(Agent *agent)
 {
+    g_clear_pointer(&agent->vitals, vitals_stop);
     g_clear_pointer(&agent->keeper, keeper_stop);
     close_recorder(agent);
     g_clear_pointer(&agent->herald, herald_free);

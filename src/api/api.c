@@ -6,10 +6,25 @@
 
 /* Its last place is for question_add. */
 static const Question *questions[] = {
-    &question_env,      &question_files,    &question_jobs,     &question_links,   &question_metrics,
-    &question_procs,    &question_report,   &question_script,   &question_search,  &question_show,
-    &question_software, &question_storage,  &question_timeline, &question_top,     &question_why,
-    &question_diff,     &question_findings, &question_coverage, &question_rollups, NULL,
+    &question_env,
+    &question_files,
+    &question_jobs,
+    &question_links,
+    &question_metrics,
+    &question_procs,
+    &question_report,
+    &question_script,
+    &question_search,
+    &question_show,
+    &question_software,
+    &question_storage,
+    &question_timeline,
+    &question_top,
+    &question_why,
+    &question_diff,
+    &question_findings,
+    &question_rollups,
+    NULL,
 };
 
 void question_add(const Question *question)

@@ -21,7 +21,6 @@ typedef struct {
 /* Starts the parameters of a question that calls request_load_job. */
 #define JOB_PARAMETERS "job", "cluster", "attempt"
 
-extern const Question question_coverage;
 extern const Question question_diff;
 extern const Question question_env;
 extern const Question question_findings;

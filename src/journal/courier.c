@@ -56,6 +56,12 @@ SinkLag courier_lag(Courier *courier)
     return lag;
 }
 
+char *courier_dup_obstacle(Courier *courier)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&courier->lock);
+    return g_strdup(courier->obstacle);
+}
+
 static void courier_free(Courier *courier)
 {
     courier->type->close(courier->sink);

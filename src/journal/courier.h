@@ -14,6 +14,7 @@ void courier_start(Courier *courier);
 
 /* Safe from any thread. */
 SinkLag courier_lag(Courier *courier);
+char *courier_dup_obstacle(Courier *courier);
 
 /* Says that there are new records or losses. Never waits, and does not cut a back-off short. */
 void courier_wake(Courier *courier);

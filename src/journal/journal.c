@@ -98,6 +98,11 @@ GArray *journal_lags(Journal *journal)
     return lags;
 }
 
+char *journal_dup_obstacle(Journal *journal, guint sink)
+{
+    return courier_dup_obstacle(journal->couriers->pdata[sink]);
+}
+
 static gboolean write_backlog(Journal *journal, Backlog *backlog, GError **error)
 {
     g_mutex_lock(&journal->write_lock);

@@ -67,6 +67,9 @@ typedef struct {
 /* A SinkLag for each sink. Safe from any thread. */
 GArray *journal_lags(Journal *journal);
 
+/* Why the latest delivery failed, or NULL, for the sink at that place in journal_lags. */
+char *journal_dup_obstacle(Journal *journal, guint sink);
+
 /* Writes what was offered, gives the sinks up to `timeout_us` to catch up, and frees the journal. Fails if
  * any record is still undelivered; the error says whether it waits on disk or was lost. Losses that
  * the sinks have been told of are no failure. */

@@ -12,8 +12,6 @@
 #include "base/files.h"
 #include "base/units.h"
 
-#define FORMAT_LINE "jobtrail journal 1\n"
-
 static const char *const lane_names[WORTH_COUNT] = {"sample", "detail", "essential"};
 
 SegmentName segment_name(const Segment *segment)
@@ -73,10 +71,7 @@ static gboolean check_format(Segments *segments, GError **error)
     if (g_str_equal(line, FORMAT_LINE))
         return TRUE;
     if (*line)
-        return fail(error, ERROR_INVALID,
-                    "the journal %s has a format that this release does not know (run the release that wrote "
-                    "it, or move it away)",
-                    segments->path);
+        return fail(error, ERROR_INVALID, UNKNOWN_FORMAT, segments->path);
     if (file_write_all(segments->format_file, FORMAT_LINE, strlen(FORMAT_LINE)))
         return TRUE;
     fail_errno(error, "cannot write %s/format", segments->path);

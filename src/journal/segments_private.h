@@ -5,6 +5,10 @@
 #include "journal/frame.h"
 #include "journal/segments.h"
 
+#define FORMAT_LINE "jobtrail journal 1\n"
+#define UNKNOWN_FORMAT                                                                                       \
+    "the journal %s has a format that this release does not know (run the release that wrote it, or move "   \
+    "it away)"
 #define CURSOR_SUFFIX ".cursor"
 
 typedef struct {

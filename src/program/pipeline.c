@@ -5,8 +5,6 @@
 #include "base/error.h"
 #include "base/units.h"
 
-#define SINK_PREFIX "sink."
-
 /* Some minutes of the largest cluster's records. */
 #define SERVER_JOURNAL_BYTES (2 * GIB)
 
@@ -36,7 +34,7 @@ static gboolean add_sink(Journal *journal, const char *name, const SinkType *typ
 
 /* A file that names the site's server is the whole site's, so its sinks are the server's unless they say
  * otherwise. Else each record would reach them twice. */
-static gboolean is_run_here(const PipelineSettings *settings, const char *section)
+gboolean pipeline_runs_sink(const PipelineSettings *settings, const char *section)
 {
     const char *run_by = config_text(settings->config, section, "run_by");
     if (!run_by)
@@ -58,9 +56,10 @@ static gboolean add_sections(Journal *journal, const PipelineSettings *settings,
                          settings->data_directory,
                          settings->node,
                          .relays = settings->role == PIPELINE_SERVER,
-                         .resumes = TRUE};
+                         .resumes = TRUE,
+                         .only_node = settings->only_node};
     for (const char **section = sections; (sink.section = *section); section++) {
-        if (!is_run_here(settings, *section))
+        if (!pipeline_runs_sink(settings, *section))
             continue;
         const SinkType *type = sink_type_of(settings->config, *section, error);
         if (!add_sink(journal, *section + strlen(SINK_PREFIX), type, &sink, error)) {
@@ -78,7 +77,7 @@ static gboolean add_implied(Journal *journal, const PipelineSettings *settings, 
                             GError **error)
 {
     g_autofree char *section = g_strconcat(SINK_PREFIX, type->type, NULL);
-    if (config_text(settings->config, section, "type") && is_run_here(settings, section))
+    if (config_text(settings->config, section, "type") && pipeline_runs_sink(settings, section))
         return fail(error, ERROR_INVALID, "[%s] has the name of this program's own %s (rename the section)",
                     section, type->type);
     SinkSettings sink = {settings->config,
@@ -89,7 +88,8 @@ static gboolean add_implied(Journal *journal, const PipelineSettings *settings, 
                          settings->token_file,
                          settings->role == PIPELINE_SERVER,
                          .resumes = TRUE,
-                         .is_brief = settings->role == PIPELINE_STORE_ONLY};
+                         .is_brief = settings->role == PIPELINE_STORE_ONLY,
+                         .only_node = settings->only_node};
     return add_sink(journal, type->type, type, &sink, error);
 }
 

@@ -4,6 +4,8 @@
 #include "filter/filter.h"
 #include "journal/journal.h"
 
+#define SINK_PREFIX "sink."
+
 /* Which of the configuration's sinks a program has. */
 typedef enum {
     PIPELINE_AGENT,      /* its sections and its server, or with neither the store */
@@ -19,6 +21,7 @@ typedef struct {
     const char *node; /* these three are from an agent's command line, and may be NULL */
     const char *server_url;
     const char *token_file;
+    const gint *only_node; /* as in SinkSettings */
 } PipelineSettings;
 
 typedef struct {
@@ -32,6 +35,9 @@ gboolean pipeline_open(Pipeline *pipeline, const PipelineSettings *settings, GEr
 
 /* The servers that such a pipeline sends to, or NULL. */
 const char *pipeline_server_url(const PipelineSettings *settings);
+
+/* Whether such a pipeline has the sink of this [sink.NAME] section. */
+gboolean pipeline_runs_sink(const PipelineSettings *settings, const char *section);
 
 /* Fails as journal_close does. Does nothing to a pipeline that is zeroed or closed. */
 gboolean pipeline_close(Pipeline *pipeline, gint64 timeout_us, GError **error);

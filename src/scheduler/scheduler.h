@@ -72,6 +72,27 @@ typedef struct {
     gint64 (*find_gid)(void *scheduler, const Launcher *launcher);
 } Descent;
 
+/* A file or directory that the agent reads on this host. */
+typedef struct {
+    char *path;          /* NULL if the scheduler's configuration lacks it */
+    const char *holds;   /* such as "job scripts" */
+    const char *advice;  /* for one that is not there */
+    gboolean comes_late; /* the scheduler makes it when it first needs it, so only its parent must exist */
+} SchedulerSource;
+
+/* What this host is to the scheduler. The texts, but for the sources' paths, are static. */
+typedef struct {
+    gboolean is_controller;    /* the agent follows the scheduler's queue or log here */
+    const char *node_daemon;   /* the process that runs jobs on a node, or NULL */
+    gboolean node_sends_spool; /* a node makes submissions and job states too */
+    const char *no_cgroups;    /* the cure, if the scheduler is set up to give jobs none */
+    GArray *sources;           /* SchedulerSource */
+} HostRole;
+
+void host_role_add_source(HostRole *role, SchedulerSource source);
+void host_role_clear(HostRole *role);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HostRole, host_role_clear)
+
 /* The functions of `descent`, and those from `cluster` to `publish`, are called by the recorder's thread
  * and must not wait. */
 typedef struct {
@@ -86,6 +107,13 @@ typedef struct {
 
     /* Begins to watch whatever of the scheduler is on this host, and logs one line about it. */
     gboolean (*start)(void *scheduler, GError **error);
+
+    /* Optional, and needs no `start`. */
+    void (*describe)(void *scheduler, HostRole *role);
+
+    /* Optional, and needs no `start`: asks for the queue once, as the controller's agent does, and keeps
+     * nothing. It gives up when `cancel` becomes readable. The error has the cure. */
+    gboolean (*try_queue)(void *scheduler, int cancel, GError **error);
 
     const char *(*cluster)(void *scheduler);
 
@@ -121,6 +149,8 @@ typedef struct {
     const SchedulerType *type;
     void *self;
 } Scheduler;
+
+HostRole scheduler_describe(const Scheduler *scheduler);
 
 /* NULL-terminated. */
 extern const SchedulerType *const scheduler_types[];

@@ -32,9 +32,14 @@ static gboolean check_lines(const char *text, gsize size, Refusal *refusal, GErr
     return TRUE;
 }
 
+static gboolean is_schedulers(const Record *record)
+{
+    return record->kind == RECORD_JOB_STATE || record->kind == RECORD_SUBMISSION;
+}
+
 /* A controller with a node's token is told to wait, so that its scripts are not lost to that mistake. What
- * can be set aside is, so that it does not hold up the node's jobs. */
-static gboolean check_node_right(const Record *record, Refusal *refusal, GError **error)
+ * can be set aside or withheld is, so that it does not hold up a node's jobs. */
+static gboolean check_node_right(const Record *record, gboolean only_node, Refusal *refusal, GError **error)
 {
     gboolean is_state = record->kind == RECORD_JOB_STATE;
     if (is_state && g_strcmp0(((const JobStateRecord *)record)->scheduler, LOGIN_SCHEDULER) == 0)
@@ -49,7 +54,7 @@ static gboolean check_node_right(const Record *record, Refusal *refusal, GError 
     if (record->node && g_str_has_prefix(record->node, IMPORTED_NODE_PREFIX))
         return fail(error, ERROR_INVALID,
                     "a token with role=node cannot write imported runs (use one with no role)");
-    if (!is_state && record->kind != RECORD_SUBMISSION)
+    if (only_node || !is_schedulers(record))
         return TRUE;
     *refusal = REFUSAL_FORBIDDEN;
     return fail(error, ERROR_FAILED,
@@ -57,9 +62,11 @@ static gboolean check_node_right(const Record *record, Refusal *refusal, GError 
                 "one with no role)");
 }
 
-static gboolean check_right(const Grant *grant, const Record *record, Refusal *refusal, GError **error)
+static gboolean check_right(const Admission *admission, const Record *record, Refusal *refusal,
+                            GError **error)
 {
-    if (grant->role == ROLE_NODE && !check_node_right(record, refusal, error))
+    const Grant *grant = &admission->grant;
+    if (grant->role == ROLE_NODE && !check_node_right(record, admission->only_node, refusal, error))
         return FALSE;
     if (!grant->cluster ||
         (record->cluster ? g_str_equal(grant->cluster, record->cluster) : record->kind != RECORD_FOREIGN))
@@ -105,10 +112,31 @@ RecordBatch *admission_read(const Admission *admission, const GString *body, Ref
         (!check_lines(text, size, refusal, error) || !wire_decode_lines(text, size, records, error)))
         return NULL;
     for (guint i = 0; i < records->len; i++) {
-        if (!check_right(&admission->grant, records->pdata[i], refusal, error))
+        if (!check_right(admission, records->pdata[i], refusal, error))
             return NULL;
     }
     return g_steal_pointer(&records);
+}
+
+/* A gap's run comes from its record, so that a batch that is sent again counts once. */
+guint admission_withhold(const Grant *grant, RecordBatch *records)
+{
+    guint count = 0;
+    for (guint i = 0; grant->role == ROLE_NODE && i < records->len; i++) {
+        Record *record = records->pdata[i];
+        if (!is_schedulers(record))
+            continue;
+        GapRecord *gap = record_new_like(RECORD_GAP, record);
+        gap->head.time_us = record->time_us;
+        gap->run = MAX(record->time_us, 0) ^ record->kind;
+        gap->cause = g_strdup("token-refused");
+        gap->detail = g_strdup(WITHHELD_BECAUSE);
+        gap->count = 1;
+        records->pdata[i] = gap;
+        record_unref(record);
+        count++;
+    }
+    return count;
 }
 
 /* With an owner of its choice, a forged stay could claim another user's script, or take over a stay. */

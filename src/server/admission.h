@@ -12,12 +12,20 @@ enum {
 typedef struct {
     Grant grant;
     gboolean compressed;
-    gsize most_bytes; /* once it is decompressed */
+    gsize most_bytes;   /* once it is decompressed */
+    gboolean only_node; /* the sender says that it is no scheduler's controller */
 } Admission;
 
 /* Returns all of its records, or NULL with the refusal and its message. */
 RecordBatch *admission_read(const Admission *admission, const GString *body, Refusal *refusal,
                             GError **error);
+
+#define WITHHELD_BECAUSE                                                                                     \
+    "a token with role=node cannot write the scripts and states from a node's spool (give such nodes a "     \
+    "token with cluster=NAME and no role)"
+
+/* Puts a gap in the place of each record that the token may not write, and returns how many those were. */
+guint admission_withhold(const Grant *grant, RecordBatch *records);
 
 /* Makes a record say no more than its token can vouch for, and returns whether that changed it. Filters go
  * first, since they may use that. */

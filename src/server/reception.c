@@ -38,7 +38,7 @@ struct Reception {
     gint64 closed_until_us;
     Refusal closed_as;
     char *closed_because;
-    LogFault full_fault, token_fault, record_fault;
+    LogFault full_fault, token_fault, record_fault, withheld_fault;
 };
 
 /* One request on its way to the disk. */
@@ -49,6 +49,8 @@ typedef struct {
     guint added; /* the first of `records` */
     RecordBatch *records;
     gsize bytes;
+    Grant grant;
+    guint withheld;
 } Parcel;
 
 static void refuse_aloud(Reception *reception, LogFault *fault, Exchange *exchange, Refusal refusal,
@@ -95,15 +97,15 @@ static void measure_disk(Reception *reception)
                            "the server's disk is nearly full (make room for its data directory)");
 }
 
-static void acknowledge(const Server *server, Exchange *exchange, guint count)
+static void acknowledge(const Server *server, Exchange *exchange, const Parcel *parcel)
 {
-    char receipt[160];
-    int size =
-        g_snprintf(receipt, sizeof receipt,
-                   "{\"accepted\":%u,\"time_us\":%" G_GINT64_FORMAT ",\"heartbeat_us\":%" G_GINT64_FORMAT "}",
-                   count, roll_time_us(server->roll, exchange_parameter(exchange, "cluster")),
-                   server->silent_after_us / HEARTBEATS_PER_SILENCE);
-    exchange_answer(exchange, 200, "application/json", receipt, size, NULL);
+    g_autoptr(json_t) receipt = json_object();
+    json_put_number(receipt, "accepted", parcel->received);
+    json_put_number(receipt, "time_us", roll_time_us(server->roll, exchange_parameter(exchange, "cluster")));
+    json_put_number(receipt, "heartbeat_us", server->silent_after_us / HEARTBEATS_PER_SILENCE);
+    json_put_text(receipt, "role", parcel->grant.role == ROLE_NODE ? "node" : "full");
+    json_put_text(receipt, "cluster", parcel->grant.cluster);
+    exchange_answer_json(exchange, 200, receipt);
 }
 
 /* A submission's gap is made afresh with each repeat, so only those of stays are owed. */
@@ -118,6 +120,10 @@ static void settle(Reception *reception, const Parcel *parcel, gboolean written)
             g_ptr_array_add(reception->owed, record_ref(record));
     }
     reception->state.requests += written;
+    reception->state.withheld += written ? parcel->withheld : 0;
+    if (written && parcel->withheld > 0)
+        log_fault(&reception->withheld_fault, "left out records from %s: " WITHHELD_BECAUSE,
+                  exchange_peer(parcel->exchange));
     reception->state.body_bytes += written ? (gint64)exchange_body(parcel->exchange)->len : 0;
     if (written && parcel->records->len > 0)
         log_recovery(&reception->full_fault, "records are accepted again");
@@ -137,7 +143,7 @@ static void on_written(void *context, const GError *error)
     if (error)
         exchange_refuse(parcel->exchange, refusal, "%s", error->message);
     else
-        acknowledge(parcel->reception->server, parcel->exchange, parcel->received);
+        acknowledge(parcel->reception->server, parcel->exchange, parcel);
 }
 
 static gboolean has_all_of(const RecordBatch *kept, const RecordBatch *given)
@@ -181,9 +187,11 @@ static void pass_on(Reception *reception, Exchange *exchange, const Admission *a
                     RecordBatch *records)
 {
     Parcel *parcel = g_new(Parcel, 1);
-    *parcel = (Parcel){reception, exchange, records->len, .records = records};
+    *parcel = (Parcel){reception, exchange, records->len, .records = records, .grant = admission->grant};
+    parcel->withheld = admission_withhold(&admission->grant, records);
     vigil_note_records(reception->server->vigil, records);
-    gboolean as_sent = (!reception->filters || filter_parcel(reception, parcel)) && admission->compressed;
+    gboolean as_sent = (!reception->filters || filter_parcel(reception, parcel)) && admission->compressed &&
+                       parcel->withheld == 0;
     for (guint i = parcel->added; i < parcel->records->len; i++) {
         as_sent &= !admission_limit(&admission->grant, parcel->records->pdata[i]);
         parcel->bytes += record_size(parcel->records->pdata[i]);
@@ -219,7 +227,9 @@ static gboolean has_encoding(const Exchange *exchange, const char *name)
 static void decode(void *exchange, void *data)
 {
     Reception *reception = data;
-    Admission admission = {.compressed = has_encoding(exchange, "zstd"), .most_bytes = reception->most_bytes};
+    Admission admission = {.compressed = has_encoding(exchange, "zstd"),
+                           .most_bytes = reception->most_bytes,
+                           .only_node = g_strcmp0(exchange_parameter(exchange, "only_node"), "true") == 0};
     measure_disk(reception);
     if (!find_grant(reception, exchange, &admission.grant) || refuse_if_closed(reception, exchange))
         return;

@@ -15,6 +15,7 @@ void reception_handle(void *server, Exchange *exchange);
 typedef struct {
     gint64 records[RECORD_KIND_COUNT]; /* written to the journal */
     gint64 requests;                   /* accepted */
+    gint64 withheld;                   /* records that their token may not write */
     gint64 body_bytes;
     gboolean refusing; /* the journal or the disk was full a moment ago */
 } ReceptionState;

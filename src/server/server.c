@@ -14,6 +14,7 @@
 #include "program/keeper.h"
 #include "program/paths.h"
 #include "program/settings.h"
+#include "program/vitals.h"
 #include "server/entrance.h"
 #include "server/queries.h"
 #include "server/reception.h"
@@ -31,6 +32,7 @@ typedef struct {
     const ServerOptions *options;
     Server parts;
     Keeper *keeper;
+    Vitals *vitals;
     char *certificate;
     char *key;
     int listener;
@@ -83,6 +85,18 @@ static gboolean open_tokens(Running *running)
            (server->tokens = tokens_open(named ? named : own, &running->error));
 }
 
+static void describe(void *data, json_t *vitals)
+{
+    const Running *running = data;
+    ReceptionState state = reception_state(running->parts.reception);
+    RollCount count = roll_count(running->parts.roll);
+    json_put_text(vitals, "address", running->address);
+    json_put_number(vitals, "nodes", count.nodes);
+    json_put_number(vitals, "silent_nodes", count.silent);
+    json_put_number(vitals, "withheld_records", state.withheld);
+    json_object_set_new(vitals, "refusing", json_boolean(state.refusing));
+}
+
 static gboolean open_reception(Running *running)
 {
     Server *server = &running->parts;
@@ -99,6 +113,8 @@ static gboolean open_reception(Running *running)
                   journal_output(server->pipeline.journal));
     running->keeper = keeper_start(server->config, server->data_directory, server->pipeline.filter);
     server->reception = reception_new(server);
+    running->vitals =
+        vitals_start(&settings, running->options->config_path, server->pipeline.journal, describe, running);
     return TRUE;
 }
 
@@ -154,6 +170,7 @@ static gboolean start(Running *running)
 static void stop(Running *running)
 {
     Server *server = &running->parts;
+    g_clear_pointer(&running->vitals, vitals_stop);
     g_clear_pointer(&running->keeper, keeper_stop);
     descriptor_clear(&running->listener);
     if (running->socket_path)

@@ -73,6 +73,8 @@ static void put_traffic(Page *page, Server *server)
     begin(page, "records_total", "Records from agents that were written to the journal.");
     for (RecordKind kind = 0; kind < RECORD_KIND_COUNT; kind++)
         put_labelled(page, "kind", record_schema(kind)->name, state.records[kind]);
+    put(page, "withheld_records_total", "Scripts and states that a node's token may not write.",
+        state.withheld);
     put(page, "batches_total", "Batches that were accepted, heartbeats included.", state.requests);
     put(page, "batch_bytes_total", "Their size as they came.", state.body_bytes);
     put(page, "connections", "Open connections.", httpd_connection_count(server->httpd));

@@ -20,6 +20,7 @@ typedef struct {
     const char *node;
     const char *cluster;           /* that of its latest batch job; may be NULL */
     gboolean speaks_for_scheduler; /* so the cluster's nodes must agree with this host's clock */
+    gboolean only_node;            /* so what its token may not write is not worth holding up the rest for */
 } SenderIdentity;
 
 /* Posts the records, which may be none. Succeeds once a server has them on disk,

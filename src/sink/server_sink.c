@@ -10,8 +10,9 @@
 typedef struct {
     ServerLink *link;
     RecordChoice choice;
-    Skew *skew;               /* NULL where the records are those of other hosts */
-    SenderIdentity identity;  /* its strings are interned */
+    Skew *skew;              /* NULL where the records are those of other hosts */
+    SenderIdentity identity; /* its strings are interned */
+    const gint *only_node;
     gboolean has_asked;       /* for the time, since that last changed */
     gint64 next_heartbeat_us; /* on the monotonic clock */
 } Sender;
@@ -40,6 +41,7 @@ static void *open_sender(const SinkSettings *settings, GError **error)
     Sender *sender = g_new0(Sender, 1);
     g_autofree char *short_name = g_strndup(host, strcspn(host, "."));
     sender->identity.node = g_intern_string(settings->node ? settings->node : short_name);
+    sender->only_node = settings->only_node;
     if ((sender->choice = record_choice_read(settings, CHOICE_ALL_KINDS, CHOICE_ALL_KINDS, error)) &&
         (sender->link = server_link_new(settings, error)) &&
         (settings->relays || (sender->skew = open_skew(settings, error))))
@@ -52,6 +54,7 @@ static gboolean post(Sender *sender, const RecordBatch *records, GError **error)
 {
     ServerReceipt receipt;
     ClockReading before = clock_reading_now();
+    sender->identity.only_node = sender->only_node && g_atomic_int_get(sender->only_node);
     if (!server_link_post(sender->link, &sender->identity, records, &receipt, error))
         return FALSE;
     if (sender->skew)

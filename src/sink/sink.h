@@ -21,7 +21,8 @@ typedef struct {
     /* It goes on from where its last run stopped, and may keep notes on that in the data directory. A replay
      * of history leaves this unset, and gives each stay's samples in the order of their times. */
     gboolean resumes;
-    gboolean is_brief; /* its program is no daemon, so that no later run may come to finish its work */
+    gboolean is_brief;     /* its program is no daemon, so that no later run may come to finish its work */
+    const gint *only_node; /* atomic, or NULL: set while this host is known to be no scheduler's controller */
 } SinkSettings;
 
 typedef struct {

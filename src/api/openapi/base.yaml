@@ -338,7 +338,8 @@ components:
       properties: {items: {type: array, items: {$ref: "#/components/schemas/SgasJob"}}, next: *text}
     Receipt:
       <<: *closed
-      properties: {accepted: *integer, time_us: *integer, heartbeat_us: *integer}
+      properties: {accepted: *integer, time_us: *integer, heartbeat_us: *integer, role: {enum: [full, node]},
+        cluster: *text}
     Status:
       <<: *closed
       properties: {status: {enum: [ok, full, null]}}
@@ -496,7 +497,8 @@ paths:
       summary: Takes an agent's records
       security: [{token: []}]
       requestBody: {content: {application/x-ndjson: {}}}
-      parameters: [*p-node, *p-cluster, *p-scheduler_time_us]
+      parameters: [*p-node, *p-cluster, *p-scheduler_time_us, {name: only_node, in: query, schema: {type: boolean},
+        description: "The sender is no controller, so what its token may not write becomes a gap"}]
       responses:
         "200": {description: OK, content: {application/json: {schema:
           {$ref: "#/components/schemas/Receipt"}}}}

@@ -28,8 +28,15 @@ static int G_GNUC_PRINTF(2, 0)
 static gboolean set_anchors(struct hooks__rodata *constants, const CgroupAnchor *anchors, GError **error)
 {
     for (int i = 0; anchors && anchors[i].text; i++) {
-        if (i == MOST_ANCHORS || strlen(anchors[i].text) >= ANCHOR_BYTES)
-            return fail(error, ERROR_FAILED, "BPF cannot watch for a cgroup named %s", anchors[i].text);
+        if (i == MOST_ANCHORS)
+            return fail(
+                error, ERROR_FAILED,
+                "BPF can watch for %d cgroups at most, and %s is one more (list fewer cgroups in [login])",
+                MOST_ANCHORS, anchors[i].text);
+        if (strlen(anchors[i].text) >= ANCHOR_BYTES)
+            return fail(error, ERROR_FAILED,
+                        "BPF cannot watch for the cgroup %s (give it a name of under %d bytes)",
+                        anchors[i].text, ANCHOR_BYTES);
         struct anchor *anchor = &constants->anchors[i];
         anchor->length = g_strlcpy(anchor->text, anchors[i].text, ANCHOR_BYTES);
         anchor->hierarchy_number = cgroup_hierarchy_number(anchors[i].hierarchy);

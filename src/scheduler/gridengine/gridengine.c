@@ -1,5 +1,6 @@
 #include "scheduler/gridengine/gridengine.h"
 
+#include "base/error.h"
 #include "base/list.h"
 #include "base/log.h"
 #include "scheduler/follower.h"
@@ -22,7 +23,6 @@ static const ConfigKey keys[] = {
     {"gridengine", "root", CONFIG_TEXT},
     {"gridengine", "cell", CONFIG_TEXT},
     {"gridengine", "master", CONFIG_CHOICE, "auto", "auto yes no"},
-    {"gridengine", "send_node_spool", CONFIG_BOOLEAN, "yes"},
     {"gridengine", "poll_interval", CONFIG_DURATION, "15s", "100ms"},
     {0},
 };
@@ -36,6 +36,7 @@ static void *open_gridengine(const SchedulerSettings *settings, GError **error)
     *engine = (Gridengine){*settings, cell};
     engine->settings.node = g_intern_string(settings->node);
     engine->settings.state_directory = g_intern_string(settings->state_directory);
+    engine->accounting_path = g_build_filename(cell->common, "accounting", NULL);
     return engine;
 }
 
@@ -48,7 +49,6 @@ static gboolean number_attempt(void *attempts, const AccountingEntry *entry)
 
 static gboolean start_master(Gridengine *engine, GError **error)
 {
-    engine->accounting_path = g_build_filename(engine->cell->common, "accounting", NULL);
     engine->attempts = attempts_new(engine->settings.state_directory);
     FollowerOptions options = {
         &gridengine_accounting, engine->accounting_path, TAIL_ROTATED,    engine->cell->cluster,
@@ -58,16 +58,41 @@ static gboolean start_master(Gridengine *engine, GError **error)
                 gridengine_poller_start(&engine->settings, engine->cell, engine->attempts, error));
 }
 
+static gboolean is_master(const Gridengine *engine)
+{
+    const char *choice = config_text(engine->settings.config, "gridengine", "master");
+    return !engine->settings.node &&
+           (g_str_equal(choice, "auto") ? cell_master_is(engine->cell, g_get_host_name())
+                                        : g_str_equal(choice, "yes"));
+}
+
+static void describe(void *scheduler, HostRole *role)
+{
+    const Gridengine *engine = scheduler;
+    const char *advice = "set root and cell in [gridengine] to the master's";
+    g_autofree char *spool = cell_find_node_spool();
+    role->is_controller = is_master(engine);
+    role->node_daemon = "sge_execd";
+    role->node_sends_spool = TRUE;
+    if (spool)
+        host_role_add_source(role, (SchedulerSource){spool, "running jobs", "restart sge_execd"});
+    if (role->is_controller)
+        host_role_add_source(role, (SchedulerSource){engine->accounting_path, "job states", advice, TRUE});
+}
+
+static gboolean try_queue(void *scheduler, int cancel, GError **error)
+{
+    return gridengine_poller_try(((Gridengine *)scheduler)->cell, cancel, error) ||
+           error_advise(error, "see that sge_qmaster runs, and that qstat works here");
+}
+
 static gboolean start_gridengine(void *scheduler, GError **error)
 {
     Gridengine *engine = scheduler;
     const Cell *cell = engine->cell;
-    const char *choice = config_text(engine->settings.config, "gridengine", "master");
-    gboolean is_master =
-        g_str_equal(choice, "auto") ? cell_master_is(cell, g_get_host_name()) : g_str_equal(choice, "yes");
     if (!(engine->node = node_start(&engine->settings, cell->cluster, error)))
         return FALSE;
-    if (!is_master || engine->settings.node) {
+    if (!is_master(engine)) {
         log_line("Grid Engine cluster %s: working as a node", cell->cluster);
         return TRUE;
     }
@@ -135,6 +160,8 @@ const SchedulerType gridengine_scheduler = {
     .descent = &descent,
     .open = open_gridengine,
     .start = start_gridengine,
+    .describe = describe,
+    .try_queue = try_queue,
     .cluster = cluster_of,
     .owns_process = owns_process,
     .close = close_gridengine,

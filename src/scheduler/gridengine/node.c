@@ -33,7 +33,6 @@ typedef struct {
 
 struct Node {
     const char *cluster;
-    gboolean sends; /* a node may have a token that the server takes no scripts from */
     Worker *worker;
     Outbox *outbox;
     int events, bell;
@@ -150,8 +149,7 @@ static gboolean read_directory(Node *node, const char *path)
         record_clear(&job.submission);
         job.script_is_lost = TRUE;
     }
-    if (node->sends)
-        send_records(node, &place, &job);
+    send_records(node, &place, &job);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&node->lock);
     Directory *directory = g_hash_table_lookup(node->directories, path);
     if (!was_read && g_get_monotonic_time() - directory->seen_us < filling_us)
@@ -161,7 +159,7 @@ static gboolean read_directory(Node *node, const char *path)
     directory->gid = was_read ? job.gid : UNKNOWN;
     if (was_read)
         keep_job(node, &place, job.task, job.uid);
-    else if (node->sends && directory->shepherd && !place.parallel_task)
+    else if (directory->shepherd && !place.parallel_task)
         tell_loss(node, place.number, place.task > 1 ? place.task : 0);
     return FALSE;
 }
@@ -244,7 +242,6 @@ Node *node_start(const SchedulerSettings *settings, const char *cluster, GError 
     Node *node = g_new0(Node, 1);
     g_mutex_init(&node->lock);
     node->cluster = cluster;
-    node->sends = config_number(settings->config, "gridengine", "send_node_spool") != 0;
     node->outbox = outbox_new(settings->output, cluster, "job scripts", NULL, NULL);
     node->directories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     node->jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

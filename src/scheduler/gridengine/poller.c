@@ -153,3 +153,16 @@ void gridengine_poller_stop(GridenginePoller *poller)
     worker_stop(poller->worker);
     g_free(poller);
 }
+
+static gboolean discard(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *output, G_GNUC_UNUSED gsize size,
+                        G_GNUC_UNUSED GError **error)
+{
+    return TRUE;
+}
+
+gboolean gridengine_poller_try(const Cell *cell, int cancel, GError **error)
+{
+    g_autoptr(GString) output = g_string_new(NULL);
+    GridenginePoller poller = {.cell = cell, .cancel = cancel, .output = output};
+    return run_qstat(&poller, "-u", "*", discard, most_listing_bytes, error);
+}

@@ -11,3 +11,6 @@ typedef struct GridenginePoller GridenginePoller;
 GridenginePoller *gridengine_poller_start(const SchedulerSettings *settings, const Cell *cell,
                                           Attempts *attempts, GError **error);
 void gridengine_poller_stop(GridenginePoller *poller);
+
+/* Asks for the jobs once, and keeps nothing. `cancel` is as in ChildCommand. */
+gboolean gridengine_poller_try(const Cell *cell, int cancel, GError **error);

@@ -77,6 +77,20 @@ static gboolean start_condor(void *scheduler, GError **error)
     return TRUE;
 }
 
+static void describe(void *scheduler, HostRole *role)
+{
+    const Condor *condor = scheduler;
+    const char *advice = "start condor_schedd, or set conf in [htcondor] to the file that it uses";
+    role->is_controller = !condor->settings.node && condor->conf->schedds->len > 0;
+    role->node_daemon = "condor_startd";
+    for (guint i = 0; role->is_controller && i < condor->conf->schedds->len; i++) {
+        const ScheddConf *conf = condor->conf->schedds->pdata[i];
+        host_role_add_source(role, (SchedulerSource){conf->queue_log, "the queue", advice});
+        if (conf->history)
+            host_role_add_source(role, (SchedulerSource){conf->history, "ended jobs", advice, TRUE});
+    }
+}
+
 static const char *cluster_of(void *scheduler)
 {
     return ((Condor *)scheduler)->cluster;
@@ -142,6 +156,7 @@ const SchedulerType htcondor_scheduler = {
     .descent = &descent,
     .open = open_condor,
     .start = start_condor,
+    .describe = describe,
     .cluster = cluster_of,
     .owns_process = owns_process,
     .publish = publish,

@@ -48,6 +48,10 @@ static void *open_lsf(const SchedulerSettings *settings, GError **error)
     Lsf *lsf = g_new(Lsf, 1);
     *lsf = (Lsf){*settings, conf, {ANCHOR}};
     lsf->settings.state_directory = g_intern_string(settings->state_directory);
+    if (conf->log_directory) {
+        lsf->spool_path = g_build_filename(conf->log_directory, "info", NULL);
+        lsf->log_path = g_build_filename(conf->log_directory, "lsb.acct", NULL);
+    }
     plain_cgroups_choose(lsf->anchors, config_text(settings->config, "lsf", "cgroup_controller"));
     return lsf;
 }
@@ -58,8 +62,6 @@ static gboolean start_master(Lsf *lsf, GError **error)
     if (!conf->log_directory)
         return fail(error, ERROR_INVALID,
                     "lsf.conf has no LSB_SHAREDIR (set conf in [lsf] to the one that has)");
-    lsf->spool_path = g_build_filename(conf->log_directory, "info", NULL);
-    lsf->log_path = g_build_filename(conf->log_directory, "lsb.acct", NULL);
     SpoolOptions spool = {lsf->spool_path, conf->cluster, RESCAN_US};
     FollowerOptions log = {&lsf_accounting, lsf->log_path, TAIL_ROTATED, conf->cluster, "accounting"};
     if (!(lsf->spool = spool_start(&lsf->settings, &lsf_spool_layout, spool, error)) ||
@@ -69,12 +71,29 @@ static gboolean start_master(Lsf *lsf, GError **error)
     return TRUE;
 }
 
+static gboolean is_controller(const Lsf *lsf)
+{
+    const char *choice = config_text(lsf->settings.config, "lsf", "controller");
+    return !lsf->settings.node &&
+           (g_str_equal(choice, "auto") ? lsf->conf->is_master : g_str_equal(choice, "yes"));
+}
+
+static void describe(void *scheduler, HostRole *role)
+{
+    const Lsf *lsf = scheduler;
+    const char *advice = "set conf in [lsf] to the lsf.conf with the right LSB_SHAREDIR, and mount that here";
+    role->is_controller = is_controller(lsf);
+    role->node_daemon = "sbatchd";
+    if (!role->is_controller)
+        return;
+    host_role_add_source(role, (SchedulerSource){lsf->spool_path, "job scripts", advice});
+    host_role_add_source(role, (SchedulerSource){lsf->log_path, "job states", advice, TRUE});
+}
+
 static gboolean start_lsf(void *scheduler, GError **error)
 {
     Lsf *lsf = scheduler;
-    const char *choice = config_text(lsf->settings.config, "lsf", "controller");
-    if (!lsf->settings.node &&
-        (g_str_equal(choice, "auto") ? lsf->conf->is_master : g_str_equal(choice, "yes")))
+    if (is_controller(lsf))
         return start_master(lsf, error);
     log_line("LSF cluster %s: working as a node", lsf->conf->cluster);
     return TRUE;
@@ -145,6 +164,7 @@ const SchedulerType lsf_scheduler = {
     .keys = keys,
     .open = open_lsf,
     .start = start_lsf,
+    .describe = describe,
     .cluster = cluster_of,
     .anchors = anchors_of,
     .locate = locate,

@@ -74,20 +74,43 @@ static gboolean amend(void *data, const AccountingEntry *entry)
     return job->submitted_us != UNKNOWN;
 }
 
+static gboolean is_controller(const Pbs *pbs)
+{
+    const char *choice = config_text(pbs->settings.config, "pbs", "controller");
+    return !pbs->settings.node &&
+           (g_str_equal(choice, "auto") ? pbs->conf->is_server : g_str_equal(choice, "yes"));
+}
+
+static gboolean has_spool(const Pbs *pbs)
+{
+    return pbs->conf->is_torque ? is_controller(pbs) : pbs->conf->is_node;
+}
+
+static void describe(void *scheduler, HostRole *role)
+{
+    const Pbs *pbs = scheduler;
+    const char *advice = pbs->conf->is_torque ? "set torque_home in [pbs] to the server's home"
+                                              : "set conf in [pbs] to the pbs.conf with the right PBS_HOME";
+    role->is_controller = is_controller(pbs);
+    role->node_daemon = "pbs_mom";
+    role->node_sends_spool = !pbs->conf->is_torque && pbs->conf->is_node;
+    if (has_spool(pbs))
+        host_role_add_source(role, (SchedulerSource){pbs->spool_path, "job scripts", advice});
+    if (role->is_controller)
+        host_role_add_source(role, (SchedulerSource){pbs->log_path, "job states", advice});
+}
+
 static gboolean start_pbs(void *scheduler, GError **error)
 {
     Pbs *pbs = scheduler;
     const PbsConf *conf = pbs->conf;
-    const char *choice = config_text(pbs->settings.config, "pbs", "controller");
-    gboolean is_server =
-        !pbs->settings.node && (g_str_equal(choice, "auto") ? conf->is_server : g_str_equal(choice, "yes"));
+    gboolean is_server = is_controller(pbs);
     if (!conf->is_torque)
         pbs->on_node = (OpenPbsNode){pbs->node, pbs->anchors, pbs_node_jobs_new(pbs->spool_path)};
 
     SpoolOptions spool = {pbs->spool_path, conf->cluster, RESCAN_US, .data = &pbs->on_node};
     const SpoolLayout *layout = conf->is_torque ? &torque_spool_layout : &openpbs_spool_layout;
-    if ((conf->is_torque ? is_server : conf->is_node) &&
-        !(pbs->spool = spool_start(&pbs->settings, layout, spool, error)))
+    if (has_spool(pbs) && !(pbs->spool = spool_start(&pbs->settings, layout, spool, error)))
         return FALSE;
     FollowerOptions log = {&pbs_accounting, pbs->log_path, TAIL_DAILY, conf->cluster,
                            "accounting",    amend,         pbs};
@@ -146,6 +169,7 @@ const SchedulerType pbs_scheduler = {
     .keys = keys,
     .open = open_pbs,
     .start = start_pbs,
+    .describe = describe,
     .cluster = cluster_of,
     .anchors = anchors_of,
     .locate = locate,

@@ -1,10 +1,12 @@
 #include "scheduler/slurm/slurm.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/log.h"
 #include "scheduler/slurm/cgroups.h"
 #include "scheduler/slurm/conf.h"
 #include "scheduler/slurm/poller.h"
+#include "scheduler/slurm/queue.h"
 #include "scheduler/slurm/spool.h"
 
 #define RESCAN_US (15 * SECOND_US)
@@ -50,16 +52,49 @@ static gboolean start_controller(Slurm *slurm, int rank, GError **error)
     return slurm->poller != NULL;
 }
 
+/* `rank` is -1 unless slurm.conf made it one. */
+static gboolean is_controller(const Slurm *slurm, int *rank)
+{
+    const char *choice = config_text(slurm->settings.config, "slurm", "controller");
+    *rank = g_str_equal(choice, "auto") ? slurm_conf_controller_rank(slurm->conf, g_get_host_name()) : -1;
+    return !slurm->settings.node && (*rank >= 0 || g_str_equal(choice, "yes"));
+}
+
+static void describe(void *scheduler, HostRole *role)
+{
+    const Slurm *slurm = scheduler;
+    int rank;
+    role->is_controller = is_controller(slurm, &rank);
+    role->node_daemon = "slurmd";
+    if (!slurm->anchors[0].text)
+        role->no_cgroups =
+            "set ProctrackType=proctrack/cgroup in slurm.conf, and restart Slurm and the agent";
+    if (role->is_controller)
+        host_role_add_source(
+            role, (SchedulerSource){
+                      slurm->conf->spool, "job scripts",
+                      "mount StateSaveLocation here, or set conf in [slurm] to the controller's slurm.conf"});
+}
+
+static void ignore_job(G_GNUC_UNUSED void *data, G_GNUC_UNUSED JobStateRecord *job)
+{
+}
+
+static gboolean try_queue(void *scheduler, int cancel, GError **error)
+{
+    return slurm_queue_ask(&(SlurmClient){((Slurm *)scheduler)->conf, cancel}, ignore_job, NULL, error) ||
+           error_advise(error, "see that slurmctld and munged run, and that squeue works here");
+}
+
 static gboolean start_slurm(void *scheduler, GError **error)
 {
     Slurm *slurm = scheduler;
     const SlurmConf *conf = slurm->conf;
-    const char *choice = config_text(slurm->settings.config, "slurm", "controller");
-    int rank = g_str_equal(choice, "auto") ? slurm_conf_controller_rank(conf, g_get_host_name()) : -1;
+    int rank;
     const char *caveat =
         slurm->anchors[0].text ? "" : "; jobs have no cgroups to record (set ProctrackType=proctrack/cgroup)";
 
-    if (slurm->settings.node || (rank < 0 && !g_str_equal(choice, "yes"))) {
+    if (!is_controller(slurm, &rank)) {
         log_line("Slurm cluster %s: working as a node%s", conf->cluster, caveat);
         return TRUE;
     }
@@ -111,6 +146,8 @@ const SchedulerType slurm_scheduler = {
     .keepers = (const char *const[]){"slurmstepd", "sleep", NULL},
     .open = open_slurm,
     .start = start_slurm,
+    .describe = describe,
+    .try_queue = try_queue,
     .cluster = cluster_of,
     .anchors = anchors_of,
     .locate = locate,

@@ -1,10 +1,11 @@
-#include "cli/doctor_mounts.h"
+#include "cli/doctor/mounts.h"
 
 #include <poll.h>
 #include <unistd.h>
 
 #include "api/document.h"
 #include "base/log.h"
+#include "cli/doctor/checks.h"
 #include "cli/format.h"
 #include "cli/table.h"
 #include "program/paths.h"
@@ -91,17 +92,52 @@ static void render(Page *page, const json_t *document)
     table_print(table);
 }
 
-gboolean doctor_mounts(Call *call, GError **error)
+static json_t *examine(Call *call, GError **error)
 {
     const Config *config = call_settings(call, error);
     g_autoptr(MountTable) table = config ? mount_table_new(config, NULL, error) : NULL;
     g_autoptr(GPtrArray) mounts = table ? probe_choose_mounts(table) : NULL;
-    g_autoptr(json_t) document = mounts ? probe_all(call, config, mounts, error) : NULL;
+    return mounts ? probe_all(call, config, mounts, error) : NULL;
+}
+
+static void judge_mount(Checkup *checkup, const json_t *mount)
+{
+    Page *page = checkup->call->page;
+    const char *latency = format_duration(page, mount, "latency_seconds"),
+               *advice = "look at its server, and the network to it";
+    checkup->subject = format_text(page, mount, "path");
+    if (field_is(mount, "state", "failing"))
+        checkup_say(checkup, CHECK_BROKEN, advice, "it is failing: %s", text_in(mount, "error"));
+    else if (field_is(mount, "state", "hung"))
+        checkup_say(checkup, CHECK_BROKEN, advice, "it is hung, with no answer in %s", latency);
+    else if (field_is(mount, "state", "ok"))
+        checkup_say(checkup, CHECK_OK, NULL, "it answers in %s", latency);
+    else
+        checkup_say(checkup, CHECK_WARNING, "jobtrail report storage says who is loading it",
+                    "it is slow, and answers in %s", latency);
+}
+
+void check_mounts(Checkup *checkup)
+{
+    g_autoptr(GError) error = NULL;
+    checkup_extend(checkup, config_number(checkup_pipeline(checkup, NULL).config, "health", "timeout"));
+    g_autoptr(json_t) mounts = examine(checkup->call, &error);
+    if (!mounts)
+        checkup_blame(checkup, CHECK_BROKEN, "correct the [storage.NAME] sections", error);
+    else if (json_array_size(mounts) == 0)
+        checkup_say(checkup, CHECK_SKIPPED, NULL, "this host has no shared mount");
+    for (gsize i = 0; i < json_array_size(mounts); i++)
+        judge_mount(checkup, json_array_get(mounts, i));
+}
+
+gboolean doctor_mounts(Call *call, GError **error)
+{
+    g_autoptr(json_t) document = examine(call, error);
     if (!document)
         return FALSE;
     if (call_put_data(call, document, COLUMNS))
         return TRUE;
-    if (mounts->len > 0)
+    if (json_array_size(document) > 0)
         render(call->page, document);
     else
         log_line("this machine has no shared mount to check (a [storage.NAME] section can name one)");

@@ -1,0 +1,24 @@
+/* How a running daemon is doing, for `jobtrail doctor`. Its main loop answers on a private socket in the data
+ * directory, so an answer shows that the loop turns, and an idle daemon does nothing for it. */
+#pragma once
+
+#include "program/pipeline.h"
+#include "record/json.h"
+#include "recorder/recorder.h"
+
+typedef struct Vitals Vitals;
+
+/* Adds what only this program knows. */
+typedef void VitalsDescriber(void *context, json_t *vitals);
+
+/* Only the journal's holder may call it. `config_path` may be NULL. A failure is logged, and gives NULL. */
+Vitals *vitals_start(const PipelineSettings *settings, const char *config_path, Journal *journal,
+                     VitalsDescriber *describe, void *context);
+void vitals_stop(Vitals *vitals);
+
+/* For an agent's describer. `schedulers` ends with a zeroed entry, and `recorder` may be NULL. */
+void vitals_put_recording(json_t *vitals, const Scheduler *schedulers, Recorder *recorder);
+
+/* Fails with ERROR_NOT_FOUND if no daemon runs there, and ERROR_TIMEOUT if one does not answer. The answer's
+ * "uid" and "pid" are the kernel's word. */
+json_t *vitals_ask(const char *data_directory, gint64 timeout_us, GError **error);
