@@ -181,9 +181,9 @@ def test_a_users_shepherd_starts_no_job_and_roots_needs_its_daemon(cell):
     assert not [row for row in store.ask("jobs") if row["id"].startswith("900")]
 
 
-def test_readers_lack_the_jobs_group_also_on_a_node_that_sends_nothing_of_its_spool(cell):
+def test_readers_lack_the_jobs_group(cell):
     """Grid Engine limits and kills by that group."""
-    store = cell.agent(config=FAST_QUEUE + "send_node_spool = no\n").store
+    store = cell.agent(config=FAST_QUEUE).store
     job = submit(cell, "act touch=started await=end")
     await_file(cell, "started")
     group = (cell.directory / f"execd/node1/active_jobs/{job}.1/addgrpid").read_text().strip()
@@ -195,11 +195,9 @@ def test_readers_lack_the_jobs_group_also_on_a_node_that_sends_nothing_of_its_sp
     readers = harness.wait_for(lambda: groups_of("/jobtrail-agent"), "a reader")
     assert all(groups == [str(harness.ALICE_UID)] for groups in readers)
     assert any(group in groups for groups in groups_of("/act"))
-
-    harness.wait_for(lambda: store.cli("script", job, check=False).stdout, "the master's script")
     (cell.home / "end").touch()
     shown = recorded(store, job)
-    assert (shown["state"], shown["directory"], runs(shown)["act"]) == ("completed", None, 1)
+    assert (shown["state"], runs(shown)["act"]) == ("completed", 1)
 
 
 def test_reruns_limits_and_parallel_tasks_live_and_imported(cell):

@@ -48,9 +48,9 @@ static void put_result(json_t *entry, const Mount *mount, const ProbeResult *res
 }
 
 /* All start together, so that any number of hung mounts take one timeout. */
-static json_t *probe_all(Call *call, const Config *config, const GPtrArray *mounts, GError **error)
+static json_t *probe_all(Call *call, const Config *config, const GPtrArray *mounts, const char *locks,
+                         GError **error)
 {
-    g_autofree char *locks = find_lock_directory(call);
     g_autofree Probe *probes = g_new0(Probe, mounts->len);
     for (guint i = 0; i < mounts->len; i++) {
         if (probe_start(&probes[i], config, mounts->pdata[i], locks, error))
@@ -92,12 +92,12 @@ static void render(Page *page, const json_t *document)
     table_print(table);
 }
 
-static json_t *examine(Call *call, GError **error)
+static json_t *examine(Call *call, const char *locks, GError **error)
 {
     const Config *config = call_settings(call, error);
     g_autoptr(MountTable) table = config ? mount_table_new(config, NULL, error) : NULL;
     g_autoptr(GPtrArray) mounts = table ? probe_choose_mounts(table) : NULL;
-    return mounts ? probe_all(call, config, mounts, error) : NULL;
+    return mounts ? probe_all(call, config, mounts, locks, error) : NULL;
 }
 
 static void judge_mount(Checkup *checkup, const json_t *mount)
@@ -121,7 +121,9 @@ void check_mounts(Checkup *checkup)
 {
     g_autoptr(GError) error = NULL;
     checkup_extend(checkup, config_number(checkup_pipeline(checkup, NULL).config, "health", "timeout"));
-    g_autoptr(json_t) mounts = examine(checkup->call, &error);
+    /* Locks are shared with an agent that has them, and none is made for this alone. */
+    g_autofree char *locks = g_build_filename(checkup->data_directory, "state", PROBE_LOCKS, NULL);
+    g_autoptr(json_t) mounts = examine(checkup->call, access(locks, W_OK) == 0 ? locks : NULL, &error);
     if (!mounts)
         checkup_blame(checkup, CHECK_BROKEN, "correct the [storage.NAME] sections", error);
     else if (json_array_size(mounts) == 0)
@@ -132,7 +134,8 @@ void check_mounts(Checkup *checkup)
 
 gboolean doctor_mounts(Call *call, GError **error)
 {
-    g_autoptr(json_t) document = examine(call, error);
+    g_autofree char *locks = find_lock_directory(call);
+    g_autoptr(json_t) document = examine(call, locks, error);
     if (!document)
         return FALSE;
     if (call_put_data(call, document, COLUMNS))

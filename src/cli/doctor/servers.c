@@ -1,11 +1,11 @@
 /* The way to each server, the token that it is shown, and the time that it tells. */
 #include "api/route.h"
 #include "base/error.h"
+#include "base/http.h"
 #include "cli/doctor/checks.h"
 #include "cli/format.h"
 #include "journal/inspection.h"
 #include "server/admission.h"
-#include "sink/http.h"
 #include "sink/server_link.h"
 #include "sink/skew.h"
 
@@ -196,7 +196,7 @@ void check_clock(Checkup *checkup)
     gint64 ahead_us = json_integer_value(measured);
     JournalExtent extent = {0, UNKNOWN};
     journal_measure(settings.journal_directory, &extent, NULL);
-    gint64 set_back_us = extent.written_us - g_get_real_time();
+    gint64 set_back_us = MAX(extent.written_us, 0) - g_get_real_time();
     if (ABS(ahead_us) > CLOSE_ENOUGH_US)
         checkup_say(checkup, ABS(ahead_us) > SKEW_TOLERANCE_US ? CHECK_BROKEN : CHECK_WARNING, advice,
                     "it is %s %s the %s's", format_seconds(page, (double)ABS(ahead_us) / SECOND_US),

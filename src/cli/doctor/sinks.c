@@ -6,11 +6,11 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/http.h"
 #include "base/units.h"
 #include "cli/doctor/checks.h"
 #include "cli/format.h"
 #include "journal/inspection.h"
-#include "sink/http.h"
 
 #define LEAST_ROOM_BYTES MIB
 #define LONG_LAG_US (10 * MINUTE_US)
