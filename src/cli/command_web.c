@@ -1,4 +1,5 @@
 #include <glib-unix.h>
+#include <pwd.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -24,8 +25,9 @@ static void explain_tunnel(const char *url)
         return;
     const char *port = strstr(place->origin, place->host) + strlen(place->host);
     port = *port ? port + 1 : place->secure ? "443" : "80";
-    log_line("for a browser on another machine, first run there: ssh -N -L %s:%s:%s %s@%s", port, place->host,
-             port, g_get_user_name(), g_get_host_name());
+    const struct passwd *account = getpwuid(getuid());
+    log_line("for a browser on another machine, first run there: ssh -N -L %s:%s:%s %s%s%s", port,
+             place->host, port, account ? account->pw_name : "", account ? "@" : "", g_get_host_name());
 }
 
 static gboolean print_link(Call *call, const json_t *link, GError **error)

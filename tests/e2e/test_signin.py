@@ -13,7 +13,7 @@ import pytest
 
 from askers import Munge, every_question, rich_job, timeless, validate
 from conftest import need, need_programs
-from harness import BUILD, run, wait_for
+from harness import BUILD, as_uid, run, wait_for
 from job_streams import SECOND, now_us
 from servers import TOKEN, TOKENS, Server, make_certificate, write_private
 from visitors import SESSION, Visitor, link_for
@@ -183,6 +183,15 @@ def test_signing_out_and_used_links_outlast_a_restart_and_rights_do_not(site):
         server.start()
         assert staying.request(SESSION).refusal == UNKNOWN
         assert (server.store.path / "session.key").stat().st_mode & 0o077 == 0
+
+
+def test_the_tunnel_names_no_user_for_a_uid_without_an_account(site):
+    site.link(ANNA)  # puts the program where others can run it
+    words = ["web", "--server", site.server.url, "--config", site.directory / "test.conf"]
+    link_line, tunnel_line = run(*as_uid(987654), site.directory / "jobtrail", *words).stderr.splitlines()
+    assert "open this link" in link_line and tunnel_line.endswith(
+        f":{site.server.port} {os.uname().nodename}"
+    )
 
 
 def test_links_and_sessions_expire(site):
