@@ -10,5 +10,12 @@ export default defineConfig({
   // These only end a test that has failed, so they allow for a loaded machine.
   timeout: 180_000,
   expect: { timeout: 45_000 },
-  use: { launchOptions, timezoneId: "UTC", locale: "en-GB", viewport: { width: 1280, height: 900 } },
+  use: {
+    launchOptions,
+    // A spinner would keep the software renderer busy.
+    contextOptions: { reducedMotion: "reduce" },
+    timezoneId: "UTC",
+    locale: "en-GB",
+    viewport: { width: 1280, height: 900 },
+  },
 });
