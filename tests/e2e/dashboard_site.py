@@ -8,7 +8,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
+from datetime import datetime, timezone
 
 from harness import ALICE_UID, BUILD, ROOT, Cluster, as_uid, wait_for
 from recorded import FAST, await_file
@@ -81,6 +83,18 @@ def submit_jobs(slurm):
     }
 
 
+def report_hung_mount(server, cluster):
+    """No mount can hang here, so these probes are made up: node1 has lost one that node2 finds well."""
+    now_us = int(time.time() * 1e6)
+    mount = {"kind": "mount_health", "cluster": cluster, "path": f"/mnt/{MARKUP}", "storage": "nfs"}
+    probes = {**mount, "device": "files:/data", "automounted": False, "probes": 9, "time_us": now_us}
+    states = [
+        {"node": "node1", "state": "hung", "since_us": now_us - 100_000_000},
+        {"node": "node2", "state": "ok", "since_us": now_us - 900_000_000, "latency_us": 900},
+    ]
+    assert server.post([{**probes, **state} for state in states]).status == 200
+
+
 def record(slurm, server):
     def options(token):
         return "--server", f"unix:{server.socket_path}", *server.agent_options(token)[2:]
@@ -101,6 +115,8 @@ def record(slurm, server):
     server.store.wait(jobs["wide"], lambda shown: shown["packages"], "to have its packages")
     for name in ("failed", "markup"):
         wait_for(lambda: server.store.ask("why", jobs[name])["error_outputs"], "the error output")
+    report_hung_mount(server, server.store.ask("show", jobs["wide"])["cluster"])
+    server.settle_findings()
     return jobs
 
 
@@ -115,6 +131,7 @@ def recorded_site():
         with Server(slurm.directory / "server", **options) as server:
             yield {
                 "jobs": record(slurm, server),
+                "recorded": datetime.now(timezone.utc).isoformat().replace("+00:00", "Z"),
                 "markup": MARKUP,
                 "uids": UIDS,
                 "jobtrail": str(slurm.bin / "jobtrail"),

@@ -8,10 +8,12 @@ import {
   expect,
   expectMarkupAsText,
   exported,
+  openTab,
   saved,
   settled,
   signIn,
   site,
+  stat,
   test,
   visit,
 } from "./site";
@@ -19,15 +21,6 @@ import {
 const { wide } = site.jobs;
 const TABS = ["Overview", "Processes", "Software", "Files", "Script", "Environment"];
 
-async function openTab(page: Page, name: string): Promise<void> {
-  const tab = page.getByRole("navigation", { name: "Parts of the record" }).getByRole("link", { name });
-  await tab.click();
-  await expect(tab).toHaveAttribute("aria-current", "true");
-  await settled(page);
-}
-
-const stat = (page: Page, label: string) =>
-  page.locator(".stat").filter({ has: page.getByText(label, { exact: true }) });
 const chart = (page: Page, name: string) => page.getByRole("figure", { name, exact: true });
 
 test("findings come first, in the command line's words", async ({ page }) => {

@@ -4,6 +4,8 @@ import { readFileSync } from "node:fs";
 
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 
+import { csvText, type Value } from "../src/frame/csv";
+
 export { expect };
 
 export type User = "alice" | "bob" | "root";
@@ -12,6 +14,8 @@ interface Site {
   /** All but `bobs` are alice's. `good` and `failed` differ in one file and one variable. `wide` has two nodes,
    * two steps, modules and a Python package. `markup` has it in its name, script, arguments, paths and modules. */
   jobs: Record<"wide" | "good" | "failed" | "markup" | "requeued" | "running" | "bobs", string>;
+  /** When all that was recorded. Figures up to then stand still. */
+  recorded: string;
   markup: string;
   uids: Record<User, number>;
   jobtrail: string;
@@ -26,7 +30,13 @@ export const site = JSON.parse(process.env.JOBTRAIL_SITE) as Site;
 
 function run([program = "", ...words]: string[]): string {
   const env = { PATH: "/usr/sbin:/usr/bin:/sbin:/bin", LANG: "C.UTF-8", TZ: "UTC" };
-  return execFileSync(program, words, { env, cwd: "/", encoding: "utf8", stdio: "pipe" });
+  return execFileSync(program, words, {
+    env,
+    cwd: "/",
+    encoding: "utf8",
+    stdio: "pipe",
+    maxBuffer: Infinity,
+  });
 }
 
 /** What the command line prints for that user. */
@@ -78,6 +88,41 @@ export async function column(page: Page, table: string, heading: string): Promis
   await expect(found.getByRole("columnheader", { name: heading, exact: true })).toBeVisible();
   const place = (await found.locator("th").allTextContents()).indexOf(heading);
   return found.locator(`td:nth-child(${place + 1})`);
+}
+
+export function stat(page: Page, label: string): Locator {
+  return page.locator(".stat").filter({ has: page.getByText(label, { exact: true }) });
+}
+
+export async function openTab(page: Page, name: string): Promise<void> {
+  const tab = page.getByRole("navigation", { name: "Parts of the record" }).getByRole("link", { name });
+  await tab.click();
+  await expect(tab).toHaveAttribute("aria-current", "true");
+  await settled(page);
+}
+
+/** Checks that the table's CSV has these rows' values in these columns, which may be paths such as health.state. */
+export async function expectExport(
+  page: Page,
+  name: string,
+  rows: readonly object[],
+  keys: string[],
+): Promise<void> {
+  await settled(page);
+  const fields = (line: string) =>
+    [...`${line},`.matchAll(/("(?:[^"]|"")*"|[^,]*),/g)].map(([, field]) => field);
+  const lines = (text: string) => text.trimEnd().split("\r\n").map(fields);
+  const [header = [], ...got] = lines(await exported(page, name));
+  const follow = (held: unknown, part: string) => (held as Record<string, unknown> | null)?.[part];
+  const wanted = rows.map((row) => keys.map((key) => key.split(".").reduce(follow, row) as Value));
+  expect(rows.length).toBeGreaterThan(0);
+  expect(got.map((row) => keys.map((key) => row[header.indexOf(key)]))).toEqual(lines(csvText(wanted)));
+}
+
+export async function expectNarrowFit(page: Page): Promise<void> {
+  await page.setViewportSize({ width: 360, height: 700 });
+  await settled(page);
+  await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
 }
 
 /** Checks that the site's markup is on the page as text, and has made no element. */
