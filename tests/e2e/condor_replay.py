@@ -112,6 +112,7 @@ def condor_starter(*arguments):
     scratch = pool_directory() / "execute" / f"dir_{os.getpid()}"
     scratch.mkdir(0o700)
     (scratch / ".job.ad").write_text(ad_text("job.ad", ad))
+    (scratch / ".machine.ad").write_text(f'Name = "{slot}@node1"\nRemoteScheddName = "node1"\n')
     os.chown(scratch, user.pw_uid, user.pw_gid)
     log_start(slot, ad, user.pw_name)
 

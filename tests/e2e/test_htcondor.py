@@ -131,3 +131,24 @@ def test_a_slot_users_work_is_its_owners(jobs):
     assert (shown["user"], shown["uid"], shown["attempts"]) == ("alice", harness.ALICE_UID, 1)
     assert {process["uid"] for process in processes_of(jobs.store, job)} == {NOBODY_UID}
     assert [row["id"] for row in jobs.store.ask("jobs") if row["uid"] != harness.ALICE_UID] == []
+
+
+def test_a_slot_users_job_that_forges_its_ads_is_nobodys(jobs):
+    script = """cd $(dirname $_CONDOR_JOB_AD)
+sed 's/node1"$/two@node1"/' .machine.ad >forged && mv -f forged .machine.ad
+exec act await={}/unmasked
+"""
+    execute = jobs.cluster.directory / "execute"
+    with jobs.agent.paused():
+        job = jobs.submit("masked", script.format(jobs.cluster.home), "+RunAsOwner = false")
+        harness.wait_for(
+            lambda: any(ad.stat().st_uid == NOBODY_UID for ad in execute.glob("*/.machine.ad")), "the forgery"
+        )
+    (jobs.cluster.home / "unmasked").touch()
+
+    def unnamed():
+        return [row["id"] for row in jobs.store.ask("jobs") if row["id"].startswith("starter-")]
+
+    [kept] = harness.wait_for(unnamed, "the job to be kept under its starter")
+    shown = jobs.store.wait(kept, lambda shown: "job-unnamed" in gaps(shown), "to have its gap")
+    assert (shown["uid"], jobs.store.ask("show", job)["hosts"]) == (None, [])

@@ -44,6 +44,26 @@ def test_two_schedds_give_out_the_same_number(jobs):
         assert jobs.await_script(job) == jobs.requests[name].script
 
 
+def test_a_slot_users_job_does_not_pass_as_that_of_another_schedd(jobs):
+    victim = jobs.submit("victim", "act await=passed\n", "+RunAsOwner = false")
+    forger = "two@" + jobs.submit(
+        "forger",
+        "static_hello\nact await=passed\n",
+        "+RunAsOwner = false",
+        "hold = true",
+        options=["-name", "two@node1"],
+    )
+    assert forger == f"two@{victim}"
+    number = victim.partition("#")[2]
+    for name, value in (("GlobalJobId", f"{victim}#1"), ("ScheddName", "node1")):
+        jobs.cluster.user("condor_qedit", "-name", "two@node1", number, name, f'"{value}"')
+    jobs.cluster.user("condor_release", "-name", "two@node1", number)
+    for job in (victim, forger):
+        jobs.await_sample(job, 0)
+    (jobs.cluster.home / "passed").touch()
+    assert ["static_hello" in runs(jobs.recorded(job)) for job in (victim, forger)] == [False, True]
+
+
 def test_an_eviction_a_hold_and_a_retry_are_attempts(jobs):
     script = """n=0; while [ -e run$n ]; do n=$((n + 1)); done
 static_hello run$n

@@ -1,8 +1,10 @@
 /* Starters, their logs, and the layouts of cgroups and scratch directories. */
 #include "unit.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utime.h>
 
 #include "base/clock.h"
 #include "base/list.h"
@@ -90,12 +92,12 @@ static void write_file(const char *directory, const char *name, const char *text
 }
 
 /* The log has just been rotated, and its directory is also EXECUTE. */
-static char *name_job(const char *directory, gboolean trusts_names)
+static char *name_job(const char *directory, gboolean trusts_names, gboolean as_slot_user)
 {
     g_autofree char *log = g_build_filename(directory, "StarterLog", NULL);
     g_autofree char *history = g_build_filename(directory, "startd_history", NULL);
     write_file(directory, "StarterLog.slot1.old", START(PID, "7.0"));
-    write_file(directory, "StarterLog.slot1", RUN(PID, "alice"));
+    write_file(directory, "StarterLog.slot1", as_slot_user ? RUN(PID, "nobody") : RUN(PID, "alice"));
     g_autoptr(GPtrArray) execute = g_ptr_array_new();
     g_ptr_array_add(execute, "/nonexistent");
     g_ptr_array_add(execute, (char *)directory);
@@ -140,8 +142,74 @@ TEST(an_ad_in_any_scratch_layout_chooses_only_among_its_hosts_schedds)
         chmod(top, 0755);
         give_to_user(path);
         give_to_user(parent);
-        g_autofree char *job = name_job(directory, cases[i].trusts_names);
+        g_autofree char *job = name_job(directory, cases[i].trusts_names, FALSE);
         assert_string_equal(job, cases[i].job);
+    }
+}
+
+#define MACHINE(slot) "Name = \"" slot "@node\"\nRemoteScheddName = \"two@ap\"\n"
+
+typedef enum {
+    UNTOUCHED,
+    REMOVED,
+    REWRITTEN,
+    WRITABLE,
+    KEPT_FROM_BEFORE,
+    HARD_LINKED,
+    SOFT_LINKED,
+} Tampering;
+
+static void tamper(const char *path, Tampering tampering)
+{
+    g_autofree char *other = g_strconcat(path, ".other", NULL);
+    chmod(path, tampering == WRITABLE ? 0666 : 0644);
+    if (tampering == REWRITTEN)
+        give_to_user(path);
+    if (tampering == KEPT_FROM_BEFORE)
+        assert_int_equal(utime(path, &(struct utimbuf){.modtime = time(NULL) - 3600}), 0);
+    if (tampering == REMOVED || tampering == SOFT_LINKED)
+        assert_int_equal(rename(path, other), 0);
+    if (tampering == SOFT_LINKED)
+        assert_int_equal(symlink(other, path), 0);
+    if (tampering == HARD_LINKED)
+        assert_int_equal(link(path, other), 0);
+}
+
+TEST(a_slot_users_job_gets_its_schedd_from_the_starters_own_file_or_none)
+{
+    if (geteuid() != 0)
+        skip();
+    const struct {
+        const char *ad;
+        Tampering tampering;
+        const char *job;
+        gboolean trusts_names;
+    } cases[] = {
+        {MACHINE("slot1"), UNTOUCHED, "two@ap#7.0"},
+        {MACHINE("slot1"), UNTOUCHED, "two@ap#7.0", TRUE},
+        {MACHINE("slot1"), REMOVED, "forged@ap#7.0", TRUE},
+        {MACHINE("slot1"), REMOVED},
+        {MACHINE("slot1"), REWRITTEN},
+        {MACHINE("slot1"), WRITABLE},
+        {MACHINE("slot1"), KEPT_FROM_BEFORE},
+        {MACHINE("slot1"), HARD_LINKED},
+        {MACHINE("slot1"), SOFT_LINKED},
+        {MACHINE("slot10")},
+        {MACHINE("slot1") AD("7", "two@ap")},
+        {"Name = \"slot1@node\"\n"},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        auto_scratch char *directory = scratch_new();
+        write_file(directory, "dir_59/.job.ad", AD("7", "forged@ap"));
+        g_autofree char *path = scratch_write(directory, "dir_59/.machine.ad", cases[i].ad, -1);
+        g_autofree char *top = g_path_get_dirname(path), *job_ad = g_build_filename(top, ".job.ad", NULL);
+        chmod(directory, 0755);
+        give_to_user(top);
+        give_to_user(job_ad);
+        tamper(path, cases[i].tampering);
+        g_autofree char *job = name_job(directory, cases[i].trusts_names, TRUE);
+        if (g_strcmp0(job, cases[i].job) != 0)
+            fail_msg("case %zu is named %s", i, job);
     }
 }
 
@@ -182,6 +250,7 @@ int main(void)
         cmocka_unit_test(only_htcondors_own_plugins_are_not_the_jobs),
         cmocka_unit_test(the_log_names_a_job_only_beyond_doubt),
         cmocka_unit_test(an_ad_in_any_scratch_layout_chooses_only_among_its_hosts_schedds),
+        cmocka_unit_test(a_slot_users_job_gets_its_schedd_from_the_starters_own_file_or_none),
         cmocka_unit_test(a_users_path_gives_only_what_the_user_can_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

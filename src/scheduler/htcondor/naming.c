@@ -5,16 +5,16 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/identity.h"
 #include "base/list.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "scheduler/htcondor/history.h"
-#include "scheduler/htcondor/owner_file.h"
+#include "scheduler/htcondor/scratch.h"
 
 #define RECENT_BYTES (256 * KIB)
 #define LARGEST_LOG_BYTES (32 * MIB)
-#define LARGEST_AD_BYTES (4 * MIB)
 
 /* Between the removal of a job's directory and its line in the startd's history. It is less
  * than the recorder waits for the name of a job that has ended. */
@@ -37,6 +37,11 @@ static void append_end(GString *text, const char *path, gint64 limit_bytes)
     g_string_append(text, offset > 0 ? strchrnul(lines, '\n') : lines);
 }
 
+static gint64 start_by_wall_clock(const Naming *naming)
+{
+    return g_get_real_time() - (clock_boot_us() - naming->started_us);
+}
+
 /* Only a starter that has run for long, or whose log has just been rotated, began before the recent lines. */
 static gboolean read_log(Naming *naming, const char *base)
 {
@@ -53,39 +58,16 @@ static gboolean read_log(Naming *naming, const char *base)
         append_end(g_string_truncate(text, 0), older, LARGEST_LOG_BYTES);
         append_end(text, path, LARGEST_LOG_BYTES);
     }
-    gint64 started_us = g_get_real_time() - (clock_boot_us() - naming->started_us);
     gint64 written_us = stat(path, &status) == 0 ? file_stamp(&status).modified_ns / 1000 : g_get_real_time();
-    if (starter_log_parse(text->str, naming->pid, written_us - started_us, &naming->word))
+    if (starter_log_parse(text->str, naming->pid, written_us - start_by_wall_clock(naming), &naming->word))
         return TRUE;
     starter_word_clear(&naming->word);
     return FALSE;
 }
 
-static ClassAd *read_ad(const char *directory, const struct stat *status, int cancel)
+static const char *submit_host(const StarterWord *word)
 {
-    g_autofree char *path = g_build_filename(directory, ".job.ad", NULL);
-    Identity identity = {status->st_uid, status->st_gid};
-    g_autoptr(GBytes) text =
-        owner_file_read(&(OwnerFile){&identity, path, "", LARGEST_AD_BYTES, cancel}, NULL, NULL);
-    return text ? classad_parse(g_bytes_get_data(text, NULL)) : NULL;
-}
-
-/* dir_PID is the user's own, or else HTCondor's with the user's inside. */
-static ClassAd *read_scratch_ad(const char *execute, int pid, int cancel)
-{
-    g_autofree char *top = g_strdup_printf("%s/dir_%d", execute, pid);
-    struct stat execute_status, status;
-    if (stat(execute, &execute_status) != 0 || lstat(top, &status) != 0 || !S_ISDIR(status.st_mode))
-        return NULL;
-    if (status.st_uid != execute_status.st_uid && status.st_uid != 0)
-        return read_ad(top, &status, cancel);
-    ClassAd *ad = NULL;
-    for (const char *const *name = (const char *const[]){"scratch", "user", NULL}; !ad && *name; name++) {
-        g_autofree char *inner = g_build_filename(top, *name, NULL);
-        if (lstat(inner, &status) == 0 && S_ISDIR(status.st_mode))
-            ad = read_ad(inner, &status, cancel);
-    }
-    return ad;
+    return word->submit_hosts[word->submit_hosts[0] ? 0 : 1];
 }
 
 static gboolean is_on_host(const char *schedd, const char *host)
@@ -124,25 +106,41 @@ static char *schedd_in_history(const Naming *naming, const NamingOptions *option
 }
 
 /* A schedd is named after its host, unless the site has given it another name. */
-static char *find_schedd(const Naming *naming, const NamingOptions *options)
+static char *ask_job_ad(const Naming *naming, const Scratch *scratch, const NamingOptions *options)
 {
     const CondorConf *conf = options->conf;
     const StarterWord *word = &naming->word;
-    g_autoptr(ClassAd) ad = NULL;
-    for (guint i = 0; !ad && i < conf->execute_directories->len; i++)
-        ad = read_scratch_ad(conf->execute_directories->pdata[i], naming->pid, options->cancel);
+    g_autoptr(ClassAd) ad = scratch_read_job_ad(scratch);
     char *schedd = ad                     ? schedd_in(ad, word, options)
                    : conf->startd_history ? schedd_in_history(naming, options)
                                           : NULL;
     if (schedd || (!ad && clock_boot_us() < naming->told_us + AD_WAIT_US))
         return schedd;
-    const char *host = word->submit_hosts[word->submit_hosts[0] ? 0 : 1];
+    const char *host = submit_host(word);
     if (ad)
         log_line(
             "the ad of HTCondor job %s from %s names another job or host, and is ignored (if a schedd is "
             "not named after its host, set trust_schedd_names in [htcondor])",
             word->number, host);
     return g_strdup(host);
+}
+
+/* The job's ad will do only where the uid of its processes keeps it from other users' jobs. */
+static char *find_schedd(Naming *naming, const NamingOptions *options)
+{
+    Scratch scratch = {options->conf, naming->pid, start_by_wall_clock(naming), naming->call.slot,
+                       options->cancel};
+    char *schedd = scratch_prove_schedd(&scratch);
+    if (schedd)
+        return schedd;
+    if (!naming->word.has_slot_user || options->trusts_schedd_names)
+        return ask_job_ad(naming, &scratch, options);
+    naming->given_up = TRUE;
+    log_line(
+        "HTCondor job %s from %s is kept as starter-%d: it runs as a slot user, and no .machine.ad of the "
+        "starter's names its schedd (to take the job's own word, set trust_schedd_names in [htcondor])",
+        naming->word.number, submit_host(&naming->word), naming->pid);
+    return NULL;
 }
 
 /* Of several, it is the one that is the starter's parent, which can be told only while the starter lives. */

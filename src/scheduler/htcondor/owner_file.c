@@ -17,7 +17,7 @@
 /* What the reader prints before the file's bytes. */
 typedef struct {
     gint64 cause; /* an errno */
-    gint64 modified_us;
+    struct stat status;
 } Preamble;
 
 static gboolean become(const Identity *identity)
@@ -31,12 +31,13 @@ static gboolean become(const Identity *identity)
 }
 
 /* A FIFO or a device is never opened. The second look is for a file that was replaced after the first. */
-static int open_regular(const char *path, struct stat *status)
+static int open_regular(const OwnerFile *wanted, struct stat *status)
 {
-    if (stat(path, status) != 0)
+    int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | (wanted->refuses_link ? O_NOFOLLOW : 0);
+    if (stat(wanted->path, status) != 0)
         return -1;
     errno = EINVAL;
-    int file = S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY) : -1;
+    int file = S_ISREG(status->st_mode) ? open(wanted->path, flags) : -1;
     return file >= 0 && fstat(file, status) == 0 && S_ISREG(status->st_mode) ? file : -1;
 }
 
@@ -46,9 +47,9 @@ static int print_file(const void *input)
     const OwnerFile *wanted = input;
     char buffer[16384];
     struct stat status = {0};
-    int file = become(wanted->identity) ? open_regular(wanted->path, &status) : -1;
+    int file = become(wanted->identity) ? open_regular(wanted, &status) : -1;
     gssize length = file < 0 ? -1 : read(file, buffer, MIN((gsize)status.st_size, sizeof buffer));
-    Preamble preamble = {length < 0 ? errno : 0, file_stamp(&status).modified_ns / 1000};
+    Preamble preamble = {length < 0 ? errno : 0, status};
     gsize prefix = strlen(wanted->prefix);
     if (length < (gssize)prefix || memcmp(buffer, wanted->prefix, prefix) != 0)
         length = 0;
@@ -65,7 +66,7 @@ static int print_file(const void *input)
     return 0;
 }
 
-GBytes *owner_file_read(const OwnerFile *file, gint64 *modified_us, GError **error)
+GBytes *owner_file_read(const OwnerFile *file, struct stat *status, GError **error)
 {
     if (file->identity->uid == 0) {
         fail(error, ERROR_FAILED, "%s is not read, since its job is root's", file->path);
@@ -88,8 +89,8 @@ GBytes *owner_file_read(const OwnerFile *file, gint64 *modified_us, GError **err
         fail_errno(error, "its owner cannot read %s", file->path);
         return NULL;
     }
-    if (modified_us)
-        *modified_us = preamble.modified_us;
+    if (status)
+        *status = preamble.status;
     return g_string_free_to_bytes(g_string_erase(g_steal_pointer(&output), 0, sizeof preamble));
 }
 

@@ -2,6 +2,8 @@
  * It waits, so it is not for the recorder's thread. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/identity.h"
 
 typedef struct {
@@ -10,11 +12,12 @@ typedef struct {
     const char *prefix; /* a file that starts otherwise is not read on, and gives no bytes */
     gsize limit_bytes;
     int cancel; /* as in base/child.h */
+    gboolean refuses_link;
 } OwnerFile;
 
-/* The bytes are followed by a NUL. Fails with ERROR_TIMEOUT where the file system hangs. `modified_us` may be
- * NULL. */
-GBytes *owner_file_read(const OwnerFile *file, gint64 *modified_us, GError **error);
+/* The bytes are followed by a NUL. Fails with ERROR_TIMEOUT where the file system hangs. `status` is that of
+ * the file that was read, and may be NULL. */
+GBytes *owner_file_read(const OwnerFile *file, struct stat *status, GError **error);
 
 /* With all the user's groups. Returns FALSE if this host has no such account. */
 gboolean owner_identity(const char *user, Identity *identity);

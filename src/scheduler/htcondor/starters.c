@@ -45,7 +45,7 @@ static GPtrArray *list_nameless(Starters *starters)
         Starter *starter = starters->all->pdata[i];
         if (now_us > starter->asked_us + FORGET_US)
             g_ptr_array_remove_index_fast(starters->all, i);
-        else if (!starter->job)
+        else if (!starter->job && !starter->naming.given_up)
             g_ptr_array_add(nameless, starter);
     }
     return nameless;

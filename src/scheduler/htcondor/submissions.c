@@ -64,7 +64,7 @@ static char *spooled_copy(const Submissions *submissions, gint64 cluster)
 }
 
 static GBytes *read_as_owner(Submissions *submissions, const char *user, const char *path,
-                             gint64 *modified_us, GError **error)
+                             struct stat *status, GError **error)
 {
     Identity identity;
     GBytes *script = NULL;
@@ -74,8 +74,8 @@ static GBytes *read_as_owner(Submissions *submissions, const char *user, const c
     } else if (!owner_identity(user, &identity)) {
         fail(error, ERROR_FAILED, "%s was not read, since the schedd's host has no user %s", path, user);
     } else {
-        script = owner_file_read(&(OwnerFile){&identity, path, "#!", LARGEST_SCRIPT_BYTES, -1}, modified_us,
-                                 error);
+        script =
+            owner_file_read(&(OwnerFile){&identity, path, "#!", LARGEST_SCRIPT_BYTES, -1}, status, error);
     }
     if (g_error_matches(*error, ERROR_DOMAIN, ERROR_TIMEOUT)) {
         g_free(submissions->hung_user);
@@ -92,9 +92,8 @@ static void read_executable(Submissions *submissions, const ClassAd *ad, const J
     Executable *executable = &submissions->last;
     g_autofree char *copy = spooled_copy(submissions, classad_number(ad, "ClusterId", 1));
     g_autoptr(GError) error = NULL;
-    gint64 modified_us = 0;
-    g_autoptr(GBytes) script =
-        read_as_owner(submissions, job->user, copy ? copy : path, &modified_us, &error);
+    struct stat status = {0};
+    g_autoptr(GBytes) script = read_as_owner(submissions, job->user, copy ? copy : path, &status, &error);
     if (!script) {
         if (error->code != ERROR_NOT_FOUND || classad_boolean(ad, "TransferExecutable", TRUE)) {
             executable->gap_cause = "script-missed";
@@ -103,7 +102,7 @@ static void read_executable(Submissions *submissions, const ClassAd *ad, const J
     } else if (g_bytes_get_size(script) > 0) {
         executable->script = g_steal_pointer(&script);
         if (!copy && !classad_expression(ad, "SUBMIT_Cmd") &&
-            modified_us > job->submitted_us + CLOCKS_DIFFER_US) {
+            status.st_mtime * SECOND_US > job->submitted_us + CLOCKS_DIFFER_US) {
             executable->gap_cause = "script-changed";
             executable->gap_detail = g_strdup_printf("%s was changed between submission and reading", path);
         }
