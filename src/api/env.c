@@ -12,13 +12,16 @@ static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *unuse
     return strcmp(a, b);
 }
 
-/* Maps names to values, which stay in `environment`. As with getenv, the first of a name holds. */
-static GTree *variables_new(GBytes *environment)
+/* Maps names to values, which stay in `environment`. As with getenv, the first of a name holds. It
+ * takes either the variables or the scheduler's attributes. */
+static GTree *variables_new(GBytes *environment, gboolean attributes)
 {
     GTree *variables = g_tree_new_full(compare_names, NULL, g_free, NULL);
     for (const char *item = NULL; (item = list_next(environment, item));) {
+        if ((*item == ATTRIBUTE_MARK) != attributes)
+            continue;
         gsize length = strcspn(item, "=");
-        g_autofree char *raw = g_strndup(item, length);
+        g_autofree char *raw = g_strndup(item + attributes, length - attributes);
         g_autofree char *name = g_utf8_validate(raw, -1, NULL) ? g_strdup(raw) : text_printable(raw);
         if (item[length] == '=' && !g_tree_lookup(variables, name))
             g_tree_insert(variables, g_steal_pointer(&name), (void *)(item + length + 1));
@@ -33,9 +36,9 @@ static gboolean put_variable(void *name, void *value, void *document)
     return FALSE;
 }
 
-static json_t *describe_whole(GBytes *environment)
+static json_t *describe_whole(GBytes *environment, gboolean attributes)
 {
-    g_autoptr(GTree) variables = variables_new(environment);
+    g_autoptr(GTree) variables = variables_new(environment, attributes);
     json_t *document = json_object();
     g_tree_foreach(variables, put_variable, document);
     return document;
@@ -69,8 +72,8 @@ static gboolean compare_variable(void *name, G_GNUC_UNUSED void *unused, void *c
 
 static json_t *describe_difference(GBytes *submitted_list, GBytes *running_list)
 {
-    g_autoptr(GTree) submitted = variables_new(submitted_list);
-    g_autoptr(GTree) running = variables_new(running_list);
+    g_autoptr(GTree) submitted = variables_new(submitted_list, FALSE);
+    g_autoptr(GTree) running = variables_new(running_list, FALSE);
     g_autoptr(GTree) names = g_tree_new_with_data(compare_names, NULL);
     g_tree_foreach(submitted, add_name, names);
     g_tree_foreach(running, add_name, names);
@@ -139,15 +142,26 @@ static GBytes *find_running(const Request *request, const Job *job, GError **err
     return NULL;
 }
 
+static gboolean names_run_time(const Request *request)
+{
+    return request_text(request, "node") || request_text(request, "step") ||
+           request_text(request, "executable");
+}
+
+static json_t *describe_attributes(const Request *request, const Job *job, GError **error)
+{
+    GBytes *submitted = find_submitted(request, job, error);
+    return submitted ? describe_whole(submitted, TRUE) : NULL;
+}
+
 static json_t *describe(const Request *request, const Job *job, gboolean diff, GError **error)
 {
-    gboolean at_run_time = diff || request_text(request, "node") || request_text(request, "step") ||
-                           request_text(request, "executable");
-    GBytes *chosen = at_run_time ? find_running(request, job, error) : find_submitted(request, job, error);
+    GBytes *chosen = diff || names_run_time(request) ? find_running(request, job, error)
+                                                     : find_submitted(request, job, error);
     if (!chosen)
         return NULL;
     if (!diff)
-        return describe_whole(chosen);
+        return describe_whole(chosen, FALSE);
     GBytes *submitted = find_submitted(request, job, error);
     return submitted ? describe_difference(submitted, chosen) : NULL;
 }
@@ -156,18 +170,28 @@ static json_t *answer(const Request *request, GError **error)
 {
     gboolean list = FALSE;
     gboolean diff = FALSE;
-    if (!request_flag(request, "list", &list, error) || !request_flag(request, "diff", &diff, error))
+    gboolean attributes = FALSE;
+    if (!request_flag(request, "list", &list, error) || !request_flag(request, "diff", &diff, error) ||
+        !request_flag(request, "attributes", &attributes, error))
         return NULL;
     if (list && diff) {
         fail(error, ERROR_USAGE, "--list and --diff do not go together (give one of them)");
         return NULL;
     }
+    if (attributes && (list || diff || names_run_time(request))) {
+        fail(error, ERROR_USAGE,
+             "--attributes are those of the submission (give it without the options for run time)");
+        return NULL;
+    }
     g_autoptr(Job) job = request_load_job(request, JOB_PART_SUBMISSION | JOB_PART_ENVIRONMENTS, error);
     if (!job)
         return NULL;
+    if (attributes)
+        return describe_attributes(request, job, error);
     return list ? describe_kept(request, job) : describe(request, job, diff, error);
 }
 
-static const char *const parameters[] = {JOB_PARAMETERS, "node", "step", "executable", "diff", "list", NULL};
+static const char *const parameters[] = {JOB_PARAMETERS, "node", "step",       "executable",
+                                         "diff",         "list", "attributes", NULL};
 
 const Question question_env = {"env", parameters, answer};

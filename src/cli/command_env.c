@@ -62,6 +62,8 @@ static void put_whole(Call *call, json_t *environment)
     g_autoptr(json_t) rows = list_variables(environment);
     if (call_put_data(call, call->format == OUTPUT_JSON ? environment : rows, "name,value"))
         return;
+    if (json_array_size(rows) == 0 && call_get(call, "attributes"))
+        log_line("the job's scheduler gave it no attributes");
     for (gsize i = 0; i < json_array_size(rows); i++)
         put_variable(call->page, STYLE_STRONG, "", json_array_get(rows, i), "value");
 }
@@ -123,6 +125,7 @@ static const Option options[] = {
     {"node", "NAME", "at run time, on this node"},
     {"diff", NULL, "only how the run-time one differs from the submitted one"},
     {"list", NULL, "list the run-time environments that were kept"},
+    {"attributes", NULL, "the scheduler's attributes of the submitted job, in place of variables"},
     {0},
 };
 

@@ -51,6 +51,10 @@ typedef struct {
     gint64 time_us;
 } Record;
 
+/* What a scheduler's own attribute of a job starts with, among the variables of its submitted environment. So
+ * it is redacted, filtered and expired as they are. */
+#define ATTRIBUTE_MARK '+'
+
 /* Key: cluster, job and time_us, which is when the scheduler spooled it. */
 typedef struct {
     Record head;

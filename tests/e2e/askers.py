@@ -46,7 +46,7 @@ def every_question(job):
             {"where": "user_compiled=false", "cpus": "2-4"},
         ],
         "{job}": [{}, {"attempt": 7}, {"cluster": "test"}],
-        "env": [{}, {"list": "true"}, {"diff": "true"}],
+        "env": [{}, {"list": "true"}, {"diff": "true"}, {"attributes": "true"}],
         "diff": [{}, {"base": job}, {"base": "last"}, {"base-attempt": 0}],
         "procs": [{}, {"node": "nowhere"}],
         "files": [{}, {"by": "mount"}, {"by": "directory"}, {"failed": "true"}],

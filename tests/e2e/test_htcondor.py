@@ -123,6 +123,18 @@ def test_a_job_that_is_gone_before_the_agent_looks_is_named(jobs):
     assert jobs.store.ask("show", job.partition("#")[2])["id"] == job
 
 
+def test_the_submitted_attributes_are_kept_without_secrets(jobs):
+    job = jobs.submit("marked", "true\n", '+Experiment = "atlas"', '+UploadToken = "0a1b2c3d4e5f"')
+    jobs.await_script(job)
+    attributes = jobs.store.ask("env", job, "--attributes")
+    assert (attributes["Experiment"], attributes["RequestMemory"]) == ('"atlas"', "200")
+    assert "TARGET.Memory >= RequestMemory" in attributes["Requirements"]
+    assert "0a1b" not in attributes["UploadToken"]
+    assert jobs.store.ask("env", job) == {"TASK": "0"}
+    assert 'Experiment="atlas"\n' in jobs.store.cli("env", job, "--attributes").stdout
+    assert "for run time" in jobs.store.cli("env", job, "--attributes", "--diff", check=False).stderr
+
+
 def test_a_slot_users_work_is_its_owners(jobs):
     job = jobs.submit("lent", "act await=lent\n", "+RunAsOwner = false")
     jobs.await_sample(job, 0)

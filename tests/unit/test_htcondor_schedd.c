@@ -130,6 +130,43 @@ static void jobs_share_a_submission_unless_they_differ(void **state)
     assert_string_equal(list_lookup(last->environment, "A"), "2");
 }
 
+static const char *attribute_of(const Bed *bed, const char *job, const char *name)
+{
+    const SubmissionRecord *submission = collector_last(bed->collector, RECORD_SUBMISSION, job);
+    const char *expression = list_lookup(submission->environment, name);
+    return expression ? expression : "none";
+}
+
+static void attributes_are_kept_without_claims_and_within_bounds(void **state)
+{
+    Bed *bed = *state;
+    g_autofree char *large = g_strnfill(70000, '1');
+    g_autofree char *lines = g_strconcat(
+        CLUSTER("1", "job") "103 01.-1 Rank Memory > 1\n103 01.-1 Seed 1\n103 01.-1 RequestCpus 2\n",
+        PROC("1", "0") "103 1.0 claimid \"x\"\n103 1.0 _condor_privKey \"x\"\n103 1.0 Args \"x\"\n",
+        PROC("1", "1") "103 1.1 SEED 2\n" PROC("1", "2") "103 1.2 Large ", large, "\n", NULL);
+    write_log(bed, bed->conf.queue_log, "a", lines);
+    run_once(bed);
+    const char *const expected[][3] = {{"ap#1.0", "+Rank", "Memory > 1"},
+                                       {"ap#1.0", "+Seed", "1"},
+                                       {"ap#1.0", "+RequestCpus", "2"},
+                                       {"ap#1.0", "+claimid", "none"},
+                                       {"ap#1.0", "+_condor_privKey", "none"},
+                                       {"ap#1.0", "+Args", "none"},
+                                       {"ap#1.1", "+SEED", "2"},
+                                       {"ap#1.1", "+Seed", "none"},
+                                       {"ap#1.2", "+Large", "none"}};
+    for (gsize i = 0; i < G_N_ELEMENTS(expected); i++)
+        assert_string_equal(attribute_of(bed, expected[i][0], expected[i][1]), expected[i][2]);
+    assert_string_equal(gap_of(bed, "ap#1.1"), "none");
+    assert_string_equal(gap_of(bed, "ap#1.2"), "attributes-cut");
+
+    write_log(bed, bed->conf.history, "a", "Seed = 3\n" ENDED("3") ENDED("4"));
+    run_once(bed);
+    assert_string_equal(attribute_of(bed, "ap#3.0", "+Seed"), "3");
+    assert_string_equal(attribute_of(bed, "ap#4.0", "+Seed"), "none");
+}
+
 static void only_a_script_is_kept_and_a_lost_one_is_a_gap(void **state)
 {
     Bed *bed = *state;
@@ -212,6 +249,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_BED(jobs_share_a_submission_unless_they_differ),
+        IN_BED(attributes_are_kept_without_claims_and_within_bounds),
         IN_BED(only_a_script_is_kept_and_a_lost_one_is_a_gap),
         IN_BED(a_restart_goes_on_where_it_stopped),
         IN_BED(a_rotation_repeats_nothing_and_a_refusal_loses_nothing),

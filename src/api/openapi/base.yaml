@@ -385,7 +385,8 @@ paths:
   /api/v1/jobs/{job}/env:
     get:
       summary: One of its environments
-      parameters: [*p-id, *p-cluster, *p-attempt, *p-node, *p-step, *p-executable, *p-diff, *p-list]
+      parameters: [*p-id, *p-cluster, *p-attempt, *p-node, *p-step, *p-executable, *p-diff, *p-list,
+        {name: attributes, in: query, schema: {type: boolean}, description: "The scheduler's attributes instead"}]
       responses:
         "200": {description: OK, content: {application/json: {schema:
           {anyOf: [

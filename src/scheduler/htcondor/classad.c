@@ -2,10 +2,16 @@
 
 #include <string.h>
 
+#include "base/units.h"
+
+#define MOST_ASIDE_BYTES (64 * KIB)
+
 struct ClassAd {
     GHashTable *attributes;
     ClassAd *parent;
     int references;
+    gboolean cut;
+    GString *aside; /* names and expressions in turn, each with its NUL; may be NULL */
 };
 
 guint classad_name_hash(gconstpointer name)
@@ -19,6 +25,18 @@ guint classad_name_hash(gconstpointer name)
 gboolean classad_name_equal(gconstpointer name, gconstpointer other)
 {
     return g_ascii_strcasecmp(name, other) == 0;
+}
+
+gboolean classad_name_is_among(const char *name, const char *names, GHashTable **index)
+{
+    if (g_once_init_enter(index)) {
+        GHashTable *table = g_hash_table_new(classad_name_hash, classad_name_equal);
+        g_autofree char **words = g_strsplit(names, " ", -1);
+        for (char **word = words; *word; word++)
+            g_hash_table_add(table, *word);
+        g_once_init_leave(index, table);
+    }
+    return g_hash_table_contains(*index, name);
 }
 
 ClassAd *classad_new(ClassAd *parent)
@@ -35,6 +53,8 @@ void classad_unref(ClassAd *ad)
     while (ad && --ad->references == 0) {
         ClassAd *parent = ad->parent;
         g_hash_table_unref(ad->attributes);
+        if (ad->aside)
+            g_string_free(ad->aside, TRUE);
         g_free(ad);
         ad = parent;
     }
@@ -76,14 +96,68 @@ gboolean classad_set(ClassAd *ad, const char *name, const char *expression)
     return TRUE;
 }
 
+static const char *next_text(const char *text)
+{
+    return text + strlen(text) + 1;
+}
+
+void classad_set_aside(ClassAd *ad, const char *name, const char *expression)
+{
+    if (!ad->aside)
+        ad->aside = g_string_new(NULL);
+    if (ad->aside->len + strlen(name) + strlen(expression) > MOST_ASIDE_BYTES)
+        ad->cut = TRUE;
+    else
+        g_string_append_printf(ad->aside, "%s%c%s%c", name, '\0', expression, '\0');
+}
+
+static void visit_aside(const ClassAd *ad, GHFunc visit, void *data)
+{
+    for (const char *name = ad->aside ? ad->aside->str : NULL; name && name < ad->aside->str + ad->aside->len;
+         name = next_text(next_text(name)))
+        visit((void *)name, (void *)next_text(name), data);
+}
+
+static void add_to_tree(void *name, void *expression, void *tree)
+{
+    g_tree_replace(tree, name, expression);
+}
+
+gboolean classad_list(const ClassAd *ad, GTraverseFunc take_name_and_expression, void *data)
+{
+    g_autoptr(GTree) all = g_tree_new((GCompareFunc)g_ascii_strcasecmp);
+    g_autoptr(GSList) eldest_first = NULL;
+    for (; ad; ad = ad->parent)
+        eldest_first = g_slist_prepend(eldest_first, (void *)ad);
+    gboolean whole = TRUE;
+    for (const GSList *item = eldest_first; item; item = item->next) {
+        ad = item->data;
+        visit_aside(ad, add_to_tree, all);
+        g_hash_table_foreach(ad->attributes, add_to_tree, all);
+        whole &= !ad->cut;
+    }
+    g_tree_foreach(all, take_name_and_expression, data);
+    return whole;
+}
+
 static gboolean move_attribute(gpointer name, gpointer expression, gpointer attributes)
 {
     g_hash_table_insert(attributes, name, expression);
     return TRUE;
 }
 
+static void set_aside_in(void *name, void *expression, void *ad)
+{
+    classad_set_aside(ad, name, expression);
+}
+
 void classad_absorb(ClassAd *ad, ClassAd *from)
 {
+    visit_aside(from, set_aside_in, ad);
+    if (from->aside)
+        g_string_truncate(from->aside, 0);
+    ad->cut |= from->cut;
+    from->cut = FALSE;
     g_hash_table_foreach_steal(from->attributes, move_attribute, ad->attributes);
 }
 

@@ -20,6 +20,13 @@ gboolean classad_split_line(char *line, const char **name, const char **expressi
 /* A NULL expression removes the attribute. Returns whether the ad changed. */
 gboolean classad_set(ClassAd *ad, const char *name, const char *expression);
 
+/* For an attribute that is only ever listed. It takes far less memory, and a later value holds. */
+void classad_set_aside(ClassAd *ad, const char *name, const char *expression);
+
+/* Tells of every attribute, also those set aside and the parent's, in the order of their names. Returns FALSE
+ * if there were too many to set aside. */
+gboolean classad_list(const ClassAd *ad, GTraverseFunc take_name_and_expression, void *data);
+
 /* Moves all attributes of `from` into `ad`. */
 void classad_absorb(ClassAd *ad, ClassAd *from);
 
@@ -42,3 +49,7 @@ char *classad_quote(const char *text);
 /* For tables whose keys are attributes' names. */
 guint classad_name_hash(gconstpointer name);
 gboolean classad_name_equal(gconstpointer name, gconstpointer other);
+
+/* Whether the name is among the `names`, which have blanks between them. `index` is a static that starts as
+ * NULL. */
+gboolean classad_name_is_among(const char *name, const char *names, GHashTable **index);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "scheduler/htcondor/attempts.h"
+#include "scheduler/htcondor/attributes.h"
 
 /* Where no stars part the ads, each is sorted by name. A second ClusterId shows that another has begun, and
  * it began where the alphabet last did. */
@@ -49,7 +50,10 @@ static ClassAd *add_attribute(HistoryReader *reader, const char *name, const cha
     if (g_ascii_tolower(*name) < reader->initial)
         classad_absorb(reader->ad, reader->sorted_end);
     reader->initial = g_ascii_tolower(*name);
-    classad_set(reader->sorted_end, name, expression);
+    if (job_ad_wants(name))
+        classad_set(reader->sorted_end, name, expression);
+    else
+        classad_set_aside(reader->sorted_end, name, expression);
     return classad_name_equal(name, "ClusterId") && classad_expression(reader->ad, name) ? take_ad(reader)
                                                                                          : NULL;
 }
@@ -62,7 +66,7 @@ gboolean history_reader_add(HistoryReader *reader, char *line, ClassAd **ad)
         *ad = take_all(reader);
     else if (!classad_split_line(line, &name, &expression))
         return *g_strchug(line) == '\0';
-    else if (job_ad_wants(name))
+    else if (job_ad_wants(name) || attributes_include(name))
         *ad = add_attribute(reader, name, expression);
     return TRUE;
 }

@@ -21,15 +21,8 @@ static const char wanted_names[] =
 
 gboolean job_ad_wants(const char *name)
 {
-    static GHashTable *wanted;
-    if (g_once_init_enter(&wanted)) {
-        GHashTable *names = g_hash_table_new(classad_name_hash, classad_name_equal);
-        g_autofree char **words = g_strsplit(wanted_names, " ", -1);
-        for (char **word = words; *word; word++)
-            g_hash_table_add(names, *word);
-        g_once_init_leave(&wanted, names);
-    }
-    return g_hash_table_contains(wanted, name);
+    static GHashTable *index;
+    return classad_name_is_among(name, wanted_names, &index);
 }
 
 char *job_ad_number(const ClassAd *ad)

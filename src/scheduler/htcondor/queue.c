@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "scheduler/htcondor/attributes.h"
 
 typedef enum {
     ENTRY_NEW = 101,
@@ -32,6 +33,7 @@ typedef struct {
     Key key;
     ClassAd *ad;
     gboolean changed;
+    gboolean told; /* so that what is set from now on was not submitted */
 } Item;
 
 struct CondorQueue {
@@ -87,6 +89,7 @@ void condor_queue_settle(CondorQueue *queue)
     for (guint i = 0; i < queue->changed->len; i++) {
         Item *item = queue->changed->pdata[i];
         item->changed = FALSE;
+        item->told = TRUE;
         queue->listener(queue->data, item->ad);
     }
     g_ptr_array_set_size(queue->changed, 0);
@@ -118,6 +121,9 @@ static void play(CondorQueue *queue, const Entry *entry)
     if (item && entry->operation == ENTRY_DESTROY) {
         condor_queue_settle(queue);
         g_hash_table_remove(queue->items, &entry->key);
+    } else if (item && entry->name && !job_ad_wants(entry->name)) {
+        if (!item->told)
+            classad_set_aside(item->ad, entry->name, entry->expression);
     } else if (item && entry->name && classad_set(item->ad, entry->name, entry->expression) &&
                !item->changed && item->key.proc != CLUSTER_AD) {
         item->changed = TRUE;
@@ -155,6 +161,12 @@ static gboolean parse_key(char *text, Key *key)
     return cluster && text && text_to_integer(cluster, &key->cluster) && text_to_integer(text, &key->proc);
 }
 
+static gboolean is_needed(const Entry *entry)
+{
+    return !entry->name || job_ad_wants(entry->name) ||
+           (entry->expression && attributes_include(entry->name));
+}
+
 /* Cluster 0 holds the queue's own ads and those of users. Job sets are below CLUSTER_AD. */
 static gboolean take_entry(CondorQueue *queue, Operation operation, char *rest)
 {
@@ -167,7 +179,7 @@ static gboolean take_entry(CondorQueue *queue, Operation operation, char *rest)
         if (!entry.name || (operation == ENTRY_SET && !entry.expression))
             return FALSE;
     }
-    if (entry.key.cluster <= 0 || entry.key.proc < CLUSTER_AD || (entry.name && !job_ad_wants(entry.name)))
+    if (entry.key.cluster <= 0 || entry.key.proc < CLUSTER_AD || !is_needed(&entry))
         return TRUE;
     if (queue->transaction) {
         entry.name = g_strdup(entry.name);

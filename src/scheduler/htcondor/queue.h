@@ -1,5 +1,6 @@
 /* A copy of a schedd's queue, kept by replaying the lines of its job_queue.log. A job's ad holds only what
- * differs from its cluster's, and only what job_ad_wants is kept of either. */
+ * differs from its cluster's, and only what job_ad_wants can be looked up in either. The other submitted
+ * attributes are set aside. */
 #pragma once
 
 #include "scheduler/htcondor/job_ad.h"

@@ -4,7 +4,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/list.h"
 #include "base/units.h"
+#include "scheduler/htcondor/attributes.h"
 #include "scheduler/htcondor/owner_file.h"
 
 #define LARGEST_SCRIPT_BYTES (16 * MIB)
@@ -27,14 +29,15 @@ struct Submissions {
     const char *spool;
     Outbox *outbox;
     Executable last;
-    char *hung_user; /* whose file did not answer, so that their other jobs hold up nobody's */
-    gint64 hung_us;
+    GHashTable
+        *hangs; /* by user: when a file last did not answer, so that their other jobs hold up nobody's */
 };
 
 Submissions *submissions_new(const char *spool, Outbox *outbox)
 {
     Submissions *submissions = g_new(Submissions, 1);
-    *submissions = (Submissions){spool, outbox};
+    *submissions =
+        (Submissions){spool, outbox, .hangs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return submissions;
 }
 
@@ -50,7 +53,7 @@ static void executable_clear(Executable *executable)
 void submissions_free(Submissions *submissions)
 {
     executable_clear(&submissions->last);
-    g_free(submissions->hung_user);
+    g_hash_table_unref(submissions->hangs);
     g_free(submissions);
 }
 
@@ -68,8 +71,8 @@ static GBytes *read_as_owner(Submissions *submissions, const char *user, const c
 {
     Identity identity;
     GBytes *script = NULL;
-    if (g_strcmp0(user, submissions->hung_user) == 0 &&
-        g_get_monotonic_time() < submissions->hung_us + REUSE_US) {
+    const gint64 *hung_us = g_hash_table_lookup(submissions->hangs, user);
+    if (hung_us && g_get_monotonic_time() < *hung_us + REUSE_US) {
         fail(error, ERROR_FAILED, "%s was not read, since another of its owner's files had just hung", path);
     } else if (!owner_identity(user, &identity)) {
         fail(error, ERROR_FAILED, "%s was not read, since the schedd's host has no user %s", path, user);
@@ -78,9 +81,9 @@ static GBytes *read_as_owner(Submissions *submissions, const char *user, const c
             owner_file_read(&(OwnerFile){&identity, path, "#!", LARGEST_SCRIPT_BYTES, -1}, status, error);
     }
     if (g_error_matches(*error, ERROR_DOMAIN, ERROR_TIMEOUT)) {
-        g_free(submissions->hung_user);
-        submissions->hung_user = g_strdup(user);
-        submissions->hung_us = g_get_monotonic_time();
+        gint64 *now_us = g_new(gint64, 1);
+        *now_us = g_get_monotonic_time();
+        g_hash_table_insert(submissions->hangs, g_strdup(user), now_us);
     }
     return script;
 }
@@ -125,9 +128,16 @@ static void find_executable(Submissions *submissions, const ClassAd *ad, const J
     last->read_us = g_get_monotonic_time();
 }
 
-static gboolean lists_equal(GBytes *a, GBytes *b)
+static GBytes *list_environment(Submissions *submissions, const ClassAd *ad, const JobStateRecord *job)
 {
-    return a && b ? g_bytes_equal(a, b) : a == b;
+    g_autoptr(GBytes) variables = job_ad_environment(ad);
+    GString *list = g_string_new(NULL);
+    for (const char *item = NULL; (item = list_next(variables, item));)
+        list_append(list, item);
+    if (!attributes_append(list, ad))
+        outbox_add_gap(submissions->outbox, job->head.job, "attributes-cut",
+                       "the job's attributes were too large to keep them all");
+    return g_string_free_to_bytes(list);
 }
 
 char *submissions_add(Submissions *submissions, const ClassAd *ad, const JobStateRecord *job)
@@ -140,8 +150,8 @@ char *submissions_add(Submissions *submissions, const ClassAd *ad, const JobStat
     if (last->gap_cause)
         outbox_add_gap(submissions->outbox, job->head.job, last->gap_cause, last->gap_detail);
 
-    g_autoptr(GBytes) environment = job_ad_environment(ad);
-    if (!last->record || !lists_equal(environment, last->record->environment)) {
+    g_autoptr(GBytes) environment = list_environment(submissions, ad, job);
+    if (!last->record || !g_bytes_equal(environment, last->record->environment)) {
         record_clear(&last->record);
         last->record = record_new_like(RECORD_SUBMISSION, job);
         last->record->head.time_us = job->submitted_us;
