@@ -15,6 +15,7 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
 SERVER = shutil.which("clickhouse-server", path=os.environ.get("PATH", "") + ":/usr/sbin")
@@ -38,6 +39,8 @@ def free_ports(count):
 
 
 class Daemon:
+    """Each opens its port before it serves, so it must answer its GREETING with READY."""
+
     def __init__(self, directory, command, port):
         self.directory, self.command, self.port, self.process = directory, command, port, None
         directory.mkdir(parents=True)
@@ -51,8 +54,9 @@ class Daemon:
     def wait(self):
         deadline = time.monotonic() + 120
         while self.process.poll() is None and time.monotonic() < deadline:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), timeout=10) as probe:
+                probe.sendall(self.GREETING)
+                if self.READY in probe.recv(4096):
                     return
             time.sleep(0.05)
         raise AssertionError(f"{self.command[0]} did not start:\n{(self.directory / 'log').read_text()}")
@@ -68,6 +72,8 @@ class Daemon:
 
 
 class ZooKeeper(Daemon):
+    GREETING, READY = b"srvr", b"Zookeeper version"
+
     def __init__(self, directory, port):
         java = [
             shutil.which("java"),
@@ -81,13 +87,15 @@ class ZooKeeper(Daemon):
             directory, [*java, "org.apache.zookeeper.server.ZooKeeperServerMain", "zoo.cfg"], port
         )
         (directory / "zoo.cfg").write_text(
-            f"tickTime=500\ndataDir={directory}/data\nclientPort={port}\nclientPortAddress=127.0.0.1\n"
+            f"tickTime=2000\ndataDir={directory}/data\nclientPort={port}\nclientPortAddress=127.0.0.1\n"
             "admin.enableServer=false\nforceSync=no\n"
         )
 
 
 class Node(Daemon):
     """Only its peers may use `default`, from loopback and without a password. jobtrail logs in as USER."""
+
+    GREETING, READY = b"GET /ping HTTP/1.0\r\n\r\n", b"200 OK"
 
     def __init__(self, directory, ports):
         super().__init__(directory, [SERVER, f"--config-file={directory}/config.xml"], ports[0])

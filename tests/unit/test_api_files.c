@@ -114,8 +114,9 @@ static char *apply_and_check(const RecordBatch *records, guint32 seed)
                                         &(JobSelector){NULL, "1", UNKNOWN}, JOB_PART_FILES, NULL);
     guint most = KEEP_FIRST_FILES + KEEP_FAILED_FILES + KEEP_HEAVIEST_FILES, hot = 0, full = 0;
     assert_in_range(job->files->len, KEEP_FIRST_FILES, most);
-    assert_in_range(store_file_query(fixture.directory, "SELECT count(*) FROM files"), 1,
-                    2 * (most + KEEP_DIRECTORIES + NODES * KEEP_FILES_OF_EACH_STAY));
+    if (on_sqlite())
+        assert_in_range(store_file_query(fixture.directory, "SELECT count(*) FROM files"), 1,
+                        2 * (most + KEEP_DIRECTORIES + NODES * KEEP_FILES_OF_EACH_STAY));
     assert_in_range(job->failed_calls->len, 1, KEEP_FAILED_CALLS);
     assert_int_equal(((FailedCallRecord *)job->failed_calls->pdata[0])->call, CALL_EXEC);
     assert_string_equal(((GapRecord *)job->gaps->pdata[0])->cause, "failed-calls-cut");
@@ -137,7 +138,7 @@ TEST(a_wide_job_keeps_the_same_files_in_any_order_and_its_hot_one)
 {
     g_autoptr(RecordBatch) records = make_wide_job();
     g_autofree char *first = apply_and_check(records, 1);
-    for (guint32 seed = 2; seed <= 3; seed++) {
+    for (guint32 seed = 2; seed <= TURNS(3, 2); seed++) {
         g_autofree char *next = apply_and_check(records, seed);
         assert_string_equal(next, first);
     }

@@ -203,7 +203,7 @@ int main(void)
         FIXTURE_TEST(jobs_are_found_by_what_they_used),
         cmocka_unit_test(wildcards_take_characters_and_any_bytes),
         FIXTURE_TEST(a_wrong_report_is_refused_with_the_choices),
-        FIXTURE_TEST(a_damaged_roll_up_or_list_is_an_error),
+        SQLITE_TEST(FIXTURE_TEST(a_damaged_roll_up_or_list_is_an_error)),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

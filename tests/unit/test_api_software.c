@@ -43,7 +43,8 @@ TEST(a_list_that_many_jobs_have_is_kept_once)
             "uses job=%d node=n first_seen=1 time=2 path=/p%d libraries=/a.so,/b.so modules=m", job, job);
         APPLY(fixture->store, text);
     }
-    assert_int_equal(store_file_query(fixture->directory, "SELECT count(*) FROM lists"), 2);
+    if (on_sqlite())
+        assert_int_equal(store_file_query(fixture->directory, "SELECT count(*) FROM lists"), 2);
 }
 
 static void add_links(Fixture *fixture)

@@ -209,7 +209,7 @@ static ReportQuestion make_question(GRand *random)
 
 TEST(roll_ups_equal_a_recount_of_the_raw_jobs_whatever_the_order)
 {
-    for (guint32 seed = 1; seed <= SEEDS; seed++) {
+    for (guint32 seed = 1; seed <= TURNS(SEEDS, 1); seed++) {
         g_auto(StoreFixture) fixture = store_fixture_new();
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         g_autoptr(RecordBatch) records = record_batch_new();
@@ -217,14 +217,16 @@ TEST(roll_ups_equal_a_recount_of_the_raw_jobs_whatever_the_order)
         add_user(records, seed, 2, FEW_DAYS);
         must_apply_disordered(fixture.store, records, random, 100);
         guint rows = 0;
-        for (int i = 0; i < QUESTIONS; i++) {
+        for (int i = 0; i < TURNS(QUESTIONS, 5); i++) {
             ReportQuestion question = make_question(random);
             rows += compare_with_recount(fixture.store, &question);
         }
-        assert_true(rows > QUESTIONS);
-        assert_true(store_file_query(fixture.directory, "SELECT max(jobs) FROM rollups") > 1);
-        assert_int_equal(store_file_query(fixture.directory, "SELECT sum(jobs) FROM rollups"),
-                         store_file_query(fixture.directory, "SELECT count(rollup) FROM job_shares"));
+        assert_true(rows > TURNS(QUESTIONS, 5));
+        if (on_sqlite()) {
+            assert_true(store_file_query(fixture.directory, "SELECT max(jobs) FROM rollups") > 1);
+            assert_int_equal(store_file_query(fixture.directory, "SELECT sum(jobs) FROM rollups"),
+                             store_file_query(fixture.directory, "SELECT count(rollup) FROM job_shares"));
+        }
     }
 }
 
@@ -248,7 +250,7 @@ static gint64 near_month_start(GRand *random, int month)
 static void compare_months(Store *store, GRand *random)
 {
     guint rows = 0;
-    for (int i = 0; i < QUESTIONS; i++) {
+    for (int i = 0; i < TURNS(QUESTIONS, 5); i++) {
         ReportQuestion question = make_question(random);
         question.labeller = PICK(5) ? &directories : &plain;
         question.since_us = near_month_start(random, 1 + PICK(3));
@@ -256,12 +258,12 @@ static void compare_months(Store *store, GRand *random)
         question.period = (Period[]){PERIOD_WHOLE, PERIOD_MONTH, PERIOD_MONTH, PERIOD_DAY}[PICK(4)];
         rows += compare_with_recount(store, &question);
     }
-    assert_true(rows > QUESTIONS);
+    assert_true(rows > TURNS(QUESTIONS, 5));
 }
 
 TEST(months_equal_a_recount_when_closed_and_after_late_records_and_erasing)
 {
-    for (guint32 seed = 1; seed <= SEEDS / 2; seed++) {
+    for (guint32 seed = 1; seed <= TURNS(SEEDS / 2, 1); seed++) {
         g_auto(StoreFixture) fixture = store_fixture_new();
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         g_autoptr(RecordBatch) records = record_batch_new();
@@ -275,20 +277,25 @@ TEST(months_equal_a_recount_when_closed_and_after_late_records_and_erasing)
         }
         must_apply(fixture.store, early);
         close_months(fixture.store);
-        assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM open_months"), 0);
+        if (on_sqlite())
+            assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM open_months"), 0);
         compare_months(fixture.store, random);
 
         must_apply(fixture.store, late);
-        assert_true(store_file_query(fixture.directory, "SELECT count(*) FROM open_months") > 0);
-        assert_true(store_file_query(fixture.directory, "SELECT count(*) FROM months") > 0);
+        if (on_sqlite()) {
+            assert_true(store_file_query(fixture.directory, "SELECT count(*) FROM open_months") > 0);
+            assert_true(store_file_query(fixture.directory, "SELECT count(*) FROM months") > 0);
+        }
         compare_months(fixture.store, random);
         close_months(fixture.store);
         compare_months(fixture.store, random);
 
         assert_true(store_erase(fixture.store, &(ErasedUser){.uid = 2}, &(Upkeep){.rest = go_on}, NULL));
         compare_months(fixture.store, random);
-        assert_int_equal(store_file_query(fixture.directory, "SELECT max(uid) FROM months"), 1);
-        assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM open_months"), 0);
+        if (on_sqlite()) {
+            assert_int_equal(store_file_query(fixture.directory, "SELECT max(uid) FROM months"), 1);
+            assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM open_months"), 0);
+        }
     }
 }
 
@@ -479,11 +486,11 @@ int main(void)
         cmocka_unit_test(roll_ups_equal_a_recount_of_the_raw_jobs_whatever_the_order),
         cmocka_unit_test(months_equal_a_recount_when_closed_and_after_late_records_and_erasing),
         FIXTURE_TEST(closing_months_changes_no_answer),
-        cmocka_unit_test(a_closed_month_is_reported_without_reading_its_days),
-        cmocka_unit_test(a_month_that_is_too_large_to_sum_in_one_turn_stays_open),
-        cmocka_unit_test(the_months_of_jobs_that_expired_are_erased_too),
+        SQLITE_TEST(cmocka_unit_test(a_closed_month_is_reported_without_reading_its_days)),
+        SQLITE_TEST(cmocka_unit_test(a_month_that_is_too_large_to_sum_in_one_turn_stays_open)),
+        SQLITE_TEST(cmocka_unit_test(the_months_of_jobs_that_expired_are_erased_too)),
         FIXTURE_TEST(no_answer_to_a_user_changes_with_what_others_do),
-        cmocka_unit_test(a_large_array_is_reported_and_added_to_without_reading_its_jobs),
+        SQLITE_TEST(cmocka_unit_test(a_large_array_is_reported_and_added_to_without_reading_its_jobs)),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

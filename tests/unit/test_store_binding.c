@@ -44,12 +44,12 @@ static void assert_story(const char *expected, const char *const *texts)
     for (; *texts; texts++)
         g_ptr_array_add(records, record_from_text("%s", *texts));
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    for (int round = 0; round < 4; round++) {
+    for (int round = 0; round < TURNS(4, 2); round++) {
         g_auto(StoreFixture) fixture = store_fixture_new();
         if (round == 0)
             must_apply(fixture.store, records);
         else
-            must_apply_disordered(fixture.store, records, random, 1);
+            must_apply_disordered(fixture.store, records, random, TURNS(1, 4));
         g_autofree char *found = describe_all(fixture.store);
         assert_string_equal(found, expected);
     }

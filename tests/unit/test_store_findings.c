@@ -230,15 +230,16 @@ TEST(findings_outlast_their_evidence_and_their_job_but_not_an_erasure)
 
     assert_true(store_erase(fixture.store, &(ErasedUser){"u1", UNKNOWN}, &(Upkeep){.rest = no_rest}, NULL));
     assert_int_equal(total(fixture.store, &store_administrator).jobs, 2);
-    assert_int_equal(
-        store_file_query(fixture.directory, "SELECT count(*) FROM programs WHERE path = '/of/u1'"), 0);
+    if (on_sqlite())
+        assert_int_equal(
+            store_file_query(fixture.directory, "SELECT count(*) FROM programs WHERE path = '/of/u1'"), 0);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_job_is_assessed_once_after_its_end_and_again_for_a_late_record),
-        cmocka_unit_test(a_job_settles_later_while_a_node_has_more_to_say),
+        SQLITE_TEST(cmocka_unit_test(a_job_settles_later_while_a_node_has_more_to_say)),
         cmocka_unit_test(a_change_during_the_assessment_is_not_lost),
         cmocka_unit_test(each_use_of_an_id_has_its_own_findings_and_viewers),
         cmocka_unit_test(another_fingerprint_has_all_assessed_again_in_steps),

@@ -1,81 +1,20 @@
 /* Properties that hold for any history of records. */
-#include "store_fixture.h"
+#include "histories.h"
 
-#include "base/list.h"
 #include "record/schema.h"
 #include "store/sqlite/private.h"
-
-#define PICK(random, ...) pick(random, TEXTS(__VA_ARGS__))
-
-static const char *pick(GRand *random, const char *const *choices)
-{
-    return choices[g_rand_int_range(random, 0, g_strv_length((char **)choices))];
-}
-
-/* Few values, so that keys collide, times tie, and every rule of binding meets the others. */
-static void *chaotic_record(GRand *random)
-{
-    const char *kind =
-        PICK(random, "submission", "job_state", "job_state", "node_totals", "node_totals", "gap cause=1");
-    if (g_rand_boolean(random))
-        kind = record_schema(g_rand_int_range(random, 0, RECORD_FOREIGN))->name;
-    Record *record = record_from_text("%s job=%s", kind, PICK(random, "1", "2", "3"));
-    const gint64 times[] = {0, 1, 60, 200, 500, 5000, 900000, G_MAXINT64 / SECOND_US};
-    for (const Field *field = record_schema(record->kind)->fields + 2; field->name; field++) {
-        gint64 small = g_rand_int_range(random, 0, 3);
-        gint64 time_us = times[g_rand_int_range(random, 0, G_N_ELEMENTS(times))] * SECOND_US;
-        gboolean optional = field->offset >= sizeof(Record) || record->kind == RECORD_GAP;
-        if (optional && g_rand_int_range(random, 0, 8) == 0)
-            continue;
-        if (field_is_number(field)) {
-            FIELD_NUMBER(record, field) = g_str_has_suffix(field->name, "_us") ? time_us : small;
-        } else if (field->type == FIELD_STRING) {
-            g_free(FIELD_TEXT(record, field));
-            FIELD_TEXT(record, field) = g_strdup_printf("%d", (int)small + 1);
-        } else {
-            FIELD_DATA(record, field) = LIST(PICK(random, "a", "b"), "c");
-        }
-    }
-    return record;
-}
-
-/* Every job, with all its parts, also those that a later one with the same id hides from store_load_job. */
-static char *dump_store(Store *store)
-{
-    JobFilter filter = JOB_FILTER_INIT;
-    filter.all_attempts = TRUE;
-    store_begin(store, STORE_READ);
-    g_autoptr(GArray) ids = find_jobs(store->database, &store_administrator, &filter);
-    GString *out = g_string_new(NULL);
-    for (guint i = 0; i < ids->len; i++) {
-        g_autoptr(Job) job = load_job(store->database, &store_administrator, g_array_index(ids, gint64, i),
-                                      ALL_PARTS | JOB_PART_FILES);
-        job_dump(job, out);
-    }
-    assert_true(database_end(store->database, NULL));
-    return g_string_free(out, FALSE);
-}
-
-static void assert_same_lines(const char *expected, const char *found, guint32 seed)
-{
-    g_auto(GStrv) first = g_strsplit(expected, "\n", -1);
-    g_auto(GStrv) second = g_strsplit(found, "\n", -1);
-    for (guint i = 0; first[i] || second[i]; i++) {
-        if (g_strcmp0(first[i], second[i]) != 0)
-            fail_msg("seed %u:\n%s\n%s", seed, first[i] ? first[i] : "", second[i] ? second[i] : "");
-    }
-}
 
 static StoreFixture quick_store(void)
 {
     StoreFixture fixture = store_fixture_new();
-    database_script(fixture.store->database, "PRAGMA synchronous = OFF");
+    if (on_sqlite())
+        database_script(fixture.store->database, "PRAGMA synchronous = OFF");
     return fixture;
 }
 
 TEST(repeats_and_disorder_change_no_answer)
 {
-    for (guint32 seed = 0; seed < 60; seed++) {
+    for (guint32 seed = 0; seed < TURNS(60, 2); seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         g_autoptr(RecordBatch) records = record_batch_new();
         for (guint i = 0; i < 20 + seed * 3; i++)
@@ -88,11 +27,13 @@ TEST(repeats_and_disorder_change_no_answer)
         g_autofree char *found = dump_store(disordered.store);
         assert_contains(expected, "job_state");
         assert_same_lines(expected, found, seed);
-        assert_int_equal(store_file_query(disordered.directory,
-                                          "SELECT count(*) FROM stays s WHERE NOT EXISTS"
-                                          " (SELECT 1 FROM jobs j WHERE j.id = bound_to AND j.job = s.job "
-                                          "AND coalesce(j.uid = s.uid, 1))"),
-                         0);
+        if (on_sqlite())
+            assert_int_equal(
+                store_file_query(disordered.directory,
+                                 "SELECT count(*) FROM stays s WHERE NOT EXISTS"
+                                 " (SELECT 1 FROM jobs j WHERE j.id = bound_to AND j.job = s.job "
+                                 "AND coalesce(j.uid = s.uid, 1))"),
+                0);
     }
 }
 
@@ -100,7 +41,7 @@ TEST(repeats_and_disorder_change_no_answer)
 TEST(no_number_however_absurd_fails_a_batch)
 {
     const gint64 absurd[] = {G_MAXINT64, G_MAXINT64 - 1, G_MININT64 + 1, -1, -3, UNKNOWN};
-    for (guint32 seed = 0; seed < 40; seed++) {
+    for (guint32 seed = 0; seed < TURNS(40, 1); seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         g_autoptr(RecordBatch) records = record_batch_new();
         for (guint i = 0; i < 200; i++) {
@@ -154,7 +95,7 @@ static guint count_own_parts(Store *store, int uid)
 
 TEST(at_no_moment_does_a_user_see_another_users_parts)
 {
-    for (guint32 seed = 0; seed < 40; seed++) {
+    for (guint32 seed = 0; seed < TURNS(40, 1); seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         g_autoptr(RecordBatch) records = reuses_of_one_id(random);
         g_auto(StoreFixture) fixture = quick_store();

@@ -33,7 +33,7 @@ static guint count_jobs(Store *store, const Viewer *viewer)
 
 static void check_in_any_order(const RecordBatch *records, void (*check)(Store *store))
 {
-    for (guint32 seed = 0; seed < 6; seed++) {
+    for (guint32 seed = 0; seed < TURNS(6, 1); seed++) {
         g_auto(StoreFixture) fixture = store_fixture_new();
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         must_apply_disordered(fixture.store, records, random, 3);

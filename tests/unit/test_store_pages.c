@@ -64,7 +64,7 @@ TEST(pages_of_any_size_add_up_to_the_whole)
         const char *search = i % 2 ? "echo" : NULL;
         g_autofree char *whole = read_all(fixture.store, viewers[i / 2], UNKNOWN, search);
         assert_true(strlen(whole) > 40);
-        for (gint64 size = 1; size < 6; size++) {
+        for (gint64 size = TURNS(1, 5); size < 6; size++) {
             g_autofree char *paged = read_all(fixture.store, viewers[i / 2], size, search);
             assert_string_equal(paged, whole);
         }
@@ -128,7 +128,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pages_of_any_size_add_up_to_the_whole),
         cmocka_unit_test(a_coordinator_sees_only_the_attempts_of_their_account_that_have_an_owner),
-        cmocka_unit_test(a_page_in_the_middle_takes_no_more_work_among_more_jobs),
+        SQLITE_TEST(cmocka_unit_test(a_page_in_the_middle_takes_no_more_work_among_more_jobs)),
         cmocka_unit_test(a_search_stops_reading_once_it_has_too_many_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -121,11 +121,13 @@ TEST(scripts_and_environments_are_kept_once_and_as_differences)
     g_ptr_array_add(batch, record_from_text(JOB));
     must_apply(fixture.store, batch);
 
-    assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM blobs"), 1 + 20);
-    assert_int_equal(
-        store_file_query(fixture.directory, "SELECT count(*) FROM blobs WHERE length(data) > 200"), 2);
-    assert_in_range(store_file_query(fixture.directory, "SELECT length(environment) FROM environments"), 1,
-                    200);
+    if (on_sqlite()) {
+        assert_int_equal(store_file_query(fixture.directory, "SELECT count(*) FROM blobs"), 1 + 20);
+        assert_int_equal(
+            store_file_query(fixture.directory, "SELECT count(*) FROM blobs WHERE length(data) > 200"), 2);
+        assert_in_range(store_file_query(fixture.directory, "SELECT length(environment) FROM environments"),
+                        1, 200);
+    }
     for (int i = 0; i < 100; i++) {
         const Record *sent = batch->pdata[i];
         g_autoptr(Job) job = must_load(fixture.store, &store_administrator, sent->job, UNKNOWN);
@@ -234,8 +236,9 @@ TEST(records_that_cannot_be_placed_are_kept_once_and_cost_the_batch_nothing)
     for (int round = 0; round < 2; round++)
         APPLY(fixture.store, "foreign line={\"v\":1,\"kind\":\"weather\"}", "process job=7 number=1",
               "job_state uid=1", "sample job=7 node=n1 first_seen=1", JOB);
-    assert_int_equal(
-        store_file_query(fixture.directory, "SELECT count(*) FROM unplaced JOIN blobs ON id = line"), 4);
+    if (on_sqlite())
+        assert_int_equal(
+            store_file_query(fixture.directory, "SELECT count(*) FROM unplaced JOIN blobs ON id = line"), 4);
     g_autoptr(Job) job = must_load(fixture.store, USER(1), "7", UNKNOWN);
     assert_int_equal(job->processes->len + job->samples->len, 0);
 }

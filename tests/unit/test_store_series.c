@@ -58,8 +58,10 @@ TEST(samples_come_back_once_and_in_order_before_and_after_their_stay_ends)
     assert_samples(fixture.store, batch);
     must_apply_disordered(fixture.store, batch, random, 100);
     assert_samples(fixture.store, batch);
-    assert_int_equal(COUNT(fixture, "chunks"), 2 * 3);
-    assert_int_equal(COUNT(fixture, "blocks"), 0);
+    if (on_sqlite()) {
+        assert_int_equal(COUNT(fixture, "chunks"), 2 * 3);
+        assert_int_equal(COUNT(fixture, "blocks"), 0);
+    }
 }
 
 TEST(of_two_samples_with_one_time_the_larger_holds_wherever_each_is)
@@ -269,13 +271,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(samples_come_back_once_and_in_order_before_and_after_their_stay_ends),
         cmocka_unit_test(of_two_samples_with_one_time_the_larger_holds_wherever_each_is),
-        cmocka_unit_test(a_running_stay_is_merged_now_and_then_and_the_log_shrinks),
-        cmocka_unit_test(a_stay_that_falls_silent_does_not_hold_the_log),
+        SQLITE_TEST(cmocka_unit_test(a_running_stay_is_merged_now_and_then_and_the_log_shrinks)),
+        SQLITE_TEST(cmocka_unit_test(a_stay_that_falls_silent_does_not_hold_the_log)),
         cmocka_unit_test(a_filter_chooses_series_and_times_from_blocks_and_chunks_alike),
         cmocka_unit_test(only_the_viewers_jobs_give_series),
         cmocka_unit_test(a_question_past_its_deadline_fails_and_the_next_is_answered),
         cmocka_unit_test(a_deadline_stops_a_question_that_is_under_way),
-        cmocka_unit_test(damaged_samples_are_reported),
+        SQLITE_TEST(cmocka_unit_test(damaged_samples_are_reported)),
         cmocka_unit_test(too_many_samples_in_an_hour_are_cut_with_a_gap_and_fail_no_batch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -130,6 +130,15 @@ static char *reports(Store *store)
         assert_string_equal(now, expected);                                                                  \
     } while (0)
 
+static guint count_jobs(Store *store, const char *cluster)
+{
+    JobFilter filter = JOB_FILTER_INIT;
+    filter.cluster = cluster;
+    filter.all_attempts = TRUE;
+    g_autoptr(GPtrArray) jobs = store_list_jobs(store, &store_administrator, &filter, NULL);
+    return jobs->len;
+}
+
 static gint64 rows_in(const StoreFixture *fixture, const char *table)
 {
     g_autofree char *sql = g_strconcat("SELECT count(*) FROM ", table, NULL);
@@ -182,9 +191,11 @@ TEST(each_kind_expires_alone_and_leaves_its_gap)
     g_autofree char *newer = dump(fixture.store, "2");
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         gint64 foretold = expire(fixture.store, cases[i].kind, DAY(2), TRUE).counts[cases[i].kind];
-        assert_true(rows_in(&fixture, cases[i].rows) > 1);
+        if (on_sqlite())
+            assert_true(rows_in(&fixture, cases[i].rows) > 1);
         assert_int_equal(expire(fixture.store, cases[i].kind, DAY(2), FALSE).counts[cases[i].kind], foretold);
-        assert_int_equal(rows_in(&fixture, cases[i].rows), 1);
+        if (on_sqlite())
+            assert_int_equal(rows_in(&fixture, cases[i].rows), 1);
         g_autofree char *older = dump(fixture.store, "1");
         assert_contains(older, cases[i].gap ? cases[i].gap : "job_state");
         assert_dump(fixture.store, "2", newer);
@@ -205,13 +216,14 @@ TEST(reports_outlast_their_jobs_and_repeated_records)
     APPLY(fixture.store, "job_state job=1 source=accounting uid=1 submitted=0 time=999999",
           "executable job=1 node=late first_seen=5 time=999999 path=/late cpu=1",
           "executable job=2 node=n first_seen=1000 time=2000 run=1 path=/same cpu=7");
-    assert_int_equal(rows_in(&fixture, "jobs"), 1);
+    assert_int_equal(count_jobs(fixture.store, NULL), 1);
     assert_reports(fixture.store, before);
 
     expire(fixture.store, DATA_JOBS, DAY(9), FALSE);
     assert_reports(fixture.store, before);
-    assert_empty_but(&fixture, TEXTS("upkeep", "removed", "rollups", "months", "job_shares", "programs",
-                                     "lists", "links"));
+    if (on_sqlite())
+        assert_empty_but(&fixture, TEXTS("upkeep", "removed", "rollups", "months", "job_shares", "programs",
+                                         "lists", "links"));
 }
 
 TEST(a_reused_id_a_running_job_and_an_array_with_a_later_task_stay)
@@ -233,7 +245,7 @@ TEST(a_reused_id_a_running_job_and_an_array_with_a_later_task_stay)
     assert_dump(fixture.store, "20", running);
     assert_int_equal(expire(fixture.store, DATA_JOBS, DAY(30), FALSE).counts[DATA_JOBS], 3);
     add_job(fixture.store, 1, 3, 3000000, "third");
-    assert_int_equal(rows_in(&fixture, "jobs"), 2);
+    assert_int_equal(count_jobs(fixture.store, NULL), 2);
 }
 
 TEST(thinning_keeps_totals_peaks_and_restarts)
@@ -321,7 +333,8 @@ TEST(pruning_gives_what_filtering_would_have_and_only_once)
         assert_true(store_prune(pruned.store, filter_judge, filter, &runs[i], NULL));
         assert_true(store_reclaim(pruned.store, &runs[i], NULL));
         assert_dump(pruned.store, "1", i == 0 ? before : after);
-        assert_int_equal(any_blob_has(pruned.store, "X=private"), i == 0);
+        if (on_sqlite())
+            assert_int_equal(any_blob_has(pruned.store, "X=private"), i == 0);
     }
     assert_reports(pruned.store, sums);
     assert_int_equal(runs[0].counts[DATA_ENVIRONMENTS], 2);
@@ -354,20 +367,23 @@ TEST(erasing_leaves_others_whole_and_no_base_behind)
     add_job(fixture.store, 1, 3, 9000, "reused");
     APPLY(fixture.store, "job_state cluster=east job=7 uid=1 user=someone submitted=0 time=0",
           "sample job=8 node=n first_seen=0 time=1");
-    assert_int_equal(rows_in(&fixture, "blobs WHERE base"), 2);
+    if (on_sqlite())
+        assert_int_equal(rows_in(&fixture, "blobs WHERE base"), 2);
     g_autofree char *other = dump(fixture.store, "2"), *reused = dump(fixture.store, "1"),
                     *running = dump(fixture.store, "8");
     g_autoptr(GError) error = NULL;
     assert_false(store_erase(fixture.store, &(ErasedUser){NULL, 1}, &(Upkeep){0}, &error));
     assert_error_contains(error, "several names");
-    assert_true(any_blob_has(fixture.store, "marker"));
+    if (on_sqlite())
+        assert_true(any_blob_has(fixture.store, "marker"));
 
     assert_int_equal(erase(fixture.store, (ErasedUser){NULL, 1, "test"}).counts[DATA_JOBS], 1);
-    assert_false(any_blob_has(fixture.store, "marker"));
+    if (on_sqlite())
+        assert_false(any_blob_has(fixture.store, "marker"));
     assert_dump(fixture.store, "2", other);
     assert_dump(fixture.store, "1", reused);
     assert_dump(fixture.store, "8", running);
-    assert_int_equal(rows_in(&fixture, "jobs WHERE cluster = 'east'"), 1);
+    assert_int_equal(count_jobs(fixture.store, "east"), 1);
 }
 
 TEST(a_requeued_job_keeps_its_earlier_attempts_whole_until_it_ends)
@@ -388,7 +404,8 @@ TEST(a_twin_stay_with_a_claimed_owner_expires_with_its_job)
           "executable job=1 node=n first_seen=0.001 time=100 run=1 runs=1 cpu=7 path=/x");
     g_autofree char *before = reports(fixture.store);
     expire(fixture.store, DATA_JOBS, DAY(2), FALSE);
-    assert_int_equal(rows_in(&fixture, "stays"), 0);
+    if (on_sqlite())
+        assert_int_equal(rows_in(&fixture, "stays"), 0);
     assert_reports(fixture.store, before);
 }
 
@@ -405,7 +422,8 @@ TEST(erasing_takes_the_jobs_that_only_nodes_say_are_the_users)
               "executable job=2 node=n first_seen=0 time=9 run=1 runs=1 cpu=7 path=/claimed");
         assert_int_equal(erase(fixture.store, users[i]).counts[DATA_JOBS], 2);
         assert_reports(fixture.store, others);
-        assert_int_equal(rows_in(&fixture, "programs WHERE path = '/claimed'"), 0);
+        if (on_sqlite())
+            assert_int_equal(rows_in(&fixture, "programs WHERE path = '/claimed'"), 0);
     }
 }
 
@@ -422,7 +440,7 @@ TEST(erasing_a_name_spares_whoever_else_has_had_its_uid)
     g_autofree char *heirs = dump(fixture.store, "2");
     Upkeep erased = erase(fixture.store, (ErasedUser){"u1", UNKNOWN});
     assert_dump(fixture.store, "2", heirs);
-    assert_int_equal(rows_in(&fixture, "jobs WHERE cluster = 'east'"), 1);
+    assert_int_equal(count_jobs(fixture.store, "east"), 1);
     assert_int_equal(erased.counts[DATA_JOBS], 1);
     assert_int_equal(erased.counts[DATA_LINKS], 2);
     assert_int_equal(erased.counts[COUNT_SHARED_UIDS], 1);
@@ -458,15 +476,15 @@ int main(void)
         cmocka_unit_test(a_reused_id_a_running_job_and_an_array_with_a_later_task_stay),
         cmocka_unit_test(thinning_keeps_totals_peaks_and_restarts),
         cmocka_unit_test(the_stores_clock_follows_no_jump),
-        cmocka_unit_test(a_list_that_is_taken_up_during_a_collection_survives_it),
+        SQLITE_TEST(cmocka_unit_test(a_list_that_is_taken_up_during_a_collection_survives_it)),
         cmocka_unit_test(pruning_gives_what_filtering_would_have_and_only_once),
-        cmocka_unit_test(erasing_the_only_user_empties_every_table),
+        SQLITE_TEST(cmocka_unit_test(erasing_the_only_user_empties_every_table)),
         cmocka_unit_test(erasing_leaves_others_whole_and_no_base_behind),
         cmocka_unit_test(a_requeued_job_keeps_its_earlier_attempts_whole_until_it_ends),
         cmocka_unit_test(a_twin_stay_with_a_claimed_owner_expires_with_its_job),
         cmocka_unit_test(erasing_takes_the_jobs_that_only_nodes_say_are_the_users),
         cmocka_unit_test(erasing_a_name_spares_whoever_else_has_had_its_uid),
-        cmocka_unit_test(every_table_of_a_stay_goes_with_it),
+        SQLITE_TEST(cmocka_unit_test(every_table_of_a_stay_goes_with_it)),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

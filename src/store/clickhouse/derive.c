@@ -146,7 +146,7 @@ static void describe_holdings(Row *row, Workspace *workspace, const char *id, co
     if (!database_next(database, query))
         return;
     gint64 first_us = row->began_us.number = column_number(query, 0),
-           last_us = MAX(attempt->left_us, attempt->queued_us);
+           last_us = MAX(attempt->left_us == G_MAXINT64 ? UNKNOWN : attempt->left_us, attempt->queued_us);
     row->ages_us.number = column_number(query, 1);
     query =
         database_query(database,

@@ -75,10 +75,9 @@ static void add_thinned(Rewriting *work, const Entry *stay)
 }
 
 static const char losses_of_stay[] =
-    "SELECT expired | coalesce(environments_cut, 0) << 16 | (SELECT coalesce(sum(CASE cause WHEN 'files-cut' "
-    "THEN 1 ELSE 2 END), 0) FROM file_cuts"
-    " WHERE stay = s.id) << 17 FROM stays s WHERE cluster = ?1 AND job = ?2 AND first_seen_us = ?3 AND node "
-    "= ?4";
+    "SELECT expired | (coalesce(environments_cut, 0) << 16) | ((SELECT coalesce(sum(CASE cause"
+    " WHEN 'files-cut' THEN 1 ELSE 2 END), 0) FROM file_cuts WHERE stay = s.id) << 17)"
+    " FROM stays s WHERE cluster = ?1 AND job = ?2 AND first_seen_us = ?3 AND node = ?4";
 G_STATIC_ASSERT(LOST_ENVIRONMENTS == 1 << 16 && LOST_FILES == 1 << 17 && LOST_FAILED_CALLS == 1 << 18);
 
 /* UNKNOWN if the entry's stay or submission has gone. */

@@ -130,7 +130,7 @@ static void sift_by_script(Walking *work, GArray *candidates)
     sql_put_text(text, "", work->walk->text);
     g_auto(Answer) answer = client_ask(&work->house->client,
                                        "SELECT DISTINCT id FROM @records WHERE %s AND "
-                                       "positionCaseInsensitive(finalizeAggregation(value), %s) > 0",
+                                       "position(lower(finalizeAggregation(value)), lower(%s)) > 0",
                                        scripts, text->str);
     g_autoptr(GHashTable) matching = g_hash_table_new(g_str_hash, g_str_equal);
     while (answer_next(&answer))

@@ -1,0 +1,272 @@
+/* What only the store on ClickHouse has to get right: writers that race or die, partitions, and its format.
+ */
+#include "histories.h"
+
+#include "base/list.h"
+#include "store/clickhouse/private.h"
+#include "store/facts.h"
+
+#define ADD(...) g_ptr_array_add(records, record_from_text(__VA_ARGS__))
+#define DAY(number) (STORY_START_US + (number)*DAY_US)
+
+static void add_job(RecordBatch *records, int id, int uid, int start)
+{
+    g_autofree char *stay = g_strdup_printf("job=%d node=n first_seen=%d", id, start);
+    ADD("submission job=%d time=%d script=secret-of-%d", id, start - 9, uid);
+    ADD("job_state job=%d uid=%d user=name-of-%d submitted=%d time=%d state=running", id, uid, uid, start - 8,
+        start);
+    ADD("job_state job=%d uid=%d user=name-of-%d submitted=%d time=%d ended=%d state=failed", id, uid, uid,
+        start - 8, start + 9, start + 9);
+    ADD("node_totals %s time=%d uid=%d ended=%d", stay, start + 9, uid, start + 9);
+    ADD("executable %s time=%d path=/secret-of-%d cpu=1", stay, start + 1, uid);
+    ADD("executable %s time=%d path=/secret-of-%d cpu=2", stay, start + 9, uid);
+    ADD("sample %s time=%d step=secret-of-%d cpu=1", stay, start, uid);
+}
+
+static void label(G_GNUC_UNUSED const Labeller *labeller, G_GNUC_UNUSED const Use *use, GPtrArray *labels)
+{
+    g_ptr_array_add(labels, LIST("all"));
+}
+
+static void assert_counted(Store *store, gint64 jobs)
+{
+    g_autoptr(GError) error = NULL;
+    ReportQuestion question = {&(Labeller){TOPIC_PROGRAMS, FALSE, label}, COHORT_ANY, UNKNOWN, UNKNOWN};
+    g_autoptr(Report) report = store_report(store, &store_administrator, &question, &error);
+    assert_no_error(error);
+    assert_int_equal(g_array_index(report->rows, ReportRow, 0).jobs, jobs);
+    assert_int_equal(g_array_index(report->rows, ReportRow, 0).cpu_ms, 2000 * jobs);
+}
+
+static void reclaim(Store *store)
+{
+    g_autoptr(GError) error = NULL;
+    store_reclaim(store, &(Upkeep){0}, &error);
+    assert_no_error(error);
+}
+
+TEST(packed_records_sort_as_they_outrank_each_other)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int compared = 0; compared < 2000;) {
+        auto_record Record *a = chaotic_record(random), *b = chaotic_record(random);
+        if (a->kind != b->kind || fact_tells_an_end(a) != fact_tells_an_end(b))
+            continue;
+        b->time_us = a->time_us = compared++ % 2 ? -a->time_us : a->time_us;
+        g_autoptr(GString) first = g_string_new(NULL), second = g_string_new(NULL);
+        pack_record(first, a);
+        pack_record(second, b);
+        assert_int_equal(memcmp(first->str, second->str, MIN(first->len, second->len)) > 0,
+                         fact_outranks(a, b));
+        ByteReader reader = packed_reader(first);
+        auto_record Record *again = unpack_record(&reader, a->kind);
+        assert_true(record_equal(a, again) && !reader.failed && reader.left == 0);
+    }
+}
+
+typedef struct {
+    Store *store;
+    RecordBatch *batches[3];
+    GError *error;
+} Writer;
+
+static void *write_batches(void *context)
+{
+    Writer *writer = context;
+    for (gsize i = 0; i < G_N_ELEMENTS(writer->batches); i++) {
+        if (!writer->error)
+            store_apply(writer->store, writer->batches[i], &writer->error);
+        g_ptr_array_unref(writer->batches[i]);
+    }
+    store_close(writer->store);
+    return NULL;
+}
+
+TEST(writers_that_share_jobs_count_each_once)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(RecordBatch) records = record_batch_new();
+    for (int id = 0; id < 200; id++)
+        add_job(records, id, 1, id * 1000);
+    Writer writers[4];
+    GThread *threads[G_N_ELEMENTS(writers)];
+    for (gsize i = 0; i < G_N_ELEMENTS(writers); i++)
+        writers[i] = (Writer){store_open(fixture.directory, STORE_WRITE, NULL),
+                              {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()}};
+    for (guint i = 0; i < records->len; i++) {
+        int place = g_rand_int_range(random, 0, 12);
+        g_ptr_array_add(writers[place % 4].batches[place / 4], records->pdata[i]);
+    }
+    for (gsize i = 0; i < G_N_ELEMENTS(writers); i++)
+        threads[i] = g_thread_new("writer", write_batches, &writers[i]);
+    reclaim(fixture.store);
+    for (gsize i = 0; i < G_N_ELEMENTS(writers); i++) {
+        g_thread_join(threads[i]);
+        assert_no_error(writers[i].error);
+    }
+    assert_counted(fixture.store, 200);
+    assert_int_equal(store_server_query(fixture.store, "SELECT count() FROM @jobs FINAL WHERE status = 1"),
+                     200);
+}
+
+static void run_on_nodes(Store *store, const char *sql)
+{
+    Client *client = &((House *)store)->client;
+    for (guint shard = 0; format_next_shard(client, &shard);)
+        store_server_query(store, sql);
+}
+
+/* Each table in turn takes no insert, which stops the writer just there. */
+TEST(a_batch_that_stopped_at_any_table_counts_once_when_it_is_repeated)
+{
+    const char *const tables[] = {"records", "names", "changes", "jobs"};
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    for (int id = 0; id < (int)G_N_ELEMENTS(tables); id++) {
+        g_autoptr(RecordBatch) records = record_batch_new();
+        add_job(records, id, 1, 0);
+        g_autofree char *away = g_strdup_printf("RENAME TABLE @%s TO @away", tables[id]);
+        g_autofree char *back = g_strdup_printf("RENAME TABLE @away TO @%s", tables[id]);
+        run_on_nodes(fixture.store, away);
+        g_autoptr(GError) error = NULL;
+        assert_false(store_apply(fixture.store, records, &error));
+        assert_int_equal(error->code, ERROR_FAILED);
+        run_on_nodes(fixture.store, back);
+        for (int repeat = 0; repeat < 2; repeat++) {
+            must_apply(fixture.store, records);
+            assert_counted(fixture.store, id + 1);
+            reclaim(fixture.store);
+        }
+    }
+    run_on_nodes(fixture.store, "TRUNCATE TABLE @@jobs");
+    assert_counted(fixture.store, G_N_ELEMENTS(tables)); /* from the roll-ups alone */
+}
+
+TEST(retention_drops_the_partitions_that_no_job_holds)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_autoptr(RecordBatch) records = record_batch_new();
+    for (int id = 0; id < 3; id++)
+        add_job(records, id, 1, id * 31 * 86400);
+    ADD("node_totals job=9 node=n first_seen=%d time=%d", 31 * 86400, 99 * 86400);
+    must_apply(fixture.store, records);
+    assert_true(store_expire(fixture.store, &(Retention){.keep_us[DATA_JOBS] = DAY_US}, DAY(150),
+                             &(Upkeep){0}, NULL));
+    assert_int_equal(
+        store_server_query(fixture.store, "SELECT count() FROM @records WHERE part < 18 AND month != 202702"),
+        0);
+    assert_int_equal(
+        store_server_query(fixture.store, "SELECT count() FROM @records WHERE part < 9 OR revision > 0"), 0);
+    g_autoptr(Job) running = must_load(fixture.store, &store_administrator, "9", UNKNOWN);
+    assert_null(
+        store_load_job(fixture.store, &store_administrator, &(JobSelector){NULL, "1", UNKNOWN}, 0, NULL));
+    assert_counted(fixture.store, 3);
+}
+
+static gint64 count_traces(Store *store, int uid)
+{
+    const char *const places[][2] = {{"records", "finalizeAggregation(value)"},
+                                     {"jobs", "concat(programs, ifNull(user, ''))"},
+                                     {"software_days", "programs"},
+                                     {"names", "name"}};
+    gint64 count = 0;
+    for (gsize i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *sql = g_strdup_printf("SELECT count() FROM @%s WHERE position(%s, '-of-%d') > 0",
+                                               places[i][0], places[i][1], uid);
+        count += store_server_query(store, sql);
+    }
+    return count;
+}
+
+TEST(erasing_leaves_no_row_that_tells_of_the_user_even_of_a_job_that_expired)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_autoptr(RecordBatch) records = record_batch_new();
+    for (int id = 0; id < 4; id++)
+        add_job(records, id, 1 + id % 2, id * 86400);
+    must_apply(fixture.store, records);
+    assert_true(
+        store_expire(fixture.store, &(Retention){.keep_us[DATA_JOBS] = DAY_US}, DAY(3), &(Upkeep){0}, NULL));
+    reclaim(fixture.store);
+    g_autoptr(GError) error = NULL;
+    store_erase(fixture.store, &(ErasedUser){"name-of-1", UNKNOWN}, &(Upkeep){0}, &error);
+    assert_no_error(error);
+    must_apply(fixture.store, records);
+    assert_int_equal(count_traces(fixture.store, 1), 0);
+    assert_true(count_traces(fixture.store, 2) > 0);
+    assert_counted(fixture.store, 2);
+}
+
+TEST(any_bytes_stay_data)
+{
+    char text[256 + 32] = "') OR 1 --@jobs%s\\";
+    for (gsize start = strlen(text), byte = 1; byte < 256; byte++)
+        text[start + byte - 1] = (char)(byte == '\n' || byte == '*' || byte == '?' ? 'x' : byte);
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_autoptr(RecordBatch) records = record_batch_new();
+    add_job(records, 1, 1, 0);
+    JobStateRecord *job = record_new(RECORD_JOB_STATE);
+    SubmissionRecord *submission = record_new(RECORD_SUBMISSION);
+    char **const texts[] = {&job->head.cluster,   &job->head.job, &job->submission_job,
+                            &job->alias,          &job->user,     &job->account,
+                            &job->partition,      &job->name,     &submission->head.cluster,
+                            &submission->head.job};
+    for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
+        *texts[i] = g_strdup(text);
+    job->source = STATE_FROM_QUEUE;
+    job->uid = job->submitted_us = submission->head.time_us = 2;
+    job->nodes = LIST(text);
+    submission->script = g_bytes_new(text, sizeof text);
+    g_ptr_array_add(records, job);
+    g_ptr_array_add(records, submission);
+    must_apply(fixture.store, records);
+    g_autoptr(Job) found = must_load(fixture.store, USER(2), text, UNKNOWN);
+    assert_non_null(found->submission);
+    JobFilter filter = JOB_FILTER_INIT;
+    filter.cluster = filter.job = filter.user = filter.account = filter.partition = text;
+    filter.name = filter.node = text;
+    Viewer coordinator = {3, .clusters = TEXTS(text),
+                          .coordinated = (const ClusterAccount[]){{text, text}, {0}}};
+    g_autoptr(GPtrArray) matches = store_search_scripts(fixture.store, &coordinator, &filter, text, NULL);
+    assert_int_equal(matches->len, 1);
+    assert_string_equal(((ScriptMatch *)matches->pdata[0])->job->state->name, text);
+}
+
+TEST(a_newer_format_is_refused_and_a_backup_names_what_to_use)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_autoptr(GError) backup = NULL, error = NULL;
+    assert_false(store_back_up(fixture.store, fixture.directory, &backup));
+    assert_error_contains(backup, "BACKUP DATABASE");
+    setting_put(&((House *)fixture.store)->client, "format", 99);
+    assert_null(store_open(fixture.directory, STORE_WRITE, &error));
+    assert_error_contains(error, "use the newer jobtrail");
+}
+
+TEST(a_writer_finishes_tables_whose_making_was_cut_short)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    run_on_nodes(fixture.store, "TRUNCATE TABLE @@upkeep");
+    store_server_query(fixture.store, "DROP TABLE @@names");
+    g_autoptr(GError) error = NULL;
+    assert_null(store_open(fixture.directory, STORE_READ, &error));
+    assert_int_equal(error->code, ERROR_NOT_FOUND);
+    g_autoptr(Store) writer = store_open(fixture.directory, STORE_WRITE, NULL);
+    APPLY(writer, "job_state job=1 uid=1 submitted=0 time=0");
+    g_autoptr(Job) job = must_load(fixture.store, USER(1), "last", UNKNOWN);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(packed_records_sort_as_they_outrank_each_other),
+        cmocka_unit_test(writers_that_share_jobs_count_each_once),
+        cmocka_unit_test(a_batch_that_stopped_at_any_table_counts_once_when_it_is_repeated),
+        cmocka_unit_test(retention_drops_the_partitions_that_no_job_holds),
+        cmocka_unit_test(erasing_leaves_no_row_that_tells_of_the_user_even_of_a_job_that_expired),
+        cmocka_unit_test(any_bytes_stay_data),
+        cmocka_unit_test(a_newer_format_is_refused_and_a_backup_names_what_to_use),
+        cmocka_unit_test(a_writer_finishes_tables_whose_making_was_cut_short),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
