@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "agent/agent.h"
 #include "base/error.h"
 #include "program/daemon.h"
@@ -19,6 +21,14 @@ static const GOptionEntry entries[] = {
     {0},
 };
 
+/* Each running job takes a few descriptors, and the usual soft limit is 1024. */
+static void allow_all_files(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
     const Daemon agent = {"jobtrail-agent", "Records every batch job on this machine. Stops on SIGTERM.",
@@ -27,5 +37,6 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     g_autoptr(GError) error = NULL;
     if (!daemon_begin(&agent, argv, &status))
         return status;
+    allow_all_files();
     return agent_run(&options, &error) ? 0 : error_report(error);
 }

@@ -19,7 +19,10 @@ typedef struct {
  * Returns FALSE if the file is unknown or cannot be read. */
 gboolean error_file_inspect(const char *path, const ErrorFileQuestion *question, RecordBatch *answer);
 
-gboolean error_file_is_held(void);
+/* Waits for the next question, and returns TRUE if the job still runs and that is to go on. An open file
+ * keeps its space, its mount and, on NFS, its directory, so this lets go of one that the job has done with,
+ * whatever the agent does. */
+gboolean error_file_wait(int socket, int longest_ms);
 
 /* Of a text whose start was cut off: where to begin, so that no part of a secret has lost what marks it. */
 const char *error_file_safe_start(const char *text, gsize size);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <grp.h>
 #include <linux/nsfs.h>
-#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -88,7 +87,7 @@ static void rest(timer_t timer, int socket)
 {
     do
         set_deadline(timer, IDLE_SECONDS);
-    while (error_file_is_held() && poll(&(struct pollfd){socket, POLLIN}, 1, IDLE_SECONDS * 1000 / 2) <= 0);
+    while (error_file_wait(socket, IDLE_SECONDS * 1000 / 2));
 }
 
 /* The timer's SIGKILL also ends a reader that its user has stopped, or that waits for a hung file server. */
