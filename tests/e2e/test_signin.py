@@ -111,6 +111,29 @@ def test_a_cookie_reaches_no_other_users_job_by_any_route(site):
     assert {visitor.request(target).refusal for _, target in routes} == {UNKNOWN}
 
 
+def test_no_method_or_spelling_of_a_path_widens_what_a_cookie_gets(site):
+    anna, bo = site.visitor(ANNA), site.visitor(BO)
+    cookie = {"Cookie": bo.cookie}
+    assert anna.request("/api/v1/jobs/1/why").status == 200
+    for base in ("", bo.base, anna.base, anna.base + bo.base, "/u/x", "/", f"{bo.base}/.."):
+        for path in (
+            "/api/v1/jobs/1/why",
+            "/api/v1/jobs/2/../1",
+            "/api/v1/jobs/%31",
+            "/api/v1/jobs/1%00",
+            STATUS,
+            f"{SESSION}/link",
+            f"{SESSION}%2Flink",
+            f"{SESSION}/link%00",
+            "/../session.key",
+        ):
+            for method in ("GET", "HEAD", "POST", "PUT", "OPTIONS", "TRACE", "get"):
+                answer = site.server.request(base + path, headers=cookie, method=method)
+                assert answer.status in (400, 401, 403, 404, 405), (method, base, path)
+    assert site.server.request(anna.base + SESSION, headers=cookie).json["uid"] == BO
+    assert bo.request(f"{SESSION}/end", method="HEAD").status == 405 and bo.jobs() == {"test/2"}
+
+
 def test_a_forged_cookie_or_header_fails(site):
     visitor, unused = site.visitor(BO), Visitor(site.link(BO))
     body, signature = visitor.cookie.removeprefix("jobtrail=").split(".")
