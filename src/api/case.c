@@ -8,6 +8,9 @@
 /* Samples are read back from the job's end until its nodes add up to this much time. */
 #define MOST_NODE_TIME_US (100 * HOUR_US)
 
+/* Up to this, a job with idle CPUs has all its samples of whole nodes read, to find its busiest phase. */
+#define MOST_IDLE_NODE_TIME_US (10000 * HOUR_US)
+
 enum {
     ROWS_OF_JOB = 60, /* in each series, before the last stretch and again in it */
     MOST_NODES_WITH_TASKS = 64,
@@ -45,18 +48,64 @@ static gboolean take_series(void *context, const Job *job, const Series *series,
            add_thinned(samples, job, series, series->rows + early, series->count - early, error);
 }
 
+static gboolean add_samples(const Request *request, Job *job, guint kinds, gint64 node_time_us,
+                            GError **error)
+{
+    SeriesFilter filter = SERIES_FILTER_INIT;
+    filter.kinds = kinds;
+    filter.recent_us = MAX(node_time_us / job->nodes->len, CASE_LAST_STRETCH_US);
+    JobSelector selector = {job->state->head.cluster, request_text(request, "job"), job->state->attempt};
+    return store_visit_series(request->store, request->viewer, &selector, &filter, take_series, job, error);
+}
+
 static gboolean load_samples(const Request *request, Job *job, GError **error)
 {
-    const JobStateRecord *state = job->state;
-    if (job->nodes->len == 0)
-        return TRUE;
-    SeriesFilter filter = SERIES_FILTER_INIT;
-    filter.kinds = SERIES_JOB | SERIES_STEP | SERIES_SOURCE(SOURCE_MOUNT) | SERIES_SOURCE(SOURCE_GPU);
+    guint kinds = SERIES_JOB | SERIES_STEP | SERIES_SOURCE(SOURCE_MOUNT) | SERIES_SOURCE(SOURCE_GPU);
     if (job->nodes->len <= MOST_NODES_WITH_TASKS)
-        filter.kinds |= SERIES_TASK;
-    filter.recent_us = MAX(MOST_NODE_TIME_US / job->nodes->len, CASE_LAST_STRETCH_US);
-    JobSelector selector = {state->head.cluster, request_text(request, "job"), state->attempt};
-    return store_visit_series(request->store, request->viewer, &selector, &filter, take_series, job, error);
+        kinds |= SERIES_TASK;
+    return job->nodes->len == 0 || add_samples(request, job, kinds, MOST_NODE_TIME_US, error);
+}
+
+static gboolean has_idle_cpus(const Findings *findings)
+{
+    for (guint i = 0; i < findings->len; i++) {
+        if (((Finding *)findings->pdata[i])->code == CODE_IDLE_CPUS)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean lacks_phases(const Examined *examined)
+{
+    const JobStateRecord *state = examined->job->state;
+    double node_us = ((double)state->ended_us - (double)state->started_us) * examined->job->nodes->len;
+    return state->state == JOB_COMPLETED && node_us > MOST_NODE_TIME_US &&
+           node_us <= MOST_IDLE_NODE_TIME_US && has_idle_cpus(examined->findings);
+}
+
+static gboolean is_of_whole_node(const SampleRecord *sample)
+{
+    return !sample->step && sample->source == UNKNOWN;
+}
+
+static int by_stay(const void *first, const void *second)
+{
+    const Record *a = *(void *const *)first, *b = *(void *const *)second;
+    int order = g_strcmp0(a->node, b->node);
+    return order ? order : (a->first_seen_us > b->first_seen_us) - (a->first_seen_us < b->first_seen_us);
+}
+
+static gboolean load_phases(const Request *request, Job *job, GError **error)
+{
+    g_autoptr(RecordBatch) recent = job->samples;
+    job->samples = record_batch_new();
+    gboolean loaded = add_samples(request, job, SERIES_JOB, MOST_IDLE_NODE_TIME_US, error);
+    for (guint i = 0; i < recent->len; i++) {
+        if (!is_of_whole_node(recent->pdata[i]))
+            g_ptr_array_add(job->samples, record_ref(recent->pdata[i]));
+    }
+    g_ptr_array_sort(job->samples, by_stay); /* which is stable */
+    return loaded;
 }
 
 typedef struct {
@@ -71,12 +120,25 @@ static void take_span(void *context, const MountHealthRecord *span)
         g_ptr_array_add(troubles->spans, record_copy(span));
 }
 
+/* A job that exits by itself was not held by a mount, though it may have been refused by one. */
+static gboolean can_have_met_bad_mount(const Job *job)
+{
+    const JobStateRecord *state = job->state;
+    if (job->nodes->len == 0 || state->state == JOB_COMPLETED || state->state == JOB_PENDING)
+        return FALSE;
+    gboolean can =
+        state->state != JOB_FAILED || state->signal > 0 || state->exit_code <= 0 || state->exit_code > 128;
+    for (guint i = 0; !can && i < job->failed_calls->len; i++)
+        can = is_error_of_mount(((const FailedCallRecord *)job->failed_calls->pdata[i])->error);
+    return can;
+}
+
 /* Spans are the same for every viewer, so a finding may name only a mount that the job itself used. */
 static gboolean load_mount_health(const Request *request, const Examined *examined, GError **error)
 {
     const Job *job = examined->job;
     const JobStateRecord *state = job->state;
-    if (job->nodes->len == 0 || state->state == JOB_COMPLETED || state->state == JOB_PENDING)
+    if (!can_have_met_bad_mount(job))
         return TRUE;
     g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < job->nodes->len; i++) {
@@ -108,6 +170,12 @@ Examined *request_examine_job(const Request *request, ProviderSearch among, GErr
     if (!load_samples(request, job, error) || !load_mount_health(request, examined, error))
         return NULL;
     examined->findings = findings_for(&(Case){job, thresholds_of_site(), examined->mount_health});
+    if (lacks_phases(examined)) {
+        if (!load_phases(request, job, error))
+            return NULL;
+        g_ptr_array_unref(examined->findings);
+        examined->findings = findings_for(&(Case){job, thresholds_of_site(), examined->mount_health});
+    }
     return providers_advise(request, job, among, examined->findings, error) ? g_steal_pointer(&examined)
                                                                             : NULL;
 }

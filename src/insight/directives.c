@@ -16,13 +16,28 @@ static const struct {
     [SLIP_DASH] = {"has a typographic dash", "Retype the dashes as plain hyphens."},
 };
 
+static GMutex redactor_lock;
+static Redactor *site_redactor;
+
+void findings_configure(const Config *config)
+{
+    g_mutex_lock(&redactor_lock);
+    g_clear_pointer(&site_redactor, redactor_free);
+    site_redactor = redactor_new(config);
+    g_mutex_unlock(&redactor_lock);
+}
+
 /* Scripts are stored exactly, and a directive can set variables. A finding is likely to be passed around. */
 static char *quote(const IgnoredDirective *ignored)
 {
     static const ConfigKey *const tables[] = {redact_keys, NULL};
-    g_autoptr(Config) defaults = config_load(NULL, tables, NULL);
-    g_autoptr(Redactor) redactor = redactor_new(defaults);
-    g_autoptr(GBytes) redacted = redactor_apply_to_text(redactor, ignored->text, strlen(ignored->text));
+    g_mutex_lock(&redactor_lock);
+    if (!site_redactor) {
+        g_autoptr(Config) defaults = config_load(NULL, tables, NULL);
+        site_redactor = redactor_new(defaults);
+    }
+    g_autoptr(GBytes) redacted = redactor_apply_to_text(site_redactor, ignored->text, strlen(ignored->text));
+    g_mutex_unlock(&redactor_lock);
     return redacted ? g_strndup(g_bytes_get_data(redacted, NULL), g_bytes_get_size(redacted))
                     : g_strdup(ignored->text);
 }
@@ -57,6 +72,45 @@ static void report_ignored(const Directives *directives, Findings *findings)
     finding->evidence = g_string_free(evidence, FALSE);
     finding->advice = g_string_free(advice, FALSE);
     finding->subject = quote(first);
+}
+
+/* What the ignored directives would have asked for by themselves. */
+static Wish read_ignored(const Directives *directives, const JobStateRecord *job)
+{
+    GString *script = g_string_new(NULL);
+    for (guint i = 0; i < directives->ignored->len; i++)
+        g_string_append_printf(script, "%s\n", g_array_index(directives->ignored, IgnoredDirective, i).text);
+    auto_record SubmissionRecord *submission = record_new(RECORD_SUBMISSION);
+    submission->script = g_string_free_to_bytes(script);
+    g_autoptr(Directives) meant = directives_read(job, submission);
+    return meant->least;
+}
+
+/* Only a failure that more of something would cure has a request. The last finding is the directives'. */
+static void lead_if_cause(const Job *job, const Directives *directives, Findings *findings)
+{
+    const JobStateRecord *state = job->state;
+    Finding *failure = findings->pdata[0], *ignored = findings->pdata[findings->len - 1];
+    Wish meant = read_ignored(directives, state), wish = WISH_UNKNOWN;
+    gboolean of_memory = failure->code == CODE_OUT_OF_MEMORY;
+    gint64 asked = of_memory ? meant.memory_bytes : meant.time_limit_us;
+    gint64 had = of_memory ? state->memory_bytes : state->time_limit_us;
+    if (!failure->request || (!of_memory && failure->code != CODE_TIMEOUT) || had <= 0 || asked <= had)
+        return;
+    char *(*format)(gint64 figure) = of_memory ? units_format_size : units_format_duration;
+    gint64 nodes = of_memory ? MAX(state->node_count, 1) : 1;
+    g_autofree char *asked_text = format(asked / nodes), *had_text = format(had / nodes),
+                    *summary = ignored->summary;
+    ignored->summary =
+        g_strdup_printf("%.*s, so the job got %s%s in place of %s.", (int)strlen(summary) - 1, summary,
+                        of_memory ? "a memory limit of " : "a time limit of ", had_text, asked_text);
+    *(of_memory ? &wish.memory_bytes : &wish.time_limit_us) = asked;
+    g_free(failure->request);
+    g_free(failure->advice);
+    failure->request = dialect_spell_as_submitted(state, job->submission, &wish);
+    failure->advice = g_strdup("Mend the directive above, so that the job gets what its script asks for.");
+    memmove(findings->pdata + 1, findings->pdata, (findings->len - 1) * sizeof *findings->pdata);
+    findings->pdata[0] = ignored;
 }
 
 static char *format_count(gint64 count)
@@ -104,8 +158,10 @@ void examine_directives(const Case *subject, Findings *findings)
 {
     const JobStateRecord *job = subject->job->state;
     g_autoptr(Directives) directives = directives_read(job, subject->job->submission);
-    if (directives->ignored_count > 0)
+    if (directives->ignored_count > 0) {
         report_ignored(directives, findings);
+        lead_if_cause(subject->job, directives, findings);
+    }
     if (job->started_us != UNKNOWN)
         report_changes(directives, job, findings);
 }

@@ -89,6 +89,12 @@ typedef struct {
 typedef GPtrArray Findings;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Findings, g_ptr_array_unref)
 
+/* Whether a failed call's error, such as "ESTALE", can be its file system's fault. It may be NULL. */
+gboolean is_error_of_mount(const char *error);
+
+/* Takes the site's own patterns for secrets, for what findings quote of scripts. */
+void findings_configure(const Config *config);
+
 /* The root cause comes first, then other failures, waste and notes. */
 Findings *findings_for(const Case *subject);
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "filter/filter.h"
-#include "insight/thresholds.h"
+#include "insight/finding.h"
 #include "journal/journal.h"
 #include "program/paths.h"
 #include "recorder/recorder.h"
@@ -109,7 +109,9 @@ Config *settings_load(const char *path, GError **error)
     if (!path && (access(DEFAULT_CONFIG_PATH, F_OK) == 0 || errno != ENOENT))
         path = DEFAULT_CONFIG_PATH;
     Config *config = config_load(path, all_tables(), error);
-    if (config)
+    if (config) {
         thresholds_configure(config);
+        findings_configure(config);
+    }
     return config;
 }

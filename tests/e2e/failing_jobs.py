@@ -174,6 +174,29 @@ FAILING = {
         "typed.sh",
         "has Windows line endings",
     ),
+    "in-conda": case(
+        "missing-package", f"./conda run {PYTHON} -m scanpy9", "python3", "scanpy9", "`python3 -S -m"
+    ),
+    "hidden-status-printed": case("hidden-failure", "act exit=2\necho code $?", "act", None, "Check whether"),
+    "hidden-but-tested": case(
+        "hidden-failure",
+        "if act burn=200 exit=1; then echo converged; fi",
+        "act",
+        None,
+        "allows for",
+        "exit 1",
+    ),
+    "empty-variable": case(
+        "permission-denied", "cp words.txt $OUT/results.txt", "cp", "/results.txt", "variable"
+    ),
+    "directive-of-memory": case(
+        "ignored-directive", "#SBATCH --mem=1G\nact hold=400", None, "--mem=1G", "100 MiB in place of 1.0 GiB"
+    ),
+    "thin-configure": case("unexplained", "./configure FFTW", None, None, "cannot find FFTW"),
+    "thin-syntax": case("unexplained", "nvcc9 -V\nif true; then", "bash", None, "syntax error"),
+    "thin-step-refused": case("unexplained", "srun -N3 true", "srun", None, "Only allocated"),
+    "thin-last-test": case("unexplained", "[ -f core ] && rm core", "bash", None, "last line is a test"),
+    "thin-redirected": case("unexplained", "act exit=3 >act.log 2>&1", "act", None, "script sends them"),
     "thin-after-import": case(
         "unexplained", f"{PYTHON} -c 'import cupy' || true\n{PYTHON} -c 'raise SystemExit(1)'", "python3"
     ),

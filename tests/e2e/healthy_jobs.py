@@ -39,6 +39,11 @@ HEALTHY = {
     "fallback": f"act burn=100 exit=1 || {PYTHON} -c 'sum(range(3 * 10 ** 7))'",
     "no-first-line": "./bare.sh",
     "archive": "tar czf words.tgz words.txt && tar tzf words.tgz | awk '{ print }' | sed s/a/b/",
+    "configure-crashing": "./configure",
+    "suite-expecting-crash": f"{PYTHON} test_faults.py",
+    "make-lenient": "make -f lenient.mk",
+    "status-tested": "act exit=1\nif [ $? -ne 0 ]; then echo no restart file; fi",
+    "status-kept": "act exit=2; rc=$?\ncase $rc in 2) echo nothing to do;; esac",
     # These two also show which modules give what.
     "module-command": "export LOADEDMODULES=frobnicate/2.1 PATH=$PWD/apps/frobnicate/2.1/bin:$PATH\n"
     "frobnicate",

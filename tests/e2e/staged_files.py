@@ -44,6 +44,21 @@ printf '#!/usr/bin/env python9\nprint(1)\n' >future.py
 printf '#!/bin/sh\necho hello\n' >plain.sh
 printf 'echo hello\n' >bare.sh
 chmod +x old.py dos.sh dos.py future.py bare.sh
+cat >configure <<'END'
+#!/bin/sh
+act burn=150 crash 2>/dev/null
+test "$1" || exit 0
+echo "configure: error: cannot find $1" >&2
+exit 1
+END
+cat >conda <<END
+#!/usr/bin/python3 -S
+import os, sys
+sys.exit(os.spawnvp(os.P_WAIT, "sh", ["sh", "-c", '"\$@"; exit \$?', *sys.argv[1:]]))
+END
+chmod +x configure conda
+echo 'import os; assert os.system("act burn=150 crash")' >test_faults.py
+printf 'all:\n\t-act burn=150 exit=1\n' >lenient.mk
 echo secret >locked.dat
 chmod 0 locked.dat
 printf 'b\na\nc\n' >words.txt

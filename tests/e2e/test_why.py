@@ -1,5 +1,6 @@
 """jobtrail why on real jobs. Failures that cannot be staged here are in tests/unit/test_api_why.c."""
 
+import json
 import os
 import re
 from typing import NamedTuple
@@ -53,7 +54,7 @@ def check(case, finding):
 @pytest.mark.parametrize("name", CASES)
 def test_a_failure_gets_its_cause_first(site, name):
     explanation = site.explain(name)
-    print(site.text("why", name))
+    print(json.dumps(explanation, indent=1))
     check(CASES[name], explanation["findings"][0])
     assert explanation["state"] == (CASES[name].state or explanation["state"])
 

@@ -121,6 +121,13 @@ TEST(a_message_counts_only_for_a_process_that_can_have_written_it)
         {"/apps/python3", 1,
          "ModuleNotFoundError: No module named 'cupy'\nDuring handling of the above\nKeyError: 3\n",
          "{'code': 'unexplained'}"},
+        {"/apps/python3", 2, "ModuleNotFoundError: No module named 'cupy'\ndiverged\n",
+         "{'code': 'unexplained'}"},
+        {"/apps/python3", 2, "ModuleNotFoundError: No module named 'cupy'\n", "{'code': 'missing-package'}"},
+        {"/apps/vasp", 1, "12:00:01 [WARN] Cannot allocate memory for the cache\n",
+         "{'code': 'unexplained'}"},
+        {"/apps/vasp", 1, "huge pages: Cannot allocate memory, falling back\n", "{'code': 'unexplained'}"},
+        {"/apps/vasp", 1, "12:00:01 [ERROR] Cannot allocate memory\n", "{'code': 'out-of-memory'}"},
         {"/apps/vasp", 1, "\xff\xfe error \x1b[2J\n", "{'code': 'unexplained'}"},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -308,18 +315,117 @@ TEST(a_module_is_found_only_in_jobs_that_the_viewer_may_see)
     assert_null(strstr(text_of(first_finding(FIXTURE), "advice"), "py-ase"));
 }
 
-TEST(a_sinks_summary_quotes_no_error_output)
+static void add_script(Fixture *fixture, const char *script)
+{
+    fixture_add_submission(fixture)->script = g_bytes_new(script, strlen(script));
+}
+
+static char *dump_for_sink(Fixture *fixture, gboolean may_quote)
+{
+    first_finding(fixture);
+    g_autoptr(Job) job =
+        store_load_job(fixture->store, &fixture->viewer, &(JobSelector){NULL, "24", UNKNOWN}, 0, NULL);
+    g_autoptr(json_t) summary = job_summary(fixture->store, fixture->rules, job, may_quote, NULL);
+    return json_dumps(summary, 0);
+}
+
+TEST(a_sinks_summary_quotes_script_and_errors_only_if_it_may_have_them)
 {
     add_node(FIXTURE, "node1", "bpf");
-    add_process(FIXTURE, 1, "/apps/solver", 3);
-    add_errors(FIXTURE, "error in patient 17\n");
-    assert_contains(text_of(first_finding(FIXTURE), "evidence"), "patient 17");
-    g_autoptr(Job) job =
-        store_load_job(FIXTURE->store, &FIXTURE->viewer, &(JobSelector){NULL, "24", UNKNOWN}, 0, NULL);
-    g_autoptr(json_t) summary = job_summary(FIXTURE->store, FIXTURE->rules, job, NULL);
-    g_autofree char *all = json_dumps(summary, 0);
-    assert_contains(all, "unexplained");
-    assert_null(strstr(all, "patient 17"));
+    add_process(FIXTURE, 1, "/apps/python3", 1);
+    add_errors(FIXTURE, "PermissionError: [Errno 13] Permission denied: 'patient17'\n");
+    add_script(FIXTURE, "#!/bin/sh\ntrue\n#SBATCH --comment=patient18\n");
+    g_autofree char *whole = dump_for_sink(FIXTURE, TRUE), *bare = dump_for_sink(FIXTURE, FALSE);
+    assert_contains(whole, "patient17");
+    assert_contains(whole, "patient18");
+    assert_contains(bare, "permission-denied");
+    assert_contains(bare, "ignored-directive");
+    assert_null(strstr(bare, "patient"));
+}
+
+TEST(an_ignored_directive_comes_first_if_it_asks_for_what_ran_out)
+{
+    static const struct {
+        JobState state;
+        const char *option, *expected;
+    } cases[] = {
+        {JOB_OUT_OF_MEMORY, "--mem=32G", "so the job got a memory limit of 4.0 GiB in place of 32"},
+        {JOB_TIMEOUT, "--time=5:00:00", "so the job got a time limit of 1h00m in place of 5h00m."},
+        {JOB_OUT_OF_MEMORY, "--mem=2G", "The job ran out of memory."},
+        {JOB_OUT_OF_MEMORY, "--time=5:00:00", "The job ran out of memory."},
+        {JOB_TIMEOUT, "--mem=32G", "The job reached its time limit"},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        start_over(state);
+        FIXTURE->job->state = cases[i].state;
+        g_autofree char *script = g_strdup_printf("#!/bin/sh\ncd /\n#SBATCH %s\n./solver\n", cases[i].option);
+        add_script(FIXTURE, script);
+        assert_contains(text_of(first_finding(FIXTURE), "summary"), cases[i].expected);
+    }
+}
+
+TEST(an_open_that_failed_long_before_the_end_is_no_cause)
+{
+    for (int early = 0; early <= 1; early++) {
+        start_over(state);
+        add_node(FIXTURE, "node1", "bpf");
+        add_process(FIXTURE, 1, "/apps/solver", 3);
+        add_errors(FIXTURE, "cannot open restart.dat: No such file or directory\n");
+        FailedCallRecord *call = fixture_add(FIXTURE, RECORD_FAILED_CALL, "node1", early ? 2 : END - 10);
+        call->pid = 101;
+        call->process_number = 1;
+        call->call = CALL_OPEN;
+        call->path = g_strdup("/scratch/restart.dat");
+        call->error = g_strdup("ENOENT");
+        assert_string_equal(text_of(first_finding(FIXTURE), "code"), early ? "unexplained" : "missing-file");
+    }
+}
+
+static Examined *examine(Fixture *fixture)
+{
+    fixture_ask(fixture, "why", "job=24");
+    g_autoptr(GHashTable) parameters = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_insert(parameters, "job", "24");
+    return request_examine_job(&(Request){fixture->store, &fixture->viewer, parameters}, AMONG_NO_JOBS, NULL);
+}
+
+TEST(no_probes_are_read_for_a_job_that_exited_by_itself)
+{
+    for (int timed_out = 0; timed_out <= 1; timed_out++) {
+        start_over(state);
+        FIXTURE->job->state = timed_out ? JOB_TIMEOUT : JOB_FAILED;
+        FIXTURE->job->exit_code = 1;
+        add_node(FIXTURE, "node1", "bpf");
+        add_span(FIXTURE, "/scratch", HEALTH_FAILING, 100);
+        g_autoptr(Examined) examined = examine(FIXTURE);
+        assert_int_equal(examined->mount_health->len, timed_out);
+    }
+}
+
+TEST(a_job_of_many_node_hours_is_told_the_cpus_of_its_busiest_phase)
+{
+    const int seconds = 200 * 3600;
+    JobStateRecord *job = FIXTURE->job;
+    job->state = JOB_COMPLETED;
+    job->exit_code = 0;
+    job->cpus = 32;
+    job->node_count = 1;
+    g_bytes_unref(job->nodes);
+    job->nodes = LIST("node1");
+    job->head.time_us = job->ended_us = fixture_time(seconds);
+    gint64 cpu_us = 0;
+    for (int second = 600; second <= seconds; second += 600) {
+        cpu_us += (second < seconds / 4 ? 4 : 1) * 600 * SECOND_US;
+        ((SampleRecord *)fixture_add(FIXTURE, RECORD_SAMPLE, "node1", second))->values[METRIC_CPU_US] =
+            cpu_us;
+    }
+    NodeTotalsRecord *totals = add_node(FIXTURE, "node1", "bpf");
+    totals->head.time_us = totals->ended_us = job->ended_us;
+    totals->usage.cpu_us = cpu_us;
+    const json_t *finding = first_finding(FIXTURE);
+    assert_document(finding, "{'code': 'idle-cpus'}");
+    assert_contains(text_of(finding, "evidence"), "at most 4.0 CPUs");
+    assert_contains(text_of(finding, "request"), "=4");
 }
 
 TEST(a_long_job_is_examined_on_few_of_its_samples)
@@ -331,11 +437,7 @@ TEST(a_long_job_is_examined_on_few_of_its_samples)
         SampleRecord *sample = fixture_add(FIXTURE, RECORD_SAMPLE, "node1", second);
         sample->values[METRIC_ANONYMOUS_BYTES] = second == 77770 ? GIB : MIB;
     }
-    fixture_ask(FIXTURE, "why", "job=24");
-    g_autoptr(GHashTable) parameters = g_hash_table_new(g_str_hash, g_str_equal);
-    g_hash_table_insert(parameters, "job", "24");
-    g_autoptr(Examined) examined =
-        request_examine_job(&(Request){FIXTURE->store, &FIXTURE->viewer, parameters}, AMONG_NO_JOBS, NULL);
+    g_autoptr(Examined) examined = examine(FIXTURE);
     const RecordBatch *samples = examined->job->samples;
     gint64 peak_bytes = 0;
     for (guint i = 0; i < samples->len; i++)
@@ -427,7 +529,11 @@ int main(void)
         FIXTURE_TEST(a_hung_mount_is_named_only_to_a_job_that_used_it_and_stood_still),
         FIXTURE_TEST(a_stale_handle_on_a_failing_mount_is_the_mounts_fault),
         FIXTURE_TEST(a_module_is_found_only_in_jobs_that_the_viewer_may_see),
-        FIXTURE_TEST(a_sinks_summary_quotes_no_error_output),
+        FIXTURE_TEST(a_sinks_summary_quotes_script_and_errors_only_if_it_may_have_them),
+        FIXTURE_TEST(an_ignored_directive_comes_first_if_it_asks_for_what_ran_out),
+        FIXTURE_TEST(an_open_that_failed_long_before_the_end_is_no_cause),
+        FIXTURE_TEST(no_probes_are_read_for_a_job_that_exited_by_itself),
+        FIXTURE_TEST(a_job_of_many_node_hours_is_told_the_cpus_of_its_busiest_phase),
         FIXTURE_TEST(a_long_job_is_examined_on_few_of_its_samples),
         FIXTURE_TEST(any_record_of_a_failed_job_gets_a_finding_in_whole_sentences),
     };

@@ -12,6 +12,39 @@ gint64 actor_status(const Actor *actor)
                                              : record->exit_code;
 }
 
+/* The index of the argument that names the program or, for an interpreter, its script or module; or -1. */
+static int find_called(const Scene *scene, const Actor *actor, const char *pattern)
+{
+    gboolean interprets = actor->role == ROLE_SHELL || actor_is_python(actor) ||
+                          g_str_has_prefix(base_name(actor->record->executable), "perl");
+    int index = 0;
+    if (interprets) {
+        do
+            index++;
+        while (index < 4 && scene_match(scene, "^-(?!c$|e$)", actor_argument(actor, index)));
+    }
+    return scene_match(scene, pattern, base_name(actor_argument(actor, index))) ? index : -1;
+}
+
+gboolean actor_configures(const Scene *scene, const Actor *actor)
+{
+    return find_called(scene, actor, "^(?:[Cc]onfigure|cmake|meson)$") >= 0 &&
+           !actor_was_given(actor, "--build") && !actor_was_given(actor, "-E") &&
+           !actor_was_given(actor, "compile");
+}
+
+gboolean actor_runs_tests(const Scene *scene, const Actor *actor)
+{
+    return find_called(scene, actor,
+                       "^(?:py\\.?test(?:-3)?|unittest|tox|nox|ctest|prove|bats|test_\\w+\\.py)$") >= 0;
+}
+
+gboolean actor_lends_environment(const Scene *scene, const Actor *actor)
+{
+    int index = find_called(scene, actor, "^(?:conda|mamba|micromamba|pixi|uv|poetry|pipenv)$");
+    return index >= 0 && g_strcmp0(actor_argument(actor, index + 1), "run") == 0;
+}
+
 gboolean actor_is_python(const Actor *actor)
 {
     return g_str_has_prefix(base_name(actor->record->executable), "python");

@@ -95,7 +95,10 @@ static gboolean is_followed_by_work(const Actor *parent, const Actor *child)
 /* A shell also fails by itself: over `cd`, its syntax, or a command that it cannot find. */
 static gboolean has_own_complaint(const Scene *scene, const Actor *child)
 {
-    return child->role != ROLE_SHELL &&
+    gint64 status = actor_status(child);
+    gboolean never_ran =
+        child->record->forked > 0 && (status == STATUS_NOT_FOUND || status == STATUS_CANNOT_RUN);
+    return (child->role != ROLE_SHELL || never_ran) &&
            scene_match(scene, SHELL_PREFIX "(?:cd: |source: |\\.: |.*(?:(?i:syntax error)|unbound variable))",
                        errors_last_complaint(scene));
 }
@@ -180,7 +183,7 @@ static const Actor *find_cause(const Scene *scene, const Actor *actor)
 {
     const ProcessRecord *record = actor->record;
     gboolean raises_again = record->killer == KILLER_SELF && actor->role != ROLE_PROGRAM;
-    if (record->outcome == PROCESS_KILLED && !raises_again)
+    if ((record->outcome == PROCESS_KILLED && !raises_again) || actor_configures(scene, actor))
         return NULL;
     return actor->role == ROLE_LAUNCHER ? find_failed_task(scene, actor) : find_failed_child(scene, actor);
 }

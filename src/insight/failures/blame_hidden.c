@@ -120,6 +120,19 @@ static gboolean is_main(const Scene *scene, const Actor *actor)
            !blame_was_made_good(scene, actor) && !lost_its_reader(scene, actor);
 }
 
+/* `make` exits with 0 after a failure only where its rules allow that. */
+static gboolean was_a_trial(const Scene *scene, const Actor *actor)
+{
+    for (const Actor *above = actor->parent; above && actor->record->killer != KILLER_OUT_OF_MEMORY;
+         above = above->parent) {
+        gboolean tolerates = actor_runs_tests(scene, above) ||
+                             (!actor_was_struck(actor) && scene_match(scene, "^g?make$", above->name));
+        if (actor_configures(scene, above) || (tolerates && !actor_status(above)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* A program that exits with 0 has dealt with the exit codes of its children. */
 static gboolean was_dealt_with(const Actor *actor)
 {
@@ -151,7 +164,7 @@ const Actor *blame_main_program(const Scene *scene)
     for (guint i = 0; i < scene->actors->len; i++) {
         const Actor *actor = scene->actors->pdata[i];
         if (actor->role == ROLE_PROGRAM && has_failed_by_itself(actor) && !was_dealt_with(actor) &&
-            (!heaviest || actor->family_cpu_us > heaviest->family_cpu_us))
+            (!heaviest || actor->family_cpu_us > heaviest->family_cpu_us) && !was_a_trial(scene, actor))
             heaviest = actor;
     }
     return heaviest && is_main(scene, heaviest) ? blame_with_launcher(scene, heaviest) : NULL;
@@ -196,10 +209,12 @@ static gboolean was_unexpected(const Scene *scene, const Actor *command, const A
 {
     const char *name = name_command(scene, command);
     if (!name || !*name || role_of(name) >= ROLE_TOOL || culprit->role >= ROLE_TOOL ||
-        !has_failed_by_itself(culprit) || was_stopped(scene, culprit) || lost_its_reader(scene, culprit))
+        !has_failed_by_itself(culprit) || was_stopped(scene, culprit) || lost_its_reader(scene, culprit) ||
+        was_a_trial(scene, command))
         return FALSE;
     const char *line = script_line(scene, name, command);
-    if (line ? script_line_is_guarded(scene, line)
+    if (line ? script_line_is_guarded(scene, line) ||
+                   (!actor_was_struck(culprit) && script_tests_status(scene, line))
              : asks_a_question(scene, culprit) || has_any_success(scene))
         return FALSE;
     double after_us = work_after_us(scene, culprit);

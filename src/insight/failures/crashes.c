@@ -123,6 +123,8 @@ static const char *advise_on_kill(const Scene *scene, const ProcessRecord *recor
     if (record->signal == SIGPIPE)
         return "The command that read its output ended first. If that is meant, as with `head`, leave out "
                "`set -o pipefail` for that line.";
+    if (record->killer == KILLER_JOB && g_str_equal(base_name(record->killer_executable), "timeout"))
+        return "It ran for longer than the `timeout` command allowed. Give that a longer time.";
     if (record->killer == KILLER_JOB || record->killer == KILLER_SELF)
         return "Look in the script for what sends that signal, such as `timeout` or `kill`.";
     if (record->killer == KILLER_SCHEDULER)

@@ -15,7 +15,19 @@
     "^(?:\\s++(?!what|cannot open)|srun: |slurmstepd\\S*: (?!error: (?:execve|.*[Cc]ould not open))|"        \
     "g?make\\S*: (?:\\*\\*\\* )?\\[|BEGIN failed|Compilation failed|During handling|The above exception|"    \
     "Traceback |ninja: build stopped|mpirun (?:detected|noticed)|error: (?:called from|ignoring const)|"     \
-    "Error termination|tar: (?:Error is not recoverable|Exiting with))"
+    "ERROR conda\\.cli|Error termination|tar: (?:Error is not recoverable|Exiting with))"
+
+/* A line whose level is mild, or in which a program says that it goes on. */
+#define MILD                                                                                                 \
+    "(?i)^\\W*(?:warning|info|note)\\b|^(?:(?!error|fatal|can)[^/]){0,60}?\\b(?:warn(?:ing)?|info|debug) "   \
+    "*[]:|]|"                                                                                                \
+    "[,;.(-] *(?:using (?:the )?default|falling back|continuing|skipping|ignoring|retrying|will "            \
+    "retry|starting (?:from scratch|afresh))"
+
+/* Why it started no task. */
+#define SRUN_REFUSAL                                                                                         \
+    "^srun: (?:unrecognized option|invalid option|option .* requires|fatal: |error: (?:Unable to|Only "      \
+    "allocated|Invalid))"
 
 #define PYTHON_EXCEPTION "^[\\w.]*(?:Error|Exception)(?::|$)"
 
@@ -61,10 +73,16 @@ const char *errors_find(const Scene *scene, const char *pattern)
     return NULL;
 }
 
+const char *errors_last_words(const Scene *scene)
+{
+    return errors_find(scene, "^(?!srun: |slurmstepd|Execution halted|ERROR conda\\.cli).*\\w");
+}
+
 static gboolean is_complaint(const Scene *scene, const char *line)
 {
-    return scene_match(scene, COMPLAINT, line) && !scene_match(scene, ECHO, line) &&
-           !scene_match(scene, "^\\W*(?i:warning|info|note)\\b", line);
+    return scene_match(scene, SRUN_REFUSAL, line) ||
+           (scene_match(scene, COMPLAINT, line) && !scene_match(scene, ECHO, line) &&
+            !scene_match(scene, MILD, line));
 }
 
 const char *errors_last_complaint(const Scene *scene)
@@ -91,6 +109,11 @@ static gboolean can_have_written(const Scene *scene, const Actor *actor, const c
     const char *signed_by = base_name(scene_match(scene, "^([^ :]+): ", line));
     gboolean is_shells =
         scene_match(scene, SHELL_PREFIX, line) && !scene_match(scene, "^\\S+: (?:fatal )?error: ", line);
+    if (scene_match(scene, SRUN_REFUSAL, line))
+        return g_str_equal(actor->name, "srun") || !actor->record->executable;
+    if (actor->role == ROLE_SHELL && *signed_by && actor->record->forked <= 0 &&
+        g_str_equal(signed_by, base_name(actor_argument(actor, 1))))
+        return TRUE;
     if (actor->role == ROLE_SHELL)
         return is_shells || !actor->record->executable || (!scene->exact && !actor->record->forked) ||
                scene_match(scene, ": Command not found\\.$", line);
@@ -119,9 +142,12 @@ static void count_rivals(const Scene *scene, const Actor *actor, guint *before, 
     }
 }
 
-/* A subshell fails with 126 or 127 only over a command, and with 1 only over something else. */
+/* A subshell fails with 126 or 127 only over a command, and with 1 only over something else. An exception
+ * ends Python with 1, so with another code it was caught, and counts only if nothing was said after it. */
 static gboolean suits_status(const Scene *scene, const Actor *actor, const char *line)
 {
+    if (actor_is_python(actor) && actor->record->exit_code > 1 && scene_match(scene, PYTHON_EXCEPTION, line))
+        return line == errors_last_words(scene);
     if (actor->role != ROLE_SHELL || !actor->record->forked)
         return TRUE;
     gboolean is_of_command = scene_match(scene, "not found|cannot execute|bad interpreter", line) != NULL;

@@ -16,5 +16,8 @@ const char *errors_complaint(const Scene *scene, const Actor *actor);
 /* The last line that says anything is wrong, whoever wrote it, but for those that only pass a failure on. */
 const char *errors_last_complaint(const Scene *scene);
 
+/* The last line that says something, and is no launcher's; or NULL. */
+const char *errors_last_words(const Scene *scene);
+
 /* The last line that the pattern matches, or NULL. */
 const char *errors_find(const Scene *scene, const char *pattern);

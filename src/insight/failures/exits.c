@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "base/signals.h"
+#include "insight/failures/blame.h"
 #include "insight/failures/errors.h"
 #include "insight/failures/families.h"
 #include "insight/failures/script.h"
@@ -10,7 +11,7 @@
 static void tell_what_is_known(const Suspect *suspect, Finding *finding)
 {
     const Scene *scene = suspect->scene;
-    const char *last = errors_find(scene, "^(?!srun: |slurmstepd|Execution halted).*\\w");
+    const char *last = errors_last_words(scene);
     if (suspect->complaint)
         suspect_quote(suspect, finding);
     else if (last && finding->code == CODE_UNEXPLAINED)
@@ -31,16 +32,34 @@ Finding *diagnose_hidden(const Suspect *suspect)
     if (!is_explained)
         tell_what_is_known(suspect, finding);
     const char *line = script_line(scene, actor->name, actor);
-    tell(&finding->advice, "Do not trust the job's results.");
+    gboolean is_tested = scene_match(scene, "(?:^|;)\\s*(?:if|elif|while|until|!)\\s", line) ||
+                         script_tests_status(scene, line);
+    gboolean is_allowed = is_tested || scene_match(scene, "\\|\\|", line);
+    if (is_allowed)
+        tell(&finding->advice, "The script allows for this failure, so there is nothing to do if it was "
+                               "expected. If not, do not trust the job's results.");
+    else if (actor == blame_main_program(scene))
+        tell(&finding->advice, "Do not trust the job's results.");
+    else
+        tell(&finding->advice, "Check whether the job's results depend on that command.");
     if (scene_match(scene, "[^&>]&\\s*$", line))
         tell(&finding->advice,
              "A bare `wait` ignores failures, so wait for each process by its id: `wait $pid || exit`.");
-    else if (scene_match(scene, "\\|\\|", line))
+    else if (is_tested)
+        tell(&finding->advice,
+             "Add `exit 1` where the script finds that it failed, so that the job fails with it.");
+    else if (is_allowed)
         tell(&finding->advice, "End what follows its `||` with `exit 1`, so that the job fails with it.");
     else
         tell(&finding->advice, "Put `set -e -o pipefail` before the script's commands, so that the job fails "
                                "when one of them does.");
     return finding;
+}
+
+static gboolean ends_with_test(const Scene *scene)
+{
+    return scene_match(scene, "^\\s*(?:\\[\\[?|test) (?!.*(?:\\|\\||;|\\bexit\\b)).*&&",
+                       script_last_line(scene)) != NULL;
 }
 
 static const char *interpret_status(const Suspect *suspect)
@@ -52,6 +71,8 @@ static const char *interpret_status(const Suspect *suspect)
         return "That is how grep says that it found nothing.";
     if (status == 1 && scene_match(scene, "^(?:diff|cmp)$", actor->name))
         return "That is how it says that the files differ.";
+    if (status == 1 && actor == scene->root && !suspect->complaint && ends_with_test(scene))
+        return "Its last line is a test with &&, which gives that code if the test is false.";
     if (actor->role == ROLE_PROGRAM || actor->record->outcome != PROCESS_EXITED)
         return NULL;
     if (status == STATUS_NOT_FOUND && !suspect->complaint)
@@ -60,6 +81,31 @@ static const char *interpret_status(const Suspect *suspect)
         return scene_printf(scene, "That code usually means that a command was killed by %s.",
                             scene_keep(scene, signal_name(signal)));
     return NULL;
+}
+
+static void advise_where_to_look(const Suspect *suspect, Finding *finding)
+{
+    const Scene *scene = suspect->scene;
+    const Actor *actor = suspect->actor;
+    const char *output = scene->state->stderr_path ? scene->state->stderr_path : scene->state->stdout_path;
+    if (actor->role == ROLE_PROBE)
+        tell(&finding->advice, "If that is no error here, add `|| true` to the command.");
+    else if (actor == scene->root && actor_status(actor) == 1 && !suspect->complaint && ends_with_test(scene))
+        tell(&finding->advice, "If the script got that far, the job did not fail. Write that line with `if`, "
+                               "or end the script with `exit 0`.");
+    else if (!suspect->complaint && actor != scene->root &&
+             scene_match(scene, "(?:2>|&>|>&) *(?!&1|/dev/)[\\w\"$./]|> *(?!/dev/)[\\w\"$./]\\S* +2>&1",
+                         script_line(scene, actor->name, actor)))
+        tell(&finding->advice, "Read the program's messages, in the file to which the script sends them.");
+    else if (!actor->record->executable && scene->errors->len == 0 && output)
+        tell(&finding->advice,
+             "Read %s. If that was never made, check that its directory exists and that you may write there.",
+             output);
+    else
+        tell(&finding->advice,
+             "Read the program's messages%s%s. `jobtrail procs --failed` and `jobtrail files --failed` list "
+             "all that failed in a job.",
+             output ? " in " : "", output ? output : "");
 }
 
 Finding *diagnose_unexplained(const Suspect *suspect)
@@ -75,9 +121,10 @@ Finding *diagnose_unexplained(const Suspect *suspect)
         tell(&finding->evidence, "It ended as %s.",
              state->scheduler_state ? state->scheduler_state : "failed");
         finding->time_us = state->ended_us;
-    } else if (suspect->complaint &&
-               (actor->role != ROLE_SHELL || scene_match(scene, SHELL_PREFIX, suspect->complaint))) {
-        tell(&finding->summary, "%s stopped with an error of its own.", tell_subject(scene, actor));
+    } else if (suspect->complaint && (actor->role != ROLE_SHELL || actor_configures(scene, actor) ||
+                                      scene_match(scene, SHELL_PREFIX, suspect->complaint))) {
+        tell(&finding->summary, "%s reported an error and %s.", tell_subject(scene, actor),
+             tell_ending(scene, actor));
     } else {
         tell(&finding->summary, "%s %s, and the record does not show why.", tell_subject(scene, actor),
              tell_ending(scene, actor));
@@ -91,18 +138,6 @@ Finding *diagnose_unexplained(const Suspect *suspect)
     tell_what_is_known(suspect, finding);
     if (!scene->exact)
         tell(&finding->evidence, "Not all of the job's processes were seen.");
-
-    const char *output = scene->state->stderr_path ? scene->state->stderr_path : scene->state->stdout_path;
-    if (actor->role == ROLE_PROBE)
-        tell(&finding->advice, "If that is no error here, add `|| true` to the command.");
-    else if (!actor->record->executable && scene->errors->len == 0 && output)
-        tell(&finding->advice,
-             "Read %s. If that was never made, check that its directory exists and that you may write there.",
-             output);
-    else
-        tell(&finding->advice,
-             "Read the program's messages%s%s. `jobtrail procs --failed` and `jobtrail files --failed` list "
-             "all that failed in a job.",
-             output ? " in " : "", output ? output : "");
+    advise_where_to_look(suspect, finding);
     return finding;
 }

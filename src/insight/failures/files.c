@@ -4,9 +4,13 @@
 
 #include "base/clock.h"
 #include "insight/failures/families.h"
+#include "insight/failures/script.h"
 
 /* A program that cannot do without a file gives up within this time. */
 #define GIVING_UP_US (2 * SECOND_US)
+
+/* One that also names the file gets longer, since a large job takes time to stop. */
+#define STOPPING_US MINUTE_US
 
 /* Where programs look for settings, translations and software that they can do without. */
 #define SEARCHED                                                                                             \
@@ -141,6 +145,9 @@ static Finding *accuse_file(const Suspect *suspect, const char *path, const char
              "directory of your own.",
              path);
     }
+    if (scene_match(scene, "^/[^/]+$", path) &&
+        scene_match(scene, "\\$[{\\w]", script_line(scene, path + 1, NULL)))
+        tell(&finding->advice, "A path directly under / often means that a variable before it was empty.");
     return finding;
 }
 
@@ -166,6 +173,8 @@ Finding *diagnose_file(const Suspect *suspect)
 {
     const Scene *scene = suspect->scene;
     const FailedCallRecord *call = find_named_open(suspect);
+    if (call && call->head.time_us < suspect->actor->ended_us - STOPPING_US)
+        return NULL;
     const char *path = call ? NULL : path_in_complaint(suspect);
     call = call || path ? call : find_fatal_open(suspect);
     if (!call && !path)

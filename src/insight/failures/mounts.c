@@ -97,11 +97,17 @@ void examine_hung_mount(const Scene *scene, Findings *findings)
     }
 }
 
+gboolean is_error_of_mount(const char *error)
+{
+    static const char *const errors[] = {"ESTALE", "ENOTCONN", "ESHUTDOWN", "EIO", "ETIMEDOUT", NULL};
+    return error && g_strv_contains(errors, error);
+}
+
 Finding *diagnose_failing_mount(const Suspect *suspect)
 {
     const Scene *scene = suspect->scene;
     const FailedCallRecord *call = last_notable_open(suspect);
-    if (!call || !scene_match(scene, "^E(?:STALE|NOTCONN|SHUTDOWN|IO|TIMEDOUT)$", call->error))
+    if (!call || !is_error_of_mount(call->error))
         return NULL;
     for (guint i = 0; scene->mount_health && i < scene->mount_health->len; i++) {
         const MountHealthRecord *span = scene->mount_health->pdata[i];

@@ -98,6 +98,8 @@ static void add_actors(Scene *scene)
     }
     for (guint i = scene->actors->len; i > 0; i--) {
         Actor *actor = scene->actors->pdata[i - 1];
+        if (actor->children->len > 0 && actor->role == ROLE_PROGRAM && actor_lends_environment(scene, actor))
+            actor->role = ROLE_RELAY;
         actor->family_cpu_us = bounded(actor->family_cpu_us + actor->cpu_us);
         if (actor->parent)
             actor->parent->family_cpu_us = bounded(actor->parent->family_cpu_us + actor->family_cpu_us);

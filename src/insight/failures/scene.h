@@ -2,18 +2,7 @@
 #pragma once
 
 #include "insight/finding.h"
-
-typedef enum {
-    ROLE_PROGRAM,
-    ROLE_SHELL,
-    ROLE_LAUNCHER, /* its tasks need not be its descendants */
-    ROLE_RELAY,    /* it runs other commands, and fails if they do */
-    ROLE_TOOL,     /* it is never what a job is for */
-    ROLE_PROBE,    /* a tool whose exit code answers a question, or whose failure a script can ignore */
-} Role;
-
-/* By a command's name, without its directory. */
-Role role_of(const char *name);
+#include "record/role.h"
 
 /* One process, through all its execs. */
 typedef struct Actor Actor;
@@ -75,6 +64,15 @@ enum {
     STATUS_NOT_FOUND = 127,
     STATUS_SIGNALLED = 128,
 };
+
+/* Whether it runs things to see if they work, as `configure` does. */
+gboolean actor_configures(const Scene *scene, const Actor *actor);
+
+/* Whether it runs tests, some of which may be meant to fail. */
+gboolean actor_runs_tests(const Scene *scene, const Actor *actor);
+
+/* Whether it is one like `conda run`. */
+gboolean actor_lends_environment(const Scene *scene, const Actor *actor);
 
 gboolean actor_is_python(const Actor *actor);
 gboolean actors_overlap(const Actor *a, const Actor *b);

@@ -72,6 +72,38 @@ gboolean script_line_is_guarded(const Scene *scene, const char *line)
     return scene_match(scene, "\\|\\||(?:^|;)\\s*(?:if|elif|while|until|!)\\s|>\\s*/dev/null", line) != NULL;
 }
 
+static gboolean has_command(const char *line)
+{
+    return line[strspn(line, " \t")] && !is_comment(line);
+}
+
+gboolean script_tests_status(const Scene *scene, const char *line)
+{
+    enum {
+        MOST_LINES = 3
+    };
+    char **next = scene->script;
+    while (next && *next && *next != line)
+        next++;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint lines = 0; next && *next && lines < MOST_LINES; next++) {
+        if (has_command(*next) && ++lines)
+            g_string_append_printf(text, "%s\n", *next);
+    }
+    return scene_match(scene,
+                       "^.*\\n?(?:.*(?:\\bif|\\bcase|\\btest|\\[|\\(\\() .*\\$\\?|"
+                       ".*?\\b(\\w+)=\\$\\?(?s:.*)(?:\\bif|\\bcase|\\btest|\\[|\\(\\() .*\\b\\1\\b)",
+                       text->str) != NULL;
+}
+
+const char *script_last_line(const Scene *scene)
+{
+    const char *last = NULL;
+    for (char **line = scene->script; line && *line; line++)
+        last = has_command(*line) ? *line : last;
+    return last;
+}
+
 static gboolean was_run(const Scene *scene, const char *command)
 {
     for (guint i = 0; i < scene->actors->len; i++) {

@@ -67,6 +67,8 @@ const char *tell_name(const Scene *scene, const Actor *actor)
         return scene->script ? "the script" : "the job";
     if (!*actor->name)
         return "a program";
+    if (actor->role == ROLE_SHELL && actor_configures(scene, actor))
+        return "configure";
     gboolean interprets =
         actor->role == ROLE_SHELL ||
         scene_match(scene, "^(?:python[\\d.]*|perl|R|julia|ruby)$", base_name(actor->record->executable));

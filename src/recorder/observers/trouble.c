@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/list.h"
+#include "record/role.h"
 
 enum {
     CANNOT_RUN = 126,
@@ -15,20 +16,12 @@ enum {
 
 static const gint64 tidying_us = 5 * SECOND_US;
 
-static const char *const shells[] = {"sh",    "bash", "dash", "zsh",     "ksh",
-                                     "ksh93", "csh",  "tcsh", "busybox", NULL};
-
-/* Scripts ask these a question, and the exit code is the answer. */
-static const char *const probes[] = {
-    "[",        "cmp",  "diff",     "egrep",    "expr",  "false", "fgrep", "getent",     "grep",
-    "hostname", "id",   "kill",     "ls",       "mkdir", "pgrep", "pidof", "pkg-config", "pkgconf",
-    "pkill",    "ps",   "readlink", "realpath", "rg",    "rm",    "rmdir", "stat",       "stty",
-    "test",     "tput", "tty",      "which",    "zgrep", NULL};
-
-static gboolean is_named(const char *executable, const char *const *names)
+static Role role_of_path(const char *executable)
 {
     const char *slash = executable ? strrchr(executable, '/') : NULL;
-    return slash && g_strv_contains(names, slash + 1);
+    if (!slash)
+        return ROLE_PROGRAM;
+    return g_str_equal(slash, "/busybox") ? ROLE_SHELL : role_of(slash + 1);
 }
 
 static gboolean is_probe(const Ended *process)
@@ -37,7 +30,7 @@ static gboolean is_probe(const Ended *process)
         if (g_str_equal(word, "--version") || g_str_equal(word, "--help"))
             return TRUE;
     }
-    return is_named(process->executable, probes);
+    return role_of_path(process->executable) == ROLE_PROBE;
 }
 
 static gboolean was_struck(const RunEnd *end)
@@ -55,14 +48,14 @@ static gboolean was_struck(const RunEnd *end)
  * parent deals with its children's failures, and fails in turn if they matter. */
 static gboolean has_failed(const Ended *process, const RunEnd *end)
 {
-    if (process->parent_executable && !is_named(process->parent_executable, shells))
+    if (process->parent_executable && role_of_path(process->parent_executable) != ROLE_SHELL)
         return FALSE;
     if (end->outcome == PROCESS_KILLED)
         return end->signal == SIGKILL && end->killer != KILLER_JOB;
     if (end->exit_code == CANNOT_RUN || end->exit_code == NOT_FOUND)
         return TRUE;
     return end->exit_code > 0 && end->exit_code != SIGNALLED + SIGPIPE && !process->forked &&
-           !is_named(process->executable, shells) && !is_probe(process);
+           role_of_path(process->executable) != ROLE_SHELL && !is_probe(process);
 }
 
 void trouble_note(Trouble *trouble, const Ended *process, const RunEnd *end)

@@ -105,7 +105,9 @@ gboolean document_sink_add_job(void *pointer, const Job *job, GError **error)
     RecordChoice needed = job_is_finished(job) ? CHOICE_JOB : running ? CHOICE_RUNNING : 0;
     if (!(sink->choice & needed) || !is_of_cluster(sink, &job->state->head))
         return TRUE;
-    g_autoptr(json_t) summary = job_summary(sink->store, sink->rules, job, error);
+    RecordChoice quoted = CHOICE_OF(RECORD_SUBMISSION) | CHOICE_OF(RECORD_ERROR_OUTPUT);
+    g_autoptr(json_t) summary =
+        job_summary(sink->store, sink->rules, job, (sink->choice & quoted) == quoted, error);
     if (summary)
         g_ptr_array_add(sink->summaries, document_of_job(job, summary, sink->redactor));
     return summary != NULL;

@@ -43,16 +43,19 @@ static json_t *from_parts(const Rules *rules, const Job *job)
     return summary;
 }
 
-/* It can quote the job's error output, which a sink gets only by asking for those records. */
-static void withhold_evidence(const json_t *summary)
+static void withhold_quotes(const json_t *summary)
 {
+    static const char *const quoting[] = {"summary", "evidence", "advice", "subject"};
     const json_t *findings = json_object_get(summary, "findings");
     for (gsize i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
         if (g_strcmp0(json_string_value(json_object_get(finding, "kind")), "failure") != 0)
             continue;
-        json_object_set_new(finding, "evidence", json_null());
-        json_object_del(finding, "evidence_base64");
+        for (gsize k = 0; k < G_N_ELEMENTS(quoting); k++) {
+            g_autofree char *exact = g_strconcat(quoting[k], "_base64", NULL);
+            json_object_set_new(finding, quoting[k], json_null());
+            json_object_del(finding, exact);
+        }
     }
 }
 
@@ -74,7 +77,7 @@ static void shorten(json_t *summary)
     }
 }
 
-json_t *job_summary(Store *store, const Rules *rules, const Job *job, GError **error)
+json_t *job_summary(Store *store, const Rules *rules, const Job *job, gboolean may_quote, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(json_t) shown = store ? ask_show(store, rules, job->state, &failure) : NULL;
@@ -83,7 +86,8 @@ json_t *job_summary(Store *store, const Rules *rules, const Job *job, GError **e
         return NULL;
     }
     json_t *summary = shown && is_about(shown, job) ? g_steal_pointer(&shown) : from_parts(rules, job);
-    withhold_evidence(summary);
+    if (!may_quote)
+        withhold_quotes(summary);
     shorten(summary);
     return summary;
 }

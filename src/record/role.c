@@ -1,7 +1,7 @@
-/* What the programs that every job runs are for. */
-#include <string.h>
+#include "record/role.h"
 
-#include "insight/failures/scene.h"
+#include <glib.h>
+#include <string.h>
 
 /* Each name has a space on both sides. */
 static const char *const names[] = {
