@@ -9,7 +9,7 @@
 gboolean on_sqlite(void);
 
 /* For a list of tests: one that is about SQLite's file or tables. */
-#define SQLITE_TEST(test) (on_sqlite() ? (struct CMUnitTest)test : (struct CMUnitTest){0})
+#define SQLITE_TEST(...) (on_sqlite() ? (struct CMUnitTest)__VA_ARGS__ : (struct CMUnitTest){0})
 
 /* Every batch takes several requests to ClickHouse, so long loops are cut to their first turns there. */
 #define TURNS(on_file, on_server) (on_sqlite() ? (on_file) : (on_server))

@@ -234,27 +234,30 @@ static G_GNUC_PRINTF(3, 0) Answer
     return answer;
 }
 
-#define ASK(answer, is_query)                                                                                \
-    va_list arguments;                                                                                       \
-    va_start(arguments, format);                                                                             \
-    answer = ask(client, is_query, format, arguments);                                                       \
-    va_end(arguments)
-
 Answer client_ask(Client *client, const char *format, ...)
 {
-    ASK(Answer answer, TRUE);
+    va_list arguments;
+    va_start(arguments, format);
+    Answer answer = ask(client, TRUE, format, arguments);
+    va_end(arguments);
     return answer;
 }
 
 gint64 client_ask_number(Client *client, const char *format, ...)
 {
-    ASK(g_auto(Answer) answer, TRUE);
+    va_list arguments;
+    va_start(arguments, format);
+    g_auto(Answer) answer = ask(client, TRUE, format, arguments);
+    va_end(arguments);
     return answer_next(&answer) ? answer_number(&answer) : UNKNOWN;
 }
 
 GPtrArray *client_ask_texts(Client *client, const char *format, ...)
 {
-    ASK(g_auto(Answer) answer, TRUE);
+    va_list arguments;
+    va_start(arguments, format);
+    g_auto(Answer) answer = ask(client, TRUE, format, arguments);
+    va_end(arguments);
     GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
     while (answer_next(&answer))
         g_ptr_array_add(texts, g_strdup(answer_text(&answer)));
@@ -263,7 +266,10 @@ GPtrArray *client_ask_texts(Client *client, const char *format, ...)
 
 void client_run(Client *client, const char *format, ...)
 {
-    ASK(Answer answer, FALSE);
+    va_list arguments;
+    va_start(arguments, format);
+    Answer answer = ask(client, FALSE, format, arguments);
+    va_end(arguments);
     answer_clear(&answer);
 }
 

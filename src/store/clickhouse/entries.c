@@ -77,7 +77,7 @@ void insertion_add(Insertion *insertion, const Entry *entry)
 
 static void add_keyed(Insertion *insertion, Entry entry, const GString *key, const GString *body)
 {
-    g_autoptr(GString) whole_key = g_string_new_len(key ? key->str : "", key ? (gssize)key->len : 0);
+    g_autoptr(GString) whole_key = g_string_new_len(key->str, (gssize)key->len);
     pack_text(whole_key, entry.node);
     pack_number(whole_key, entry.anchor_us);
     entry.key = packed_digest(whole_key);

@@ -115,11 +115,10 @@ static void expire_part(House *house, const GPtrArray *ids, void *work)
 static void expire_strays(House *house, const Expiring *all)
 {
     gint64 cutoff_us = all->cutoffs_us[DATA_JOBS];
-    gint64 oldest_us =
-        client_ask_number(&house->client,
-                          "SELECT queued_us FROM @jobs WHERE status = 1 AND queued_month <= " NUMERAL
-                          " ORDER BY queued_us LIMIT 1",
-                          month_of(cutoff_us + DAY_US));
+    g_autofree char *months = g_strdup_printf("queued_month <= " NUMERAL, month_of(cutoff_us + DAY_US));
+    g_autofree char *live = sql_current_jobs(months, "status = 1");
+    gint64 oldest_us = client_ask_number(
+        &house->client, "SELECT queued_us FROM @jobs FINAL WHERE %s ORDER BY queued_us LIMIT 1", live);
     Expiring work = only(*all, DATA_JOBS, cutoff_us);
     for (work.part = PART_UNPLACED; work.part <= PART_SHARED_GAPS; work.part++) {
         if (work.part == PART_SHARED_GAPS && oldest_us != UNKNOWN)

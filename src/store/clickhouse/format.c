@@ -78,19 +78,23 @@ static GString *describe_columns(const Client *client, const Layout *layout, gbo
 }
 
 /* Of the node that the client is pinned to. */
-#define OWN_REPLICA "FROM system.clusters WHERE cluster = '%s' AND is_local"
+#define OWN_SHARD "SELECT toInt64(shard_num) FROM system.clusters WHERE cluster = '%s' AND is_local"
 
 static GString *describe_engine(Client *client, const Layout *layout)
 {
     GString *sql = g_string_new(NULL);
     g_string_printf(sql, "%s%sMergeTree(", client->replicas > 1 ? "Replicated" : "", layout->engine);
     if (client->replicas > 1) {
-        g_auto(Answer) own = client_ask(
-            client, "SELECT toInt64(shard_num), concat(host_name, ':', toString(port)) " OWN_REPLICA,
-            client->cluster);
-        g_string_append_printf(sql, "'/clickhouse/jobtrail/%s/" NUMERAL "/%s'", client->database,
-                               answer_number(&own), layout->name);
-        sql_put_text(sql, ", ", answer_text(&own));
+        /* It names the replica, since 18.16 calls every node of its own shard local. */
+        const char *origin = http_origin(client->servers->pdata[client->current]);
+        gint64 shard = client_ask_number(client, OWN_SHARD, client->cluster);
+        if (shard == UNKNOWN)
+            client_fail(client, ERROR_FAILED,
+                        "%s is no node of the ClickHouse cluster %s (correct url in [store])", origin,
+                        client->cluster);
+        g_string_append_printf(sql, "'/clickhouse/jobtrail/%s/" NUMERAL "/%s'", client->database, shard,
+                               layout->name);
+        sql_put_text(sql, ", ", strrchr(origin, '/') + 1);
         g_string_append(sql, layout->argument ? ", " : "");
     }
     g_string_append_printf(
@@ -180,7 +184,7 @@ gboolean format_next_shard(Client *client, guint *shard)
         return FALSE;
     for (guint server = 0; client->cluster && server < client->servers->len; server++) {
         pin(client, server);
-        if (client_ask_number(client, "SELECT toInt64(shard_num) " OWN_REPLICA, client->cluster) == *shard)
+        if (client_ask_number(client, OWN_SHARD, client->cluster) == *shard)
             return TRUE;
         client_end(client, NULL);
     }

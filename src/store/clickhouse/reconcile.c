@@ -192,7 +192,7 @@ static void write_expired(Round *round, const char *of_ids)
     static const char *const blanks[] = {"0", "0", "''", "NULL", "emptyArrayInt64()", "emptyArrayString()"};
     g_autoptr(GString) columns = g_string_new(NULL);
     g_autofree char *version = g_strdup_printf(NUMERAL, round->version);
-#define EXPIRED_COLUMN(name, type, outlives) {#name, outlives ? "`" #name "`" : blanks[COLUMN_##type]},
+#define EXPIRED_COLUMN(name, type, outlives) {#name, (outlives) ? "`" #name "`" : blanks[COLUMN_##type]},
     const char *const values[][2] = {JOB_COLUMNS(EXPIRED_COLUMN)};
     for (gsize i = 0; i < G_N_ELEMENTS(values); i++) {
         const char *value = g_str_equal(values[i][0], "status")    ? "2"
