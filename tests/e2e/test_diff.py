@@ -1,4 +1,4 @@
-"""jobtrail diff on real jobs under real Slurm, and through a server. tests/unit/test_diff*.c have the rules."""
+"""jobtrail diff on real jobs under real Slurm, and through a server. The unit tests have its rules."""
 
 import csv
 import io
@@ -63,7 +63,7 @@ class Project:
         self.cluster.user("rm", "-rf", "packages")
         self.write("packages/tidy/__init__.py", f"from . import part_{function}\n{function} = str.strip\n")
         self.write(
-            f"packages/tidy/part_{function}.py", f"import ctypes\nctypes.CDLL(__file__[:-3] + '.lib.so')\n"
+            f"packages/tidy/part_{function}.py", "import ctypes\nctypes.CDLL(__file__[:-3] + '.lib.so')\n"
         )
         self.cluster.user("cc", "-shared", "-xc", "/dev/null", "-o", f"packages/tidy/part_{function}.lib.so")
         self.write(f"packages/tidy-{version}.dist-info/METADATA", f"Name: tidy\nVersion: {version}\n")

@@ -312,6 +312,15 @@ TEST(what_a_record_lacks_is_not_a_difference)
     assert_int_equal(diff->differences->len, 0);
 }
 
+TEST(jobs_that_had_no_script_lack_none)
+{
+    for (int side = 0; side < 2; side++)
+        g_clear_pointer(&jobs[side]->submission->script, g_bytes_unref);
+    expect("");
+    built_gap(jobs[0], "script-expired");
+    expect("script? neither record has any script\n");
+}
+
 TEST(a_section_is_bounded)
 {
     for (int i = 0; i < 510; i++) {
@@ -363,6 +372,7 @@ int main(void)
         CASE(an_edit_of_a_package_or_in_a_folder_named_like_a_module_shows),
         CASE(another_directory_is_named_once),
         CASE(what_a_record_lacks_is_not_a_difference),
+        CASE(jobs_that_had_no_script_lack_none),
         CASE(a_section_is_bounded),
         CASE(a_base_is_an_earlier_success_with_a_like_script),
     };

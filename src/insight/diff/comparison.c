@@ -79,7 +79,7 @@ gboolean comparison_knows(Comparison *comparison, Section section, gboolean befo
     comparison_doubt(comparison, section,
                      before || after
                          ? comparison_printf(comparison, "the record of %s has no %s", label, what)
-                         : comparison_printf(comparison, "neither record has %s", what));
+                         : comparison_printf(comparison, "neither record has any %s", what));
     return FALSE;
 }
 

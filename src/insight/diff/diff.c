@@ -105,15 +105,27 @@ static void side_clear(Side *side)
     g_hash_table_unref(side->package_paths);
 }
 
+static gboolean has_gap(const Job *job, const char *cause)
+{
+    for (guint i = 0; i < job->gaps->len; i++) {
+        if (g_strcmp0(((const GapRecord *)job->gaps->pdata[i])->cause, cause) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void doubt_changed_script(Comparison *comparison, const Side *side)
 {
-    for (guint i = 0; i < side->job->gaps->len; i++) {
-        const GapRecord *gap = side->job->gaps->pdata[i];
-        if (g_strcmp0(gap->cause, "script-changed") == 0)
-            comparison_doubt(
-                comparison, SECTION_SCRIPT,
-                comparison_printf(comparison, "the script of %s was edited before it was read", side->label));
-    }
+    if (has_gap(side->job, "script-changed"))
+        comparison_doubt(
+            comparison, SECTION_SCRIPT,
+            comparison_printf(comparison, "the script of %s was edited before it was read", side->label));
+}
+
+static gboolean ran_without_script(const Job *job)
+{
+    return (job->submission ? !job->submission->script : !job->state->submission_job) &&
+           !has_gap(job, "script-missed") && !has_gap(job, "script-expired");
 }
 
 static void compare_script(Comparison *comparison)
@@ -121,7 +133,7 @@ static void compare_script(Comparison *comparison)
     const Job *base = comparison->before.job, *job = comparison->after.job;
     GBytes *before = base->submission ? base->submission->script : NULL;
     GBytes *after = job->submission ? job->submission->script : NULL;
-    if (!before && !after && !base->state->submission_job && !job->state->submission_job)
+    if (ran_without_script(base) && ran_without_script(job))
         return;
     if (!comparison_knows(comparison, SECTION_SCRIPT, before != NULL, after != NULL, "script"))
         return;

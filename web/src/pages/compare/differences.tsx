@@ -7,6 +7,7 @@ import { type Difference, type Section, SECTIONS } from "./documents";
 
 const FIRST_ROWS = 12;
 const MARKS = { added: ["+", "good"], removed: ["−", "bad"], changed: ["~", "warning"] } as const;
+const NONE = <span class="note">none</span>;
 
 interface Sides {
   base: Job;
@@ -30,27 +31,30 @@ function Value({ text, other, tone }: { text: string | null; other: string | nul
   );
 }
 
+function isBare({ before, after }: Difference): boolean {
+  return before === null && after === null;
+}
+
 function Row({ row, base, job }: Sides & { row: Difference }) {
   const [mark, tone] = MARKS[row.change];
   const isNodeList = row.section === "nodes" && row.name === "nodes";
   const [before, after] = isNodeList ? [nodes(base.nodes), nodes(job.nodes)] : [row.before, row.after];
-  const isBare = before === null && after === null;
   return (
     <tr>
-      <th scope="row" colSpan={isBare ? 3 : 1}>
+      <th scope="row" colSpan={isBare(row) ? 3 : 1}>
         <span class={`change ${tone}`} role="img" aria-label={row.change} title={capital(row.change)}>
           {mark}
         </span>
         <span class="name">{row.name}</span>
         {row.detail && <span class="note">{row.detail}</span>}
       </th>
-      {!isBare && (
+      {!isBare(row) && (
         <>
           <td data-side="Before">
-            <Value text={before} other={after} tone="bad" />
+            {row.change === "added" ? NONE : <Value text={before} other={after} tone="bad" />}
           </td>
           <td data-side="After">
-            <Value text={after} other={before} tone="good" />
+            {row.change === "removed" ? NONE : <Value text={after} other={before} tone="good" />}
           </td>
         </>
       )}
@@ -63,8 +67,8 @@ export function SectionCard({ section, rows, ...sides }: Sides & { section: Sect
   const shown = all ? rows : rows.slice(0, FIRST_ROWS);
   return (
     <Card title={SECTIONS[section]}>
-      <table class="differences" aria-label={section}>
-        <thead>
+      <table class="differences">
+        <thead hidden={rows.every(isBare)}>
           <tr>
             <th scope="col">What</th>
             <th scope="col">Before</th>

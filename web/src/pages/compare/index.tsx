@@ -30,7 +30,7 @@ function csvRows({ script, differences, not_known }: Diff): Value[][] {
 
 function JobCard({ title, job, other, note }: { title: string; job: Job; other: Job; note?: string }) {
   return (
-    <Card title={title} note={note} actions={<StateBadge state={job.state} />}>
+    <Card title={title} actions={<StateBadge state={job.state} />}>
       <Facts
         facts={[
           ["Job", <Link href={jobHref(job)}>{jobLabel(job)}</Link>],
@@ -42,6 +42,7 @@ function JobCard({ title, job, other, note }: { title: string; job: Job; other: 
           ["Peak memory", bytes(job.used.peak_memory_bytes)],
         ]}
       />
+      {note && <p class="note chosen">{note}</p>}
     </Card>
   );
 }
@@ -98,12 +99,12 @@ export function ComparePage() {
   );
   const diff = answer.data;
   const actions = diff?.base && (
-    <>
+    <div class="compare-actions">
       <a class="button" href={compareHref(diff.base, diff.job)}>
         Swap
       </a>
       <CsvButton name="differences" rows={() => csvRows(diff)} />
-    </>
+    </div>
   );
   return (
     <Page
