@@ -60,7 +60,6 @@ class Project:
 
     def install(self, version, function):
         """As pip would, and with an extension."""
-        self.cluster.user("rm", "-rf", "packages")
         self.write("packages/tidy/__init__.py", f"from . import part_{function}\n{function} = str.strip\n")
         self.write(
             f"packages/tidy/part_{function}.py", "import ctypes\nctypes.CDLL(__file__[:-3] + '.lib.so')\n"
@@ -108,6 +107,7 @@ def test_each_change_shows_alone(slurm, bpf):
     alone = store.cli("diff", first, check=False)
     assert alone.returncode == 1 and f"no earlier job like {first} that succeeded" in alone.stderr
 
+    (home / "packages").rename(home / "old")
     project.install("2.0.1", "scrub")
     broken = project.run()
     assert project.differences(first, broken) == [("packages", "tidy", "1.4.0", "2.0.1")]
@@ -120,7 +120,8 @@ def test_each_change_shows_alone(slurm, bpf):
     )
     assert store.ask("why", again)["comparison"] is None
 
-    project.install("1.4.0", "clean")
+    (home / "packages").rename(home / "new")
+    (home / "old").rename(home / "packages")
     project.build(2)
     rebuilt = project.run()
     builds = [
