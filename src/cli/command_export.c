@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/export_sink.h"
+#include "cli/export_store.h"
 #include "cli/source.h"
 #include "sink/sgas_record.h"
 
@@ -71,7 +72,7 @@ static gboolean check_format(const Call *call, GError **error)
     if (!format || g_ascii_strcasecmp(format, "sgas") != 0 || call->format != OUTPUT_TEXT)
         return fail(error, ERROR_USAGE,
                     "export writes the format sgas (write --format sgas, without --json or --csv; or else "
-                    "--sink NAME)");
+                    "--sink NAME or --store)");
     return TRUE;
 }
 
@@ -100,11 +101,14 @@ static gboolean export_in_format(Call *call, GError **error)
 
 static gboolean perform(Call *call, GError **error)
 {
+    if (call_get(call, "store"))
+        return export_to_store(call, error);
     return call_get(call, "sink") ? export_to_sink(call, error) : export_in_format(call, error);
 }
 
 static const Option options[] = {
     {"sink", "NAME", "replay all records into the configuration's [sink.NAME]"},
+    {"store", NULL, "move the SQLite store into the ClickHouse database of [store], and check the counts"},
     {"retry-for", "TIME", "how long to try a sink that is down (default: 5m)"},
     {"format", "NAME", "sgas: software accounting records, as SAMS writes them"},
     {"output", "DIR", "write files of 1,000 jobs there (default: one document on stdout)"},
@@ -120,7 +124,7 @@ static const Option options[] = {
 };
 
 const Command command_export = {
-    "export",         "send stored jobs to a sink, or write them for SGAS",
-    OPERAND_OPTIONAL, "--sink NAME | --format NAME [ID]",
+    "export",         "send stored jobs to a sink or ClickHouse, or write them for SGAS",
+    OPERAND_OPTIONAL, "--store | --sink NAME | --format NAME [ID]",
     options,          perform,
 };
