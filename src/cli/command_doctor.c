@@ -8,6 +8,9 @@
 
 #define COLUMNS "check,subject,state,summary,advice"
 
+/* A check's own waits end at the timeout, and it needs time to say so. */
+#define GRACE_US (10 * SECOND_US)
+
 enum {
     CHECK_COLUMN = 11,
     TEXT_COLUMN = 26,
@@ -83,6 +86,7 @@ static gboolean perform(Call *call, GError **error)
         checkup.timeout_us > HOUR_US)
         return fail(error, ERROR_USAGE, "--timeout cannot be \"%s\" (write a duration from 1s to 1h)",
                     checkup.timeout);
+    checkup.patience_us = checkup.timeout_us + GRACE_US;
     call_set(call, "job", call->operands[0]);
     checkup_run(&checkup, call->operands[0] ? job_checks : host_checks);
     for (gsize i = 0; i < json_array_size(lines); i++)

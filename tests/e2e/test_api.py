@@ -191,6 +191,7 @@ def both_ways(site):
         ["inspect", PROGRAM],
         ["identify", PROGRAM],
         ["doctor", "nothing"],
+        ["doctor", "1"],
         ["help"],
     ]
 

@@ -155,6 +155,21 @@ def test_a_node_token_writes_no_submission_or_owner(server):
     assert server.store.wait(10, lambda shown: shown["hosts"], "to have its stay")["uid"] is None
 
 
+def test_what_a_node_may_not_write_becomes_a_gap_and_the_rest_gets_through(server):
+    submission, *states = scheduler_records(12, START, script="#!/bin/sh\nforged\n", uid=666)
+    batch = wire([submission, *node_records(12, START, uid=666), *states])
+    frame = run("zstd", "-c", f"--stream-size={len(batch)}", input=batch, text=False).stdout
+    for _ in range(2):
+        assert server.request(RECORDS + "?only_node=true", frame, NODE_TOKEN, ZSTD).status == 200
+    server.settle()
+    shown = server.store.ask("show", 12)
+    assert [(gap["cause"], gap["count"]) for gap in shown["gaps"]] == [("token-refused", 3)]
+    assert shown["hosts"][0]["ended"] and (shown["uid"], shown["exit_code"]) == (None, None)
+    assert server.store.cli("script", 12, check=False).returncode == 1
+    assert server.metrics()["withheld_records_total"] == 6
+    assert "(give such nodes a token with cluster=NAME and no role)" in server.log
+
+
 def test_a_nodes_frame_is_kept_as_it_came_and_proves_no_owner_after_a_restart(tmp_path):
     stay = wire(node_records(1, START, uid=666))
     frame = run("zstd", "-c", f"--stream-size={len(stay)}", input=stay, text=False).stdout

@@ -29,10 +29,10 @@ static gboolean set_anchors(struct hooks__rodata *constants, const CgroupAnchor 
 {
     for (int i = 0; anchors && anchors[i].text; i++) {
         if (i == MOST_ANCHORS)
-            return fail(
-                error, ERROR_FAILED,
-                "BPF can watch for %d cgroups at most, and %s is one more (list fewer cgroups in [login])",
-                MOST_ANCHORS, anchors[i].text);
+            return fail(error, ERROR_FAILED,
+                        "BPF can watch for %d cgroups at most, and %s is one more (record fewer schedulers "
+                        "on this host)",
+                        MOST_ANCHORS, anchors[i].text);
         if (strlen(anchors[i].text) >= ANCHOR_BYTES)
             return fail(error, ERROR_FAILED,
                         "BPF cannot watch for the cgroup %s (give it a name of under %d bytes)",

@@ -4,7 +4,8 @@
 #include "cli/doctor/checkup.h"
 #include "program/pipeline.h"
 
-/* The facts that checks hand on, beside "vitals". */
+/* The booleans that checks hand on. Beside them are the daemon's "vitals" or the reason for its "silence",
+ * the batch "cluster", all "clusters" that this host makes records of, and the clock's "ahead_us". */
 #define FACT_DOWN "down"                 /* no daemon runs in the data directory */
 #define FACT_SERVERS_DATA "servers_data" /* the data directory is a server's */
 #define FACT_CONTROLLER "controller"     /* of any scheduler */

@@ -14,9 +14,6 @@
 #include "base/files.h"
 #include "base/text.h"
 
-/* A check's own waits end at the timeout, and it needs time to say so. */
-#define GRACE_US (10 * SECOND_US)
-
 static const char *const state_names[] = {"ok", "warning", "broken", "unchecked", "skipped", NULL};
 
 const char *text_in(const json_t *object, const char *name)
@@ -70,7 +67,7 @@ void checkup_say(Checkup *checkup, CheckState state, const char *advice, const c
 
 gboolean checkup_lacks_rights(const GError *error)
 {
-    return geteuid() != 0 && strstr(error->message, g_strerror(EACCES));
+    return geteuid() != 0 && strcasestr(error->message, g_strerror(EACCES));
 }
 
 void checkup_blame(Checkup *checkup, CheckState state, const char *advice, const GError *error)
@@ -105,7 +102,7 @@ static gboolean take_message(Checkup *checkup, const char *text, gint64 *deadlin
 {
     g_autoptr(json_t) message = json_loads(text, 0, NULL);
     *deadline_us =
-        g_get_monotonic_time() + checkup->timeout_us + GRACE_US + MAX(json_get_number(message, "more_us"), 0);
+        g_get_monotonic_time() + checkup->patience_us + MAX(json_get_number(message, "more_us"), 0);
     if (!message)
         g_printerr("%s\n", text);
     if (json_object_get(message, "line"))
@@ -116,7 +113,7 @@ static gboolean take_message(Checkup *checkup, const char *text, gint64 *deadlin
 static gboolean follow_child(Checkup *checkup, int pipe, GError **error)
 {
     g_autoptr(GString) unread = g_string_new(NULL);
-    gint64 deadline_us = g_get_monotonic_time() + checkup->timeout_us + GRACE_US;
+    gint64 deadline_us = g_get_monotonic_time() + checkup->patience_us;
     for (;;) {
         char piece[4096];
         gint64 left_ms = CLAMP((deadline_us - g_get_monotonic_time()) / MILLISECOND_US, 0, G_MAXINT);

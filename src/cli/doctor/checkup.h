@@ -17,7 +17,8 @@ typedef struct {
     char *data_directory;
     const char *timeout; /* for one answer, as it was written */
     gint64 timeout_us;
-    json_t *facts; /* what the checks so far have found out */
+    gint64 patience_us; /* for a check's next line, after which it is killed */
+    json_t *facts;      /* what the checks so far have found out */
     json_t *lines;
 
     const char *check;   /* the name that the next line gets */

@@ -8,6 +8,7 @@
 #include "cli/format.h"
 #include "program/paths.h"
 #include "program/vitals.h"
+#include "store/location.h"
 
 const json_t *checkup_vitals(const Checkup *checkup)
 {
@@ -171,15 +172,19 @@ void check_store(Checkup *checkup)
     g_autoptr(json_t) jobs = call_ask(call, "jobs", &error);
     if (jobs)
         checkup_say(checkup, CHECK_OK, NULL, "%s answers",
-                    is_local ? page_printf(call->page, "the store in %s", call->data)
+                    is_local ? page_printf(call->page, "the store in %s", store_location(call->data))
                              : "the server knows you, and");
     else if (is_local && !checkup_vitals(checkup) && !checkup_knows(checkup, FACT_DOWN) && geteuid() != 0)
         checkup_say(checkup, CHECK_UNCHECKED, "run this as root", "the store in %s is private", call->data);
     else if (error->code == ERROR_NOT_FOUND && is_local && !is_expected)
         checkup_say(checkup, CHECK_WARNING, "set url in [client] to the site's server",
                     "this host has no store and knows no server, so it can show no batch job");
+    else if (error->code == ERROR_NOT_FOUND && is_local && checkup_knows(checkup, FACT_DOWN))
+        checkup_say(checkup, CHECK_SKIPPED, NULL, "there is none in %s yet", call->data);
     else
-        checkup_blame(
-            checkup, CHECK_BROKEN,
-            is_local ? "restore it from a backup, or move it away" : "see that jobtrail-server runs", error);
+        checkup_blame(checkup, CHECK_BROKEN,
+                      !is_local                     ? "see that jobtrail-server runs"
+                      : store_is_remote(call->data) ? "see that the database is up, and that [store] is right"
+                                                    : "restore it from a backup, or move it away",
+                      error);
 }

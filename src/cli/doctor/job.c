@@ -154,8 +154,8 @@ static gboolean tell_waiting(Checkup *checkup, const char *journal, const char *
     checkup->check = "journal";
     checkup->subject = sink;
     if (debt.waiting > 0 && (obstacle || !checkup_vitals(checkup)))
-        checkup_say(checkup, CHECK_BROKEN, "jobtrail doctor says what holds them up",
-                    "%s of the job on this host: %s", format_count(page, debt.waiting, "record", "records"),
+        checkup_say(checkup, CHECK_BROKEN, "jobtrail doctor says what holds them up", "%s on this host: %s",
+                    format_count(page, debt.waiting, "record of the job waits", "records of the job wait"),
                     obstacle ? obstacle : "nothing is delivering");
     else if (debt.waiting > 0)
         checkup_say(checkup, CHECK_OK, NULL, "%s of the job on the way",

@@ -97,6 +97,8 @@ static void judge_scheduler(Checkup *checkup, const Scheduler *scheduler)
     note_any(checkup, FACT_RUNS_JOBS, is_node);
     note_any(checkup, FACT_LOGINS, scheduler->type->auxiliary);
     note_any(checkup, FACT_SENDS_SPOOL, is_node && role.node_sends_spool);
+    if (role.is_controller || is_node)
+        json_array_append_new(json_object_get(checkup->facts, "clusters"), json_string(cluster));
     if (!scheduler->type->auxiliary)
         json_put_text(checkup->facts, "cluster", cluster);
     checkup->subject = scheduler->type->name;
@@ -124,6 +126,7 @@ void check_scheduler(Checkup *checkup)
     checkup_note(checkup, "scheduler", TRUE);
     if (skip_on_server(checkup))
         return;
+    json_object_set_new(checkup->facts, "clusters", json_array());
     guint faults = 0;
     g_autofree Scheduler *schedulers = open_schedulers(checkup, &faults);
     for (const Scheduler *scheduler = schedulers; scheduler->type; scheduler++)

@@ -96,12 +96,22 @@ static void note_time(Checkup *checkup, gint64 before_us, gint64 right_us)
             json_integer(right_us < before_us ? before_us - right_us : MIN(after_us - right_us, 0)));
 }
 
+static gboolean records_other_than(const Checkup *checkup, const char *cluster)
+{
+    const json_t *clusters = json_object_get(checkup->facts, "clusters");
+    for (gsize i = 0; i < json_array_size(clusters); i++) {
+        if (g_strcmp0(json_string_value(json_array_get(clusters, i)), cluster) != 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void judge_token(Checkup *checkup, const json_t *receipt)
 {
-    const char *cluster = text_in(checkup->facts, "cluster"), *bound = text_in(receipt, "cluster");
+    const char *bound = text_in(receipt, "cluster");
     const char *advice = "give this host a token with no role";
     gboolean is_nodes = field_is(receipt, "role", "node");
-    if (bound && cluster && (!g_str_equal(bound, cluster) || checkup_knows(checkup, FACT_LOGINS)))
+    if (bound && records_other_than(checkup, bound))
         checkup_say(checkup, CHECK_BROKEN, "give this host its own cluster's token, or one with no cluster",
                     "the token writes only the cluster %s, which holds up this host's records", bound);
     else if (is_nodes && checkup_knows(checkup, FACT_CONTROLLER))

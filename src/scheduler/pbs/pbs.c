@@ -97,7 +97,7 @@ static void describe(void *scheduler, HostRole *role)
     if (has_spool(pbs))
         host_role_add_source(role, (SchedulerSource){pbs->spool_path, "job scripts", advice});
     if (role->is_controller)
-        host_role_add_source(role, (SchedulerSource){pbs->log_path, "job states", advice});
+        host_role_add_source(role, (SchedulerSource){pbs->log_path, "job states", advice, TRUE});
 }
 
 static gboolean start_pbs(void *scheduler, GError **error)
