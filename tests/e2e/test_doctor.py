@@ -17,7 +17,7 @@ from recorded import FAST_QUEUE
 from schedulers import Request, all_drivers
 from schedulers.gridengine import Classic
 from schedulers.staged import OpenPbs
-from servers import NODE_TOKEN, TOKEN, TOKENS, Server, feed_journal, write_private
+from servers import NODE_TOKEN, RECORDS, TOKEN, TOKENS, Server, feed_journal, write_private
 from slow_mount import SlowMount
 
 CHECKS = "configuration scheduler agent spool cgroups bpf journal server sinks clock store mounts".split()
@@ -225,14 +225,16 @@ def test_someone_elses_job_looks_like_no_job(site):
 
 def test_a_wrong_clock_and_a_spare_server_that_is_down(site):
     def tell_time(behind_seconds):
-        url = f"{site.server.url}/api/v1/records?cluster=elsewhere&scheduler_time_us={now_us() - behind_seconds * SECOND}"
+        query = f"cluster=elsewhere&scheduler_time_us={now_us() - behind_seconds * SECOND}"
+        url = f"{site.server.url}{RECORDS}?{query}"
         site.slurm.root("curl", "-sf", "-H", f"Authorization: Bearer {TOKEN}", "-d", "", url)
 
     tell_time(600)
     conf = site.slurm.directory / "elsewhere.conf"
     conf.write_text("ClusterName=elsewhere\nSlurmctldHost=other\nProctrackType=proctrack/cgroup\n")
     token = write_private(site.slurm.directory / "tried.token", TOKEN)
-    config = f"[client]\nurl = http://127.0.0.1:1, {site.server.url}\n[slurm]\nconf = {conf}\n[capture]\nsource = procfs\n"
+    config = f"[client]\nurl = http://127.0.0.1:1, {site.server.url}\n"
+    config += f"[slurm]\nconf = {conf}\n[capture]\nsource = procfs\n"
     verdict = site.doctor("--token-file", token, data="none", config=config)
     verdict.expect("clock", "broken", "ahead of the cluster's", "NTP")
     verdict.expect("server", "warning", "127.0.0.1:1").expect("server", "ok", "takes this host's token")
@@ -314,23 +316,27 @@ def test_an_imported_job_is_no_nodes_fault(tmp_path):
     assert verdict.states("nodes") == set()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "kind",
-    {each.scheduler: each for each in reversed(all_drivers()) if each.scheduler != "slurm"}.values(),
-    ids=lambda kind: kind.label,
-)
-def test_every_other_scheduler_is_found_sound(bpf, kind):
-    with closing(kind()) as driver:
-        agent = driver.cluster.agent(config=driver.config)
+def assert_sound(driver):
+    with driver.cluster.agent(config=driver.config, data="sound") as agent:
         verdict = inside(driver.cluster, "--data", agent.store.path)
-        assert verdict.complaints == []
-        verdict.expect("scheduler", "ok", "the controller and a compute node").expect("spool", "ok", "")
+    assert verdict.complaints == []
+    verdict.expect("scheduler", "ok", "the controller and a compute node").expect("spool", "ok", "")
+
+
+OTHERS = [
+    kind for kind in all_drivers() if kind.scheduler not in ("slurm", Classic.scheduler, OpenPbs.scheduler)
+]
+
+
+@pytest.mark.parametrize("kind", OTHERS, ids=lambda kind: kind.label)
+def test_the_other_schedulers_are_found_sound(bpf, kind):
+    with closing(kind()) as driver:
+        assert_sound(driver)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", [Classic, OpenPbs], ids=lambda kind: kind.label)
-def test_a_node_with_a_nodes_token_loses_only_its_spool(bpf, kind):
+def test_a_nodes_token_costs_only_its_spool_and_the_scheduler_is_sound(bpf, kind):
     with closing(kind()) as driver, serve(driver.cluster) as server:
         cluster = driver.cluster
         agent = cluster.agent("--node", "node1", *server.agent_options(NODE_TOKEN), config=PROMPT)
@@ -345,3 +351,5 @@ def test_a_node_with_a_nodes_token_loses_only_its_spool(bpf, kind):
             "server", "broken", "node's spool are left out", "no role"
         )
         inside(cluster, "--data", server.store.path).expect("server", "warning", "has left out", "no role")
+        assert agent.stop() == 0
+        assert_sound(driver)
