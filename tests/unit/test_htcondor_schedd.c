@@ -130,6 +130,33 @@ static void jobs_share_a_submission_unless_they_differ(void **state)
     assert_string_equal(list_lookup(last->environment, "A"), "2");
 }
 
+static void jobs_that_a_rotation_has_mixed_share_a_submission(void **state)
+{
+    Bed *bed = *state;
+    write_log(bed, bed->conf.queue_log, "a",
+              PROC("1", "1") PROC("2", "0") PROC("1", "0") PROC("2", "1") CLUSTER("2", "job")
+                  CLUSTER("1", "job"));
+    run_once(bed);
+    assert_int_equal(collector_count(bed->collector, RECORD_SUBMISSION), 2);
+    assert_string_equal(state_of(bed, "ap#1.1")->submission_job, "ap#1.0");
+    assert_string_equal(state_of(bed, "ap#2.1")->submission_job, "ap#2.0");
+}
+
+static void a_file_is_read_again_only_for_a_job_that_was_submitted_since(void **state)
+{
+    Bed *bed = *state;
+    write_log(bed, bed->conf.queue_log, "a", WHOLE(CLUSTER("1", "job") PROC("1", "0")));
+    Schedd *schedd = start(bed);
+    collector_await(bed->collector, RECORD_SUBMISSION, 1);
+    write_executable(bed, "job", "#!edited");
+    write_log(
+        bed, bed->conf.queue_log, "a",
+        WHOLE(CLUSTER("2", "job") PROC("2", "0") "103 2.0 QDate 1000\n" CLUSTER("3", "job") PROC("3", "0")));
+    schedd_stop(schedd);
+    assert_string_equal(script_of(bed, "ap#2.0"), "#!/bin/sh\n");
+    assert_string_equal(script_of(bed, "ap#3.0"), "#!edited");
+}
+
 static const char *attribute_of(const Bed *bed, const char *job, const char *name)
 {
     const SubmissionRecord *submission = collector_last(bed->collector, RECORD_SUBMISSION, job);
@@ -249,6 +276,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_BED(jobs_share_a_submission_unless_they_differ),
+        IN_BED(jobs_that_a_rotation_has_mixed_share_a_submission),
+        IN_BED(a_file_is_read_again_only_for_a_job_that_was_submitted_since),
         IN_BED(attributes_are_kept_without_claims_and_within_bounds),
         IN_BED(only_a_script_is_kept_and_a_lost_one_is_a_gap),
         IN_BED(a_restart_goes_on_where_it_stopped),

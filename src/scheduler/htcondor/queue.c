@@ -40,7 +40,7 @@ struct CondorQueue {
     QueueListener listener;
     void *data;
     GHashTable *items;
-    GPtrArray *changed;  /* Item, in the order of their first change */
+    GPtrArray *changed;  /* Item */
     GArray *transaction; /* Entry; NULL outside one */
 };
 
@@ -84,8 +84,17 @@ void condor_queue_free(CondorQueue *queue)
     g_free(queue);
 }
 
+static int lowest_first(gconstpointer first, gconstpointer second)
+{
+    const Key *a = &(*(Item *const *)first)->key, *b = &(*(Item *const *)second)->key;
+    gint64 difference = a->cluster != b->cluster ? a->cluster - b->cluster : a->proc - b->proc;
+    return (difference > 0) - (difference < 0);
+}
+
+/* A rotated log mixes the clusters, whose jobs can share a submission only if they are told in a row. */
 void condor_queue_settle(CondorQueue *queue)
 {
+    g_ptr_array_sort(queue->changed, lowest_first);
     for (guint i = 0; i < queue->changed->len; i++) {
         Item *item = queue->changed->pdata[i];
         item->changed = FALSE;

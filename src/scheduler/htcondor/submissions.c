@@ -13,9 +13,19 @@
 #define HOLD_WHILE_SPOOLING 16
 #define SPOOL_DIRECTORIES 10000
 #define REUSE_US MINUTE_US
+#define QUEUEING_US (5 * SECOND_US) /* from a job's QDate until its submitter is done with its files */
 #define CLOCKS_DIFFER_US MINUTE_US
 
-/* A cluster's jobs come one after the other, so its executable is read once for them all. */
+/* One reading of a file, which takes a process. */
+typedef struct {
+    char *key;      /* the user and the path */
+    gint64 read_us; /* on the wall clock */
+    GBytes *script; /* empty if it is none; NULL with an error */
+    gint64 modified_us;
+    GError *error;
+} Reading;
+
+/* A cluster's jobs come one after the other, so its executable is judged once for them all. */
 typedef struct {
     char *key; /* the cluster, its owner and time, and the path */
     gint64 read_us;
@@ -28,6 +38,7 @@ typedef struct {
 struct Submissions {
     const char *spool;
     Outbox *outbox;
+    Reading reading;
     Executable last;
     GHashTable
         *hangs; /* by user: when a file last did not answer, so that their other jobs hold up nobody's */
@@ -50,8 +61,16 @@ static void executable_clear(Executable *executable)
     *executable = (Executable){0};
 }
 
+static void reading_clear(Reading *reading)
+{
+    g_free(reading->key);
+    g_clear_pointer(&reading->script, g_bytes_unref);
+    g_clear_error(&reading->error);
+}
+
 void submissions_free(Submissions *submissions)
 {
+    reading_clear(&submissions->reading);
     executable_clear(&submissions->last);
     g_hash_table_unref(submissions->hangs);
     g_free(submissions);
@@ -88,24 +107,40 @@ static GBytes *read_as_owner(Submissions *submissions, const char *user, const c
     return script;
 }
 
+/* A workflow submits one file as thousands of clusters. Where the agent is behind, it read that file after
+ * they were submitted, and reading it again would only be later. */
+static const Reading *read_once(Submissions *submissions, const JobStateRecord *job, const char *path)
+{
+    Reading *reading = &submissions->reading;
+    g_autofree char *key = g_strconcat(job->user, " ", path, NULL);
+    gint64 now_us = g_get_real_time();
+    if (g_strcmp0(key, reading->key) == 0 && reading->read_us >= job->submitted_us + QUEUEING_US &&
+        ABS(now_us - reading->read_us) < REUSE_US)
+        return reading;
+    reading_clear(reading);
+    struct stat status = {0};
+    *reading = (Reading){g_steal_pointer(&key), now_us};
+    reading->script = read_as_owner(submissions, job->user, path, &status, &reading->error);
+    reading->modified_us = status.st_mtime * SECOND_US;
+    return reading;
+}
+
 /* An executable that is not transferred need be only on the nodes. */
 static void read_executable(Submissions *submissions, const ClassAd *ad, const JobStateRecord *job,
                             const char *path)
 {
     Executable *executable = &submissions->last;
     g_autofree char *copy = spooled_copy(submissions, classad_number(ad, "ClusterId", 1));
-    g_autoptr(GError) error = NULL;
-    struct stat status = {0};
-    g_autoptr(GBytes) script = read_as_owner(submissions, job->user, copy ? copy : path, &status, &error);
-    if (!script) {
-        if (error->code != ERROR_NOT_FOUND || classad_boolean(ad, "TransferExecutable", TRUE)) {
+    const Reading *reading = read_once(submissions, job, copy ? copy : path);
+    if (!reading->script) {
+        if (reading->error->code != ERROR_NOT_FOUND || classad_boolean(ad, "TransferExecutable", TRUE)) {
             executable->gap_cause = "script-missed";
-            executable->gap_detail = g_strdup(error->message);
+            executable->gap_detail = g_strdup(reading->error->message);
         }
-    } else if (g_bytes_get_size(script) > 0) {
-        executable->script = g_steal_pointer(&script);
+    } else if (g_bytes_get_size(reading->script) > 0) {
+        executable->script = g_bytes_ref(reading->script);
         if (!copy && !classad_expression(ad, "SUBMIT_Cmd") &&
-            status.st_mtime * SECOND_US > job->submitted_us + CLOCKS_DIFFER_US) {
+            reading->modified_us > job->submitted_us + CLOCKS_DIFFER_US) {
             executable->gap_cause = "script-changed";
             executable->gap_detail = g_strdup_printf("%s was changed between submission and reading", path);
         }
