@@ -109,6 +109,16 @@ TEST(a_job_file_gives_the_users_input_alone)
     assert_script("a\n# LSBATCH: End user input\nb", "a\n# LSBATCH: End user input\nb");
 }
 
+TEST(a_job_file_full_of_unclosed_variables_is_given_up)
+{
+    GString *text = g_string_new(NULL);
+    for (int i = 0; i < 1000; i++)
+        g_string_append(text, "A='\n");
+    g_autoptr(GBytes) content = g_string_free_to_bytes(
+        g_string_append(text, "# LSBATCH: User input\nx\n# LSBATCH: End user input\n"));
+    assert_null(lsf_job_file_parse(content));
+}
+
 TEST(cgroups_of_this_clusters_jobs_are_found)
 {
     const char *const cases[][3] = {
@@ -155,6 +165,7 @@ int main(void)
         cmocka_unit_test(a_users_text_cannot_pass_for_a_record),
         cmocka_unit_test(a_cut_line_gives_nothing_wrong),
         cmocka_unit_test(a_job_file_gives_the_users_input_alone),
+        cmocka_unit_test(a_job_file_full_of_unclosed_variables_is_given_up),
         cmocka_unit_test(cgroups_of_this_clusters_jobs_are_found),
         cmocka_unit_test(among_several_clusters_this_one_has_the_logs),
     };

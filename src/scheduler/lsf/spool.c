@@ -12,6 +12,9 @@
 #define AFTER_COMMAND "\nExitStat=$?\nwait"
 #define HERE_WORD "_USER_SCRIPT_"
 
+/* Each line that only looks like a variable's first costs a search of the whole file. */
+#define MOST_FALSE_STARTS 100
+
 /* A file that is still without its marks then is of another form. */
 #define WRITING_US (15 * SECOND_US)
 
@@ -37,13 +40,14 @@ static char *job_of(const char *path)
 }
 
 /* NAME='value'; export NAME, where the value may have any number of lines. Returns what follows, or NULL. */
-static const char *read_variable(const char *line, GString *environment)
+static const char *read_variable(const char *line, GString *environment, int *false_starts)
 {
     gsize length = strcspn(line, "=\n");
     if (*line == '#' || !g_str_has_prefix(line + length, "='"))
         return NULL;
     g_autofree char *closing = g_strdup_printf("'; export %.*s\n", (int)length, line);
     const char *value = line + length + 2, *end = strstr(value, closing);
+    *false_starts += !end;
     if (!end)
         return NULL;
     g_string_append_len(environment, line, (gssize)length + 1);
@@ -54,8 +58,10 @@ static const char *read_variable(const char *line, GString *environment)
 /* Returns where the user's input starts, or NULL. */
 static const char *read_environment(const char *line, GString *environment)
 {
-    while (line && !g_str_has_prefix(line, INPUT_START)) {
-        const char *next = read_variable(line, environment), *newline = strchr(line, '\n');
+    for (int false_starts = 0; line && !g_str_has_prefix(line, INPUT_START);) {
+        if (false_starts > MOST_FALSE_STARTS)
+            return NULL;
+        const char *next = read_variable(line, environment, &false_starts), *newline = strchr(line, '\n');
         line = next ? next : newline ? newline + 1 : NULL;
     }
     return line ? line + strlen(INPUT_START) : NULL;
