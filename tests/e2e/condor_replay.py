@@ -123,6 +123,7 @@ def condor_starter(*arguments):
         os.setgroups([])
         os.setgid(user.pw_gid)
         os.setuid(user.pw_uid)
+        os.dup2(os.open("_condor_stderr", os.O_WRONLY | os.O_CREAT, 0o644), 2)
 
     variables = dict(word.split("=", 1) for word in shlex.split(ad["Environment"][1:-1]))
     variables["_CONDOR_JOB_AD"] = str(scratch / ".job.ad")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from collections import Counter
 from contextlib import closing
@@ -26,6 +27,8 @@ act daemon burn=100 touch=detached
 act await=detached hold=30 burn=300 await=sampled
 act exit=7
 exit 0   """
+
+GREEDY = b"python3 -IS -c 'bytearray(1 << 60)'\n"
 
 
 class Jobs:
@@ -82,9 +85,11 @@ class Jobs:
         """A spool may drop a script when its job ends, so each job waits until that has been read."""
         home = self.cluster.home
         (home / "input").write_bytes(bytes(3 * MIB))
+        self.submit("brief", b"act nap=1100\n", seconds=36000)  # schedulers count whole seconds
         work = self.submit("work", WORK, variables=VARIABLES, memory_mib=300, seconds=1200)
         doomed = self.submit("doomed", b"act touch=doomed await=never\n")
         failing = self.submit("failing", b"act await=archived\nexit 3\n")
+        self.submit("greedy", b"act await=archived\n" + GREEDY)
         index = self.driver.task_variable.encode()
         self.submit(
             "array", b"act await=archived\nstatic_hello task-$%s\nexit $%s\n" % (index, index), tasks=2
@@ -98,7 +103,7 @@ class Jobs:
         self.await_script(failing)
         self.await_script(self.tasks()[self.driver.first_task], self.ids["array"])
         (home / "archived").touch()
-        names = {name: self.ids[name] for name in ("work", "doomed", "failing")}
+        names = {name: self.ids[name] for name in ("work", "doomed", "failing", "greedy", "brief")}
         self.shown = {name: self.recorded(job) for name, job in {**names, **self.tasks()}.items()}
 
 
@@ -173,6 +178,23 @@ def test_success_an_exit_code_and_a_deletion_are_told_apart(jobs):
     assert jobs.shown["doomed"]["state"] == "cancelled"
     [victim] = with_argument(processes_of(jobs.store, jobs.ids["doomed"]), "await=never")
     assert victim["outcome"] == "killed"
+
+
+def test_a_failure_is_explained_by_its_errors(jobs):
+    why = jobs.store.ask("why", jobs.ids["greedy"])
+    [output] = why["error_outputs"]
+    assert "\nMemoryError\n" in output["tail"]
+    assert (why["findings"][0]["code"], why["findings"][0]["executable"][:16]) == (
+        "out-of-memory",
+        "/usr/bin/python3",
+    )
+
+
+def test_advice_is_in_the_schedulers_terms(jobs, tmp_path):
+    (tmp_path / "conf").write_text("[findings]\nshortest_job = 0s\nleast_time = 1s\n")
+    why = jobs.store.ask("--config", tmp_path / "conf", "why", jobs.ids["brief"])
+    [request] = [finding["request"] for finding in why["findings"] if finding["code"] == "excess-time"]
+    assert re.fullmatch(jobs.driver.time_request, request)
 
 
 def test_each_task_of_an_array_is_a_job_with_the_arrays_script(jobs):

@@ -13,6 +13,9 @@ from slurm_tools import wait_script, wait_state
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
+# Loading the hooks is most of an agent's start, and these tests look at no process.
+NO_HOOKS = "[capture]\nsource = procfs\n"
+
 
 def request(cluster, commands):
     return Request("job", f"#!/bin/sh\nPATH={cluster.bin}:$PATH\n{commands}\n".encode())
@@ -69,7 +72,7 @@ def test_each_form_of_openpbs_cgroup_holds_a_job():
 def test_torque_knows_a_waiting_job_from_a_flat_spool_and_believes_no_forged_owner():
     with closing(Torque()) as driver:
         cluster = driver.cluster
-        store = cluster.agent().store
+        store = cluster.agent(config=NO_HOOKS).store
         driver.call("use_subdirectories", value=False)
         job = driver.submit(request(cluster, "true"), held=True)
         shown = wait_state(store, job, "pending")
@@ -100,7 +103,7 @@ def test_torque_tells_of_a_job_whose_lines_are_from_before_the_agent():
         job = driver.submit(request(driver.cluster, "true"), held=True)
         driver.call("turn_log")
         driver.call("log", kind="L", full_id="license", text="")
-        store = driver.cluster.agent().store
+        store = driver.cluster.agent(config=NO_HOOKS).store
         shown = store.wait(job, lambda shown: shown["user"], "to have an owner")
         assert (shown["user"], shown["uid"], shown["state"]) == ("alice", ALICE_UID, "pending")
 
@@ -108,7 +111,7 @@ def test_torque_tells_of_a_job_whose_lines_are_from_before_the_agent():
 def test_without_cgroups_an_openpbs_node_still_proves_whose_script_it_is():
     with closing(OpenPbs()) as driver:
         driver.call("disable_hook")
-        store = driver.cluster.agent().store
+        store = driver.cluster.agent(config=NO_HOOKS).store
         work = request(driver.cluster, "act await=go")
         job = driver.submit(work, waited=7200, cgroup="elsewhere")
         wait_script(store, job)
@@ -146,7 +149,7 @@ def test_a_leftover_of_a_scheduler_stops_the_agent_only_if_the_site_names_it():
         cluster = driver.cluster
         leftover = cluster.home / "lsf.conf"
         leftover.touch()
-        log = cluster.agent(prefix=[f"LSF_ENVDIR={cluster.home}"]).log
+        log = cluster.agent(config=NO_HOOKS, prefix=[f"LSF_ENVDIR={cluster.home}"]).log
         assert "set cluster in [lsf]" in log and "PBS cluster head" in log
         with pytest.raises(AssertionError, match=r"(?s)exited with 1.*set cluster in \[lsf\]"):
             cluster.agent(data="other", config=f"[lsf]\nconf = {leftover}\n")

@@ -28,6 +28,7 @@ class Driver:
     requests = ("cpus", "memory_bytes", "seconds")  # the fields of `requested` that the scheduler knows
     gaps = ()  # the causes that its jobs may have when nothing went wrong
     wrapper_programs = ()  # that a script of the scheduler's runs once, in the job and as its owner
+    time_request = None  # a pattern of how its users ask for a time limit
     first_task = 1  # an array's lowest index
     task_variable = None  # holds the index in a task's environment
 

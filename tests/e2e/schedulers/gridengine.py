@@ -36,6 +36,7 @@ class Classic(Driver):
     label, spool = "gridengine-classic", "classic"
     config = FAST_QUEUE
     gaps = ("memory-estimated",)
+    time_request = "-l h_rt=[0-9:]+"
     task_variable = "SGE_TASK_ID"
 
     def __init__(self):

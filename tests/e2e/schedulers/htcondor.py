@@ -17,6 +17,7 @@ class Live(Driver):
     label = scheduler = "htcondor"
     marks = [pytest.mark.slow]
     first_task = 0
+    time_request = "allowed_execute_duration = [0-9]+"
     task_variable = "TASK"
 
     def __init__(self, conf="", prefix=None):
@@ -28,7 +29,7 @@ class Live(Driver):
         self.cluster.prefix += [f"CONDOR_CONFIG={self.cluster.directory}/etc/condor_config"]
 
     def submit(self, request, *commands, options=()):
-        """`commands` are further lines of the submit description."""
+        """`commands` are further lines of the submit description, in place of the one for errors."""
         script = self.cluster.home / f"{request.name}.sh"
         script.write_bytes(request.script)
         script.chmod(0o755)
@@ -42,7 +43,7 @@ class Live(Driver):
             f"request_cpus = {request.cpus}",
             f"request_memory = {request.memory_mib}",
             f"allowed_execute_duration = {request.seconds}",
-            *commands,
+            *([f"error = {request.name}.$(ProcId).err"] if not commands else commands),
             f"queue {request.tasks or 1}",
         ]
         answer = self.cluster.user(

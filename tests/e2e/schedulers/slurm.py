@@ -9,6 +9,7 @@ from schedulers import Driver
 class Slurm(Driver):
     label = scheduler = "slurm"
     config = FAST_QUEUE
+    time_request = "--time=[0-9:]+"
     task_variable = "SLURM_ARRAY_TASK_ID"
 
     def __init__(self):

@@ -60,6 +60,7 @@ class Staged(Driver):
 class Torque(Staged):
     label = scheduler = "torque"
     daemon = "pbs_mom"
+    time_request = "-l walltime=[0-9:]+"
     task_variable = "PBS_ARRAYID"
 
 
@@ -67,6 +68,7 @@ class OpenPbs(Staged):
     label = scheduler = "pbs"
     daemon = "pbs_mom"
     variable = "PBS_CONF_FILE={root}/pbs.conf"
+    time_request = "-l walltime=[0-9:]+"
     task_variable = "PBS_ARRAY_INDEX"
 
 
@@ -74,6 +76,7 @@ class Lsf(Staged):
     label = scheduler = "lsf"
     daemon = "sbatchd"
     variable = "LSF_ENVDIR={root}"
+    time_request = "-W [0-9:]+"
     task_variable = "LSB_JOBINDEX"
     wrapper_programs = ("cat", "chmod")
 

@@ -109,6 +109,7 @@ class Daemon:
             os.setgroups([])
             os.setgid(UID)
             os.setuid(UID)
+            os.dup2(os.open(f"{job.name}.e{job.id}", os.O_WRONLY | os.O_CREAT, 0o600), 2)
 
         environment = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", **job.variables, **variables}
         null = subprocess.DEVNULL
