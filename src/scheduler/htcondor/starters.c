@@ -7,8 +7,7 @@
 #include "base/files.h"
 #include "scheduler/worker.h"
 
-#define EAGER_US (100 * MILLISECOND_US)
-#define EAGER_FOR_US (10 * SECOND_US)
+#define EAGER_US (10 * MILLISECOND_US)
 #define PATIENT_US SECOND_US
 #define FORGET_US MINUTE_US
 
@@ -51,7 +50,14 @@ static GPtrArray *list_nameless(Starters *starters)
     return nameless;
 }
 
-/* Returns how long to wait for the next turn. A starter that takes long is fetching its job's files. */
+/* A job that fails at once takes its ads with it. A starter that takes long is fetching its job's files. */
+static gint64 pause_for(const Starter *starter)
+{
+    gint64 age_us = clock_boot_us() - starter->naming.started_us;
+    return CLAMP(age_us / 20, EAGER_US, PATIENT_US);
+}
+
+/* Returns how long to wait for the next turn. */
 static gint64 take_turn(Starters *starters)
 {
     g_autoptr(GPtrArray) nameless = list_nameless(starters);
@@ -60,9 +66,7 @@ static gint64 take_turn(Starters *starters)
         Starter *starter = nameless->pdata[i];
         char *job = naming_try(&starter->naming, &starters->options);
         if (!job)
-            pause_us =
-                MIN(pause_us,
-                    clock_boot_us() < starter->naming.started_us + EAGER_FOR_US ? EAGER_US : PATIENT_US);
+            pause_us = MIN(pause_us, pause_for(starter));
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&starters->lock);
         starter->job = job;
         starter->has_slot_user = starter->naming.word.has_slot_user;
