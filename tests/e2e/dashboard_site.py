@@ -95,6 +95,13 @@ def report_hung_mount(server, cluster):
     assert server.post([{**probes, **state} for state in states]).status == 200
 
 
+def await_error_output(store, job):
+    try:
+        wait_for(lambda: store.ask("why", job)["error_outputs"], "the error output")
+    except AssertionError as fault:
+        raise AssertionError(f"{fault} of {store.ask('why', job)}") from None
+
+
 def record(slurm, server):
     def options(token):
         return "--server", f"unix:{server.socket_path}", *server.agent_options(token)[2:]
@@ -114,7 +121,7 @@ def record(slurm, server):
     # These come after a job's end, from the reader of users' files.
     server.store.wait(jobs["wide"], lambda shown: shown["packages"], "to have its packages")
     for name in ("failed", "markup"):
-        wait_for(lambda: server.store.ask("why", jobs[name])["error_outputs"], "the error output")
+        await_error_output(server.store, jobs[name])
     report_hung_mount(server, server.store.ask("show", jobs["wide"])["cluster"])
     server.settle_findings()
     return jobs

@@ -7,7 +7,7 @@ import {
   column,
   expect,
   expectMarkupAsText,
-  exported,
+  saved,
   inCluster,
   signIn,
   site,
@@ -94,7 +94,7 @@ test("the export has the command line's figures, in the order shown, and no form
   jobs.sort((a, b) => (b.used.peak_memory_bytes ?? -1) - (a.used.peak_memory_bytes ?? -1));
   await expect(links(page)).toHaveText(ids(jobs));
 
-  const csv = await exported(page, "jobs");
+  const csv = await saved(page.getByRole("button", { name: "Export jobs as CSV" }));
   const [header = [], ...rows] = csv
     .trimEnd()
     .split("\r\n")

@@ -77,9 +77,18 @@ export async function saved(button: Locator): Promise<string> {
   return readFileSync(await download.path(), "utf8").replace(/^\uFEFF/, "");
 }
 
-/** The CSV of the table or chart with that name. */
+/** The CSV of the table or chart with that name. It is caught on its way out, since a download is costly. */
 export function exported(page: Page, name: string): Promise<string> {
-  return saved(page.getByRole("button", { name: `Export ${name} as CSV` }));
+  return page.getByRole("button", { name: `Export ${name} as CSV` }).evaluate((button: HTMLElement) => {
+    const caught: Blob[] = [];
+    const create = URL.createObjectURL.bind(URL);
+    URL.createObjectURL = (blob: Blob) => (caught.push(blob), "");
+    HTMLAnchorElement.prototype.click = () => undefined;
+    button.click();
+    Reflect.deleteProperty(HTMLAnchorElement.prototype, "click");
+    URL.createObjectURL = create;
+    return caught[0]?.text() ?? "";
+  });
 }
 
 /** The cells below a heading of the table with that name. */
