@@ -1,6 +1,6 @@
 """Private ClickHouse servers on loopback: one node, shards, or replicas with ZooKeeper.
 
-As a program it serves the unit tests: `clickhouse.py start STATE_FILE`, and later `clickhouse.py stop STATE_FILE`.
+As a program it serves the unit tests: `clickhouse.py start|stop STATE_FILE`.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def free_ports(count):
-    """Below the range that the kernel hands out, so that a port is still free when its server starts again."""
+    """Below the range that the kernel hands out, so that a port stays free while its server is down."""
     ports, port = [], 10000 + int.from_bytes(os.urandom(4), "big") % 20000
     while len(ports) < count:
         port += 1
@@ -129,7 +129,7 @@ class Node(Daemon):
 
 
 class ClickHouse:
-    """`nodes` lists each shard's replicas in turn. A node has kill() and start(), and keeps its data and ports.
+    """`nodes` lists each shard's replicas in turn. A node keeps its data and ports over kill() and start().
     `tls` is a certificate and its key, for each node's tls_url."""
 
     def __init__(self, directory, shards=1, replicas=1, tls=None):
@@ -137,7 +137,8 @@ class ClickHouse:
         ports = free_ports(4 * shards * replicas + 1)
         self.zookeeper = ZooKeeper(self.directory / "zookeeper", ports.pop()) if replicas > 1 else None
         self.nodes = [
-            Node(self.directory / f"node{i}", ports[4 * i : 4 * i + 4]) for i in range(shards * replicas)
+            Node(self.directory / f"node{i}", [ports.pop() for _ in range(4)])
+            for i in range(shards * replicas)
         ]
         self.cluster = "centre" if len(self.nodes) > 1 else None
         self.password_file = self.directory / "password"
@@ -156,8 +157,8 @@ class ClickHouse:
             f"<replica><host>127.0.0.1</host><port>{node.native_port}</port></replica>" for node in self.nodes
         ]
         shards = "".join(
-            f"<shard><internal_replication>true</internal_replication>{''.join(hosts[i : i + replicas])}</shard>"
-            for i in range(0, len(hosts), replicas)
+            f"<shard><internal_replication>true</internal_replication>{''.join(group)}</shard>"
+            for group in zip(*[iter(hosts)] * replicas)
         )
         text = f"<remote_servers><centre>{shards}</centre></remote_servers>"
         if self.zookeeper:

@@ -101,10 +101,10 @@ TEST(writers_that_share_jobs_count_each_once)
     for (gsize i = 0; i < G_N_ELEMENTS(writers); i++)
         threads[i] = g_thread_new("writer", write_batches, &writers[i]);
     reclaim(fixture.store);
-    for (gsize i = 0; i < G_N_ELEMENTS(writers); i++) {
+    for (gsize i = 0; i < G_N_ELEMENTS(writers); i++)
         g_thread_join(threads[i]);
+    for (gsize i = 0; i < G_N_ELEMENTS(writers); i++)
         assert_no_error(writers[i].error);
-    }
     assert_counted(fixture.store, 200);
     assert_int_equal(store_server_query(fixture.store, "SELECT count() FROM @jobs FINAL WHERE status = 1"),
                      200);

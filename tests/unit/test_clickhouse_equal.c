@@ -260,7 +260,8 @@ static void compare(Pair *pair, guint32 seed, const char *sign)
     assert_same_lines(expected, found, seed);
     assert_contains(found, sign);
     for (int kind = 0; kind < COUNT_KINDS; kind++) {
-        if (pair->upkeeps[0].counts[kind] != pair->upkeeps[1].counts[kind])
+        /* Each store has roll-ups of its own kind. */
+        if (kind != COUNT_ROLLUPS && pair->upkeeps[0].counts[kind] != pair->upkeeps[1].counts[kind])
             fail_msg("seed %u: count %d is " NUMERAL ", not " NUMERAL, seed, kind,
                      pair->upkeeps[1].counts[kind], pair->upkeeps[0].counts[kind]);
     }

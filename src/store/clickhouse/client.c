@@ -13,8 +13,10 @@
 #define LARGEST_RESULT (512 * MIB)
 #define LARGEST_ANSWER (2 * LARGEST_RESULT)
 
-/* For how long a request is repeated while replicas catch up. */
+/* For how long a request is repeated while a replica catches up, and while other writers' inserts wait for
+ * theirs. A table takes one such insert at a time. */
 #define LAG_PATIENCE_US (5 * SECOND_US)
+#define TURN_PATIENCE_US (30 * SECOND_US)
 
 /* A failure must show in the status, so the server holds its answer back until it is whole. The others undo
  * what a profile may have set to get part of an answer, or an insert that is not yet stored. */
@@ -195,7 +197,7 @@ static gboolean goes_on(Client *client)
 /* NULL if it failed. */
 static GString *send(Client *client, const Request *request)
 {
-    gint64 patient_until_us = g_get_monotonic_time() + LAG_PATIENCE_US;
+    gint64 began_us = g_get_monotonic_time();
     guint others = request->repeatable && !client->pinned ? client->servers->len - 1 : 0;
     while (goes_on(client)) {
         long status = 0;
@@ -205,9 +207,10 @@ static GString *send(Client *client, const Request *request)
             return g_steal_pointer(&answer);
         gint64 code = answer ? code_in(answer) : 0;
         gboolean lags = request->repeatable && (code == CODE_QUORUM_PENDING || code == CODE_REPLICA_BEHIND);
-        if (lags && g_get_monotonic_time() < patient_until_us) {
-            g_usleep(g_random_int_range(5, 50) * MILLISECOND_US);
-        } else if ((lags || !answer) && others > 0) {
+        gint64 waited_us = g_get_monotonic_time() - began_us;
+        if (lags && waited_us < (code == CODE_QUORUM_PENDING ? TURN_PATIENCE_US : LAG_PATIENCE_US)) {
+            g_usleep(g_random_int_range(5, 50) * (MILLISECOND_US + waited_us / 500));
+        } else if ((!answer || (lags && code == CODE_REPLICA_BEHIND)) && others > 0) {
             others--;
             client->current = (client->current + 1) % client->servers->len;
         } else if (answer) {

@@ -223,7 +223,10 @@ gboolean clickhouse_erase(Store *store, const ErasedUser *user, Upkeep *upkeep, 
     if (upkeep->dry_run || house->client.error)
         return client_end(&house->client, error);
     rollups_refresh(house, upkeep, TRUE);
-    if (!reclaim_buried(house, upkeep))
+    gboolean merged = reclaim_buried(house, upkeep);
+    if (!merged)
+        reclaim_by_deleting(house);
+    if (!merged && !reclaim_buried(house, upkeep))
         client_fail(&house->client, ERROR_FAILED,
                     "ClickHouse has not merged their partitions (check its free space and its log)");
     if (house->client.error)

@@ -146,3 +146,6 @@ void reclaim_note(House *house, GHashTable *partitions);
 
 /* Merges tombstones with what they bury. Returns whether nothing of that is left. */
 gboolean reclaim_buried(House *house, const Upkeep *upkeep);
+
+/* Does the same far more slowly. 18.16 does not merge the last part that was written to several replicas. */
+void reclaim_by_deleting(House *house);

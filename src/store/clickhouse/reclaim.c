@@ -1,6 +1,7 @@
 /* Merges tombstones with what they bury, and deletes what is of no more use. */
 #include "store/clickhouse/private.h"
 
+#define KEYS_PER_DELETION 5000 /* a replicated table keeps the statement in ZooKeeper */
 #define BURIED "buried:"
 #define POLL_US (20 * MILLISECOND_US)
 #define DELETION_PATIENCE_US HOUR_US
@@ -128,6 +129,44 @@ static gboolean merge_jobs(House *house, const Upkeep *upkeep)
     if (client_ask_number(client, "SELECT changed_us FROM @jobs WHERE %s LIMIT 1", old) != UNKNOWN)
         house_delete(house, "jobs", old, FALSE);
     return unmerged_us >= start_us;
+}
+
+/* Deletes the rows that lie beside a later one of their key. `key` is the two columns after the id. */
+static void delete_outranked(House *house, const char *table, const char *key, const char *rank,
+                             const char *buried, const char *partition)
+{
+    for (guint count = KEYS_PER_DELETION; count == KEYS_PER_DELETION;) {
+        g_auto(Answer) answer = client_ask(
+            &house->client,
+            "SELECT id, %s, arrayJoin(ranks) FROM (SELECT id, %s, "
+            "arrayPopBack(arraySort(groupUniqArray(%s))) AS ranks"
+            " FROM @%s WHERE %s AND id IN (SELECT id FROM @@%s WHERE %s) GROUP BY id, %s) LIMIT %d",
+            key, key, rank, table, partition, table, buried, key, KEYS_PER_DELETION);
+        g_autoptr(GString) rows = g_string_new(NULL);
+        g_string_printf(rows, "%s AND (id, %s, %s) IN (('', 0, 0, 0)", partition, key, rank);
+        for (count = 0; answer_next(&answer); count++) {
+            sql_put_text(rows, ", (", answer_text(&answer));
+            for (int i = 0; i < 3; i++)
+                g_string_append_printf(rows, ", " NUMERAL, answer_number(&answer));
+            g_string_append_c(rows, ')');
+        }
+        if (count > 0)
+            house_delete(house, table, g_string_append_c(rows, ')')->str, TRUE);
+    }
+}
+
+void reclaim_by_deleting(House *house)
+{
+    g_auto(Answer) answer =
+        client_ask(&house->client, "SELECT DISTINCT part, month FROM @records WHERE revision > 0");
+    while (answer_next(&answer)) {
+        gint64 part = answer_number(&answer);
+        g_autofree char *partition =
+            g_strdup_printf("part = " NUMERAL " AND month = " NUMERAL, part, answer_number(&answer));
+        g_autofree char *buried = g_strconcat(partition, " AND revision > 0", NULL);
+        delete_outranked(house, "records", "kind, key", "revision", buried, partition);
+    }
+    delete_outranked(house, "jobs", "queued_us, slot", "version", "status = 0", "1");
 }
 
 gboolean reclaim_buried(House *house, const Upkeep *upkeep)
