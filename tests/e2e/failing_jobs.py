@@ -174,6 +174,11 @@ FAILING = {
         "typed.sh",
         "has Windows line endings",
     ),
+    "before-failed-archive": case("crash", "act crash\nrc=$?\ntar czf none.tgz absent.out\nexit $rc", "act"),
+    "file-despite-module": case("missing-file", "module load gcc\nsort absent.txt", "sort", "/absent.txt"),
+    "file-for-tar": case("missing-file", "tar cf none.tar absent.out", "tar", "absent.out"),
+    "directory-above": case("missing-file", "mkdir /absent/run", "mkdir", "/absent/run", "could not make"),
+    "thin-format": case("unexplained", "gzip -cd words.txt", "gzip", None, "reported an error"),
     "in-conda": case(
         "missing-package", f"./conda run {PYTHON} -m scanpy9", "python3", "scanpy9", "`python3 -S -m"
     ),

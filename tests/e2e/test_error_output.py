@@ -77,7 +77,8 @@ def test_only_jobs_that_end_badly_keep_their_errors(site):
     )
     [(step, path, tail)] = kept(agent.store, job)
     assert (step, path) == ("batch", str(errors))
-    assert b"4999\n5000\nstep says HF_TOKEN=[redacted]\n" in tail and tail.endswith(b"\xff last\n")
+    assert b"4999\n5000\n" in tail and b"\nstep says HF_TOKEN=[redacted]\n" in tail
+    assert tail.endswith(b"\xff last\n")
     assert 4000 < len(tail) <= 4096 and len(tail.split(b"\n")[0]) == len("4500")
     wait_for(lambda: agent.store.ask("jobs", job, "--finding", "failure"), "the job to be listed as failed")
 

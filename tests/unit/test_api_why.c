@@ -127,6 +127,7 @@ TEST(a_message_counts_only_for_a_process_that_can_have_written_it)
         {"/apps/vasp", 1, "12:00:01 [WARN] Cannot allocate memory for the cache\n",
          "{'code': 'unexplained'}"},
         {"/apps/vasp", 1, "huge pages: Cannot allocate memory, falling back\n", "{'code': 'unexplained'}"},
+        {"/apps/python3", 1, "ValueError: lower it if out of memory; got -1\n", "{'code': 'unexplained'}"},
         {"/apps/vasp", 1, "12:00:01 [ERROR] Cannot allocate memory\n", "{'code': 'out-of-memory'}"},
         {"/apps/vasp", 1, "\xff\xfe error \x1b[2J\n", "{'code': 'unexplained'}"},
     };

@@ -149,6 +149,21 @@ static int latest_first(const void *first, const void *second)
     return (a->ended_us < b->ended_us) - (a->ended_us > b->ended_us);
 }
 
+/* A script may keep a command's status, and tidy up before it exits with that. */
+static gboolean outranks_later(const Scene *scene, const Actor *parent, const Actor *child,
+                               const Actor *later)
+{
+    gint64 status = actor_status(parent);
+    if (actor_status(child) != status)
+        return FALSE;
+    gboolean exits_with_kept =
+        parent == scene->root && scene_match(scene, "^\\s*exit \"?\\$\\{?\\w", script_last_line(scene));
+    if (parent->role == ROLE_SHELL && actor_status(later) != status && (status > 2 || exits_with_kept))
+        return TRUE;
+    return later->role == ROLE_PROBE && child->role == ROLE_PROGRAM &&
+           !script_line_is_guarded(scene, script_line(scene, child->name, child));
+}
+
 static const Actor *find_failed_child(const Scene *scene, const Actor *parent)
 {
     enum {
@@ -169,10 +184,7 @@ static const Actor *find_failed_child(const Scene *scene, const Actor *parent)
         if (found && actors_overlap(found, child) && child->role < ROLE_TOOL &&
             child->record->signal != SIGPIPE)
             found = likelier(found, child);
-        /* A probe may only have been tidying up, so an earlier failure with that status goes before it. */
-        else if ((!found || (found->role == ROLE_PROBE && child->role == ROLE_PROGRAM &&
-                             actor_status(child) == actor_status(parent) &&
-                             !script_line_is_guarded(scene, script_line(scene, child->name, child)))) &&
+        else if ((!found || outranks_later(scene, parent, child, found)) &&
                  (is_script ? script_failed_over : program_failed_over)(scene, parent, child))
             found = child;
     }

@@ -8,6 +8,7 @@
 #define COMPLAINT                                                                                            \
     "(?i)error|exception|fatal|severe|cannot|can't|could ?n.t|not found|no such|no module|denied|no "        \
     "space|quota|unable|"                                                                                    \
+    "not in \\w+ format|corrupt|unexpected end|"                                                             \
     "fail|assert|bad |read-only|not permitted|unbound|what\\(\\)|out of memory|broken pipe|stale file"
 
 /* Quoted source, and what is said of a failure by whatever passes it on. */
@@ -19,10 +20,10 @@
 
 /* A line whose level is mild, or in which a program says that it goes on. */
 #define MILD                                                                                                 \
-    "(?i)^\\W*(?:warning|info|note)\\b|^(?:(?!error|fatal|can)[^/]){0,60}?\\b(?:warn(?:ing)?|info|debug) "   \
-    "*[]:|]|"                                                                                                \
-    "[,;.(-] *(?:using (?:the )?default|falling back|continuing|skipping|ignoring|retrying|will "            \
-    "retry|starting (?:from scratch|afresh))"
+    "(?i)^\\W*(?:warning|info|note)\\b|"                                                                     \
+    "^(?:(?!error|fatal|can)[^/]){0,60}?\\b(?:warn(?:ing)?|info|debug) *[]:|]|"                              \
+    "[,;.(-] *(?:using (?:the )?default|falling back|continuing|skipping|ignoring|retrying|"                 \
+    "will retry|starting (?:from scratch|afresh))"
 
 /* Why it started no task. */
 #define SRUN_REFUSAL                                                                                         \

@@ -110,6 +110,7 @@ static const char *path_in_complaint(const Suspect *suspect)
         "(?|\\[Errno \\d+\\] [\\w -]+: '([^']+)'|(?:'|\xe2\x80\x98)([^' ][^']*?)(?:'|\xe2\x80\x99)(?: for "
         "\\w+)?: (?:\\[Errno|No such|Permission|Read-only|Operation)|"
         "^FileNotFoundError: (\\S+) not found|"
+        "([^ :]+): Cannot \\w+: (?:No such|Permission)|"
         "can't cd to (.+)|([^ :]+): (?:No such file|Directory nonexistent|" NOT_ALLOWED "))",
         line);
     if (!path)
@@ -128,7 +129,12 @@ static Finding *accuse_file(const Suspect *suspect, const char *path, const char
     who = has_word(who, base_name(path)) ? suspect->actor->name : who;
     Finding *finding =
         suspect_accuse(suspect, is_missing(error) ? CODE_MISSING_FILE : CODE_PERMISSION_DENIED, path);
-    if (is_missing(error)) {
+    if (is_missing(error) &&
+        scene_match(scene, "cannot (?:create|touch)|Directory nonexistent", suspect->complaint)) {
+        tell(&finding->summary, "%s could not make %s, because its directory does not exist.", who, path);
+        tell(&finding->advice, "Check the path, and that the job's nodes can see it. `mkdir -p` makes all "
+                               "that is missing of a directory's path.");
+    } else if (is_missing(error)) {
         tell(&finding->summary, "%s needs %s, which does not exist.", who, path);
         tell(&finding->advice,
              "Check the path, and that the job's nodes can see it. For an output, make its directory first.");

@@ -193,6 +193,7 @@ Finding *diagnose_memory_refused(const Suspect *suspect)
     const Scene *scene = suspect->scene;
     const ProcessRecord *record = suspect->actor->record;
     if (!scene_match(scene, REFUSAL, suspect->complaint) ||
+        scene_match(scene, "^(?:Value|Key|Type|Assertion|Attribute|Index|Name)Error", suspect->complaint) ||
         (record->outcome == PROCESS_KILLED && record->signal != SIGABRT))
         return NULL;
     Finding *finding = suspect_accuse(suspect, CODE_OUT_OF_MEMORY, NULL);

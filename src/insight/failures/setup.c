@@ -23,18 +23,18 @@ static Finding *accuse_path(const Suspect *script, const char *verb, const char 
     return finding;
 }
 
-static Finding *diagnose_line(const Suspect *script)
+static Finding *diagnose_line(const Suspect *script, gboolean environment_matters)
 {
     const Scene *scene = script->scene;
     const char *command = missing_command_in(scene, script->complaint);
-    if (is_setup_command(scene, command) && !was_expected(scene, command))
+    if (environment_matters && is_setup_command(scene, command) && !was_expected(scene, command))
         return accuse_missing_command(script, command);
     const char *directory =
         scene_match(scene, SHELL_PREFIX "cd: (?|([^:]+): No such file|can't cd to (.+))", script->complaint);
     if (directory && !was_expected(scene, base_name(directory)))
         return accuse_path(script, "enter", directory);
     const char *file = scene_match(scene, SHELL_PREFIX "([^ :]+): No such file", script->complaint);
-    const char *line = file ? script_line(scene, base_name(file), NULL) : NULL;
+    const char *line = file && environment_matters ? script_line(scene, base_name(file), NULL) : NULL;
     if (scene_match(scene, "(?:^|;)\\s*(?:source|\\.) ", line) && !script_line_is_guarded(scene, line))
         return accuse_path(script, "read", file);
     return NULL;
@@ -44,9 +44,14 @@ static Finding *diagnose_line(const Suspect *script)
 Finding *diagnose_failed_setup(const Suspect *suspect)
 {
     const Scene *scene = suspect->scene;
+    /* A file that the script names without a variable is missing in any environment. */
+    const Finding *lack = suspect->findings->pdata[0];
+    const char *line =
+        lack->code == CODE_MISSING_FILE ? script_line(scene, base_name(lack->subject), NULL) : NULL;
+    gboolean environment_matters = !line || scene_match(scene, "\\$", line);
     for (guint i = 0; i < scene->errors->len && scene->errors->pdata[i] != suspect->complaint; i++) {
         Suspect script = {scene, scene->root, scene->errors->pdata[i], .findings = suspect->findings};
-        Finding *finding = diagnose_line(&script);
+        Finding *finding = diagnose_line(&script, environment_matters);
         if (!finding)
             continue;
         g_clear_pointer(&finding->evidence, g_free);
