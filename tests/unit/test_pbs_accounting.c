@@ -139,6 +139,15 @@ TEST(bad_lines_are_refused_with_their_reason)
     }
 }
 
+TEST(a_line_full_of_unclosed_quotes_is_read)
+{
+    g_autoptr(GString) line = g_string_new(AT "S;1;" TORQUE(200));
+    while (line->len < MIB)
+        g_string_append(line, "a=\"x ");
+    g_auto(AccountingRig) rig = accounting_rig_open(&pbs_accounting);
+    assert_string_equal(read_line(&rig, g_string_append(line, "account='a b'")->str)->account, "a b");
+}
+
 TEST(a_cut_line_gives_nothing_wrong)
 {
 #define USED "exec_host=n1/0 end=300 Exit_status=12 resources_used.cput=101:02:03 resources_used.mem=2048kb "
@@ -156,6 +165,7 @@ int main(void)
         cmocka_unit_test(a_job_that_waits_for_its_rerun_can_be_deleted),
         cmocka_unit_test(a_deletion_counts_for_a_job_whose_start_was_not_seen_and_for_an_arrays_tasks),
         cmocka_unit_test(bad_lines_are_refused_with_their_reason),
+        cmocka_unit_test(a_line_full_of_unclosed_quotes_is_read),
         cmocka_unit_test(a_cut_line_gives_nothing_wrong),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,19 +30,23 @@ static gboolean read_stamp(const char *text, gint64 *time_us)
     return clock_parse(iso, time_us);
 }
 
-/* A quote ends a value only before a blank, since OpenPBS escapes none. */
-static const char *closing_quote(const char *value)
+/* A quote ends a value only before a blank, since OpenPBS escapes none. `closable` has the kinds of quote
+ * that may yet close, so that a line is not searched to its end for each of thousands. */
+static const char *closing_quote(const char *value, char *closable)
 {
-    const char *end = *value == '"' || *value == '\'' ? value : NULL;
+    char *kind = *value == '"' || *value == '\'' ? strchr(closable, *value) : NULL;
+    const char *end = kind ? value : NULL;
     while (end && (end = strchr(end + 1, *value)) && end[1] && end[1] != ' ')
         continue;
+    if (kind && !end)
+        *kind = ' ';
     return end;
 }
 
 /* Returns the last name. */
 static char *read_attributes(const char *text, PbsAttributes *attributes)
 {
-    char *name = NULL;
+    char *name = NULL, closable[] = "\"'";
     while (*(text += strspn(text, " "))) {
         const char *start = text;
         text += strcspn(text, "= ");
@@ -50,7 +54,7 @@ static char *read_attributes(const char *text, PbsAttributes *attributes)
             continue;
         g_free(name);
         name = g_strndup(start, text++ - start);
-        const char *quote = closing_quote(text), *end = quote ? quote : text + strcspn(text, " ");
+        const char *quote = closing_quote(text, closable), *end = quote ? quote : text + strcspn(text, " ");
         start = text + (quote != NULL);
         g_autofree char *value = g_strndup(start, end - start);
         pbs_attributes_add(attributes, name, value);
