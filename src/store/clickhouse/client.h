@@ -28,6 +28,12 @@ typedef struct {
 gboolean client_init(Client *client, const Config *config, GError **error);
 void client_clear(Client *client);
 
+/* These never merge, change or drop the last part that a quorum wrote to a partition. */
+static inline gboolean client_has_old_replicas(const Client *client)
+{
+    return client->replicas > 1 && client->release < 21;
+}
+
 /* Does nothing if it has failed already. */
 void client_fail(Client *client, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void client_damaged(Client *client, const char *what);

@@ -227,8 +227,9 @@ gboolean clickhouse_erase(Store *store, const ErasedUser *user, Upkeep *upkeep, 
     if (!merged)
         reclaim_by_deleting(house);
     if (!merged && !reclaim_buried(house, upkeep))
-        client_fail(&house->client, ERROR_FAILED,
-                    "ClickHouse has not merged their partitions (check its free space and its log)");
+        client_fail(
+            &house->client, ERROR_FAILED,
+            "ClickHouse is still deleting them (wait a minute, and else check its free space and its log)");
     if (house->client.error)
         g_prefix_error(&house->client.error,
                        "the user's rows are gone, but their bytes stay until erase is run again: ");

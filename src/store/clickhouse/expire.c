@@ -160,19 +160,6 @@ static gboolean is_held(House *house, DataKind kind, gint64 month)
            UNKNOWN;
 }
 
-/* An old release's replicas would miss the last part that they agreed on, and refuse every question. */
-static void drop_partition(House *house, gint64 part, gint64 month)
-{
-    Client *client = &house->client;
-    g_autofree char *all = g_strdup_printf("part = " NUMERAL " AND month = " NUMERAL, part, month);
-    if (client->replicas > 1 && client->release < 21) {
-        house_delete(house, "records", all, TRUE);
-        return;
-    }
-    for (guint shard = 0; format_next_shard(client, &shard);)
-        client_run(client, "ALTER TABLE @@records DROP PARTITION (" NUMERAL ", " NUMERAL ")", part, month);
-}
-
 /* The core goes last, since its notes hide the rest. */
 static void drop_partitions(House *house, const Expiring *work)
 {
@@ -187,8 +174,11 @@ static void drop_partitions(House *house, const Expiring *work)
         DataKind kind = MIN(part, DATA_JOBS);
         gint64 cutoff_us =
             MAX(work->cutoffs_us[kind], kind == DATA_FULL_SAMPLES ? work->cutoffs_us[DATA_SAMPLES] : UNKNOWN);
-        if (month < month_of(cutoff_us) && !is_held(house, kind, month))
-            drop_partition(house, part, month);
+        if (month >= month_of(cutoff_us) || is_held(house, kind, month))
+            continue;
+        for (guint shard = 0; format_next_shard(client, &shard);)
+            client_run(client, "ALTER TABLE @@records DROP PARTITION (" NUMERAL ", " NUMERAL ")", part,
+                       month);
     }
 }
 
@@ -211,7 +201,8 @@ gboolean clickhouse_expire(Store *store, const Retention *retention, gint64 now_
         expire_strays(house, &work);
     if (work.cutoffs_us[DATA_MOUNT_HEALTH] != UNKNOWN)
         expire_health(house, &work);
-    if (!upkeep->dry_run && latest_us != UNKNOWN)
+    /* Old replicas would refuse every question once a partition is gone. */
+    if (!upkeep->dry_run && latest_us != UNKNOWN && !client_has_old_replicas(&house->client))
         drop_partitions(house, &work);
     return client_end(&house->client, error);
 }

@@ -35,7 +35,7 @@ void house_delete(House *house, const char *table, const char *condition, gboole
 {
     for (guint shard = 0; format_next_shard(&house->client, &shard);) {
         client_run(&house->client, "ALTER TABLE @@%s DELETE WHERE %s", table, condition);
-        if (waits)
+        if (waits && !client_has_old_replicas(&house->client))
             await_deletions(&house->client, table);
     }
 }
@@ -152,6 +152,8 @@ static void delete_outranked(House *house, const char *table, const char *key, c
         }
         if (count > 0)
             house_delete(house, table, g_string_append_c(rows, ')')->str, TRUE);
+        if (client_has_old_replicas(&house->client))
+            return; /* it did not wait, and would find the same rows */
     }
 }
 
