@@ -56,6 +56,16 @@ TEST(only_htcondors_own_plugins_are_not_the_jobs)
     assert_false(condor_is_transfer_plugin("/lib/condor", init));
 }
 
+TEST(the_starters_clean_up_is_not_the_jobs)
+{
+    g_autoptr(GBytes) scratch = LIST("/bin/rm", "-rf", "/execute/dir_59");
+    g_autoptr(GBytes) other = LIST("/bin/rm", "-rf", "/home/a/dir_59x"), bare = LIST("/bin/rm");
+    assert_true(condor_is_clean_up("/usr/bin/rm", scratch));
+    assert_false(condor_is_clean_up("/home/a/rm", scratch));
+    assert_false(condor_is_clean_up("/usr/bin/rm", other));
+    assert_false(condor_is_clean_up("/usr/bin/rm", bare));
+}
+
 TEST(the_log_names_a_job_only_beyond_doubt)
 {
     const struct {
@@ -248,6 +258,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_layout_of_cgroups_gives_the_slots),
         cmocka_unit_test(only_htcondors_own_plugins_are_not_the_jobs),
+        cmocka_unit_test(the_starters_clean_up_is_not_the_jobs),
         cmocka_unit_test(the_log_names_a_job_only_beyond_doubt),
         cmocka_unit_test(an_ad_in_any_scratch_layout_chooses_only_among_its_hosts_schedds),
         cmocka_unit_test(a_slot_users_job_gets_its_schedd_from_the_starters_own_file_or_none),

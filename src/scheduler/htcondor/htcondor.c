@@ -109,10 +109,10 @@ static char *find_cgroup(void *scheduler, G_GNUC_UNUSED const Launcher *launcher
 
 /* A job never runs as root or as HTCondor's own user, as docker's client does. */
 static gboolean owns_process(void *scheduler, G_GNUC_UNUSED const char *step, gint64 uid,
-                             G_GNUC_UNUSED const char *executable, GBytes *arguments)
+                             const char *executable, GBytes *arguments)
 {
     const CondorConf *conf = ((Condor *)scheduler)->conf;
-    return uid == 0 || uid == conf->daemon_uid ||
+    return uid == 0 || uid == conf->daemon_uid || condor_is_clean_up(executable, arguments) ||
            (conf->libexec && condor_is_transfer_plugin(conf->libexec, arguments));
 }
 

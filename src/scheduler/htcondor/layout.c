@@ -28,3 +28,11 @@ gboolean condor_is_transfer_plugin(const char *libexec, GBytes *arguments)
     }
     return FALSE;
 }
+
+gboolean condor_is_clean_up(const char *executable, GBytes *arguments)
+{
+    const char *option = list_next(arguments, list_next(arguments, NULL));
+    return (g_strcmp0(executable, "/bin/rm") == 0 || g_strcmp0(executable, "/usr/bin/rm") == 0) &&
+           list_length(arguments) == 3 && g_str_equal(option, "-rf") &&
+           g_regex_match_simple("/dir_[0-9]+(/|$)", list_next(arguments, option), G_REGEX_RAW, 0);
+}
