@@ -1,22 +1,29 @@
 /* history build DIR JOBS   fills a store with a year of jobs, or goes on where it stopped
  * history sums DIR JOBS    fills a new store with nothing but the roll-ups of two years of jobs
- * history ask DIR JOBS     prints the seconds that each question takes, as JSON */
+ * history ask DIR JOBS     prints the seconds that each question takes, as JSON
+ *
+ * If DIR/store.conf exists, `build` and `ask` use the ClickHouse database in its [store]. */
 #include <stdio.h>
 
 #include "api/api.h"
 #include "api/assessor.h"
 #include "api/namers.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "raw.h"
+#include "store/location.h"
 #include "store/sqlite/private.h"
 #include "sums.h"
 #include "year.h"
+
+#define ENOUGH_SECONDS 2
 
 typedef struct {
     Store *store;
     Rules *rules;
     int jobs;
     GRand *random;
+    const char *directory;
     GError *error;
 } Trial;
 
@@ -168,26 +175,70 @@ static double seconds_of(clockid_t clock)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+/* Raw rows are read with SQLite's SQL. A question that has taken a while is not repeated further. */
 static void time_questions(Trial *trial)
 {
-    compare_reports(trial);
+    gboolean remote = store_is_remote(trial->directory);
+    if (!remote)
+        compare_reports(trial);
     for (gsize i = 0; !trial->error && i < G_N_ELEMENTS(questions); i++) {
+        if (remote && questions[i].ask == report_raw)
+            continue;
         double began = seconds_of(CLOCK_MONOTONIC), cpu = seconds_of(CLOCK_PROCESS_CPUTIME_ID);
-        for (int repeat = 0; repeat < questions[i].repeats; repeat++)
+        int repeats = 0;
+        do
             questions[i].ask(trial);
-        printf("{\"question\": \"%s\", \"seconds\": %g, \"cpu_seconds\": %g}\n", questions[i].name,
-               (seconds_of(CLOCK_MONOTONIC) - began) / questions[i].repeats,
-               (seconds_of(CLOCK_PROCESS_CPUTIME_ID) - cpu) / questions[i].repeats);
+        while (++repeats < questions[i].repeats && seconds_of(CLOCK_MONOTONIC) - began < ENOUGH_SECONDS);
+        printf("{\"question\": \"%s\", \"repeats\": %d, \"seconds\": %g, \"cpu_seconds\": %g}\n",
+               questions[i].name, repeats, (seconds_of(CLOCK_MONOTONIC) - began) / repeats,
+               (seconds_of(CLOCK_PROCESS_CPUTIME_ID) - cpu) / repeats);
+        fflush(stdout);
     }
+}
+
+static gboolean assess(Trial *trial, AssessScope scope, GError **error)
+{
+    Assessor assessor = assessor_of_site();
+    return store_assess_for(trial->store, &assessor, scope, UNKNOWN, error);
+}
+
+/* A batch does not reach ClickHouse all at once, so the number of jobs there does not tell where to go on.
+ * Its jobs are assessed as they come, as by a server. */
+static gboolean finish_batch(void *context, int stored, GError **error)
+{
+    Trial *trial = context;
+    g_autofree char *path = g_build_filename(trial->directory, "stored", NULL);
+    g_autofree char *text = g_strdup_printf("%d\n", stored);
+    return (!store_is_remote(trial->directory) || assess(trial, ASSESS_CHANGED, error)) &&
+           file_replace(path, text, strlen(text), FILE_ATOMIC, error);
+}
+
+static gint64 count_stored(Trial *trial)
+{
+    g_autofree char *path = g_build_filename(trial->directory, "stored", NULL);
+    g_autofree char *text = NULL;
+    if (store_is_remote(trial->directory))
+        return g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoll(text, NULL, 10) : 0;
+    gint64 stored = database_run(trial->store->database, "SELECT count(*) FROM jobs", NO_VALUES);
+    database_end(trial->store->database, &trial->error);
+    return stored;
 }
 
 static void build(Trial *trial)
 {
-    gint64 stored = database_run(trial->store->database, "SELECT count(*) FROM jobs", NO_VALUES);
-    Assessor assessor = assessor_of_site();
-    if (database_end(trial->store->database, &trial->error) &&
-        year_apply(trial->store, trial->jobs, (int)stored, &trial->error))
-        store_assess_for(trial->store, &assessor, ASSESS_ALL, UNKNOWN, &trial->error);
+    gint64 stored = count_stored(trial);
+    if (!trial->error &&
+        year_apply(trial->store, trial->jobs, (int)stored, finish_batch, trial, &trial->error) &&
+        assess(trial, ASSESS_ALL, &trial->error) && store_is_remote(trial->directory))
+        store_reclaim(trial->store, &(Upkeep){0}, &trial->error);
+}
+
+static Config *load_config(const char *directory, GError **error)
+{
+    g_autofree char *path = g_build_filename(directory, "store.conf", NULL);
+    g_autoptr(Config) config = config_load(g_file_test(path, G_FILE_TEST_EXISTS) ? path : NULL,
+                                           (const ConfigKey *const[]){rules_keys, store_keys, NULL}, error);
+    return config && store_locate(config, directory, error) ? g_steal_pointer(&config) : NULL;
 }
 
 int main(int count, char **words)
@@ -198,8 +249,10 @@ int main(int count, char **words)
     }
     gboolean sums = g_str_equal(words[1], "sums"), builds = sums || g_str_equal(words[1], "build");
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    Trial trial = {.jobs = (int)g_ascii_strtoll(words[3], NULL, 10), .random = random};
-    g_autoptr(Config) config = config_load(NULL, (const ConfigKey *const[]){rules_keys, NULL}, NULL);
+    Trial trial = {.jobs = (int)g_ascii_strtoll(words[3], NULL, 10), .random = random, .directory = words[2]};
+    g_autoptr(Config) config = load_config(trial.directory, &trial.error);
+    if (!config)
+        return error_report(trial.error);
     g_autoptr(Rules) rules = trial.rules = rules_load(config, NULL);
     g_autoptr(Store) store = trial.store =
         store_open(words[2], builds ? STORE_WRITE : STORE_READ, &trial.error);

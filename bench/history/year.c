@@ -124,7 +124,7 @@ static void add_job(RecordBatch *batch, const Burst *burst, int number, gint64 t
     }
 }
 
-gboolean year_apply(Store *store, int jobs, int stored, GError **error)
+gboolean year_apply(Store *store, int jobs, int stored, YearProgress *applied, void *context, GError **error)
 {
     g_autoptr(Year) year = year_new();
     g_autoptr(RecordBatch) batch = record_batch_new();
@@ -140,7 +140,7 @@ gboolean year_apply(Store *store, int jobs, int stored, GError **error)
             /* A server's last pass was hours ago, so its latest jobs are in months that are open again. */
             if (number + 1 == jobs && !store_reclaim(store, &(Upkeep){0}, error))
                 return FALSE;
-            if (!store_apply(store, batch, error))
+            if (!store_apply(store, batch, error) || !applied(context, number + 1, error))
                 return FALSE;
             g_ptr_array_set_size(batch, 0);
         }

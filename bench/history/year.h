@@ -11,5 +11,7 @@ enum {
     YEAR_USERS = 5000,
 };
 
-/* Applies its jobs, but for the first `stored`. */
-gboolean year_apply(Store *store, int jobs, int stored, GError **error);
+/* Applies its jobs, but for the first `stored`. `applied` is told how many are stored after each
+ * batch, and may fail. */
+typedef gboolean YearProgress(void *context, int stored, GError **error);
+gboolean year_apply(Store *store, int jobs, int stored, YearProgress *applied, void *context, GError **error);
