@@ -80,6 +80,9 @@ static GString *describe_columns(const Client *client, const Layout *layout, gbo
 /* Of the node that the client is pinned to. */
 #define OWN_SHARD "SELECT toInt64(shard_num) FROM system.clusters WHERE cluster = '%s' AND is_local"
 
+/* Current releases want to be told that the other columns may come from any of the rows with one key. */
+#define LOOSE_COLUMNS "allow_dimensions_outside_sorting_key"
+
 static GString *describe_engine(Client *client, const Layout *layout)
 {
     GString *sql = g_string_new(NULL);
@@ -103,6 +106,10 @@ static GString *describe_engine(Client *client, const Layout *layout)
         client->release >= 21
             ? ", fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
             : "");
+    if (g_str_equal(layout->engine, "Aggregating") &&
+        client_ask_number(
+            client, "SELECT count() FROM system.merge_tree_settings WHERE name = '" LOOSE_COLUMNS "'") > 0)
+        g_string_append(sql, ", " LOOSE_COLUMNS " = 1");
     return sql;
 }
 
