@@ -9,10 +9,14 @@ import pytest
 import harness
 from conftest import need_programs
 
+MARK = re.compile(r"mark\.both_cgroup_versions")
+
 
 @pytest.mark.slow
 def test_on_cgroup_v2(root):
     need_programs("qemu-system-x86_64", "slurmctld", "depmod", "cpio")
+    # Collecting the other files would be slow there.
+    files = [path for path in Path(__file__).parent.glob("test_*.py") if MARK.search(path.read_text())]
     inside = 'test -e /sys/fs/cgroup/cgroup.controllers && exec "$@"'
     result = harness.run(
         harness.TESTBED / "in-vm",
@@ -29,6 +33,7 @@ def test_on_cgroup_v2(root):
         "-m",
         "both_cgroup_versions",
         "--durations=0",
+        *sorted(files),
         cwd=harness.ROOT,
         timeout=1000,
         env={"IN_VM_MEM": "2G", "IN_VM_TIMEOUT": "900", "HOME": str(Path.home())},
