@@ -97,7 +97,7 @@ class Daemon:
         pass
 
     def start(self, job):
-        job.runs, job.started, job.fate = job.runs + 1, max(int(time.time()), job.started + 1), None
+        job.runs, job.started, job.fate = job.runs + 1, int(time.time()) + (job.runs > 0), None
         time.sleep(max(job.started - time.time(), 0))  # the logs tell runs apart by their seconds
         command, variables = self.dispatch(job)
         job.cgroup = job.cgroup or self.cgroup_of(job)
