@@ -176,6 +176,35 @@ static gboolean compare(const Census *source, const Census *target, GError **err
                 lacks);
 }
 
+static void label_alike(G_GNUC_UNUSED const Labeller *labeller, G_GNUC_UNUSED const Use *use,
+                        GPtrArray *labels)
+{
+    g_ptr_array_add(labels, g_bytes_new_static("all", 3));
+}
+
+static gboolean count_reported(Store *store, gint64 *jobs, GError **error)
+{
+    static const Labeller labeller = {TOPIC_PROGRAMS, .label = label_alike};
+    ReportQuestion question = {&labeller, COHORT_ANY, UNKNOWN, UNKNOWN};
+    g_autoptr(Report) report = store_report(store, &administrator, &question, error);
+    *jobs = report && report->rows->len > 0 ? g_array_index(report->rows, ReportRow, 0).jobs : 0;
+    return report != NULL;
+}
+
+/* Totals outlast the jobs that retention removes, and are no records. */
+static gboolean compare_reports(const Move *move, GError **error)
+{
+    gint64 source, target;
+    if (!count_reported(move->source, &source, error) || !count_reported(move->target, &target, error))
+        return FALSE;
+    if (source > target)
+        log_line("reports count %" G_GINT64_FORMAT " jobs in SQLite and %" G_GINT64_FORMAT
+                 " in ClickHouse: the totals of jobs that retention has removed do not move (keep the SQLite "
+                 "store for them)",
+                 source, target);
+    return TRUE;
+}
+
 static void put_summary(Call *call, const Move *move, const Census *census)
 {
     g_autoptr(json_t) document = json_object();
@@ -204,7 +233,7 @@ gboolean export_to_store(Call *call, GError **error)
         !(target = census_take(move.target, "ClickHouse", error)))
         return error_advise(error, "once that is mended, repeat the command to go on");
     directory_remove(move.directory);
-    if (!compare(source, target, error))
+    if (!compare(source, target, error) || !compare_reports(&move, error))
         return FALSE;
     put_summary(call, &move, source);
     return TRUE;

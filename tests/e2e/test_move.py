@@ -12,7 +12,9 @@ import pytest
 from clickhouse import ClickHouse
 from conftest import need_programs
 from harness import BUILD, CLEAN_ENV, run, wait_for
-from test_export import source  # noqa: F401
+from job_streams import now_us, whole_job
+from servers import Server, write_private
+from test_export import DAY, START, source  # noqa: F401
 
 UNTIL = ("--until", "2023-12-10")
 QUESTIONS = [
@@ -108,7 +110,18 @@ def test_counts_that_differ_fail_the_move_and_a_repeat_mends_them(source, relay)
     assert "processes of 2023-11-24 on test: 6 in SQLite, 0 in ClickHouse" in result.stderr
     assert "ClickHouse has less than SQLite" in result.stderr
     result = move(source, relay.config)
-    assert json.loads(result.stdout)["jobs"] == 4 and "from elsewhere" not in result.stderr
+    assert json.loads(result.stdout)["jobs"] == 4
+    assert "from elsewhere" not in result.stderr and "reports count" not in result.stderr
+
+
+def test_a_move_tells_of_the_totals_that_stay_behind(relay, tmp_path):
+    with Server(tmp_path / "old") as server:
+        assert server.post(whole_job(1, START) + whole_job(2, now_us() - DAY // 2)).status == 200
+        server.settle()
+    server.store.cli("--config", write_private(tmp_path / "prune.conf", "[retention]\njobs = 30d\n"), "prune")
+    result = move(server.store, relay.config)
+    assert json.loads(result.stdout)["counts"]["attempts"] == 1
+    assert "reports count 2 jobs in SQLite and 1 in ClickHouse" in result.stderr
 
 
 def test_a_move_needs_a_target_and_takes_no_filter(source, tmp_path):  # noqa: F811
