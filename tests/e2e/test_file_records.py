@@ -146,6 +146,7 @@ except OSError: pass'
     assert {(call["call"], os.path.basename(call["path"]), call["error"]) for call in calls} == {
         ("exec", "no-such-tool", "ENOENT"),
         ("exec", "broken", "ENOENT"),
+        ("exec", "interpreter", "ENOENT"),
         ("open", "absent-input", "ENOENT"),
         ("write", "big", "ENOSPC"),
     }

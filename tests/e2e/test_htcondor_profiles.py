@@ -123,6 +123,7 @@ def test_a_hung_mount_stops_jobs_from_starting_while_that_is_known(jobs, evaluat
             hung = await_ad(jobs, "node", "Healthy = false")
             os.kill(jobs.agent.pid, signal.SIGKILL)
             assert may_start(evaluate, hung + await_ad(jobs, "node", "AgentRunning = false"))
+    jobs.agent.process.wait(timeout=60)
     jobs.start_agent()
 
 
