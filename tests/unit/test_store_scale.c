@@ -43,6 +43,7 @@ static void list(Store *store, const Viewer *viewer, JobFilter filter)
     filter.uid = filter.uid ? filter.uid : UNKNOWN;
     filter.since_us = filter.since_us ? filter.since_us : UNKNOWN;
     filter.until_us = filter.until_us ? filter.until_us : UNKNOWN;
+    filter.ended_before_us = UNKNOWN;
     filter.limit = 5;
     g_autoptr(GPtrArray) jobs = store_list_jobs(store, viewer, &filter, NULL);
     assert_true(jobs && jobs->len > 0);
