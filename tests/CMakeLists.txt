@@ -41,7 +41,7 @@ if(CLICKHOUSE_SERVER AND (JOBTRAIL_TEST_CLICKHOUSE OR NOT JOBTRAIL_SANITIZE))
     endfunction()
     foreach(source ${unit_tests})
         get_filename_component(name ${source} NAME_WE)
-        if(name MATCHES "^test_(api_|store_|clickhouse_|report_properties|error_output)"
+        if(name MATCHES "^test_(api_|store_|report_properties|error_output)"
            AND NOT name MATCHES "^test_store_(codecs|file|scale)$")
             test_on_clickhouse(${name} node)
         endif()

@@ -14,7 +14,7 @@ typedef struct {
     Kin kin;
     const LauncherRule *parent_of; /* set if it may start launchers */
     gboolean may_change;           /* by an exec */
-    gboolean is_agents; /* a reader of a job's files has that job's user and groups */
+    gboolean is_agents;            /* a reader of a job's files has that job's user and groups */
     guint search;                  /* the last that listed it */
 } Known;
 

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import tempfile
 from contextlib import ExitStack
@@ -60,3 +61,11 @@ def apptainer():
     path = shutil.which("apptainer", path=harness.CLEAN_ENV["PATH"] + ":/opt/jobtrail-tests/apptainer/bin")
     need(path, "the program apptainer")
     return Path(path)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Lists the failed tests for scripts/test, without the group that xdist adds to their ids."""
+    if path := os.environ.get("JOBTRAIL_FAILED_TESTS"):
+        reports = terminalreporter.getreports("failed") + terminalreporter.getreports("error")
+        names = {re.sub(r"@[^\]]*$", "", report.nodeid) for report in reports}
+        Path(path).write_text("".join(f"{name}\n" for name in sorted(names)))

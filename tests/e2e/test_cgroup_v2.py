@@ -1,5 +1,6 @@
 """Runs the tests marked both_cgroup_versions again under Debian's kernel in QEMU."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -9,7 +10,8 @@ import pytest
 import harness
 from conftest import need_programs
 
-MARK = re.compile(r"mark\.both_cgroup_versions")
+MARKS = ["both_cgroup_versions", *(["cgroup_v2_on_request"] if os.environ.get("ALL_IN_QEMU") == "1" else [])]
+MARK = re.compile("|".join(rf"mark\.{name}" for name in MARKS))
 
 
 @pytest.mark.slow
@@ -31,7 +33,7 @@ def test_on_cgroup_v2(root):
         "-m",
         "pytest",
         "-m",
-        "both_cgroup_versions",
+        " or ".join(MARKS),
         "--durations=0",
         *sorted(files),
         cwd=harness.ROOT,

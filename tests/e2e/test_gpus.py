@@ -47,7 +47,7 @@ def finish(cluster, store, job, name):
     return store.wait_recorded(job)
 
 
-@pytest.mark.both_cgroup_versions
+@pytest.mark.cgroup_v2_on_request
 def test_the_allocation_is_the_device_cgroups(start_slurm, public_path, root):
     """Inside the job, its GPU has the index 0, which is GPU-a's outside."""
     node = GpuNode(public_path)

@@ -106,7 +106,7 @@ def test_running_jobs_are_found_with_their_daemons_and_followed_across_a_restart
     await_file(cell, "second")
     store = cell.agent(config=config).store
     await_process(store, job, "touch=second")
-    store.wait(job, lambda shown: (shown["used"]["cpu_seconds"] or 0) >= 0.19, "to have the daemon's time")
+    store.wait(job, lambda shown: (executable(shown, "act")["cpu_seconds"] or 0) >= 0.19, "to have its time")
     (cell.home / "end").touch()
     shown = recorded(store, job)
 

@@ -59,7 +59,7 @@ def is_running_cat(shown):
     return shown["state"] == "running" and shown["user"] == "alice" and "cat" in runs(shown)
 
 
-@pytest.mark.both_cgroup_versions
+@pytest.mark.cgroup_v2_on_request
 def test_sessions_are_jobs_beside_slurms(bpf, slurm):
     store = slurm.agent(config=FAST + LOGINS).store
     job = submit(slurm, "uname")

@@ -52,7 +52,7 @@ def test_a_job_that_was_running_first_is_picked_up(slurm):
     "how, first_source",
     [
         pytest.param(signal.SIGTERM, "", id="stopped"),
-        pytest.param(signal.SIGKILL, "", id="killed", marks=pytest.mark.both_cgroup_versions),
+        pytest.param(signal.SIGKILL, "", id="killed", marks=pytest.mark.cgroup_v2_on_request),
         pytest.param(signal.SIGTERM, PROCFS, id="from-procfs"),
     ],
 )

@@ -161,7 +161,7 @@ def test_a_reader_has_the_jobs_groups(slurm):
 
 @pytest.mark.slow
 def test_a_reader_that_hangs_is_killed_and_holds_up_no_other_job(slurm):
-    agent = slurm.agent(config=FAST)
+    agent = slurm.agent(config=FAST + "[capture]\nerror_output = no\n")  # which has a reader of its own
     stuck = submit(slurm, "act touch=started; act await=go; static_hello")
     [inspector] = harness.run("pgrep", "-P", agent.pid, "jobtrail-reader").stdout.split()
     [reader] = harness.wait_for(lambda: harness.children_of(inspector), "a reader")

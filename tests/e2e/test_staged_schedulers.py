@@ -51,7 +51,7 @@ def test_a_rerun_after_a_long_wait_is_an_attempt_across_a_restart_and_a_new_log(
         assert {row["id"] for row in store.ask("jobs") if row["state"] == "pending"} == set()
 
 
-@pytest.mark.both_cgroup_versions
+@pytest.mark.cgroup_v2_on_request
 def test_each_form_of_openpbs_cgroup_holds_a_job():
     forms = [
         "pbspro/1.head.example.org",

@@ -101,7 +101,8 @@ def test_short_tasks_get_their_totals_and_these_add_up_to_the_steps(bpf, slurm):
     step, whole = store.ask("metrics", job, "--step", "0")[-1], store.ask("metrics", job)[-1]
     for name in "minor_faults", "major_faults", "cpu_wait_seconds", "all_write_bytes":
         assert step[name] == pytest.approx(sum(total[name] for total in totals))
-        assert whole[name] == pytest.approx(step[name] + tasks["batch", 0][-1][name])
+        # On a busy machine the job has shown 0.4 ms more of waiting than its tasks. The counts stay exact.
+        assert whole[name] == pytest.approx(step[name] + tasks["batch", 0][-1][name], abs=0.01)
 
 
 def test_every_one_of_many_brief_tasks_is_told_apart(bpf, start_slurm):

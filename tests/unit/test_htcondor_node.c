@@ -189,7 +189,7 @@ TEST(a_slot_users_job_gets_its_schedd_from_the_starters_own_file_or_none)
 {
     if (geteuid() != 0)
         skip();
-    const struct {
+    const struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order that reads best */
         const char *ad;
         Tampering tampering;
         const char *job;

@@ -74,8 +74,8 @@ static guint count_extra_colons(char **fields, guint count)
 {
     for (guint extra = 0; extra + FEWEST_FIELDS <= count; extra++) {
         char **rest = fields + extra;
-        if (strchr(rest[IO_WAIT], '.') && read_amount(rest[IO_WAIT], 1) != UNKNOWN && read_amount(rest[PARALLEL_TASK], 1) == UNKNOWN &&
-            read_amount(rest[VIRTUAL_BYTES], 1) != UNKNOWN)
+        if (strchr(rest[IO_WAIT], '.') && read_amount(rest[IO_WAIT], 1) != UNKNOWN &&
+            read_amount(rest[PARALLEL_TASK], 1) == UNKNOWN && read_amount(rest[VIRTUAL_BYTES], 1) != UNKNOWN)
             return extra;
     }
     return 0;
