@@ -63,9 +63,11 @@ def apptainer():
     return Path(path)
 
 
-def pytest_terminal_summary(terminalreporter):
-    """Lists the failed tests for scripts/test, without the group that xdist adds to their ids."""
-    if path := os.environ.get("JOBTRAIL_FAILED_TESTS"):
+def pytest_terminal_summary(terminalreporter, config):
+    """Lists the failed tests for scripts/test, without the group that xdist adds to their ids. Each of its
+    workers comes here too, knowing only its own."""
+    path = os.environ.get("JOBTRAIL_FAILED_TESTS")
+    if path and not hasattr(config, "workerinput"):
         reports = terminalreporter.getreports("failed") + terminalreporter.getreports("error")
         names = {re.sub(r"@[^\]]*$", "", report.nodeid) for report in reports}
         Path(path).write_text("".join(f"{name}\n" for name in sorted(names)))
