@@ -172,10 +172,10 @@ static gboolean start(Agent *agent)
                  "(to record one command, use jobtrail run)");
     g_timeout_add_seconds(SEARCH_INTERVAL_SECONDS, search_again, agent);
     agent->is_ready = TRUE;
-    if (server)
-        log_line("sending records to %s; ready", server);
-    else
-        log_line("keeping records in %s; ready", store_location(agent->data_directory));
+    g_autofree char *status =
+        server ? g_strconcat("sending records to ", server, NULL)
+               : g_strconcat("keeping records in ", store_location(agent->data_directory), NULL);
+    daemon_announce(status);
     return TRUE;
 }
 

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "program/supervisor.h"
 
 static gboolean parse_options(const Daemon *daemon, char ***words, gboolean *version, GError **error)
 {
@@ -30,6 +32,7 @@ static gboolean parse_options(const Daemon *daemon, char ***words, gboolean *ver
 gboolean daemon_begin(const Daemon *daemon, char **argv, int *status)
 {
     g_set_prgname(daemon->name);
+    supervisor_find();
     umask(077);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -45,6 +48,7 @@ gboolean daemon_begin(const Daemon *daemon, char **argv, int *status)
 
 static gboolean on_stop_signal(void *loop)
 {
+    supervisor_tell(SUPERVISOR_STOPPING, "handing over the last records");
     g_main_loop_quit(loop);
     return G_SOURCE_CONTINUE;
 }
@@ -55,4 +59,10 @@ GMainLoop *daemon_loop_new(void)
     g_unix_signal_add(SIGTERM, on_stop_signal, loop);
     g_unix_signal_add(SIGINT, on_stop_signal, loop);
     return loop;
+}
+
+void daemon_announce(const char *status)
+{
+    log_line("%s; ready", status);
+    supervisor_tell(SUPERVISOR_READY, status);
 }

@@ -15,3 +15,6 @@ gboolean daemon_begin(const Daemon *daemon, char **argv, int *status);
 
 /* A main loop that SIGTERM and SIGINT end. It starts a thread. */
 GMainLoop *daemon_loop_new(void);
+
+/* Tells the log and the service manager that the daemon works, and at what. */
+void daemon_announce(const char *status);

@@ -162,8 +162,10 @@ static gboolean start(Running *running)
     g_timeout_add_seconds(1, refresh_tokens, server->tokens);
     g_timeout_add((guint)(server->silent_after_us / SWEEPS_PER_SILENCE / MILLISECOND_US), look_for_silence,
                   server);
-    log_line("keeping records in %s; listening on %s://%s; ready", store_location(server->data_directory),
-             running->certificate ? "https" : "http", running->address);
+    g_autofree char *status =
+        g_strdup_printf("keeping records in %s; listening on %s://%s", store_location(server->data_directory),
+                        running->certificate ? "https" : "http", running->address);
+    daemon_announce(status);
     return TRUE;
 }
 
