@@ -11,23 +11,11 @@
 
 enum {
     MOST_WAITING = 4096,
-    MOST_CACHED = 2048,
     MOST_HUNG_READERS = 3, /* after which the job's storage is left alone */
     LARGEST_REPLY = 8 << 20,
-    BURST = 200,
 };
-static const gint64 spread_us = 3 * SECOND_US, pace_us = 10 * MILLISECOND_US, cache_us = 5 * MINUTE_US;
-static const gint64 linger_us = 2 * SECOND_US, patience_us = INSPECTION_DEADLINE_US + SECOND_US;
-
-struct Desk {
-    const Inspector *inspector;
-    guint32 mount_namespace;
-    GHashTable *cache; /* a uid and a question to a RecordBatch */
-    gint64 cache_ends_us;
-    gint64 paced_us;     /* when the questions so far would have been asked, at the steady rate */
-    ReaderScreen screen; /* may be NULL */
-    void *screen_context;
-};
+static const gint64 spread_us = 3 * SECOND_US, linger_us = 2 * SECOND_US;
+static const gint64 patience_us = INSPECTION_DEADLINE_US + SECOND_US;
 
 typedef struct {
     Query query;
@@ -51,44 +39,6 @@ struct Inquiry {
     gsize written;
     GString *reply;
 };
-
-Desk *desk_new(const Inspector *inspector)
-{
-    struct stat mounts = {0};
-    stat("/proc/self/ns/mnt", &mounts);
-    Desk *desk = g_new(Desk, 1);
-    *desk = (Desk){inspector, mounts.st_ino,
-                   g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
-                                         (GDestroyNotify)g_ptr_array_unref)};
-    return desk;
-}
-
-void desk_free(Desk *desk)
-{
-    g_hash_table_unref(desk->cache);
-    g_free(desk);
-}
-
-void desk_set_screen(Desk *desk, ReaderScreen screen, void *context)
-{
-    desk->screen = screen;
-    desk->screen_context = context;
-}
-
-gboolean desk_shares_mounts(const Desk *desk, const Identity *identity)
-{
-    return !identity->mount_namespace || identity->mount_namespace == desk->mount_namespace;
-}
-
-static const RecordBatch *find_cached(Desk *desk, GBytes *key)
-{
-    gint64 now_us = g_get_monotonic_time();
-    if (now_us > desk->cache_ends_us || g_hash_table_size(desk->cache) > MOST_CACHED) {
-        g_hash_table_remove_all(desk->cache);
-        desk->cache_ends_us = now_us + cache_us;
-    }
-    return key ? g_hash_table_lookup(desk->cache, key) : NULL;
-}
 
 /* The host's database of packages knows the files of every namespace but a container's. */
 static Seat *take_seat(Inquiry *inquiry, const Query *query)
@@ -158,7 +108,7 @@ static gint64 wait_for_turn_us(const Inquiry *inquiry)
 {
     if (((const Pending *)inquiry->waiting.head->data)->seat->contained)
         return 0;
-    return MAX(inquiry->begins_us, inquiry->desk->paced_us - BURST * pace_us) - g_get_monotonic_time();
+    return MAX(inquiry->begins_us, desk_next_turn_us(inquiry->desk)) - g_get_monotonic_time();
 }
 
 static void plan_turn(Inquiry *inquiry)
@@ -201,15 +151,14 @@ static gboolean on_reader_failed(void *data)
     return G_SOURCE_REMOVE;
 }
 
-static void take_reply(Inquiry *inquiry, Pending *pending)
+static void take_reply(Inquiry *inquiry, const Pending *pending)
 {
     const GString *reply = inquiry->reply;
     g_autoptr(RecordBatch) answer = record_batch_new();
     gboolean answered = g_str_has_prefix(reply->str, "1\n") &&
                         wire_decode_lines(reply->str + 2, reply->len - 3, answer, NULL);
     if (answered && pending->cache_key)
-        g_hash_table_insert(inquiry->desk->cache, g_steal_pointer(&pending->cache_key),
-                            g_ptr_array_ref(answer));
+        desk_keep_answer(inquiry->desk, pending->cache_key, answer);
     hand_over(inquiry, answered ? answer : NULL);
 }
 
@@ -217,7 +166,7 @@ static void begin_question(Inquiry *inquiry, Pending *pending)
 {
     pending->asked_us = g_get_monotonic_time();
     if (!pending->seat->contained)
-        inquiry->desk->paced_us = MAX(inquiry->desk->paced_us, pending->asked_us) + pace_us;
+        desk_count_question(inquiry->desk, pending->asked_us);
     inquiry->written = 0;
 }
 
@@ -241,7 +190,7 @@ static gboolean go_on(Inquiry *inquiry, const Seat *seat)
 {
     Pending *next = g_queue_peek_head(&inquiry->waiting);
     if (!next || next->seat != seat || wait_for_turn_us(inquiry) > 0 ||
-        find_cached(inquiry->desk, next->cache_key)) {
+        desk_find_answer(inquiry->desk, next->cache_key)) {
         cancel_sources(inquiry);
         plan_turn(inquiry);
         return G_SOURCE_REMOVE;
@@ -298,16 +247,15 @@ static gboolean on_deadline(void *data)
 
 static void put_question(Inquiry *inquiry, Pending *pending)
 {
-    const Desk *desk = inquiry->desk;
     Seat *seat = pending->seat;
     Identity identity = seat->identity;
-    if (seat->reader < 0 && desk->screen && !desk->screen(desk->screen_context, &identity)) {
-        set_timer(inquiry, pace_us, on_turn);
+    if (seat->reader < 0 && !desk_screen(inquiry->desk, &identity)) {
+        set_timer(inquiry, DESK_PACE_US, on_turn);
         return;
     }
     begin_question(inquiry, pending);
     if (seat->reader < 0)
-        seat->reader = inspector_open_reader(desk->inspector, &identity, seat->mounts);
+        seat->reader = desk_open_reader(inquiry->desk, &identity, seat->mounts);
     if (seat->reader < 0) {
         on_reader_failed(inquiry);
         return;
@@ -320,7 +268,7 @@ static gboolean on_turn(void *data)
 {
     Inquiry *inquiry = data;
     Pending *pending = g_queue_peek_head(&inquiry->waiting);
-    const RecordBatch *cached = pending ? find_cached(inquiry->desk, pending->cache_key) : NULL;
+    const RecordBatch *cached = pending ? desk_find_answer(inquiry->desk, pending->cache_key) : NULL;
     inquiry->timer = 0;
     if ((!pending && !inquiry->keeps_readers) || inquiry->seats->len > 8)
         seats_leave_idle(inquiry->seats);
@@ -353,7 +301,7 @@ static void enqueue(Inquiry *inquiry, Pending *pending)
 void inquiry_ask(Inquiry *inquiry, const Query *query)
 {
     g_autoptr(GBytes) cache_key = query->stamp.inode ? make_cache_key(query) : NULL;
-    const RecordBatch *cached = find_cached(inquiry->desk, cache_key);
+    const RecordBatch *cached = desk_find_answer(inquiry->desk, cache_key);
     if (cached || inquiry->waiting.length >= MOST_WAITING) {
         inquiry->listener(inquiry->context, query, cached);
         return;

@@ -1,24 +1,9 @@
-/* Puts one job's questions to readers, one at a time, in the default main context.
- *
- * Every node of a large job asks the same of shared storage at the same moment. So answers are cached, a
- * job's first question waits a random time, and the node's rate is limited. */
+/* Puts one job's questions to readers, one at a time, in the default main context. The first waits a
+ * random time, since the job's other nodes are about to ask the same. */
 #pragma once
 
+#include "software/desk.h"
 #include "software/inspections.h"
-#include "software/inspector.h"
-
-/* What all jobs on the node share: the cache and the rate. */
-typedef struct Desk Desk;
-
-Desk *desk_new(const Inspector *inspector);
-void desk_free(Desk *desk);
-
-/* May take groups from the identity that a reader is about to get. FALSE has it asked again in a moment. */
-typedef gboolean (*ReaderScreen)(void *context, Identity *identity);
-void desk_set_screen(Desk *desk, ReaderScreen screen, void *context);
-
-/* Whether the process sees the same files as this one. */
-gboolean desk_shares_mounts(const Desk *desk, const Identity *identity);
 
 typedef struct {
     Inspection inspection;

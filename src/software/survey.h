@@ -4,6 +4,7 @@
 #include "record/storage.h"
 #include "software/inquiry.h"
 #include "software/link.h"
+#include "software/runners.h"
 
 /* The endings of the names whose opening says something, and then NULL. */
 const char *const *survey_endings(void);
@@ -20,13 +21,6 @@ Surveyed *survey_add(Survey *survey, const char *executable);
 
 /* `directory` and `arguments` may be NULL. */
 void survey_note_run(Surveyed *surveyed, const FileStamp *stamp, const char *directory, GBytes *arguments);
-
-/* The process that did a thing. Files are read as its user, and in its mount namespace. */
-typedef struct {
-    int pid;
-    gint64 uid;
-    guint32 mount_namespace; /* 0 for that of its user's latest run */
-} Runner;
 
 /* Of a run. Without an identity, that of the user's latest run stands in. */
 void survey_note_environment(Surveyed *surveyed, Runner runner, const Identity *identity,
