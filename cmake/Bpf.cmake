@@ -14,7 +14,7 @@ function(jobtrail_bpf module source)
     add_custom_command(
         OUTPUT ${out}/${name}.skel.h
         COMMAND ${CMAKE_COMMAND} -E make_directory ${out}
-        COMMAND ${BPF_CLANG} -target bpf -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter ${includes}
+        COMMAND ${BPF_CLANG} -target bpf -O2 -g -Wall -Wextra ${werror} -Wno-unused-parameter ${includes}
                 -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
                 -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${out}/${name}.debug.o
         COMMAND ${BPFTOOL} gen object ${out}/${name}.o ${out}/${name}.debug.o

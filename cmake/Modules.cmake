@@ -7,6 +7,13 @@ if(JOBTRAIL_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_compile_options(jobtrail_options INTERFACE ${sanitizers})
     target_link_options(jobtrail_options INTERFACE ${sanitizers})
+else()
+    target_compile_options(jobtrail_options INTERFACE -fPIE -fstack-clash-protection)
+    target_link_options(jobtrail_options INTERFACE -pie)
+    # It needs optimisation, and a distribution's own level stands.
+    if(NOT CMAKE_BUILD_TYPE STREQUAL Debug AND NOT CMAKE_C_FLAGS MATCHES _FORTIFY_SOURCE)
+        target_compile_options(jobtrail_options INTERFACE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+    endif()
 endif()
 
 # Every module at once, for the unit tests.

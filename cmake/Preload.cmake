@@ -5,7 +5,7 @@ set(preload_directory ${PROJECT_BINARY_DIR}/lib/jobtrail)
 file(GLOB preload_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/capture/preload/library/*.c)
 add_library(jobtrail-preload MODULE ${preload_sources})
 target_include_directories(jobtrail-preload PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(jobtrail-preload PRIVATE -U_FORTIFY_SOURCE)
+target_compile_options(jobtrail-preload PRIVATE -Wp,-U_FORTIFY_SOURCE)
 target_link_options(jobtrail-preload PRIVATE -nostartfiles LINKER:--as-needed,-z,defs,-z,now,-z,noseparate-code
                     LINKER:--hash-style=both)
 set_target_properties(jobtrail-preload PROPERTIES C_VISIBILITY_PRESET hidden
