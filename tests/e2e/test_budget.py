@@ -1,24 +1,42 @@
 """Real jobs against the overhead budget. Its arithmetic is in tests/unit/test_allowance.c."""
 
+import os
 import re
 
 import pytest
 
 import harness
-from recorded import FAST, gaps, job_output, submit
+from recorded import FAST, await_file, gaps, job_output, submit
 
 pytestmark = pytest.mark.usefixtures("bpf")
 
 ESTIMATES = {"files-estimated", "io-estimated", "file-hooks-detached"}
+
+CORES = os.sched_getaffinity(0)
+ALL_CORES = f"--cpus-per-task={len(CORES)}"
+ON_ONE_CORE = f"taskset --cpu-list {max(CORES)}"
 
 
 def file_row(store, job, name):
     return next((row for row in store.ask("files", job) if row["path"].endswith(f"/{name}")), None)
 
 
-def start_hammering(cluster, then="", beside=":"):
+def start_hammering(cluster, quiet):
     (cluster.home / "hot").write_text("x")
-    return submit(cluster, f"({beside}) &\nio from=hot until=calm read=1@0 {then}", "--mem=100M")
+    script = f"""
+        {ON_ONE_CORE} io from=hot until=calm read=1@0 open=later until=done nap=50 &
+        act await=yield; renice -n 12 $! >/dev/null; touch yielded
+        until [ -e calm ]; do io open={quiet}/$((n += 1)) times=1100 write=1 nap=1200; done; wait"""
+    return submit(cluster, script, "--mem=100M", ALL_CORES)
+
+
+def crowd_out_the_offender(cluster, store):
+    """Starts a job that gets over ten times its CPU time, however busy the machine is."""
+    (cluster.home / "yield").touch()
+    await_file(cluster, "yielded")
+    job = submit(cluster, f"{ON_ONE_CORE} act burn=1000000", "--mem=50M", ALL_CORES)
+    store.wait(job, lambda shown: (shown["used"]["cpu_seconds"] or 0) > 2, "to compute")
+    return job
 
 
 def check_estimate(cluster, store, job):
@@ -37,25 +55,18 @@ def check_detaching(cluster, store, offender):
 
 @pytest.mark.slow
 def test_the_offender_is_estimated_first_and_the_node_loses_its_hooks_last(slurm):
-    """Two agents watch the same jobs. With the neighbour's CPU time, the node is within the wider budget."""
+    """Two agents watch the same jobs. Once a third job computes, the node is within the wider budget."""
     slurm.root("scontrol", "update", "PartitionName=batch", "OverSubscribe=FORCE:3")
     strict = slurm.agent(data="strict", config=FAST + "[capture]\nbudget = 0.1%\n").store
     store = slurm.agent(config=FAST + "[capture]\nbudget = 8%\n").store
     quiet = slurm.directory / "quiet"
     slurm.root("sh", "-c", f"mkdir {quiet} && mount -t tmpfs tmpfs {quiet}")
-    writes = f"until [ -e calm ]; do io open={quiet}/$((n += 1)) times=1100 write=1 nap=1200; done"
-    offender = start_hammering(slurm, "open=later until=done nap=50", f"act await=go; {writes}")
-    neighbour = submit(
-        slurm,
-        """
-        act burn=1000000 & act await=go
-        io open=mine times=1000 write=5 try-open=input exit=1
-        /usr/bin/python3 -c 'import pytest'; act await=seen; kill $!""",
-        "--mem=200M",
-    )
+    offender = start_hammering(slurm, quiet)
     store.wait(offender, lambda shown: "files-estimated" in gaps(shown), "to lose detail", timeout=120)
     check_detaching(slurm, strict, offender)
-    (slurm.home / "go").touch()
+    computing = crowd_out_the_offender(slurm, store)
+    work = "io open=mine times=1000 write=5 try-open=input exit=1; /usr/bin/python3 -c 'import pytest'"
+    neighbour = submit(slurm, f"{work}; act await=seen", "--mem=200M")
     harness.wait_for(
         lambda: sum(row["path"].startswith(f"{quiet}/") for row in store.ask("files", offender)) >= 3,
         "a quiet mount to keep its names",
@@ -63,6 +74,7 @@ def test_the_offender_is_estimated_first_and_the_node_loses_its_hooks_last(slurm
     (slurm.home / "seen").touch()
 
     shown = store.wait_recorded(neighbour)
+    slurm.root("scancel", computing)
     assert not gaps(shown).keys() & ESTIMATES
     mine = file_row(store, neighbour, "mine")
     assert (mine["write_bytes"], mine["estimated"]) == (5000, False)

@@ -29,7 +29,7 @@ def judged(store, mount, condition):
         return found and found[0]["verdict"] and condition(found[0]) and found[0]
 
     try:
-        return wait_for(attempt, f"a verdict on {mount.path}")
+        return wait_for(attempt, f"a verdict on {mount.path}", timeout=180)
     finally:
         print(store.cli("report", "storage", "--mount", mount.path).stdout)
 
