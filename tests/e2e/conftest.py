@@ -1,5 +1,4 @@
 import os
-import re
 import shutil
 import tempfile
 from contextlib import ExitStack
@@ -61,13 +60,3 @@ def apptainer():
     path = shutil.which("apptainer", path=harness.CLEAN_ENV["PATH"] + ":/opt/jobtrail-tests/apptainer/bin")
     need(path, "the program apptainer")
     return Path(path)
-
-
-def pytest_terminal_summary(terminalreporter, config):
-    """Lists the failed tests for scripts/test, without the group that xdist adds to their ids. Each of its
-    workers comes here too, knowing only its own."""
-    path = os.environ.get("JOBTRAIL_FAILED_TESTS")
-    if path and not hasattr(config, "workerinput"):
-        reports = terminalreporter.getreports("failed") + terminalreporter.getreports("error")
-        names = {re.sub(r"@[^\]]*$", "", report.nodeid) for report in reports}
-        Path(path).write_text("".join(f"{name}\n" for name in sorted(names)))
