@@ -18,6 +18,12 @@
 
 #define ENOUGH_SECONDS 2
 
+enum {
+    SQLITE_BATCH_JOBS = 5000,
+    CLICKHOUSE_BATCH_JOBS = 20000,
+    CLICKHOUSE_WRITERS = 2,
+};
+
 typedef struct {
     Store *store;
     Rules *rules;
@@ -203,7 +209,7 @@ static gboolean assess(Trial *trial, AssessScope scope, GError **error)
 }
 
 /* A batch does not reach ClickHouse all at once, so the number of jobs there does not tell where to go on.
- * Its jobs are assessed as they come, as by a server. */
+ * Jobs that were not assessed with their batch are assessed now, as by a server. */
 static gboolean finish_batch(void *context, int stored, GError **error)
 {
     Trial *trial = context;
@@ -227,10 +233,17 @@ static gint64 count_stored(Trial *trial)
 static void build(Trial *trial)
 {
     gint64 stored = count_stored(trial);
-    if (!trial->error &&
-        year_apply(trial->store, trial->jobs, (int)stored, finish_batch, trial, &trial->error) &&
-        assess(trial, ASSESS_ALL, &trial->error) && store_is_remote(trial->directory))
+    gboolean remote = store_is_remote(trial->directory);
+    g_autoptr(GPtrArray) stores = g_ptr_array_new();
+    g_ptr_array_add(stores, trial->store);
+    while (remote && !trial->error && stores->len < CLICKHOUSE_WRITERS)
+        g_ptr_array_add(stores, store_open(trial->directory, STORE_WRITE, &trial->error));
+    YearWriters writers = {stores, remote ? CLICKHOUSE_BATCH_JOBS : SQLITE_BATCH_JOBS, finish_batch, trial};
+    if (!trial->error && year_apply(&writers, trial->jobs, (int)stored, &trial->error) &&
+        assess(trial, ASSESS_ALL, &trial->error) && remote)
         store_reclaim(trial->store, &(Upkeep){0}, &trial->error);
+    for (guint i = 1; i < stores->len; i++)
+        store_close(stores->pdata[i]);
 }
 
 static Config *load_config(const char *directory, GError **error)

@@ -3,13 +3,13 @@
 
 #include <math.h>
 
+#include "api/assessor.h"
 #include "base/clock.h"
 #include "base/list.h"
 #include "bursts.h"
 #include "store/upkeep.h"
 
 enum {
-    BATCH_JOBS = 5000,
     TOOLS = 300,
     APPLICATIONS = 5000,
 };
@@ -124,25 +124,74 @@ static void add_job(RecordBatch *batch, const Burst *burst, int number, gint64 t
     }
 }
 
-gboolean year_apply(Store *store, int jobs, int stored, YearProgress *applied, void *context, GError **error)
+typedef struct {
+    Burst burst;
+    int number;
+    gint64 time_us;
+} Planned;
+
+typedef struct {
+    Store *store;
+    const Planned *jobs;
+    guint count;
+    GError *error;
+} Writing;
+
+static void *write_batch(void *pointer)
+{
+    Writing *work = pointer;
+    g_autoptr(RecordBatch) batch = record_batch_new();
+    for (const Planned *job = work->jobs; job < work->jobs + work->count; job++)
+        add_job(batch, &job->burst, job->number, job->time_us);
+    Assessor assessor = assessor_of_site();
+    store_apply_past(work->store, batch, &assessor, &work->error);
+    return NULL;
+}
+
+static gboolean write_round(const YearWriters *writers, const GArray *planned, GError **error)
+{
+    guint count = (planned->len - 1) / writers->batch_jobs + 1;
+    g_autofree Writing *works = g_new(Writing, count);
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    for (guint i = count; i-- > 0;) {
+        guint first = i * writers->batch_jobs;
+        works[i] = (Writing){writers->stores->pdata[i], &g_array_index(planned, Planned, first),
+                             MIN(planned->len - first, (guint)writers->batch_jobs)};
+        if (i > 0)
+            g_ptr_array_add(threads, g_thread_new("writer", write_batch, &works[i]));
+    }
+    write_batch(&works[0]);
+    for (guint i = 0; i < threads->len; i++)
+        g_thread_join(threads->pdata[i]);
+    gboolean sound = TRUE;
+    for (guint i = 0; i < count; i++) {
+        if (works[i].error)
+            g_propagate_error(sound ? error : NULL, works[i].error);
+        sound = sound && !works[i].error;
+    }
+    return sound;
+}
+
+gboolean year_apply(const YearWriters *writers, int jobs, int stored, GError **error)
 {
     g_autoptr(Year) year = year_new();
-    g_autoptr(RecordBatch) batch = record_batch_new();
+    g_autoptr(GArray) planned = g_array_new(FALSE, FALSE, sizeof(Planned));
     for (int number = 0; number < jobs;) {
         Burst burst = next_burst(year);
         gint64 time_us = YEAR_START_US + 365 * DAY_US / jobs * number;
         for (; burst.jobs-- > 0 && number < jobs; number++) {
             if (number < stored)
                 continue;
-            add_job(batch, &burst, number, time_us);
-            if ((number + 1) % BATCH_JOBS != 0 && number + 1 < jobs)
+            g_array_append_vals(planned, &((Planned){burst, number, time_us}), 1);
+            if (planned->len < writers->stores->len * writers->batch_jobs && number + 1 < jobs)
                 continue;
             /* A server's last pass was hours ago, so its latest jobs are in months that are open again. */
-            if (number + 1 == jobs && !store_reclaim(store, &(Upkeep){0}, error))
+            if (number + 1 == jobs && !store_reclaim(writers->stores->pdata[0], &(Upkeep){0}, error))
                 return FALSE;
-            if (!store_apply(store, batch, error) || !applied(context, number + 1, error))
+            if (!write_round(writers, planned, error) ||
+                !writers->applied(writers->context, number + 1, error))
                 return FALSE;
-            g_ptr_array_set_size(batch, 0);
+            g_array_set_size(planned, 0);
         }
     }
     return TRUE;

@@ -11,7 +11,15 @@ enum {
     YEAR_USERS = 5000,
 };
 
-/* Applies its jobs, but for the first `stored`. `applied` is told how many are stored after each
- * batch, and may fail. */
-typedef gboolean YearProgress(void *context, int stored, GError **error);
-gboolean year_apply(Store *store, int jobs, int stored, YearProgress *applied, void *context, GError **error);
+/* Each of the stores takes a batch at the same time, as servers on one ClickHouse would. */
+typedef struct {
+    const GPtrArray *stores;
+    int batch_jobs;
+
+    /* Is told how many jobs are stored after each round of batches, and may fail. */
+    gboolean (*applied)(void *context, int stored, GError **error);
+    void *context;
+} YearWriters;
+
+/* Applies its jobs, but for the first `stored`. */
+gboolean year_apply(const YearWriters *writers, int jobs, int stored, GError **error);

@@ -116,7 +116,8 @@ static gboolean is_time_to_tell(Move *move)
 static gboolean deliver(void *context, const RecordBatch *batch, const ReplayPlace *place, GError **error)
 {
     Move *move = context;
-    if (batch->len > 0 && !store_apply(move->target, batch, error))
+    Assessor assessor = assessor_of_site();
+    if (batch->len > 0 && !store_apply_past(move->target, batch, &assessor, error))
         return FALSE;
     move->records += batch->len;
     if (place->whole)

@@ -55,6 +55,10 @@ typedef enum {
 gboolean store_assess(Store *store, const Assessor *assessor, AssessScope scope, gboolean *more,
                       GError **error);
 
+/* As store_apply, for a batch of whole jobs from the past. Where that saves work it assesses them at once,
+ * and it leaves the others to store_assess. */
+gboolean store_apply_past(Store *store, const RecordBatch *batch, const Assessor *assessor, GError **error);
+
 /* Takes steps until there is no more work, or that much time has passed. UNKNOWN is no limit. */
 gboolean store_assess_for(Store *store, const Assessor *assessor, AssessScope scope, gint64 most_us,
                           GError **error);

@@ -22,6 +22,11 @@ gboolean store_apply(Store *store, const RecordBatch *batch, GError **error)
     return type_of(store)->apply(store, batch, error);
 }
 
+gboolean store_apply_past(Store *store, const RecordBatch *batch, const Assessor *assessor, GError **error)
+{
+    return type_of(store)->apply_past(store, batch, assessor, error);
+}
+
 GPtrArray *store_list_jobs(Store *store, const Viewer *viewer, const JobFilter *filter, GError **error)
 {
     return type_of(store)->list_jobs(store, viewer, filter, error);

@@ -11,11 +11,12 @@
 #include "store/upkeep.h"
 
 #define STORE_FUNCTIONS(each)                                                                                \
-    each(close) each(set_deadline) each(apply) each(list_jobs) each(visit_jobs) each(visit_page)             \
-        each(search_page) each(load_job) each(find_links) each(visit_series) each(visit_series_of_jobs)      \
-            each(list_mounts) each(visit_used_files) each(visit_mount_health) each(pick_open_stays)          \
-                each(note_clusters) each(report) each(report_findings) each(assess) each(replay)             \
-                    each(advance_clock) each(expire) each(prune) each(reclaim) each(erase) each(back_up)
+    each(close) each(set_deadline) each(apply) each(apply_past) each(list_jobs) each(visit_jobs)             \
+        each(visit_page) each(search_page) each(load_job) each(find_links) each(visit_series)                \
+            each(visit_series_of_jobs) each(list_mounts) each(visit_used_files) each(visit_mount_health)     \
+                each(pick_open_stays) each(note_clusters) each(report) each(report_findings) each(assess)    \
+                    each(replay) each(advance_clock) each(expire) each(prune) each(reclaim) each(erase)      \
+                        each(back_up)
 
 /* Every kind's Store starts with a pointer to one of these. */
 #define STORE_MEMBER(name) __typeof__ (&store_##name)(name);

@@ -37,6 +37,42 @@ static GPtrArray *list_ids(const RecordBatch *batch)
     return ids;
 }
 
+/* The ids of a batch, which it borrows. */
+typedef struct {
+    GPtrArray *unseen;  /* ClickHouse has no core of them */
+    GPtrArray *removed; /* of the others, those with a job that was taken out */
+} Survey;
+
+static void survey_clear(Survey *survey)
+{
+    g_ptr_array_unref(survey->unseen);
+    g_ptr_array_unref(survey->removed);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Survey, survey_clear)
+
+static Survey survey_ids(Client *client, const GPtrArray *ids)
+{
+    Survey survey = {g_ptr_array_new(), g_ptr_array_new()};
+    if (ids->len == 0)
+        return survey;
+    g_autofree char *cores = entries_of(ids, PARTS_CORE);
+    g_auto(Answer) answer =
+        client_ask(client, "SELECT id, max(part) FROM @records WHERE %s GROUP BY id", cores);
+    g_autoptr(GHashTable) parts = g_hash_table_new(g_str_hash, g_str_equal);
+    while (answer_next(&answer)) {
+        const char *id = answer_text(&answer);
+        g_hash_table_insert(parts, (char *)id, GINT_TO_POINTER(answer_number(&answer)));
+    }
+    for (guint i = 0; i < ids->len; i++) {
+        void *part;
+        if (!g_hash_table_lookup_extended(parts, ids->pdata[i], NULL, &part))
+            g_ptr_array_add(survey.unseen, ids->pdata[i]);
+        else if (GPOINTER_TO_INT(part) == PART_REMOVALS)
+            g_ptr_array_add(survey.removed, ids->pdata[i]);
+    }
+    return survey;
+}
+
 /* Borrows the records that are not of a job that was taken out. */
 static RecordBatch *sift(Workspace *workspace, const RecordBatch *batch, const GPtrArray *ids)
 {
@@ -176,23 +212,54 @@ static void nudge_troubled(House *house, const RecordBatch *batch, Insertion *in
         insertion_add_nudge(insertion, id, answer_number(&answer));
         g_ptr_array_add(ids, g_strdup(id));
     }
-    ids_sort_unique(ids);
 }
 
-gboolean clickhouse_apply(Store *store, const RecordBatch *batch, GError **error)
+/* The rows of new ids follow from what was sent, which it takes over. That costs a round of requests, so a
+ * few among many known ids are read back with those. Takes the ids that it has done out of `ids`. */
+static void derive_unseen(House *house, Answer sent, const GPtrArray *unseen, const Assessor *assessor,
+                          GPtrArray *ids)
+{
+    if (2 * unseen->len <= ids->len) {
+        answer_clear(&sent);
+        return;
+    }
+    workspace_empty(house->workspace);
+    if (assessor) {
+        jobs_assess_sent(house, sent, unseen, assessor);
+    } else {
+        workspace_load_sent(house->workspace, sent, unseen, PARTS_DERIVED);
+        jobs_reconcile_loaded(house, unseen);
+    }
+    for (guint i = ids->len, left = unseen->len; left > 0;) {
+        if (ids->pdata[--i] == unseen->pdata[left - 1]) {
+            g_ptr_array_remove_index_fast(ids, i);
+            left--;
+        }
+    }
+}
+
+gboolean clickhouse_apply_past(Store *store, const RecordBatch *batch, const Assessor *assessor,
+                               GError **error)
 {
     House *house = house_begin(store);
     if (house->access == STORE_READ)
         client_fail(&house->client, ERROR_FAILED, "the store was opened only to be read");
     g_autoptr(GPtrArray) ids = list_ids(batch);
-    g_autoptr(RecordBatch) left = sift(house->workspace, batch, ids);
+    g_auto(Survey) survey = survey_ids(&house->client, ids);
+    g_autoptr(RecordBatch) left = sift(house->workspace, batch, survey.removed);
     g_auto(Insertion) insertion = {0};
     guint keyless = add_records(&insertion, left);
     nudge_troubled(house, left, &insertion, ids);
-    insertion_send(&insertion, &house->client);
+    derive_unseen(house, insertion_send_and_keep(&insertion, &house->client), survey.unseen, assessor, ids);
+    ids_sort_unique(ids);
     jobs_reconcile(house, ids);
     if (!client_end(&house->client, error))
         return FALSE;
     apply_log_strays(&house->strays, batch->len - left->len, keyless, house->client.database);
     return TRUE;
+}
+
+gboolean clickhouse_apply(Store *store, const RecordBatch *batch, GError **error)
+{
+    return clickhouse_apply_past(store, batch, NULL, error);
 }

@@ -9,11 +9,13 @@ enum {
 
 #define ALL_JOB_PARTS ((JobParts)(2 * JOB_PART_FINDINGS - 1))
 
-/* Around the end of each job that is to be assessed. */
+/* Around the end of each job that is to be assessed, unless it completed. */
+G_STATIC_ASSERT(JOB_COMPLETED == 3);
 static const char health_near_ends[] =
     "SELECT DISTINCT s.node, end_us - 3600000000, end_us + 7200000000 FROM (SELECT id, max(min(CASE WHEN "
     "ended_us > 0 THEN ended_us ELSE changed_us END, 1 << 61), 0) AS end_us"
-    " FROM unassessed u JOIN jobs j ON j.id = u.job) j JOIN stays s ON s.bound_to = j.id";
+    " FROM unassessed u JOIN jobs j ON j.id = u.job WHERE j.state IS NOT 3) j JOIN stays s ON s.bound_to = "
+    "j.id";
 
 typedef struct {
     const Assessor *assessor;
@@ -52,30 +54,47 @@ static gboolean refuse(G_GNUC_UNUSED Store *store, G_GNUC_UNUSED const JobSelect
     return fail(error, ERROR_FAILED, "its records are too large to be read at once");
 }
 
-static void assess_ids(House *house, const GPtrArray *ids, void *context)
+static void assess_loaded(House *house, const GPtrArray *ids, const Step *step)
 {
-    const Step *step = context;
     Workspace *workspace = house->workspace;
-    Assessor assessor = *step->assessor;
-    workspace_load_jobs(workspace, ids, &(Needs){ALL_JOB_PARTS});
-    if (ids->len == 1 && house_forgive_size(house)) {
-        workspace_load_jobs(workspace, ids, &(Needs){JOB_PART_FINDINGS});
-        assessor.assess = refuse;
-    }
     g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
+    store_begin(workspace->store, STORE_WRITE);
     database_run(workspace->database, "DELETE FROM unassessed", NO_VALUES);
     for (guint i = 0; i < ids->len; i++)
         add_tasks(workspace, ids->pdata[i], step, tasks);
     workspace_load_health_of(workspace, health_near_ends);
     if (!workspace_settle(workspace) ||
-        !store_assess_for(workspace->store, &assessor, ASSESS_CHANGED, UNKNOWN, &house->client.error))
+        !store_assess_for(workspace->store, step->assessor, ASSESS_CHANGED, UNKNOWN, &house->client.error))
         return;
     g_auto(Insertion) insertion = {0};
+    store_begin(workspace->store, STORE_READ);
     for (const Task *task = (Task *)tasks->data, *end = task + tasks->len; task < end; task++)
         attempt_save_assessment(workspace, task->id, &task->attempt, task->evidence, &insertion);
     workspace_settle(workspace);
-    insertion_send(&insertion, &house->client);
-    jobs_reconcile(house, ids);
+    workspace_send_assessments(workspace, &insertion, ids);
+    jobs_reconcile_loaded(house, ids);
+}
+
+static void assess_ids(House *house, const GPtrArray *ids, void *context)
+{
+    Step step = *(const Step *)context;
+    const Assessor refusing = {step.assessor->fingerprint, refuse};
+    workspace_load_jobs(house->workspace, ids, &(Needs){ALL_JOB_PARTS});
+    if (ids->len == 1 && house_forgive_size(house)) {
+        workspace_load_jobs(house->workspace, ids, &(Needs){JOB_PART_FINDINGS});
+        step.assessor = &refusing;
+    }
+    assess_loaded(house, ids, &step);
+}
+
+void jobs_assess_sent(House *house, Answer sent, const GPtrArray *ids, const Assessor *assessor)
+{
+    const Needs needs = {ALL_JOB_PARTS};
+    workspace_load_sent(house->workspace, sent, ids, needs_parts(&needs));
+    workspace_load_related(house->workspace, &needs);
+    assess_loaded(house, ids, &(Step){assessor});
+    if (house_forgive_size(house))
+        jobs_reconcile(house, ids);
 }
 
 /* Each server starts somewhere else among them, so that two seldom do the same work. */

@@ -57,8 +57,11 @@ void workspace_note_assessment(Workspace *workspace, const Entry *entry)
 {
     Entry *kept = g_new(Entry, 1);
     *kept = *entry;
-    g_hash_table_insert(workspace->assessments,
-                        assessment_key(entry->id, entry->anchor_us, unpack_number(&kept->body)), kept);
+    char *key = assessment_key(entry->id, entry->anchor_us, unpack_number(&kept->body));
+    const Entry *replaced = g_hash_table_lookup(workspace->assessments, key);
+    if (replaced)
+        *digests_find(workspace->digests, entry->id) -= entry_digest(replaced);
+    g_hash_table_insert(workspace->assessments, key, kept);
 }
 
 static const Entry *find_assessment(Workspace *workspace, const char *id, const Attempted *attempt)

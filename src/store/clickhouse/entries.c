@@ -12,7 +12,11 @@
 /* The length keeps ids that count up together, so that a batch reads few granules. */
 char *id_of_job(const char *cluster, const char *job)
 {
-    return g_strdup_printf("%zu:%s/%s", strlen(job), job, cluster ? cluster : "");
+    char length[24], *digit = length + sizeof length - 1; /* printf would take longer than all the rest */
+    *digit = '\0';
+    for (gsize left = strlen(job); left > 0 || !*digit; left /= 10)
+        *--digit = (char)('0' + left % 10);
+    return g_strconcat(digit, ":", job, "/", cluster, NULL);
 }
 
 gboolean id_split(const char *id, char **cluster, char **job)
@@ -67,11 +71,11 @@ void insertion_add(Insertion *insertion, const Entry *entry)
         *rows = g_string_new(NULL);
     row_put_text(*rows, entry->id);
     row_put_text(*rows, entry->node);
-    const gint64 numbers[] = {entry->part,    entry->month,     entry->kind,
-                              entry->key,     entry->anchor_us, entry->first_us,
-                              entry->last_us, entry->job_us,    insertion->revision};
+    gint64 numbers[] = {entry->part,     entry->month,   entry->kind,   entry->key,         entry->anchor_us,
+                        entry->first_us, entry->last_us, entry->job_us, insertion->revision};
     for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
-        row_put_number(*rows, numbers[i]);
+        numbers[i] = GINT64_TO_LE(numbers[i]);
+    g_string_append_len(*rows, (const char *)numbers, sizeof numbers);
     put_value(*rows, insertion, entry);
 }
 
@@ -256,81 +260,20 @@ void insertion_add_record(Insertion *insertion, const void *record, const JobSta
     }
 }
 
-void insertion_send(Insertion *insertion, Client *client)
+Answer insertion_send_and_keep(Insertion *insertion, Client *client)
 {
-    g_autoptr(GString) rows = g_string_new(NULL);
+    Answer sent = {client, g_string_new(NULL)};
     for (int i = 1; i <= PART_COUNT; i++) {
         const GString *part = insertion->rows[(DATA_JOBS + i) % PART_COUNT];
         if (part)
-            g_string_append_len(rows, part->str, (gssize)part->len);
+            g_string_append_len(sent.body, part->str, (gssize)part->len);
     }
     insertion_clear(insertion);
-    client_insert(client, "records", rows);
+    client_insert(client, "records", sent.body);
+    return sent;
 }
 
-char *entries_of(const GPtrArray *ids, guint parts)
+void insertion_send(Insertion *insertion, Client *client)
 {
-    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(gint64));
-    for (gint64 part = 0; part < PART_COUNT; part++) {
-        if (parts & PART(part))
-            g_array_append_val(numbers, part);
-    }
-    g_autofree char *wanted_ids = sql_texts(ids), *wanted_parts = sql_numbers(numbers);
-    return g_strdup_printf("part IN %s AND id IN %s", wanted_parts, wanted_ids);
-}
-
-/* An id is on one shard, so each shard's groups are final. */
-#define SELECT_ENTRIES(columns)                                                                              \
-    "SELECT id, cityHash64(key, maxMerge(value))" columns                                                    \
-    " FROM @records WHERE %s GROUP BY id, part, month, kind, key"                                            \
-    " SETTINGS distributed_group_by_no_merge = 1"
-
-Answer entries_select(Client *client, const char *condition)
-{
-    return client_ask(client,
-                      SELECT_ENTRIES(", part, month, kind, key, any(node), min(anchor_us), maxMerge(value)"),
-                      condition);
-}
-
-GHashTable *digests_new(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
-static const char *read_id(Answer *answer, GHashTable *digests)
-{
-    const char *id = answer_text(answer);
-    guint64 digest = answer_number(answer), *sum = digests ? g_hash_table_lookup(digests, id) : &digest;
-    if (!sum)
-        g_hash_table_insert(digests, g_strdup(id), sum = g_new0(guint64, 1));
-    *sum += digest;
-    return id;
-}
-
-gboolean entries_next(Answer *answer, Entry *entry, GHashTable *digests)
-{
-    while (answer_next(answer)) {
-        *entry = (Entry){read_id(answer, digests)};
-        entry->part = answer_number(answer);
-        entry->month = answer_number(answer);
-        entry->kind = answer_number(answer);
-        entry->key = answer_number(answer);
-        entry->node = answer_text(answer);
-        entry->anchor_us = answer_number(answer);
-        entry->body = answer_bytes(answer);
-        entry->tells_an_end = unpack_number(&entry->body);
-        entry->time_us = unpack_number(&entry->body);
-        entry->revision = unpack_number(&entry->body);
-        answer->reader.failed |= entry->body.failed || entry->part < 0 || entry->part >= PART_COUNT;
-        if (entry->body.left > 0 && !answer->reader.failed)
-            return TRUE;
-    }
-    return FALSE;
-}
-
-void entries_digest(Client *client, const char *condition, GHashTable *digests)
-{
-    g_auto(Answer) answer = client_ask(client, SELECT_ENTRIES(""), condition);
-    while (answer_next(&answer))
-        read_id(&answer, digests);
+    g_auto(Answer) sent G_GNUC_UNUSED = insertion_send_and_keep(insertion, client);
 }

@@ -21,6 +21,7 @@ G_STATIC_ASSERT((int)DATA_KIND_COUNT <= (int)PART_SOFTWARE);
 
 #define PART(part) (1U << (part))
 #define PARTS_CORE (PART(DATA_JOBS) | PART(PART_REMOVALS))
+#define PARTS_DERIVED (PARTS_CORE | PART(PART_SOFTWARE)) /* which the rows of `jobs` follow from */
 #define PARTS_SAMPLES (PART(DATA_FULL_SAMPLES) | PART(DATA_SAMPLES))
 #define PARTS_ALL (PART(PART_COUNT) - 1)
 
@@ -64,6 +65,7 @@ typedef struct {
     /* Its value. The first three are its rank, and a tombstone has nothing else. */
     gint64 tells_an_end, time_us, revision;
     ByteReader body;
+    ByteReader value; /* the whole, once it has been read */
 } Entry;
 
 /* Those that no job has. */
@@ -113,14 +115,23 @@ void insertion_add_samples(Insertion *insertion, Entry place, const GString *pie
 /* Sends them, the core last, and empties it. */
 void insertion_send(Insertion *insertion, Client *client);
 
+/* Likewise, and returns the rows for entries_recall. */
+Answer insertion_send_and_keep(Insertion *insertion, Client *client);
+
+/* reading.c. "id IN ...", in a form that ClickHouse parses quickly. */
+char *sql_among_ids(const GPtrArray *ids);
+
 /* The condition for those parts of those ids. */
 char *entries_of(const GPtrArray *ids, guint parts);
 
-Answer entries_select(Client *client, const char *condition);
+/* Each gives an array of Entry, with the tombstones, that points into the answer. */
+GArray *entries_select(Client *client, const char *condition, Answer *answer);
 
-/* Passes over tombstones. Adds to `digests`, by id and unless it is NULL, what entries_digest would. */
-gboolean entries_next(Answer *answer, Entry *entry, GHashTable *digests);
+/* What entries_select would give for those parts of a set of ids, if they had no rows but these. */
+GArray *entries_recall(Answer *sent, GHashTable *ids, guint parts);
 
-/* A table from each id to a number that changes with its entries. */
+/* A table from each id to a number that changes with its entries: the sum of their digests. */
 GHashTable *digests_new(void);
+guint64 *digests_find(GHashTable *digests, const char *id);
+guint64 entry_digest(const Entry *entry);
 void entries_digest(Client *client, const char *condition, GHashTable *digests);

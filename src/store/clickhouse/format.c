@@ -34,12 +34,16 @@ typedef struct {
     {"time_us"},
 #define ROLLUP_LAYOUT "PARTITION BY month ORDER BY (day, nonce, uid)"
 
+/* No id is empty. ClickHouse keeps each part's least and greatest value of the columns in this expression, and
+ * without them it would read the last granule of every part with lesser ids. */
+#define BOUNDING_IDS(column) column " + empty(id)"
+
 static const Layout layouts[] = {
-    {"records", "Aggregating", NULL, "PARTITION BY (part, month) ORDER BY (id, kind, key)", "id", 512,
+    {"records", "Aggregating", NULL, "PARTITION BY (part, " BOUNDING_IDS("month") ") ORDER BY (id, kind, key)", "id", 512,
      COLUMNS({"id", COLUMN_BYTES}, {"node", COLUMN_BYTES}, {"part"}, {"month"}, {"kind"}, {"key"}, {"anchor_us"},
              {"first_us"}, {"last_us"}, {"job_us"}, {"revision"}, {"value", COLUMN_GREATEST},)},
     {"jobs", "Replacing", "version",
-     "PARTITION BY (stage, queued_month, left_month, month) ORDER BY (id, queued_us, slot)", "id", 2048,
+     "PARTITION BY (stage, queued_month, left_month, " BOUNDING_IDS("month") ") ORDER BY (id, queued_us, slot)", "id", 2048,
      COLUMNS(JOB_COLUMNS(JOB_COLUMN))},
     {"names", "Replacing", NULL, "ORDER BY (name, id)", "id", 8192,
      COLUMNS({"name", COLUMN_BYTES}, {"id", COLUMN_BYTES},)},

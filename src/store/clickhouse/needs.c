@@ -73,11 +73,9 @@ static void load_links_of_programs(Workspace *workspace)
     workspace_load(workspace, ids, PART(DATA_LINKS));
 }
 
-void workspace_load_jobs(Workspace *workspace, const GPtrArray *ids, const Needs *needs)
+void workspace_load_related(Workspace *workspace, const Needs *needs)
 {
     guint parts = needs_parts(needs);
-    workspace_empty(workspace);
-    workspace_load(workspace, ids, needs->series ? parts & ~PARTS_SAMPLES : parts);
     if (needs->job & (JOB_PART_SUBMISSION | JOB_PART_TOTALS) || parts & PART(DATA_SCRIPTS)) {
         g_autoptr(GPtrArray) lenders = workspace_missing_ids(
             workspace, "SELECT DISTINCT cluster, submission_job FROM states WHERE submission_job <> job");
@@ -91,6 +89,14 @@ void workspace_load_jobs(Workspace *workspace, const GPtrArray *ids, const Needs
     }
     if (needs->job & JOB_PART_SOFTWARE || needs->compilers)
         load_links_of_programs(workspace);
+}
+
+void workspace_load_jobs(Workspace *workspace, const GPtrArray *ids, const Needs *needs)
+{
+    guint parts = needs_parts(needs);
+    workspace_empty(workspace);
+    workspace_load(workspace, ids, needs->series ? parts & ~PARTS_SAMPLES : parts);
+    workspace_load_related(workspace, needs);
     if (needs->series)
         load_series(workspace, ids, needs->series);
     if (needs->job & JOB_PART_FINDINGS)

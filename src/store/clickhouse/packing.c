@@ -124,10 +124,10 @@ void *unpack_record(ByteReader *reader, RecordKind kind)
     return record;
 }
 
-gint64 packed_digest(const GString *packed)
+gint64 bytes_digest(ByteReader bytes)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_checksum_update(checksum, (const guchar *)packed->str, (gssize)packed->len);
+    g_checksum_update(checksum, bytes.next, (gssize)bytes.left);
     gint64 digest[4];
     gsize size = sizeof digest;
     g_checksum_get_digest(checksum, (guint8 *)digest, &size);

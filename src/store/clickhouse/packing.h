@@ -18,9 +18,14 @@ GBytes *unpack_bytes(ByteReader *reader);
 void *unpack_record(ByteReader *reader, RecordKind kind);
 
 /* 64 bits of its SHA-256. */
-gint64 packed_digest(const GString *packed);
+gint64 bytes_digest(ByteReader bytes);
 
 static inline ByteReader packed_reader(const GString *packed)
 {
     return (ByteReader){(const guint8 *)packed->str, packed->len};
+}
+
+static inline gint64 packed_digest(const GString *packed)
+{
+    return bytes_digest(packed_reader(packed));
 }

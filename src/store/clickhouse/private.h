@@ -52,8 +52,16 @@ gboolean house_forgive_size(House *house);
 /* reconcile.c. Makes the ids' rows of `jobs` what their entries say. */
 void jobs_reconcile(House *house, const GPtrArray *ids);
 
+/* Likewise from what the scratch store holds, which must be PARTS_DERIVED or more of the ids. It is checked
+ * afterwards, so it may be outdated, or a guess. */
+void jobs_reconcile_loaded(House *house, const GPtrArray *ids);
+
 /* Leaves tombstones for the rows that pass the condition. */
 void jobs_bury(House *house, const char *condition);
+
+/* assess.c. Assesses the ended jobs of ids that have no entries but those that were sent, which it takes
+ * over, and writes their rows. */
+void jobs_assess_sent(House *house, Answer sent, const GPtrArray *ids, const Assessor *assessor);
 
 /* conditions.c. Each appends conditions on `jobs` or a roll-up, after " AND ". */
 void sql_require_visible(GString *sql, const Viewer *viewer);

@@ -12,7 +12,6 @@ enum {
 };
 
 #define PLACE_COLUMNS "queued_us, slot, stage, queued_month, left_month, month, day, left_day"
-#define PARTS_DERIVED (PARTS_CORE | PART(PART_SOFTWARE))
 
 /* The latest row in one place. */
 typedef struct {
@@ -267,44 +266,47 @@ static GHashTable *load_entries(Workspace *workspace, const GPtrArray *ids)
     return set;
 }
 
-static void find_changed(Round *round, GHashTable *ended, GPtrArray *changed)
+/* `ended` has the ids whose software was loaded, or is NULL for all. */
+static void find_changed(House *house, const GPtrArray *ids, GHashTable *ended, GPtrArray *changed)
 {
     g_autoptr(GPtrArray) with_software = g_ptr_array_new();
-    for (guint i = 0; i < round->written->len; i++) {
-        if (g_hash_table_contains(ended, round->written->pdata[i]))
-            g_ptr_array_add(with_software, round->written->pdata[i]);
+    for (guint i = 0; i < ids->len; i++) {
+        if (!ended || g_hash_table_contains(ended, ids->pdata[i]))
+            g_ptr_array_add(with_software, ids->pdata[i]);
     }
-    g_autofree char *core = entries_of(round->written, PARTS_CORE),
-                    *software = entries_of(with_software, PART(PART_SOFTWARE));
-    g_autofree char *condition = g_strdup_printf("(%s) OR (%s)", core, software);
+    g_autofree char *core = entries_of(ids, PARTS_CORE), *software = entries_of(with_software, PARTS_DERIVED);
+    g_autofree char *either = g_strdup_printf("(%s) OR (%s)", core, software);
     g_autoptr(GHashTable) digests = digests_new();
-    entries_digest(&round->house->client, condition, digests);
-    for (guint i = 0; i < round->written->len; i++) {
-        const char *id = round->written->pdata[i];
-        const guint64 *before = g_hash_table_lookup(round->house->workspace->digests, id),
-                      *now = g_hash_table_lookup(digests, id);
-        if ((before ? *before : 0) != (now ? *now : 0))
-            g_ptr_array_add(changed, g_strdup(id));
+    entries_digest(&house->client, with_software->len == ids->len ? software : either, digests);
+    for (guint i = 0; i < ids->len; i++) {
+        const guint64 *before = g_hash_table_lookup(house->workspace->digests, ids->pdata[i]);
+        if ((before ? *before : 0) != *digests_find(digests, ids->pdata[i]))
+            g_ptr_array_add(changed, g_strdup(ids->pdata[i]));
     }
+}
+
+static void write_loaded(Round *round, const GPtrArray *ids)
+{
+    House *house = round->house;
+    g_autofree char *of_ids = sql_among_ids(ids);
+    g_autoptr(GHashTable) held = read_rows(round, of_ids);
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(Held));
+    store_begin(house->workspace->store, STORE_READ);
+    for (guint i = 0; !house->client.error && i < ids->len; i++) {
+        const GArray *all = g_hash_table_lookup(held, ids->pdata[i]);
+        compare(round, ids->pdata[i], all ? all : none);
+    }
+    if (workspace_settle(house->workspace))
+        write_rows(round, of_ids);
 }
 
 static void take_round(House *house, const GPtrArray *ids, void *changed)
 {
     g_auto(Round) round = round_new(house);
     g_autoptr(GHashTable) ended = load_entries(house->workspace, ids);
-    g_autofree char *list = sql_texts(ids), *of_ids = g_strconcat("id IN ", list, NULL);
-    g_autoptr(GHashTable) held = read_rows(&round, of_ids);
-    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(Held));
-    store_begin(house->workspace->store, STORE_READ);
-    for (guint i = 0; !house->client.error && i < ids->len; i++) {
-        const GArray *all = g_hash_table_lookup(held, ids->pdata[i]);
-        compare(&round, ids->pdata[i], all ? all : none);
-    }
-    if (!workspace_settle(house->workspace))
-        return;
-    write_rows(&round, of_ids);
+    write_loaded(&round, ids);
     if (round.written->len > 0)
-        find_changed(&round, ended, changed);
+        find_changed(house, round.written, ended, changed);
 }
 
 void jobs_reconcile(House *house, const GPtrArray *ids)
@@ -319,6 +321,16 @@ void jobs_reconcile(House *house, const GPtrArray *ids)
         g_clear_pointer(&left, g_ptr_array_unref);
         ids = left = changed;
     }
+}
+
+void jobs_reconcile_loaded(House *house, const GPtrArray *ids)
+{
+    g_auto(Round) round = round_new(house);
+    g_autoptr(GPtrArray) changed = ids_new();
+    workspace_settle(house->workspace);
+    write_loaded(&round, ids);
+    find_changed(house, ids, NULL, changed);
+    jobs_reconcile(house, changed);
 }
 
 void jobs_bury(House *house, const char *condition)

@@ -14,13 +14,38 @@ static void subject_free(void *pointer)
     g_free(subject);
 }
 
+typedef struct {
+    char *id, *node;
+    gint64 anchor_us;
+    Holding holding;
+} Held;
+
+static guint held_hash(const void *pointer)
+{
+    const Held *held = pointer;
+    return g_str_hash(held->id) * 31 + (held->node ? g_str_hash(held->node) : 0) + (guint)held->anchor_us;
+}
+
+static gboolean held_equal(const void *first, const void *second)
+{
+    const Held *a = first, *b = second;
+    return a->anchor_us == b->anchor_us && g_str_equal(a->id, b->id) && g_strcmp0(a->node, b->node) == 0;
+}
+
+static void held_free(void *held)
+{
+    g_free(((Held *)held)->id);
+    g_free(((Held *)held)->node);
+    g_free(held);
+}
+
 Workspace *workspace_new(Client *client)
 {
     Workspace *workspace = g_new(Workspace, 1);
     *workspace = (Workspace){
         client,
         .subjects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, subject_free),
-        .holdings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .holdings = g_hash_table_new_full(held_hash, held_equal, held_free, NULL),
         .assessments = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .entries = g_array_new(FALSE, FALSE, sizeof(Entry)),
         .answers = g_array_new(FALSE, FALSE, sizeof(Answer)),
@@ -118,12 +143,13 @@ Subject *workspace_subject(Workspace *workspace, const char *id)
 
 Holding *workspace_holding(Workspace *workspace, const char *id, const char *node, gint64 anchor_us)
 {
-    g_autofree char *key =
-        g_strdup_printf(NUMERAL " %zu %s%s", anchor_us, node ? strlen(node) + 1 : 0, node ? node : "", id);
-    Holding *holding = g_hash_table_lookup(workspace->holdings, key);
-    if (!holding)
-        g_hash_table_insert(workspace->holdings, g_steal_pointer(&key), holding = g_new0(Holding, 1));
-    return holding;
+    Held *held = g_hash_table_lookup(workspace->holdings, &(Held){(char *)id, (char *)node, anchor_us});
+    if (!held) {
+        held = g_new(Held, 1);
+        *held = (Held){g_strdup(id), g_strdup(node), anchor_us};
+        g_hash_table_add(workspace->holdings, held);
+    }
+    return &held->holding;
 }
 
 const Removal *subject_removal(const Subject *subject, gint64 anchor_us)
@@ -192,20 +218,58 @@ static void read_note(Workspace *workspace, const Entry *entry)
     }
 }
 
-void workspace_load_where(Workspace *workspace, const char *condition)
+/* Takes over the entries and their answer. */
+static void note_entries(Workspace *workspace, GArray *entries, Answer answer)
 {
-    if (!workspace_settle(workspace))
-        return;
-    guint first = workspace->entries->len;
-    Answer answer = entries_select(workspace->client, condition);
-    for (Entry entry; entries_next(&answer, &entry, workspace->digests);) {
-        g_array_append_val(workspace->entries, entry);
-        read_note(workspace, &entry);
+    for (guint i = 0; i < entries->len; i++) {
+        const Entry *entry = &g_array_index(entries, Entry, i);
+        *digests_find(workspace->digests, entry->id) +=
+            PART(entry->part) & PARTS_DERIVED ? entry_digest(entry) : 0;
+        if (entry->body.left == 0)
+            continue;
+        g_array_append_vals(workspace->entries, entry, 1);
+        read_note(workspace, entry);
     }
+    g_array_unref(entries);
     answer.reader = (ByteReader){0};
     g_array_append_val(workspace->answers, answer);
-    if (!workspace->client->error && first < workspace->entries->len)
+}
+
+static void take_entries(Workspace *workspace, GArray *entries, Answer answer)
+{
+    guint first = workspace->entries->len;
+    note_entries(workspace, entries, answer);
+    if (workspace_settle(workspace) && first < workspace->entries->len)
         workspace_fill(workspace, first);
+}
+
+void workspace_load_where(Workspace *workspace, const char *condition)
+{
+    workspace_settle(workspace);
+    Answer answer;
+    GArray *entries = entries_select(workspace->client, condition, &answer);
+    take_entries(workspace, entries, answer);
+}
+
+static GArray *recall(Answer *sent, const GPtrArray *ids, guint parts)
+{
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < ids->len; i++)
+        g_hash_table_add(wanted, ids->pdata[i]);
+    return entries_recall(sent, wanted, parts);
+}
+
+void workspace_load_sent(Workspace *workspace, Answer sent, const GPtrArray *ids, guint parts)
+{
+    GArray *entries = recall(&sent, ids, parts);
+    take_entries(workspace, entries, sent);
+}
+
+void workspace_send_assessments(Workspace *workspace, Insertion *insertion, const GPtrArray *ids)
+{
+    Answer sent = insertion_send_and_keep(insertion, workspace->client);
+    GArray *entries = recall(&sent, ids, PARTS_CORE);
+    note_entries(workspace, entries, sent);
 }
 
 void workspace_load(Workspace *workspace, const GPtrArray *ids, guint parts)

@@ -33,7 +33,7 @@ typedef struct {
     GHashTable *assessments; /* the Entry of each, by id, time and key */
     GArray *entries;         /* all that were loaded, hidden ones too */
     GArray *answers;         /* which those point into */
-    GHashTable *digests;     /* of the entries, as entries_digest gives them */
+    GHashTable *digests;     /* of each id that was loaded, as entries_digest gives them for PARTS_DERIVED */
 } Workspace;
 
 Workspace *workspace_new(Client *client);
@@ -43,6 +43,13 @@ void workspace_empty(Workspace *workspace);
 /* An id's core comes before its other parts, or with them. */
 void workspace_load_where(Workspace *workspace, const char *condition);
 void workspace_load(Workspace *workspace, const GPtrArray *ids, guint parts);
+
+/* Likewise from the rows that were sent for ids that had none, without asking ClickHouse. Takes those over.
+ */
+void workspace_load_sent(Workspace *workspace, Answer sent, const GPtrArray *ids, guint parts);
+
+/* Sends assessments of those loaded ids, and holds them as if they had been loaded too. */
+void workspace_send_assessments(Workspace *workspace, Insertion *insertion, const GPtrArray *ids);
 
 /* Ends the scratch store's transaction. Returns whether all is well. */
 gboolean workspace_settle(Workspace *workspace);
@@ -84,6 +91,9 @@ guint needs_parts(const Needs *needs);
 
 /* Empties it, and loads the ids with all that their jobs need, from other ids too. */
 void workspace_load_jobs(Workspace *workspace, const GPtrArray *ids, const Needs *needs);
+
+/* The last step of that: what the loaded jobs need from other ids. */
+void workspace_load_related(Workspace *workspace, const Needs *needs);
 
 /* Empties it, and loads the links whose own ids these are, and perhaps the cores of their jobs. */
 void workspace_load_links(Workspace *workspace, const GPtrArray *ids, gboolean with_jobs);

@@ -275,3 +275,9 @@ gboolean sqlite_apply(Store *store, const RecordBatch *batch, GError **error)
     apply_log_strays(&store->strays, left ? batch->len - left->len : 0, keyless, store->database->path);
     return TRUE;
 }
+
+gboolean sqlite_apply_past(Store *store, const RecordBatch *batch, G_GNUC_UNUSED const Assessor *assessor,
+                           GError **error)
+{
+    return sqlite_apply(store, batch, error);
+}

@@ -39,13 +39,18 @@ void blobs_free(Blobs *blobs)
     g_free(blobs);
 }
 
-static GBytes *pack(GBytes *content)
+/* A scratch store does not last, so it saves the time. */
+static GBytes *pack(const Blobs *blobs, GBytes *content)
 {
+    if (blobs->database->is_scratch)
+        return g_bytes_ref(content);
     return compress_bytes(g_bytes_get_data(content, NULL), g_bytes_get_size(content));
 }
 
-static GBytes *unpack(GBytes *packed)
+static GBytes *unpack(const Blobs *blobs, GBytes *packed)
 {
+    if (blobs->database->is_scratch)
+        return g_bytes_ref(packed);
     return decompress_bytes(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed), BLOB_LIMIT, NULL);
 }
 
@@ -72,7 +77,7 @@ static gint64 put(Blobs *blobs, gint64 base, const char *family, GBytes *data)
     gint64 id = database_run(blobs->database, "SELECT id FROM blobs WHERE digest = ?", VALUES(BYTES(digest)));
     if (id != UNKNOWN)
         return id;
-    g_autoptr(GBytes) packed = pack(data);
+    g_autoptr(GBytes) packed = pack(blobs, data);
     return database_insert(blobs->database,
                            "INSERT INTO blobs (digest, base, family, data) VALUES (?, ?, ?, ?)",
                            VALUES(BYTES(digest), NUMBER(base), TEXT(family), BYTES(packed)));
@@ -92,7 +97,7 @@ static GBytes *read_data(Blobs *blobs, gint64 id, gint64 *base)
         return NULL;
     *base = column_number(query, 0);
     g_autoptr(GBytes) packed = column_bytes(query, 1);
-    return packed ? unpack(packed) : NULL;
+    return packed ? unpack(blobs, packed) : NULL;
 }
 
 static GBytes *checked(Blobs *blobs, GBytes *content)
@@ -168,7 +173,7 @@ GBytes *blobs_subtract(Blobs *blobs, gint64 base, GBytes *environment)
 {
     const DifferenceBase *cached = environment ? cached_base(blobs, base) : NULL;
     g_autoptr(GBytes) difference = cached ? difference_make(cached, environment, G_MAXSIZE) : NULL;
-    return difference ? pack(difference) : NULL;
+    return difference ? pack(blobs, difference) : NULL;
 }
 
 GBytes *blobs_restore(Blobs *blobs, gint64 base, GBytes *packed)
@@ -176,7 +181,7 @@ GBytes *blobs_restore(Blobs *blobs, gint64 base, GBytes *packed)
     const DifferenceBase *cached = packed ? cached_base(blobs, base) : NULL;
     if (!cached)
         return NULL;
-    g_autoptr(GBytes) difference = unpack(packed);
+    g_autoptr(GBytes) difference = unpack(blobs, packed);
     GBytes *whole = difference_base_content(cached);
     return checked(blobs, difference ? difference_apply(whole, difference, BLOB_LIMIT) : NULL);
 }

@@ -257,8 +257,10 @@ void ids_make_unique(GArray *ids)
 /* A statement that was left between rows would hold its snapshot, and the log could never be emptied. */
 static void reset_statements(Database *database)
 {
-    for (sqlite3_stmt *statement = NULL; (statement = sqlite3_next_stmt(database->handle, statement));)
-        sqlite3_reset(statement);
+    for (sqlite3_stmt *statement = NULL; (statement = sqlite3_next_stmt(database->handle, statement));) {
+        if (sqlite3_stmt_busy(statement))
+            sqlite3_reset(statement);
+    }
 }
 
 gboolean database_end(Database *database, GError **error)

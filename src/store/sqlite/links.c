@@ -51,6 +51,8 @@ static void read_unseen(Database *database, const char *clauses, Values values, 
 
 void links_load(Database *database, const Viewer *viewer, gint64 id, Job *job)
 {
+    if (database_run(database, "SELECT 1 FROM links", NO_VALUES) == UNKNOWN)
+        return; /* as in most scratch stores */
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autofree char *made = where_visible(viewer, MADE_IN_JOB, "t.uid IS NULL", LATEST_FIRST);
     g_autofree char *run = where_visible(viewer, "t.build_id = ?2", "0", LATEST_FIRST);

@@ -18,10 +18,16 @@ static void call_unpack(sqlite3_context *context, G_GNUC_UNUSED int count, sqlit
     sqlite3_result_blob64(context, size ? data : "", size, SQLITE_TRANSIENT);
 }
 
+/* A scratch store does not last, and compresses no list. */
+static void call_pass(sqlite3_context *context, G_GNUC_UNUSED int count, sqlite3_value **values)
+{
+    sqlite3_result_value(context, values[0]);
+}
+
 void lists_prepare(Database *database)
 {
     sqlite3_create_function(database->handle, "unpack", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL,
-                            call_unpack, NULL, NULL);
+                            database->is_scratch ? call_pass : call_unpack, NULL, NULL);
 }
 
 gint64 shared_row_take(Database *database, const char *find, Values key, const char *spare)
@@ -46,7 +52,9 @@ gint64 lists_put(Database *database, GBytes *list)
                                 "UPDATE lists SET doomed = NULL WHERE id = ?");
     if (id != UNKNOWN)
         return id;
-    g_autoptr(GBytes) packed = compress_bytes(g_bytes_get_data(list, NULL), g_bytes_get_size(list));
+    g_autoptr(GBytes) packed = database->is_scratch
+                                   ? g_bytes_ref(list)
+                                   : compress_bytes(g_bytes_get_data(list, NULL), g_bytes_get_size(list));
     return database_insert(database, "INSERT INTO lists (digest, data) VALUES (?, ?)",
                            VALUES(BYTES(digest), BYTES(packed)));
 }

@@ -164,7 +164,8 @@ void store_prepare_for(Store *store, const RecordBatch *batch)
 void store_begin(Store *store, StoreAccess access)
 {
     database_run(store->database, access == STORE_WRITE ? "BEGIN IMMEDIATE" : "BEGIN", NO_VALUES);
-    format_version(store->database, format_steps);
+    if (!store->database->is_scratch)
+        format_version(store->database, format_steps);
 }
 
 void sqlite_set_deadline(Store *store, gint64 deadline_us)
