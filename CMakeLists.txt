@@ -33,6 +33,7 @@ include(cmake/OpenApi.cmake)
 include(cmake/Web.cmake)
 include(cmake/Gpu.cmake)
 include(cmake/Kafka.cmake)
+include(cmake/Install.cmake)
 
 if(JOBTRAIL_TESTS)
     enable_testing()
