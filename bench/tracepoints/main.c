@@ -1,4 +1,5 @@
 /* Compares the one tracepoint at the end of every system call with a tracepoint for each call. As root. */
+#include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <sched.h>

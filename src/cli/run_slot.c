@@ -1,5 +1,6 @@
 #include "cli/run_slot.h"
 
+#include <errno.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>

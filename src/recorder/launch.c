@@ -1,5 +1,6 @@
 #include "recorder/launch.h"
 
+#include <errno.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>

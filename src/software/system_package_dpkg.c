@@ -3,6 +3,7 @@
 #include "software/system_package_sources.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,5 +1,6 @@
 #include "scheduler/slurm/table.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
