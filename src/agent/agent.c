@@ -1,19 +1,14 @@
 #include "agent/agent.h"
 
-#include <malloc.h>
-
-#include "agent/herald.h"
+#include "agent/recording.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/log.h"
 #include "program/daemon.h"
 #include "program/keeper.h"
 #include "program/paths.h"
-#include "program/pipeline.h"
-#include "program/settings.h"
+#include "program/rehearsal.h"
 #include "program/vitals.h"
-#include "recorder/recorder.h"
 #include "store/location.h"
 
 enum {
@@ -23,194 +18,224 @@ static const gint64 closing_us = 20 * SECOND_US;
 
 typedef struct {
     const AgentOptions *options;
-    Config *config;
+    Reload settings;
     char *data_directory;
+    char *journal_directory;
     Inspector inspector;
     Pipeline pipeline;
+    Recording recording;
     Keeper *keeper;
     Vitals *vitals;
-    gint only_node;     /* as in SinkSettings */
-    GArray *schedulers; /* Scheduler */
-    gboolean is_controller;
-    gboolean is_ready;
-    LogFault search_fault;
-    Herald *herald;
-    Recorder *recorder;
-    GMainLoop *loop;
-    GError *error;
+    guint search_timer;
+    gboolean is_outdated; /* the recording, by the configuration that is being loaded */
+    GError *error;        /* what ends it */
 } Agent;
 
-static char *make_state_directory(Agent *agent, const char *name)
+static PipelineSettings pipeline_settings(const Agent *agent, const Config *config)
 {
-    g_autofree char *path = g_build_filename(agent->data_directory, "state", name, NULL);
-    return directory_make_private(path, &agent->error) ? g_steal_pointer(&path) : NULL;
+    return (PipelineSettings){config,
+                              agent->data_directory,
+                              agent->journal_directory,
+                              PIPELINE_AGENT,
+                              agent->options->node,
+                              agent->options->server_url,
+                              agent->options->token_file,
+                              &agent->recording.only_node};
 }
 
-static void close_recorder(Agent *agent)
+/* An agent that sends to a server need not be able to read the site's store. */
+static gboolean find_destination(const PipelineSettings *settings, GError **error)
 {
-    if (agent->recorder)
-        herald_retire(agent->herald, g_steal_pointer(&agent->recorder));
+    if (pipeline_server_url(settings))
+        return TRUE;
+    if (settings->token_file)
+        return fail(error, ERROR_USAGE, "--token-file needs a server (add --server URL, or url in [client])");
+    return store_locate(settings->config, settings->data_directory, error);
 }
 
-/* Before the scheduler starts, so that no record of a controller's passes for a node's. */
-static void note_role(Agent *agent, const Scheduler *scheduler)
+/* `with_recording` is FALSE where that would stay as it is. */
+static gboolean try_config(const Agent *agent, const Config *config, const char *parent,
+                           gboolean with_recording, GError **error)
 {
-    g_auto(HostRole) role = scheduler_describe(scheduler);
-    agent->is_controller |= role.is_controller;
-    g_atomic_int_set(&agent->only_node, !agent->is_controller && (agent->only_node || role.node_daemon));
-}
-
-static gboolean open_scheduler(Agent *agent, const SchedulerType *type)
-{
-    g_autofree char *directory = make_state_directory(agent, type->name);
-    if (!directory)
-        return FALSE;
-    SchedulerSettings settings = {agent->config, agent->options->node, directory, agent->pipeline.output};
-    Scheduler scheduler = {type, type->open(&settings, &agent->error)};
-    if (!scheduler.self)
-        return !agent->error;
-    note_role(agent, &scheduler);
-    if (!type->start(scheduler.self, &agent->error)) {
-        type->close(scheduler.self);
-        return FALSE;
-    }
-    /* A recorder's schedulers are fixed. The next one goes on from its checkpoints. */
-    close_recorder(agent);
-    herald_add(agent->herald, scheduler);
-    g_array_append_val(agent->schedulers, scheduler);
-    return TRUE;
-}
-
-static gboolean open_recorder(Agent *agent)
-{
-    g_autofree char *directory = make_state_directory(agent, "jobs");
-    RecorderSettings settings = {agent->config, herald_output(agent->herald),          agent->options->node,
-                                 directory,     (const void *)agent->schedulers->data, &agent->inspector};
-    if (!directory || !(agent->recorder = recorder_new(&settings, &agent->error)))
-        return FALSE;
-    const Capture *capture = &recorder_roster(agent->recorder)->host.capture;
-    log_line("capturing processes with %s%s%s", capture->type->name, capture->passed_over ? ", because " : "",
-             capture->passed_over ? capture->passed_over : "");
-    /* Loading BPF reads megabytes of the kernel's types. */
-    malloc_trim(0);
-    return TRUE;
-}
-
-static gboolean is_open(const Agent *agent, const SchedulerType *type)
-{
-    for (guint i = 0; i < agent->schedulers->len; i++) {
-        if (g_array_index(agent->schedulers, Scheduler, i).type == type)
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* A scheduler that turns up broken is no reason to stop recording another's jobs. */
-static gboolean pass_over_failure(Agent *agent, const SchedulerType *type)
-{
-    if (!agent->is_ready || agent->schedulers->len == 0)
-        return FALSE;
-    log_fault(&agent->search_fault, "%s; going on without %s", agent->error->message, type->name);
-    g_clear_error(&agent->error);
-    return TRUE;
-}
-
-/* Succeeds without a recorder while there is no scheduler. */
-static gboolean begin_recording(Agent *agent)
-{
-    for (const SchedulerType *const *type = scheduler_types; *type; type++) {
-        if (!is_open(agent, *type) && !open_scheduler(agent, *type) && !pass_over_failure(agent, *type))
-            return FALSE;
-    }
-    return agent->schedulers->len == 0 || agent->recorder || open_recorder(agent);
+    PipelineSettings settings = pipeline_settings(agent, config);
+    g_autoptr(Scratch) scratch = scratch_new(parent, error);
+    return scratch && pipeline_try(&settings, scratch, error) &&
+           (!with_recording || recording_try(config, settings.node, scratch, error));
 }
 
 /* A node can get a scheduler, or a second one, after it has started the agent. */
 static gboolean search_again(void *data)
 {
     Agent *agent = data;
-    if (!begin_recording(agent))
-        g_main_loop_quit(agent->loop);
-    return !agent->error;
+    if (!agent->error && !recording_search(&agent->recording, &agent->error))
+        daemon_give_up();
+    return G_SOURCE_CONTINUE;
 }
 
 static void describe(void *data, json_t *vitals)
 {
-    const Agent *agent = data;
-    vitals_put_recording(vitals, (const void *)agent->schedulers->data, agent->recorder);
+    const Recording *recording = &((const Agent *)data)->recording;
+    vitals_put_recording(vitals, (const void *)recording->schedulers->data, recording->recorder);
+}
+
+static void work(Agent *agent)
+{
+    PipelineSettings settings = pipeline_settings(agent, agent->settings.config);
+    const char *server = pipeline_server_url(&settings);
+    g_autofree char *status =
+        server ? g_strconcat("sending records to ", server, NULL)
+               : g_strconcat("keeping records in ", store_location(agent->data_directory), NULL);
+    agent->search_timer = g_timeout_add_seconds(SEARCH_INTERVAL_SECONDS, search_again, agent);
+    vitals_answer_for(agent->vitals, agent->pipeline.journal);
+    reload_announce(&agent->settings, status);
+}
+
+static void pause_work(Agent *agent)
+{
+    g_clear_handle_id(&agent->search_timer, g_source_remove);
+    vitals_answer_for(agent->vitals, NULL);
 }
 
 static gboolean start(Agent *agent)
 {
-    if (!(agent->config = settings_load(agent->options->config_path, &agent->error)) ||
+    if (!reload_init(&agent->settings, agent->options->config_path, store_keys, &agent->error) ||
         !directory_make_private(agent->data_directory, &agent->error))
         return FALSE;
-    g_autofree char *journal = g_build_filename(agent->data_directory, "journal", NULL);
-    PipelineSettings settings = {agent->config,
-                                 agent->data_directory,
-                                 journal,
-                                 PIPELINE_AGENT,
-                                 agent->options->node,
-                                 agent->options->server_url,
-                                 agent->options->token_file,
-                                 &agent->only_node};
-    const char *server = pipeline_server_url(&settings);
-    if (settings.token_file && !server)
-        return fail(&agent->error, ERROR_USAGE,
-                    "--token-file needs a server (add --server URL, or url in [client])");
-    if ((!server && !store_locate(agent->config, agent->data_directory, &agent->error)) ||
+    const Config *config = agent->settings.config;
+    PipelineSettings settings = pipeline_settings(agent, config);
+    if (!find_destination(&settings, &agent->error) ||
         !pipeline_open(&agent->pipeline, &settings, &agent->error))
         return FALSE;
-    agent->herald = herald_new(agent->config, agent->pipeline.output, &agent->recorder);
-    if (!begin_recording(agent))
+    agent->recording.config = config;
+    agent->recording.output = agent->pipeline.output;
+    if (!recording_start(&agent->recording, &agent->error))
         return FALSE;
-    agent->vitals =
-        vitals_start(&settings, agent->options->config_path, agent->pipeline.journal, describe, agent);
-    agent->keeper = keeper_start(agent->config, agent->data_directory, NULL);
-    if (!agent->recorder)
-        log_line("no scheduler is configured on this machine, so nothing is recorded until one is "
-                 "(to record one command, use jobtrail run)");
-    g_timeout_add_seconds(SEARCH_INTERVAL_SECONDS, search_again, agent);
-    agent->is_ready = TRUE;
-    g_autofree char *status =
-        server ? g_strconcat("sending records to ", server, NULL)
-               : g_strconcat("keeping records in ", store_location(agent->data_directory), NULL);
-    daemon_announce(status);
+    agent->vitals = vitals_start(&settings, agent->options->config_path, &agent->settings, describe, agent);
+    agent->keeper = keeper_start(config, agent->data_directory, NULL);
+    work(agent);
     return TRUE;
+}
+
+static gboolean read_next(void *data, GError **error)
+{
+    Agent *agent = data;
+    return reload_read(&agent->settings, error);
+}
+
+static gboolean try_next(void *data, GError **error)
+{
+    const Agent *agent = data;
+    return try_config(agent, agent->settings.next, agent->data_directory, agent->is_outdated, error);
+}
+
+/* [store] is fixed, so only an agent that had a server can have a new store to locate. */
+static gboolean reload_pipeline(void *data, GError **error)
+{
+    Agent *agent = data;
+    PipelineSettings present = pipeline_settings(agent, agent->settings.config);
+    PipelineSettings next = pipeline_settings(agent, agent->settings.next);
+    keeper_stop(agent->keeper);
+    gboolean reloaded = (!pipeline_server_url(&present) || store_is_remote(agent->data_directory) ||
+                         find_destination(&next, error)) &&
+                        pipeline_reload(&agent->pipeline, &present, &next, error, &agent->error);
+    agent->keeper = keeper_start(reloaded ? next.config : present.config, agent->data_directory, NULL);
+    return reloaded;
+}
+
+static gboolean renew_recording(Agent *agent, const Config *config, GError **error)
+{
+    recording_stop(&agent->recording);
+    agent->recording.config = config;
+    return recording_start(&agent->recording, error);
+}
+
+/* The recorder goes on meanwhile, unless its own keys have changed. Those come before the sinks, since going
+ * back from new sinks would leave some records with them. */
+static gboolean adopt_next(Agent *agent, GError **error)
+{
+    if ((!agent->is_outdated || renew_recording(agent, agent->settings.next, error)) &&
+        daemon_await(reload_pipeline, agent, error))
+        return TRUE;
+    if (agent->is_outdated && !agent->error)
+        renew_recording(agent, agent->settings.config, &agent->error);
+    return FALSE;
+}
+
+static gboolean try_and_adopt(Agent *agent, GError **error)
+{
+    if (!daemon_await(read_next, agent, error))
+        return FALSE;
+    agent->is_outdated = recording_is_outdated(&agent->recording, agent->settings.next);
+    if (!daemon_await(try_next, agent, error))
+        return FALSE;
+    if (agent->is_outdated && agent->recording.recorder)
+        log_line("recording starts again for its new settings, so running jobs get the gap agent-down");
+    return adopt_next(agent, error);
+}
+
+static void reload(Agent *agent)
+{
+    g_autoptr(GError) refusal = NULL;
+    pause_work(agent);
+    reload_begin(&agent->settings);
+    try_and_adopt(agent, &refusal);
+    reload_end(&agent->settings, refusal);
+    if (!agent->error)
+        work(agent);
 }
 
 static void stop(Agent *agent)
 {
+    pause_work(agent);
     g_clear_pointer(&agent->vitals, vitals_stop);
     g_clear_pointer(&agent->keeper, keeper_stop);
-    close_recorder(agent);
-    g_clear_pointer(&agent->herald, herald_free);
+    recording_stop(&agent->recording);
     inspector_stop(&agent->inspector);
-    for (guint i = 0; i < agent->schedulers->len; i++) {
-        const Scheduler *scheduler = &g_array_index(agent->schedulers, Scheduler, i);
-        scheduler->type->close(scheduler->self);
-    }
     pipeline_close(&agent->pipeline, closing_us, agent->error ? NULL : &agent->error);
-    g_array_unref(agent->schedulers);
-    g_clear_pointer(&agent->config, config_free);
+}
+
+static void agent_init(Agent *agent, const AgentOptions *options)
+{
+    char *directory = paths_data_directory(options->data_directory);
+    *agent = (Agent){.options = options,
+                     .data_directory = directory,
+                     .journal_directory = g_build_filename(directory, "journal", NULL),
+                     .recording = {NULL, directory, options->node, &agent->inspector}};
+}
+
+static gboolean agent_finish(Agent *agent, GError **error)
+{
+    reload_clear(&agent->settings);
+    g_free(agent->journal_directory);
     g_free(agent->data_directory);
-    g_main_loop_unref(agent->loop);
+    if (agent->error)
+        g_propagate_error(error, agent->error);
+    return !agent->error;
 }
 
 gboolean agent_run(const AgentOptions *options, GError **error)
 {
-    Agent agent = {
-        .options = options,
-        .data_directory = paths_data_directory(options->data_directory),
-        .schedulers = g_array_new(TRUE, TRUE, sizeof(Scheduler)),
-    };
+    Agent agent;
+    agent_init(&agent, options);
     gboolean forked = inspector_start(&agent.inspector, &agent.error);
-    agent.loop = daemon_loop_new();
-    if (forked && start(&agent))
-        g_main_loop_run(agent.loop);
+    daemon_catch_signals();
+    if (forked && start(&agent)) {
+        while (!agent.error && daemon_run_until_reload())
+            reload(&agent);
+    }
     stop(&agent);
-    if (!agent.error)
-        return TRUE;
-    g_propagate_error(error, agent.error);
-    return FALSE;
+    return agent_finish(&agent, error);
+}
+
+gboolean agent_check(const AgentOptions *options, GError **error)
+{
+    Agent agent;
+    agent_init(&agent, options);
+    if (reload_init(&agent.settings, options->config_path, store_keys, &agent.error)) {
+        PipelineSettings settings = pipeline_settings(&agent, agent.settings.config);
+        if (find_destination(&settings, &agent.error) &&
+            try_config(&agent, settings.config, g_get_tmp_dir(), TRUE, &agent.error))
+            daemon_print_sound(settings.config);
+    }
+    return agent_finish(&agent, error);
 }

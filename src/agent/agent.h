@@ -13,3 +13,6 @@ typedef struct {
 
 /* Works until it is told to stop, and then hands over what it holds. */
 gboolean agent_run(const AgentOptions *options, GError **error);
+
+/* Tries the configuration, also beside a running agent, and changes nothing. */
+gboolean agent_check(const AgentOptions *options, GError **error);

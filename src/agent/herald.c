@@ -1,7 +1,9 @@
 #include "agent/herald.h"
 
 #include "base/clock.h"
+#include "base/config_changes.h"
 #include "recorder/digest.h"
+#include "software/rules.h"
 
 enum {
     GATHER_MS = 200 /* the reports of one round of samples make one summary */
@@ -118,6 +120,11 @@ void herald_add(Herald *herald, Scheduler scheduler)
     for (guint i = 0; earlier && i < earlier->jobs->len; i++)
         digest_resume(herald->digest, earlier->jobs->pdata[i]);
     on_change(herald);
+}
+
+gboolean herald_is_outdated(const Herald *herald, const Config *next)
+{
+    return herald->digest && config_differs(herald->config, next, rules_keys);
 }
 
 RecordOutput herald_output(Herald *herald)

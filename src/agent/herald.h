@@ -11,6 +11,9 @@ Herald *herald_new(const Config *config, RecordOutput next, Recorder *const *rec
 /* Before the recorder that will serve this scheduler is made. */
 void herald_add(Herald *herald, Scheduler scheduler);
 
+/* Whether it names software, and `next` has other rules for that. */
+gboolean herald_is_outdated(const Herald *herald, const Config *next);
+
 /* What the recorder is to send its records to. */
 RecordOutput herald_output(Herald *herald);
 

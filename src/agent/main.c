@@ -31,12 +31,14 @@ static void allow_all_files(void)
 
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
-    const Daemon agent = {"jobtrail-agent", "Records every batch job on this machine. Stops on SIGTERM.",
+    const Daemon agent = {"jobtrail-agent",
+                          "Records every batch job on this machine. Reloads on SIGHUP, and stops on SIGTERM.",
                           entries};
     int status;
     g_autoptr(GError) error = NULL;
-    if (!daemon_begin(&agent, argv, &status))
+    DaemonTask task = daemon_begin(&agent, argv, &status);
+    if (task == DAEMON_EXIT)
         return status;
     allow_all_files();
-    return agent_run(&options, &error) ? 0 : error_report(error);
+    return (task == DAEMON_CHECK ? agent_check : agent_run)(&options, &error) ? 0 : error_report(error);
 }

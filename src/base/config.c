@@ -4,6 +4,7 @@
 #include <ini.h>
 #include <string.h>
 
+#include "base/config_private.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -16,19 +17,6 @@
 #define BYTES_OF_A_LINE (G_REGEX_RAW | G_REGEX_NEWLINE_LF)
 
 typedef struct {
-    char *section;
-    const ConfigKey *key;
-    char *value;
-    guint line;
-} Entry;
-
-struct Config {
-    char *path;      /* may be NULL */
-    GPtrArray *keys; /* const ConfigKey * */
-    GPtrArray *entries;
-};
-
-typedef struct {
     Config *config;
     char **lines;
     guint line; /* the one being parsed, from 1 */
@@ -37,10 +25,24 @@ typedef struct {
 
 static void entry_free(gpointer data)
 {
-    Entry *entry = data;
+    ConfigEntry *entry = data;
     g_free(entry->section);
     g_free(entry->value);
     g_free(entry);
+}
+
+Config *config_new(const char *path)
+{
+    Config *config = g_new(Config, 1);
+    *config = (Config){g_strdup(path), g_ptr_array_new(), g_ptr_array_new_with_free_func(entry_free)};
+    return config;
+}
+
+void config_add_entry(Config *config, const ConfigEntry *entry)
+{
+    ConfigEntry *copy = g_new(ConfigEntry, 1);
+    *copy = (ConfigEntry){g_strdup(entry->section), entry->key, g_strdup(entry->value), entry->line};
+    g_ptr_array_add(config->entries, copy);
 }
 
 static char *replace_all(const char *text, const char *pattern, const char *replacement)
@@ -64,10 +66,10 @@ static const ConfigKey *find_key(const Config *config, const char *section, cons
     return NULL;
 }
 
-static const Entry *find_entry(const Config *config, const char *section, const ConfigKey *key)
+static const ConfigEntry *find_entry(const Config *config, const char *section, const ConfigKey *key)
 {
     for (guint i = 0; i < config->entries->len; i++) {
-        const Entry *entry = config->entries->pdata[i];
+        const ConfigEntry *entry = config->entries->pdata[i];
         if (entry->key == key && g_str_equal(entry->section, section))
             return entry;
     }
@@ -165,17 +167,15 @@ static gboolean add_entry(Parser *parser, const char *heading, const char *name,
     const ConfigKey *key = find_key(parser->config, section, name);
     if (!key)
         return reject_key(parser->config, section, name, &parser->error);
-    const Entry *earlier = find_entry(parser->config, section, key);
+    const ConfigEntry *earlier = find_entry(parser->config, section, key);
     if (earlier && key->type != CONFIG_PATTERNS)
         return fail(&parser->error, ERROR_INVALID, "%s is also set on line %u (keep one of them)", key->name,
                     earlier->line);
     if (!check_value(key, value, &parser->error))
         return FALSE;
 
-    Entry *entry = g_new(Entry, 1);
-    *entry = (Entry){g_steal_pointer(&section), key,
-                     key->type == CONFIG_CHOICE ? g_ascii_strdown(value, -1) : g_strdup(value), parser->line};
-    g_ptr_array_add(parser->config->entries, entry);
+    g_autofree char *lower = key->type == CONFIG_CHOICE ? g_ascii_strdown(value, -1) : NULL;
+    config_add_entry(parser->config, &(ConfigEntry){section, key, lower ? lower : value, parser->line});
     return TRUE;
 }
 
@@ -244,10 +244,7 @@ static gboolean parse_file(Config *config, const char *path, GError **error)
 
 Config *config_load(const char *path, const ConfigKey *const *tables, GError **error)
 {
-    g_autoptr(Config) config = g_new(Config, 1);
-    config->path = g_strdup(path);
-    config->keys = g_ptr_array_new();
-    config->entries = g_ptr_array_new_with_free_func(entry_free);
+    g_autoptr(Config) config = config_new(path);
     for (; *tables; tables++) {
         for (const ConfigKey *key = *tables; key->name; key++)
             g_ptr_array_add(config->keys, (gpointer)key);
@@ -274,14 +271,14 @@ static const ConfigKey *declared_key(const Config *config, const char *section, 
 const char *config_text(const Config *config, const char *section, const char *name)
 {
     const ConfigKey *key = declared_key(config, section, name);
-    const Entry *entry = find_entry(config, section, key);
+    const ConfigEntry *entry = find_entry(config, section, key);
     return entry ? entry->value : key->fallback;
 }
 
 void config_override(Config *config, const char *section, const char *name, const char *value)
 {
-    Entry *entry = g_new(Entry, 1);
-    *entry = (Entry){g_strdup(section), declared_key(config, section, name), g_strdup(value)};
+    ConfigEntry *entry = g_new(ConfigEntry, 1);
+    *entry = (ConfigEntry){g_strdup(section), declared_key(config, section, name), g_strdup(value)};
     g_ptr_array_insert(config->entries, 0, entry);
 }
 
@@ -299,7 +296,7 @@ const char **config_values(const Config *config, const char *section, const char
     const ConfigKey *key = declared_key(config, section, name);
     const char **values = g_new0(const char *, config->entries->len + 1);
     for (guint i = 0, count = 0; i < config->entries->len; i++) {
-        const Entry *entry = config->entries->pdata[i];
+        const ConfigEntry *entry = config->entries->pdata[i];
         if (entry->key == key && g_str_equal(entry->section, section))
             values[count++] = entry->value;
     }
@@ -310,7 +307,7 @@ const char **config_sections(const Config *config, const char *prefix)
 {
     const char **sections = g_new0(const char *, config->entries->len + 1);
     for (guint i = 0, count = 0; i < config->entries->len; i++) {
-        const Entry *entry = config->entries->pdata[i];
+        const ConfigEntry *entry = config->entries->pdata[i];
         if (g_str_has_prefix(entry->section, prefix) && !g_strv_contains(sections, entry->section))
             sections[count++] = entry->section;
     }
@@ -319,7 +316,7 @@ const char **config_sections(const Config *config, const char *prefix)
 
 char *config_place(const Config *config, const char *section, const char *name)
 {
-    const Entry *entry = find_entry(config, section, declared_key(config, section, name));
+    const ConfigEntry *entry = find_entry(config, section, declared_key(config, section, name));
     return entry ? g_strdup_printf("%s:%u", config->path, entry->line) : NULL;
 }
 

@@ -1,36 +1,17 @@
 #include "program/pipeline.h"
 
-#include <string.h>
-
-#include "base/error.h"
+#include "base/clock.h"
+#include "base/config_changes.h"
+#include "base/log.h"
 #include "base/units.h"
+#include "program/outlets.h"
+#include "program/settings.h"
 
 /* Some minutes of the largest cluster's records. */
 #define SERVER_JOURNAL_BYTES (2 * GIB)
 
-static gboolean is_own_store(const SinkType *type, const SinkSettings *settings)
-{
-    return type == &store_sink &&
-           !(settings->section && config_text(settings->config, settings->section, "path"));
-}
-
-static gboolean add_sink(Journal *journal, const char *name, const SinkType *type,
-                         const SinkSettings *settings, GError **error)
-{
-    void *sink = type ? type->open(settings, error) : NULL;
-    if (!sink || !journal_add_sink(journal, name, type, sink, error))
-        return FALSE;
-    if (type == &server_sink)
-        journal_set_service(journal, name,
-                            &(SinkService){config_number(settings->config, "client", "interval")});
-    else if (type == &influxdb_sink)
-        journal_set_service(
-            journal, name,
-            &(SinkService){config_number(settings->config, settings->section, "flush_interval")});
-    else if (settings->relays && is_own_store(type, settings))
-        journal_set_service(journal, name, &server_store_service);
-    return TRUE;
-}
+/* For the sinks to catch up at a reload, which matters to one that the reload removes. */
+#define HANDOVER_US (2 * SECOND_US)
 
 /* A file that names the site's server is the whole site's, so its sinks are the server's unless they say
  * otherwise. Else each record would reach them twice. */
@@ -43,72 +24,11 @@ gboolean pipeline_runs_sink(const PipelineSettings *settings, const char *sectio
            !g_str_equal(run_by, settings->role == PIPELINE_SERVER ? "agent" : "server");
 }
 
-typedef struct {
-    guint count;
-    gboolean has_own_store;
-} Added;
-
-static gboolean add_sections(Journal *journal, const PipelineSettings *settings, Added *added, GError **error)
-{
-    g_autofree const char **sections = config_sections(settings->config, SINK_PREFIX);
-    SinkSettings sink = {settings->config,
-                         NULL,
-                         settings->data_directory,
-                         settings->node,
-                         .relays = settings->role == PIPELINE_SERVER,
-                         .resumes = TRUE,
-                         .only_node = settings->only_node};
-    for (const char **section = sections; (sink.section = *section); section++) {
-        if (!pipeline_runs_sink(settings, *section))
-            continue;
-        const SinkType *type = sink_type_of(settings->config, *section, error);
-        if (!add_sink(journal, *section + strlen(SINK_PREFIX), type, &sink, error)) {
-            g_prefix_error(error, "[%s]: ", *section);
-            return FALSE;
-        }
-        added->count++;
-        added->has_own_store |= is_own_store(type, &sink);
-    }
-    return TRUE;
-}
-
-/* The sink that a program has without a section goes by its type. */
-static gboolean add_implied(Journal *journal, const PipelineSettings *settings, const SinkType *type,
-                            GError **error)
-{
-    g_autofree char *section = g_strconcat(SINK_PREFIX, type->type, NULL);
-    if (config_text(settings->config, section, "type") && pipeline_runs_sink(settings, section))
-        return fail(error, ERROR_INVALID, "[%s] has the name of this program's own %s (rename the section)",
-                    section, type->type);
-    SinkSettings sink = {settings->config,
-                         type == &server_sink ? "client" : NULL,
-                         settings->data_directory,
-                         settings->node,
-                         settings->server_url,
-                         settings->token_file,
-                         settings->role == PIPELINE_SERVER,
-                         .resumes = TRUE,
-                         .is_brief = settings->role == PIPELINE_STORE_ONLY,
-                         .only_node = settings->only_node};
-    return add_sink(journal, type->type, type, &sink, error);
-}
-
 const char *pipeline_server_url(const PipelineSettings *settings)
 {
     if (settings->role != PIPELINE_AGENT)
         return NULL;
     return settings->server_url ? settings->server_url : config_text(settings->config, "client", "url");
-}
-
-static gboolean add_sinks(Journal *journal, const PipelineSettings *settings, GError **error)
-{
-    Added added = {0};
-    if (!add_sections(journal, settings, &added, error))
-        return FALSE;
-    if (pipeline_server_url(settings))
-        return add_implied(journal, settings, &server_sink, error);
-    gboolean needs_store = settings->role == PIPELINE_SERVER ? !added.has_own_store : added.count == 0;
-    return !needs_store || add_implied(journal, settings, &store_sink, error);
 }
 
 gint64 pipeline_journal_bytes(const Config *config, PipelineRole role)
@@ -118,27 +38,94 @@ gint64 pipeline_journal_bytes(const Config *config, PipelineRole role)
                                            : config_number(config, "journal", "max_size");
 }
 
+static Journal *open_journal(const PipelineSettings *settings, Redactor *redactor, OutletsRigour rigour,
+                             GError **error)
+{
+    Journal *journal =
+        journal_open(settings->journal_directory, pipeline_journal_bytes(settings->config, settings->role),
+                     redactor, error);
+    if (!journal)
+        return NULL;
+    if (!outlets_attach(journal, settings, rigour, error)) {
+        journal_close(journal, 0, NULL);
+        return NULL;
+    }
+    journal_start(journal);
+    return journal;
+}
+
+static void open_gate(const Pipeline *pipeline)
+{
+    gate_open(pipeline->gate, pipeline->filter, pipeline->redactor, pipeline->journal);
+}
+
 gboolean pipeline_open(Pipeline *pipeline, const PipelineSettings *settings, GError **error)
 {
     *pipeline = (Pipeline){.filter = filter_new(settings->config, error)};
     if (!pipeline->filter)
         return FALSE;
     pipeline->redactor = redactor_new(settings->config);
-    pipeline->journal =
-        journal_open(settings->journal_directory, pipeline_journal_bytes(settings->config, settings->role),
-                     pipeline->redactor, error);
-    if (!pipeline->journal || !add_sinks(pipeline->journal, settings, error)) {
+    if (!(pipeline->journal = open_journal(settings, pipeline->redactor, OUTLETS_ALL_OR_NONE, error))) {
         pipeline_close(pipeline, 0, NULL);
         return FALSE;
     }
-    journal_start(pipeline->journal);
-    pipeline->output = filter_output(pipeline->filter, journal_output(pipeline->journal));
+    pipeline->gate = gate_new();
+    pipeline->output = gate_output(pipeline->gate);
+    open_gate(pipeline);
+    return TRUE;
+}
+
+gboolean pipeline_try(const PipelineSettings *settings, const char *scratch, GError **error)
+{
+    g_autoptr(Filter) filter = filter_new(settings->config, error);
+    return filter && outlets_try(settings, scratch, error);
+}
+
+static void hand_over(Pipeline *pipeline)
+{
+    g_autoptr(GError) error = NULL;
+    gate_shut(pipeline->gate);
+    if (!journal_close(g_steal_pointer(&pipeline->journal), HANDOVER_US, &error))
+        log_line("at the reload, %s", error->message);
+}
+
+static void go_back(Pipeline *pipeline, const PipelineSettings *present, GError **fatal)
+{
+    settings_adopt(present->config);
+    if ((pipeline->journal = open_journal(present, pipeline->redactor, OUTLETS_STALL_BROKEN, fatal)))
+        open_gate(pipeline);
+    else
+        gate_break(pipeline->gate);
+}
+
+/* A filter remembers the running stays, so one whose sections are the same is kept. */
+gboolean pipeline_reload(Pipeline *pipeline, const PipelineSettings *present, const PipelineSettings *next,
+                         GError **error, GError **fatal)
+{
+    gboolean filters_anew = config_differs(present->config, next->config, filter_keys);
+    g_autoptr(Filter) filter = filters_anew ? filter_new(next->config, error) : NULL;
+    if (filters_anew && !filter)
+        return FALSE;
+    g_autoptr(Redactor) redactor = redactor_new(next->config);
+    hand_over(pipeline);
+    settings_adopt(next->config);
+    if (!(pipeline->journal = open_journal(next, redactor, OUTLETS_ALL_OR_NONE, error))) {
+        go_back(pipeline, present, fatal);
+        return FALSE;
+    }
+    g_autoptr(Redactor) retired_redactor = pipeline->redactor;
+    g_autoptr(Filter) retired_filter = filter ? pipeline->filter : NULL;
+    pipeline->redactor = g_steal_pointer(&redactor);
+    if (filter)
+        pipeline->filter = g_steal_pointer(&filter);
+    open_gate(pipeline);
     return TRUE;
 }
 
 gboolean pipeline_close(Pipeline *pipeline, gint64 timeout_us, GError **error)
 {
     gboolean delivered = !pipeline->journal || journal_close(pipeline->journal, timeout_us, error);
+    g_clear_pointer(&pipeline->gate, gate_free);
     g_clear_pointer(&pipeline->redactor, redactor_free);
     g_clear_pointer(&pipeline->filter, filter_free);
     *pipeline = (Pipeline){0};

@@ -1,8 +1,7 @@
 /* The way from a program's records to their destinations: filters, redaction, the journal and its sinks. */
 #pragma once
 
-#include "filter/filter.h"
-#include "journal/journal.h"
+#include "program/gate.h"
 
 #define SINK_PREFIX "sink."
 
@@ -28,10 +27,19 @@ typedef struct {
     Redactor *redactor;
     Filter *filter;
     Journal *journal;
-    RecordOutput output;
+    RecordOutput output; /* lasts through reloads, unlike the three above */
+    Gate *gate;
 } Pipeline;
 
 gboolean pipeline_open(Pipeline *pipeline, const PipelineSettings *settings, GError **error);
+
+/* Whether it would open, as far as that shows beside one that is open. `scratch` is a directory to try in. */
+gboolean pipeline_try(const PipelineSettings *settings, const char *scratch, GError **error);
+
+/* Opens the journal and its sinks again with `next`, and adopts its settings. Only `output` may be in use
+ * meanwhile. After a failure it goes on with `present`, unless it also sets `fatal`: then close it. */
+gboolean pipeline_reload(Pipeline *pipeline, const PipelineSettings *present, const PipelineSettings *next,
+                         GError **error, GError **fatal);
 
 /* The servers that such a pipeline sends to, or NULL. */
 const char *pipeline_server_url(const PipelineSettings *settings);

@@ -104,14 +104,23 @@ static const ConfigKey *const *all_tables(void)
     return (const ConfigKey *const *)tables->pdata;
 }
 
-Config *settings_load(const char *path, GError **error)
+Config *settings_read(const char *path, GError **error)
 {
     if (!path && (access(DEFAULT_CONFIG_PATH, F_OK) == 0 || errno != ENOENT))
         path = DEFAULT_CONFIG_PATH;
-    Config *config = config_load(path, all_tables(), error);
-    if (config) {
-        thresholds_configure(config);
-        findings_configure(config);
-    }
+    return config_load(path, all_tables(), error);
+}
+
+void settings_adopt(const Config *config)
+{
+    thresholds_configure(config);
+    findings_configure(config);
+}
+
+Config *settings_load(const char *path, GError **error)
+{
+    Config *config = settings_read(path, error);
+    if (config)
+        settings_adopt(config);
     return config;
 }

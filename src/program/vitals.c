@@ -18,6 +18,7 @@
 
 struct Vitals {
     json_t *constants;
+    const Reload *reload;
     Journal *journal;
     VitalsDescriber *describe;
     void *context;
@@ -91,6 +92,9 @@ static gboolean answer(int listener, G_GNUC_UNUSED GIOCondition condition, void 
         return passes;
     }
     g_autoptr(json_t) document = json_copy(vitals->constants);
+    json_put_number(document, "configured_us", vitals->reload->read_us);
+    json_put_text(document, "reload_refusal", vitals->reload->refusal);
+    json_put_text(document, "postponed_keys", vitals->reload->postponed);
     put_sinks(document_put_object(document, "sinks"), vitals->journal);
     vitals->describe(vitals->context, document);
     char *text = json_dumps(document, JSON_COMPACT);
@@ -113,25 +117,31 @@ static gboolean listen_in(Vitals *vitals, const char *data_directory)
            listen(vitals->listener, SOMAXCONN) == 0;
 }
 
-Vitals *vitals_start(const PipelineSettings *settings, const char *config_path, Journal *journal,
+Vitals *vitals_start(const PipelineSettings *settings, const char *config_path, const Reload *reload,
                      VitalsDescriber *describe, void *context)
 {
     Vitals *vitals = g_new(Vitals, 1);
-    *vitals = (Vitals){describe_start(settings, config_path), journal, describe, context, -1, -1};
-    if (listen_in(vitals, settings->data_directory)) {
-        vitals->watch = g_unix_fd_add(vitals->listener, G_IO_IN, answer, vitals);
+    *vitals = (Vitals){describe_start(settings, config_path), reload, NULL, describe, context, -1, -1};
+    if (listen_in(vitals, settings->data_directory))
         return vitals;
-    }
     log_line("jobtrail doctor will not see this program: cannot listen on %s/" SOCKET_NAME ": %s",
              settings->data_directory, g_strerror(errno));
     vitals_stop(vitals);
     return NULL;
 }
 
+void vitals_answer_for(Vitals *vitals, Journal *journal)
+{
+    if (!vitals)
+        return;
+    g_clear_handle_id(&vitals->watch, g_source_remove);
+    if ((vitals->journal = journal))
+        vitals->watch = g_unix_fd_add(vitals->listener, G_IO_IN, answer, vitals);
+}
+
 void vitals_stop(Vitals *vitals)
 {
-    if (vitals->watch)
-        g_source_remove(vitals->watch);
+    vitals_answer_for(vitals, NULL);
     if (vitals->directory >= 0)
         unlinkat(vitals->directory, SOCKET_NAME, 0);
     descriptor_clear(&vitals->listener);

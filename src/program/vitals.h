@@ -3,6 +3,7 @@
 #pragma once
 
 #include "program/pipeline.h"
+#include "program/reload.h"
 #include "record/json.h"
 #include "recorder/recorder.h"
 
@@ -12,9 +13,12 @@ typedef struct Vitals Vitals;
 typedef void VitalsDescriber(void *context, json_t *vitals);
 
 /* Only the journal's holder may call it. `config_path` may be NULL. A failure is logged, and gives NULL. */
-Vitals *vitals_start(const PipelineSettings *settings, const char *config_path, Journal *journal,
+Vitals *vitals_start(const PipelineSettings *settings, const char *config_path, const Reload *reload,
                      VitalsDescriber *describe, void *context);
 void vitals_stop(Vitals *vitals);
+
+/* It answers only while it has a journal, and askers wait meanwhile. Either may be NULL. */
+void vitals_answer_for(Vitals *vitals, Journal *journal);
 
 /* For an agent's describer. `schedulers` ends with a zeroed entry, and `recorder` may be NULL. */
 void vitals_put_recording(json_t *vitals, const Scheduler *schedulers, Recorder *recorder);

@@ -19,11 +19,13 @@ static const GOptionEntry entries[] = {
 
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
-    const Daemon server = {"jobtrail-server", "Joins the agents' records into one store. Stops on SIGTERM.",
-                           entries};
+    const Daemon server = {
+        "jobtrail-server",
+        "Joins the agents' records into one store. Reloads on SIGHUP, and stops on SIGTERM.", entries};
     int status;
     g_autoptr(GError) error = NULL;
-    if (!daemon_begin(&server, argv, &status))
+    DaemonTask task = daemon_begin(&server, argv, &status);
+    if (task == DAEMON_EXIT)
         return status;
-    return server_run(&options, &error) ? 0 : error_report(error);
+    return (task == DAEMON_CHECK ? server_check : server_run)(&options, &error) ? 0 : error_report(error);
 }

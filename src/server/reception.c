@@ -285,7 +285,7 @@ Reception *reception_new(Server *server)
     *reception = (Reception){
         .server = server,
         .most_bytes = largest_batch(server->config),
-        .filters = server->pipeline.output.context == server->pipeline.filter,
+        .filters = !filter_is_empty(server->pipeline.filter),
         .owed = record_batch_new(),
     };
     g_mutex_init(&reception->lock);

@@ -1,24 +1,17 @@
 #include "server/server.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/credentials.h"
-#include "base/error.h"
 #include "base/files.h"
 #include "base/listener.h"
-#include "base/log.h"
-#include "base/units.h"
 #include "program/daemon.h"
 #include "program/keeper.h"
 #include "program/paths.h"
-#include "program/settings.h"
+#include "program/rehearsal.h"
 #include "program/vitals.h"
-#include "server/entrance.h"
-#include "server/queries.h"
+#include "server/front.h"
 #include "server/reception.h"
-#include "server/secret.h"
 #include "store/location.h"
 
 enum {
@@ -28,111 +21,73 @@ enum {
 
 static const gint64 closing_us = 20 * SECOND_US;
 
+/* The listeners stay open through a reload, so that clients wait and are not refused. */
+static const ConfigKey fixed_keys[] = {{"server", "listen"}, {"server", "socket"}, {"store", "*"}, {0}};
+
 typedef struct {
     const ServerOptions *options;
-    Server parts;
-    Keeper *keeper;
-    Vitals *vitals;
-    char *certificate;
-    char *key;
+    Reload settings;
+    char *data_directory;
+    char *journal_directory;
     int listener;
     char *address;
+    int socket_listener;
     char *socket_path; /* once the socket is this server's */
-    GError *error;
+    Pipeline pipeline;
+    Roll *roll;
+    Vitals *vitals;
+    Front *front;
+
+    Keeper *keeper; /* this and the timers only while it serves */
+    guint token_timer, silence_timer;
+    GError *error; /* what ends it */
 } Running;
 
-static char *configured_path(const Config *config, const char *name)
+static PipelineSettings pipeline_settings(const Running *running, const Config *config)
 {
-    const char *path = config_text(config, "server", name);
-    return path ? config_resolve_path(config, path) : NULL;
+    return (PipelineSettings){config, running->data_directory, running->journal_directory, PIPELINE_SERVER};
 }
 
-static gboolean read_identity(Running *running)
+static gboolean try_config(const Running *running, Config *config, const char *parent, GError **error)
 {
-    g_autofree char *certificate = configured_path(running->parts.config, "certificate_file");
-    g_autofree char *key = configured_path(running->parts.config, "key_file");
-    if (!certificate != !key)
-        return fail(&running->error, ERROR_INVALID,
-                    "TLS needs both certificate_file and key_file in [server] (set the other too)");
-    if (!certificate)
-        return TRUE;
-    g_autoptr(GBytes) pem = file_read(AT_FDCWD, certificate, MIB);
-    if (!pem) {
-        fail_errno(&running->error, "cannot read the certificate_file %s", certificate);
-        return error_advise(&running->error, "correct its path or its permissions");
-    }
-    running->certificate = g_strdup(g_bytes_get_size(pem) > 0 ? g_bytes_get_data(pem, NULL) : "");
-    return (running->key = private_file_read(key, "key_file", &running->error)) != NULL;
+    PipelineSettings settings = pipeline_settings(running, config);
+    g_autoptr(Scratch) scratch = scratch_new(parent, error);
+    return scratch && front_try(running->options, config, scratch, error) &&
+           pipeline_try(&settings, scratch, error);
 }
 
 static gboolean open_listener(Running *running)
 {
-    const Config *config = running->parts.config;
-    const char *address =
-        running->options->listen ? running->options->listen : config_text(config, "server", "listen");
-    gboolean loopback_only = !running->certificate && !config_number(config, "server", "allow_plain_http");
-    running->listener = listener_open_tcp(address, loopback_only, &running->address, &running->error);
+    const Config *config = running->settings.config;
+    running->listener = listener_open_tcp(front_listen_address(running->options, config),
+                                          front_needs_loopback(config), &running->address, &running->error);
     return running->listener >= 0;
 }
 
-static gboolean open_tokens(Running *running)
+static gboolean open_socket(Running *running)
 {
-    Server *server = &running->parts;
-    g_autofree char *named = running->options->token_file ? g_strdup(running->options->token_file)
-                                                          : configured_path(server->config, "token_file");
-    g_autofree char *own = g_build_filename(server->data_directory, "token", NULL);
-    return (named || secret_create_file(own, "a token for the agents", &running->error)) &&
-           (server->tokens = tokens_open(named ? named : own, &running->error));
+    g_autofree char *path = front_configured_path(running->settings.config, "socket");
+    if (!path || (running->socket_listener = listener_open_unix(path, &running->error)) < 0)
+        return !path;
+    running->socket_path = g_steal_pointer(&path);
+    return TRUE;
+}
+
+static Front *open_front(Running *running, Config *config, GError **error)
+{
+    return front_open(running->options, config, running->data_directory, running->address, error);
 }
 
 static void describe(void *data, json_t *vitals)
 {
     const Running *running = data;
-    ReceptionState state = reception_state(running->parts.reception);
-    RollCount count = roll_count(running->parts.roll);
+    ReceptionState state = reception_state(running->front->parts.reception);
+    RollCount count = roll_count(running->roll);
     json_put_text(vitals, "address", running->address);
     json_put_number(vitals, "nodes", count.nodes);
     json_put_number(vitals, "silent_nodes", count.silent);
     json_put_number(vitals, "withheld_records", state.withheld);
     json_object_set_new(vitals, "refusing", json_boolean(state.refusing));
-}
-
-static gboolean open_reception(Running *running)
-{
-    Server *server = &running->parts;
-    g_autofree char *journal = g_build_filename(server->data_directory, "journal", NULL);
-    g_autofree char *roll = g_build_filename(server->data_directory, "nodes.json", NULL);
-    PipelineSettings settings = {server->config, server->data_directory, journal, PIPELINE_SERVER};
-    if (!pipeline_open(&server->pipeline, &settings, &running->error))
-        return FALSE;
-    server->silent_after_us = MIN(config_number(server->config, "server", "silent_after"), DAY_US);
-    gint64 report_us = MIN(config_number(server->config, "sample", "interval"), DAY_US);
-    server->roll = roll_open(roll);
-    server->vigil =
-        vigil_new(server->data_directory, MAX(server->silent_after_us, REPORTS_PER_SILENCE * report_us),
-                  journal_output(server->pipeline.journal));
-    running->keeper = keeper_start(server->config, server->data_directory, server->pipeline.filter);
-    server->reception = reception_new(server);
-    running->vitals =
-        vitals_start(&settings, running->options->config_path, server->pipeline.journal, describe, running);
-    return TRUE;
-}
-
-static gboolean serve(Running *running)
-{
-    Server *server = &running->parts;
-    TlsIdentity identity = {running->certificate, running->key};
-    int listener = running->listener;
-    running->listener = -1;
-    g_autofree char *prefix = entrance_prefix_pattern(server);
-    server->httpd = httpd_new(server->config, server_routes, prefix, server);
-    if (!httpd_serve(server->httpd, listener, running->certificate ? &identity : NULL, &running->error))
-        return FALSE;
-    g_autofree char *path = configured_path(server->config, "socket");
-    if (!path || (listener = listener_open_unix(path, &running->error)) < 0)
-        return !path;
-    running->socket_path = g_steal_pointer(&path);
-    return httpd_serve(server->httpd, listener, NULL, &running->error);
 }
 
 static gboolean refresh_tokens(void *tokens)
@@ -149,62 +104,171 @@ static gboolean look_for_silence(void *data)
     return G_SOURCE_CONTINUE;
 }
 
+static void open_reception(Running *running)
+{
+    Server *server = &running->front->parts;
+    gint64 report_us = MIN(config_number(server->config, "sample", "interval"), DAY_US);
+    Filter *filter = running->pipeline.filter;
+    server->pipeline = running->pipeline;
+    server->roll = running->roll;
+    server->vigil =
+        vigil_new(server->data_directory, MAX(server->silent_after_us, REPORTS_PER_SILENCE * report_us),
+                  journal_output(running->pipeline.journal));
+    running->keeper =
+        keeper_start(server->config, server->data_directory, filter_stay_count(filter) == 0 ? filter : NULL);
+    server->reception = reception_new(server);
+}
+
+static gboolean serve(Running *running)
+{
+    Server *server = &running->front->parts;
+    open_reception(running);
+    if (!front_serve(running->front, running->listener, running->socket_listener, &running->error))
+        return FALSE;
+    running->token_timer = g_timeout_add_seconds(1, refresh_tokens, server->tokens);
+    running->silence_timer = g_timeout_add(
+        (guint)(server->silent_after_us / SWEEPS_PER_SILENCE / MILLISECOND_US), look_for_silence, server);
+    vitals_answer_for(running->vitals, running->pipeline.journal);
+    return TRUE;
+}
+
+/* Answers the requests that it holds. */
+static void stop_serving(Running *running)
+{
+    Server *server = &running->front->parts;
+    vitals_answer_for(running->vitals, NULL);
+    g_clear_handle_id(&running->token_timer, g_source_remove);
+    g_clear_handle_id(&running->silence_timer, g_source_remove);
+    g_clear_pointer(&running->keeper, keeper_stop);
+    if (server->httpd) /* its handlers use the pointer to the last */
+        httpd_free(server->httpd);
+    server->httpd = NULL;
+    g_clear_pointer(&server->reception, reception_free);
+    g_clear_pointer(&server->vigil, vigil_free);
+}
+
+static void announce(const Running *running)
+{
+    g_autofree char *status = g_strdup_printf(
+        "keeping records in %s; listening on %s://%s", store_location(running->data_directory),
+        running->front->certificate ? "https" : "http", running->address);
+    reload_announce(&running->settings, status);
+}
+
+static gboolean load_config(Running *running)
+{
+    const ConfigKey *fixed = running->options->listen ? fixed_keys + 1 : fixed_keys;
+    return reload_init(&running->settings, running->options->config_path, fixed, &running->error) &&
+           store_locate(running->settings.config, running->data_directory, &running->error);
+}
+
 static gboolean start(Running *running)
 {
-    Server *server = &running->parts;
-    if (!(server->config = settings_load(running->options->config_path, &running->error)) ||
-        !store_locate(server->config, server->data_directory, &running->error) || !read_identity(running) ||
-        !open_listener(running) || !directory_make_private(server->data_directory, &running->error) ||
-        !open_tokens(running) || !entrance_open(server, running->address, &running->error) ||
-        !(server->queries = queries_new(server, &running->error)) || !open_reception(running) ||
-        !serve(running))
+    if (!load_config(running))
         return FALSE;
-    g_timeout_add_seconds(1, refresh_tokens, server->tokens);
-    g_timeout_add((guint)(server->silent_after_us / SWEEPS_PER_SILENCE / MILLISECOND_US), look_for_silence,
-                  server);
-    g_autofree char *status =
-        g_strdup_printf("keeping records in %s; listening on %s://%s", store_location(server->data_directory),
-                        running->certificate ? "https" : "http", running->address);
-    daemon_announce(status);
+    PipelineSettings settings = pipeline_settings(running, running->settings.config);
+    if (!open_listener(running) || !directory_make_private(running->data_directory, &running->error) ||
+        !(running->front = open_front(running, running->settings.config, &running->error)) ||
+        !pipeline_open(&running->pipeline, &settings, &running->error) || !open_socket(running))
+        return FALSE;
+    g_autofree char *roll = g_build_filename(running->data_directory, "nodes.json", NULL);
+    running->roll = roll_open(roll);
+    running->vitals =
+        vitals_start(&settings, running->options->config_path, &running->settings, describe, running);
+    if (!serve(running))
+        return FALSE;
+    announce(running);
     return TRUE;
+}
+
+static gboolean try_next(void *data, GError **error)
+{
+    Running *running = data;
+    return reload_read(&running->settings, error) &&
+           try_config(running, running->settings.next, running->data_directory, error);
+}
+
+/* The new front reads which sessions have ended only once the old one can end no more. */
+static gboolean adopt_next(Running *running, GError **error)
+{
+    PipelineSettings present = pipeline_settings(running, running->settings.config);
+    PipelineSettings next = pipeline_settings(running, running->settings.next);
+    g_autoptr(Front) front = open_front(running, running->settings.next, error);
+    if (!front || !pipeline_reload(&running->pipeline, &present, &next, error, &running->error))
+        return FALSE;
+    front_free(running->front);
+    running->front = g_steal_pointer(&front);
+    return TRUE;
+}
+
+static void reload(Running *running)
+{
+    g_autoptr(GError) refusal = NULL;
+    reload_begin(&running->settings);
+    if (try_next(running, &refusal)) {
+        stop_serving(running);
+        adopt_next(running, &refusal);
+        if (!running->error)
+            serve(running);
+    }
+    reload_end(&running->settings, refusal);
+    if (!running->error)
+        announce(running);
 }
 
 static void stop(Running *running)
 {
-    Server *server = &running->parts;
-    g_clear_pointer(&running->vitals, vitals_stop);
-    g_clear_pointer(&running->keeper, keeper_stop);
-    descriptor_clear(&running->listener);
     if (running->socket_path)
         unlink(running->socket_path);
-    if (server->httpd) /* its handlers use the pointer to the last */
-        httpd_free(server->httpd);
-    g_clear_pointer(&server->queries, queries_free);
-    entrance_close(server);
-    g_clear_pointer(&server->reception, reception_free);
-    pipeline_close(&server->pipeline, closing_us, running->error ? NULL : &running->error);
-    g_clear_pointer(&server->vigil, vigil_free);
-    g_clear_pointer(&server->roll, roll_close);
-    g_clear_pointer(&server->tokens, tokens_free);
-    g_clear_pointer(&server->config, config_free);
-    g_free(server->data_directory);
-    g_free(running->certificate);
-    g_free(running->key);
+    descriptor_clear(&running->listener);
+    descriptor_clear(&running->socket_listener);
+    if (running->front)
+        stop_serving(running);
+    g_clear_pointer(&running->vitals, vitals_stop);
+    g_clear_pointer(&running->front, front_free);
+    pipeline_close(&running->pipeline, closing_us, running->error ? NULL : &running->error);
+    g_clear_pointer(&running->roll, roll_close);
+}
+
+static Running running_new(const ServerOptions *options)
+{
+    char *directory = paths_data_directory(options->data_directory);
+    return (Running){.options = options,
+                     .data_directory = directory,
+                     .journal_directory = g_build_filename(directory, "journal", NULL),
+                     .listener = -1,
+                     .socket_listener = -1};
+}
+
+static gboolean running_finish(Running *running, GError **error)
+{
+    reload_clear(&running->settings);
+    g_free(running->data_directory);
+    g_free(running->journal_directory);
     g_free(running->address);
     g_free(running->socket_path);
+    if (running->error)
+        g_propagate_error(error, running->error);
+    return !running->error;
 }
 
 gboolean server_run(const ServerOptions *options, GError **error)
 {
-    Running running = {
-        options, {.data_directory = paths_data_directory(options->data_directory)}, .listener = -1};
-    g_autoptr(GMainLoop) loop = daemon_loop_new();
-    signal(SIGHUP, SIG_IGN); /* people send it after changing tokens, which needs no signal */
-    if (start(&running))
-        g_main_loop_run(loop);
+    Running running = running_new(options);
+    daemon_catch_signals();
+    if (start(&running)) {
+        while (!running.error && daemon_run_until_reload())
+            reload(&running);
+    }
     stop(&running);
-    if (!running.error)
-        return TRUE;
-    g_propagate_error(error, running.error);
-    return FALSE;
+    return running_finish(&running, error);
+}
+
+gboolean server_check(const ServerOptions *options, GError **error)
+{
+    Running running = running_new(options);
+    if (load_config(&running) &&
+        try_config(&running, running.settings.config, g_get_tmp_dir(), &running.error))
+        daemon_print_sound(running.settings.config);
+    return running_finish(&running, error);
 }

@@ -12,3 +12,6 @@ typedef struct {
 
 /* Works until it is told to stop, and then hands over what it holds. */
 gboolean server_run(const ServerOptions *options, GError **error);
+
+/* Tries the configuration, also beside a running server, and changes nothing. */
+gboolean server_check(const ServerOptions *options, GError **error);

@@ -173,7 +173,7 @@ def test_faults_of_bpf(site):
     with site.slurm.agent("--node", "node1", data="blind", config=config, prefix=hidden) as agent:
         site.doctor(data="blind").expect("bpf", "warning", "needs a kernel with BTF", "on a kernel with BTF")
         Path(f"{agent.store.path}.conf").write_text(config)
-        site.doctor(data="blind").expect("configuration", "warning", "has changed since", "restart it")
+        site.doctor(data="blind").expect("configuration", "warning", "has changed since", "reload it")
     verdict = site.doctor("--node", 300 * "n", data="none", config="[capture]\nsource = bpf\n")
     verdict.expect("bpf", "broken", "the agent cannot start", "a name of under")
 

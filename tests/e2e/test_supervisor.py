@@ -1,6 +1,9 @@
 """What the daemons tell a service manager through NOTIFY_SOCKET."""
 
+import os
+import signal
 import socket
+import time
 import uuid
 
 import pytest
@@ -28,10 +31,17 @@ def supervisor(request, public_path):
 
 
 @pytest.mark.parametrize("program", [Agent, Server])
-def test_a_daemon_says_that_it_is_ready_and_that_it_stops(program, supervisor, tmp_path):
-    with program(tmp_path / "data", env=supervisor.env) as daemon:
+def test_a_daemon_says_that_it_is_ready_that_it_reloads_and_that_it_stops(program, supervisor, tmp_path):
+    with program(tmp_path / "data", config="", env=supervisor.env) as daemon:
         ready = supervisor.hear()
         assert ready["READY"] == "1" and ready["STATUS"].startswith(f"keeping records in {tmp_path}/data")
+        for config, remark in [("", ""), ("nonsense", "; the reload is refused")]:
+            (tmp_path / "data.conf").write_text(config)
+            asked_us = time.monotonic_ns() // 1000
+            os.kill(daemon.pid, signal.SIGHUP)
+            reloading, done = supervisor.hear(), supervisor.hear()
+            assert reloading["RELOADING"] == "1" and int(reloading["MONOTONIC_USEC"]) >= asked_us
+            assert done["READY"] == "1" and done["STATUS"].partition(",")[0] == ready["STATUS"] + remark
         assert daemon.stop() == 0
         assert supervisor.hear()["STOPPING"] == "1"
 

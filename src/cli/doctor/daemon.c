@@ -94,10 +94,17 @@ void check_configuration(Checkup *checkup)
     struct stat status;
     if (stat(path, &status) != 0)
         checkup_say(checkup, CHECK_OK, NULL, "there is no %s, so the defaults hold", path);
+    else if (is_daemons && text_in(vitals, "reload_refusal"))
+        checkup_say(checkup, CHECK_WARNING, "correct that, and reload it again",
+                    "the %s refused its last reload: %s", text_in(vitals, "program"),
+                    text_in(vitals, "reload_refusal"));
     else if (is_daemons && status.st_mtim.tv_sec * SECOND_US + status.st_mtim.tv_nsec / 1000 >
-                               json_get_number(vitals, "started_us"))
-        checkup_say(checkup, CHECK_WARNING, "restart it", "%s has changed since the %s started", path,
+                               json_get_number(vitals, "configured_us"))
+        checkup_say(checkup, CHECK_WARNING, "reload it", "%s has changed since the %s read it", path,
                     text_in(vitals, "program"));
+    else if (is_daemons && text_in(vitals, "postponed_keys"))
+        checkup_say(checkup, CHECK_WARNING, "restart it", "the %s still has the earlier %s",
+                    text_in(vitals, "program"), text_in(vitals, "postponed_keys"));
     else
         checkup_say(checkup, CHECK_OK, NULL, "%s is sound", path);
 }

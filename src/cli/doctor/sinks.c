@@ -112,7 +112,7 @@ static void judge_sink(Checkup *checkup, const char *journal, const char *name, 
     else if (live)
         checkup_say(checkup, CHECK_OK, NULL, "its deliveries work");
     else if (checkup_vitals(checkup))
-        checkup_say(checkup, CHECK_WARNING, "restart the program",
+        checkup_say(checkup, CHECK_WARNING, "reload the program",
                     "the running program does not have this sink");
     else if (debt.waiting > 0 && checkup_knows(checkup, FACT_DOWN))
         checkup_say(checkup, CHECK_WARNING, "start the program", "%s in the journal", waiting);
