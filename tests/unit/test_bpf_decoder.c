@@ -90,12 +90,45 @@ TEST(a_sweep_sums_threads_and_counts_an_exiting_ones_io_once)
     decoder_free(decoder);
 }
 
+static void exit_process(Decoder *decoder, __u64 process, __u64 parent)
+{
+    struct exit_message message = {thread(MESSAGE_THREAD_EXIT, FLAG_LAST_THREAD | FLAG_EXITING, 10, 0)};
+    message.thread.key = message.thread.identity.process = process;
+    message.thread.identity.parent = parent;
+    decoder_take(decoder, &message.thread.identity.head);
+}
+
+static void free_process(Decoder *decoder, __u64 process)
+{
+    decoder_take(decoder, &(&(struct free_message){{MESSAGE_FREE}, process})->head);
+}
+
+TEST(a_parents_exit_comes_after_those_of_the_children_that_it_outlived)
+{
+    Decoder *decoder = new_decoder();
+    exit_process(decoder, 4, 2);
+    exit_process(decoder, 3, 2);
+    exit_process(decoder, 2, 1);
+    exit_process(decoder, 1, 9);
+    exit_process(decoder, 5, 9);
+    free_process(decoder, 1);
+    free_process(decoder, 2);
+    assert_int_equal(reported, 0);
+    free_process(decoder, 5);
+    free_process(decoder, 3);
+    assert_true(reported == 2 && last.process == 3);
+    free_process(decoder, 4);
+    assert_true(reported == 5 && last.process == 1);
+    decoder_free(decoder);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_that_each_seem_the_last_make_one_exit_with_the_final_cpu_time),
         cmocka_unit_test(a_zombie_counts_as_alive_until_its_exit_is_given_up_on),
         cmocka_unit_test(a_sweep_sums_threads_and_counts_an_exiting_ones_io_once),
+        cmocka_unit_test(a_parents_exit_comes_after_those_of_the_children_that_it_outlived),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

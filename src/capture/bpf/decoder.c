@@ -20,7 +20,15 @@ typedef struct {
     GList held; /* its `data` is set while `exit` waits in the decoder's queue */
     ProcessEvent exit;
     Delays ended_delays;
+    struct Family *family; /* its parent's, while it is held */
 } Ending;
+
+/* A parent's exit must not overtake those of the children that ended before it, and whose `free` is late. */
+typedef struct Family {
+    ProcessId parent;
+    guint held_children;
+    Ending *waiting; /* the parent's; may be NULL */
+} Family;
 
 struct Decoder {
     CaptureListener listener;
@@ -28,20 +36,26 @@ struct Decoder {
     GHashTable *endings; /* key to Ending */
     GQueue held;         /* the earliest first */
     GString *executable, *directory;
+    GHashTable *families; /* by parent */
 };
 
 Decoder *decoder_new(const CaptureListener *listener)
 {
     Decoder *decoder = g_new(Decoder, 1);
-    *decoder = (Decoder){
-        *listener,    sysconf(_SC_PAGESIZE), g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
-        G_QUEUE_INIT, g_string_new(NULL),    g_string_new(NULL)};
+    *decoder = (Decoder){*listener,
+                         sysconf(_SC_PAGESIZE),
+                         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+                         G_QUEUE_INIT,
+                         g_string_new(NULL),
+                         g_string_new(NULL),
+                         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free)};
     return decoder;
 }
 
 void decoder_free(Decoder *decoder)
 {
     g_hash_table_unref(decoder->endings);
+    g_hash_table_unref(decoder->families);
     g_string_free(decoder->executable, TRUE);
     g_string_free(decoder->directory, TRUE);
     g_free(decoder);
@@ -152,7 +166,8 @@ static FileStamp read_stamp(const struct stamp *stamp)
 static void take_file(Decoder *decoder, EventType type, const struct file_message *message)
 {
     ProcessEvent event = identity_event(type, &message->identity);
-    event.path = assemble_path(decoder->executable, message->path, message->path_size);
+    if (!(message->identity.head.flags & FLAG_CUT))
+        event.path = assemble_path(decoder->executable, message->path, message->path_size);
     event.stamp = read_stamp(&message->stamp);
     event.mount_namespace = message->mount_namespace;
     report(decoder, &event);
@@ -212,6 +227,20 @@ static ProcessEvent exit_event(const Decoder *decoder, const struct exit_message
     return event;
 }
 
+static void hold(Decoder *decoder, Ending *ending)
+{
+    Family *family = g_hash_table_lookup(decoder->families, &ending->exit.parent);
+    if (!family) {
+        family = g_new(Family, 1);
+        *family = (Family){ending->exit.parent};
+        g_hash_table_insert(decoder->families, &family->parent, family);
+    }
+    family->held_children++;
+    ending->family = family;
+    ending->held.data = ending;
+    g_queue_push_tail_link(&decoder->held, &ending->held);
+}
+
 /* Threads that end together can each take themselves for the last. */
 static void take_thread_exit(Decoder *decoder, const struct exit_message *message)
 {
@@ -230,19 +259,27 @@ static void take_thread_exit(Decoder *decoder, const struct exit_message *messag
     if (!(head->flags & FLAG_LAST_THREAD))
         return;
     ending->exit = exit_event(decoder, message);
-    if (!ending->held.data) {
-        ending->held.data = ending;
-        g_queue_push_tail_link(&decoder->held, &ending->held);
-    }
+    if (!ending->held.data)
+        hold(decoder, ending);
     if (head->flags & FLAG_GROUP_ENDING)
         decoder->listener.group_ending(decoder->listener.context, head->group);
 }
 
+/* Also releases each ancestor that has waited for this one alone. */
 static void release(Decoder *decoder, Ending *ending)
 {
-    g_queue_unlink(&decoder->held, &ending->held);
-    report(decoder, &ending->exit);
-    g_hash_table_remove(decoder->endings, &ending->key);
+    while (ending) {
+        Family *family = ending->family, *own = g_hash_table_lookup(decoder->families, &ending->exit.process);
+        if (own)
+            own->waiting = NULL;
+        g_queue_unlink(&decoder->held, &ending->held);
+        report(decoder, &ending->exit);
+        g_hash_table_remove(decoder->endings, &ending->key);
+        if (--family->held_children)
+            return;
+        ending = family->waiting;
+        g_hash_table_remove(decoder->families, &family->parent);
+    }
 }
 
 static void take_free(Decoder *decoder, const struct free_message *message)
@@ -252,7 +289,11 @@ static void take_free(Decoder *decoder, const struct free_message *message)
         return;
     ending->exit.usage.cpu_us = MAX(ending->exit.usage.cpu_us, (gint64)(message->cpu_ns / 1000));
     note_out_of_memory(&ending->exit, &message->head);
-    release(decoder, ending);
+    Family *own = g_hash_table_lookup(decoder->families, &ending->exit.process);
+    if (own)
+        own->waiting = ending;
+    else
+        release(decoder, ending);
 }
 
 void decoder_take(Decoder *decoder, const struct head *message)

@@ -215,16 +215,19 @@ static void tick(void *self, G_GNUC_UNUSED gint64 now_us)
     }
 }
 
+/* The kernel's name for the file counts also after a look, which can have come between two of its messages,
+ * since the process may be gone by the time that a reader gets to look. */
 static void described(void *self, const Process *process, const ProcessEvent *event)
 {
     Watch *watch = watch_of(self, process->stay);
     adopt(self, watch, process);
-    if (watch->phase != FOLLOWING || process->id != watch->first || watch->identity || event->claimed)
+    if (watch->phase != FOLLOWING || process->id != watch->first || event->claimed)
         return;
-    if (event->type == EVENT_ERROR_FILE && !watch->path) {
-        watch->path = g_strdup(event->path);
+    if (event->type == EVENT_ERROR_FILE && !watch->path && (!watch->identity || process->stay->scheduler)) {
+        watch->path = g_strdup(event->path ? event->path : "");
         watch->question.inode = event->stamp.inode;
-    } else if (event->identity) {
+        watch->is_stream = FALSE;
+    } else if (event->identity && !watch->identity) {
         set_identity(watch, event->identity);
         watch->is_stream = !watch->path && process->stay->host->capture.type->exact;
     }

@@ -63,7 +63,7 @@ void trouble_note(Trouble *trouble, const Ended *process, const RunEnd *end)
     trouble->certain |= end->outcome == PROCESS_KILLED && was_struck(end);
     if (!has_failed(process, end))
         return;
-    trouble->failed_us = end->time_us;
+    trouble->failed_us = MAX(trouble->failed_us, end->time_us);
     trouble->heaviest_cpu_us = MAX(trouble->heaviest_cpu_us, process->cpu_us);
 }
 
