@@ -136,7 +136,7 @@ typedef struct {
     gboolean environment_cut; /* EVENT_ENVIRONMENT */
     const Identity *identity; /* EVENT_ENVIRONMENT; may be NULL */
     const char *cgroups;      /* EVENT_ENVIRONMENT: the text of /proc/PID/cgroup; may be NULL */
-    const char *path;         /* EVENT_LIBRARY, EVENT_OPEN and EVENT_ERROR_FILE, as is the next */
+    const char *path; /* EVENT_LIBRARY, EVENT_OPEN and EVENT_ERROR_FILE, as is the next; NULL if too long */
     FileStamp stamp;
     guint32 mount_namespace; /* likewise; 0 where it is unknown */
     int wait_status;         /* EVENT_EXIT */

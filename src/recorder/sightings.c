@@ -17,10 +17,12 @@ void sightings_note_ancestors(const Tracker *tracker, Process *process)
         list_append(ancestors, process_executable(ancestor));
         if (!process->run.compiler_arguments && ancestor->run.arguments &&
             link_is_compiler(process_executable(ancestor)))
-            process->run.compiler_arguments = g_bytes_ref(process_longest_arguments(ancestor));
+            process->run.compiler_arguments =
+                process_hold_for_link(process, process_longest_arguments(ancestor));
         process->run.outermost_pid = process_id_pid(ancestor->id);
     }
-    process->run.ancestors = g_string_free_to_bytes(ancestors);
+    g_autoptr(GBytes) list = g_string_free_to_bytes(ancestors);
+    process->run.ancestors = process_hold_for_link(process, list);
 }
 
 void sightings_take_environment(Process *process, GBytes *environment, const Identity *identity)
@@ -31,7 +33,7 @@ void sightings_take_environment(Process *process, GBytes *environment, const Ide
     if (process_surveyed(process))
         survey_note_environment(process_surveyed(process), process_runner(process), identity, environment);
     if (run->ancestors && environment && !run->environment)
-        run->environment = g_bytes_ref(environment);
+        run->environment = process_hold_for_link(process, environment);
 }
 
 static void note_file(const Process *process, Runner runner, const char *path, const FileStamp *stamp,
@@ -45,6 +47,10 @@ static void note_file(const Process *process, Runner runner, const char *path, c
 void sightings_take_file(const Process *process, const ProcessEvent *event)
 {
     Runner runner = process_runner(process);
+    if (!event->path) {
+        process->stay->gaps[GAP_ARGUMENTS_CUT]++;
+        return;
+    }
     if (event->mount_namespace)
         runner = (Runner){runner.pid, event->uid, event->mount_namespace};
     note_file(process, runner, event->path, &event->stamp, event->type == EVENT_LIBRARY);

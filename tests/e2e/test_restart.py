@@ -114,14 +114,15 @@ def test_a_job_that_ended_while_the_agent_was_down_is_closed(slurm):
 def test_events_lost_to_a_full_ring_are_a_gap_and_their_cpu_time_is_recovered(slurm):
     agent = slurm.agent(config=FAST)
     filler = "x" * 15000
-    job = run_work(
-        slurm,
-        f"act touch=started await=go; spawn 1000 /bin/true {filler} >/dev/null; act touch=done await=end",
-    )
+    flood = f"spawn 1000 /bin/true {filler} >/dev/null"
+    job = run_work(slurm, f"act touch=started await=go; {flood}; act touch=done await=end")
     await_file(slurm, "started")
     with agent.paused():
         slurm.user("touch", "go")
         await_file(slurm, "done")
+        # It takes the shares of several jobs to fill the ring to its end.
+        for _ in range(5):
+            slurm.user("srun", slurm.bin / "spawn", 60, "/bin/true", filler[:4000])
         neighbour = submit(slurm, "spawn 50 /bin/true; act touch=neighbour await=end")
         await_file(slurm, "neighbour")
     agent.store.wait(

@@ -18,17 +18,6 @@ __u64 plans_version = 1;       /* raised whenever a task's group, account, plan 
 __u64 calls_without_account;
 const volatile __u64 keeper_names[MOST_KEEPERS][2]; /* set by the loader */
 
-#define HASH_ON_DEMAND(name, key_type, value_type, entries)                                                  \
-    struct {                                                                                                 \
-        __uint(type, BPF_MAP_TYPE_HASH);                                                                     \
-        __uint(map_flags, BPF_F_NO_PREALLOC);                                                                \
-        __uint(max_entries, entries);                                                                        \
-        __type(key, key_type);                                                                               \
-        __type(value, value_type);                                                                           \
-    } name SEC(".maps")
-
-/* By group. One that is not here is its own account. */
-HASH_ON_DEMAND(accounts, __u64, __u64, MOST_LEDGERS);
 HASH_ON_DEMAND(plans, __u64, struct plan, MOST_LEDGERS);
 HASH_ON_DEMAND(ledgers, __u64, struct ledger, MOST_LEDGERS);
 

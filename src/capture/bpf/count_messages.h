@@ -74,8 +74,9 @@ struct ledger {
     __u64 names;
     __u64 mounts;
     __u64 missed_calls;
-    __u64 foreign_calls; /* 32-bit ones */
-    __u64 queues;        /* for asynchronous I/O */
+    __u64 foreign_calls;  /* 32-bit ones */
+    __u64 queues;         /* for asynchronous I/O */
+    __s64 failure_places; /* that its live processes hold */
 };
 
 enum name_flag {

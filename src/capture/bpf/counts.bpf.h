@@ -24,11 +24,10 @@ struct {
     __type(value, struct position);
 } positions SEC(".maps");
 
-/* Names leave more of the ring free than libraries and packages do. */
 static __always_inline int send_name(struct call *call)
 {
     struct name_message *message = &call->name;
-    if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > RING_BYTES * 3 / 8)
+    if (!ring_admits(call->group, 0, LIMIT_OF_NAMES))
         return 0;
     __u64 size = (__u32)write_name(call->slot);
     barrier_var(size);
@@ -39,7 +38,8 @@ static __always_inline int send_name(struct call *call)
     message->key = call->key;
     message->device = call->last_counted.device;
     fill_file_system(message->file_system, call);
-    return !bpf_ringbuf_output(&ring, message, sizeof *message + size, wakeup(0));
+    return ring_admits(call->group, sizeof *message + size, LIMIT_OF_NAMES) &&
+           !bpf_ringbuf_output(&ring, message, sizeof *message + size, wakeup(0));
 }
 
 /* Makes an entry for the subject or its directory, and leaves its key in the call. */

@@ -24,6 +24,7 @@ struct failing {
     __u64 name_hash;    /* of its last miss; 0 once any open has succeeded */
     __u64 last_subject; /* likewise */
     __u64 exec_name_hash;
+    __u64 account;      /* whose ledger counts its stored places */
     __u32 used, stored; /* a bit for each place */
     __u32 last_place;
     __u8 turns[SHELVES];
@@ -33,6 +34,11 @@ struct failure_key {
     __u64 process;
     __u64 place;
 };
+
+/* So that one job's processes cannot fill either map. */
+#define MOST_PLACES_A_JOB 7168
+
+__u32 failing_exits_unseen; /* so that nothing would ever be sent or deleted */
 
 HASH_ON_DEMAND(failings, __u64, struct failing, 8192);
 HASH_ON_DEMAND(failures, struct failure_key, struct failure_message, 16384);
@@ -122,15 +128,24 @@ static __always_inline void describe_failure(struct call *call, __u32 kind)
         message->text_size = NAME_BYTES;
 }
 
+static __always_inline int has_all_its_places(__u64 *account)
+{
+    struct ledger *ledger = bpf_map_lookup_elem(&ledgers, account);
+    return ledger && ledger->failure_places >= MOST_PLACES_A_JOB;
+}
+
 /* Keeps the call's `result`, for what it is aimed at. */
 __noinline int keep_failure(__u32 slot, __u32 kind)
 {
     struct call *call = call_in(slot);
     struct failure_key key = {current_process_key(), 0};
     struct failing empty = {0}, *failing = bpf_map_lookup_elem(&failings, &key.process);
-    if (!call || (call->may_be_keeper && is_keepers_own(call, kind == FAILED_WRITE && !call->has_text)))
+    if (!call || failing_exits_unseen ||
+        (call->may_be_keeper && is_keepers_own(call, kind == FAILED_WRITE && !call->has_text)))
         return 0;
-    if (!failing && !bpf_map_update_elem(&failings, &key.process, &empty, BPF_NOEXIST))
+    empty.account = call->account;
+    if (!failing && !has_all_its_places(&empty.account) &&
+        !bpf_map_update_elem(&failings, &key.process, &empty, BPF_NOEXIST))
         failing = bpf_map_lookup_elem(&failings, &key.process);
     if (!failing)
         return count_miss(call);
@@ -141,9 +156,13 @@ __noinline int keep_failure(__u32 slot, __u32 kind)
         kept->count++;
         kept->identity.head.time_ns = bpf_ktime_get_boot_ns();
     } else {
+        if (!kept && has_all_its_places(&failing->account))
+            return count_miss(call);
         describe_failure(call, kind);
         if (bpf_map_update_elem(&failures, &key, &call->failure, BPF_ANY))
             return count_miss(call);
+        if (!kept)
+            ADD_TO_LEDGER(failing, failure_places, 1);
     }
     failing->used |= bit;
     failing->stored |= bit;
@@ -185,7 +204,7 @@ __noinline int release_failure(__u64 process, __u32 place, __u64 group)
         int is_visible =
             fill_identity(&message->identity, MESSAGE_FAILURE, group, (void *)bpf_get_current_task());
         message->identity.head.time_ns = time_ns;
-        if (is_visible && ring_is_half_full())
+        if (is_visible && !ring_admits(group, 0, LIMIT_OF_DETAILS))
             count_loss(group);
         else if (is_visible)
             send(&message->identity.head, sizeof *message, 0);
@@ -206,8 +225,10 @@ int on_failing_exit(__u64 *arguments)
         return 0;
     __u64 wanted = places_that_matter(failing, task), stored = failing->stored;
     __u64 group = wanted ? group_of(task) : 0;
+    struct failing ended = {.account = failing->account};
     if (bpf_map_delete_elem(&failings, &process))
         return 0;
+    ADD_TO_LEDGER(&ended, failure_places, -__builtin_popcount(stored));
     for (__u32 place = 0; place < PLACES; place++) {
         if (stored >> place & 1)
             release_failure(process, place, wanted >> place & 1 ? group : 0);

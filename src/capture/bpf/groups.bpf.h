@@ -24,6 +24,18 @@ struct {
     __type(value, struct group);
 } groups SEC(".maps");
 
+#define HASH_ON_DEMAND(name, key_type, value_type, entries)                                                  \
+    struct {                                                                                                 \
+        __uint(type, BPF_MAP_TYPE_HASH);                                                                     \
+        __uint(map_flags, BPF_F_NO_PREALLOC);                                                                \
+        __uint(max_entries, entries);                                                                        \
+        __type(key, key_type);                                                                               \
+        __type(value, value_type);                                                                           \
+    } name SEC(".maps")
+
+/* From a group to its job's. One that is not here is its own account. */
+HASH_ON_DEMAND(accounts, __u64, __u64, 8192);
+
 /* The launchers and their descendants, by process_key. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);

@@ -169,9 +169,12 @@ __noinline int exec_is_link_tool(void)
 /* Returns whether it has sent the message, with arguments that the scratch space has no room for. */
 static __noinline int send_long_link(const struct exec_message *draft, void *start, __u64 size)
 {
-    if (!endings[0].mask || ring_is_half_full() || !exec_is_link_tool())
+    int is_short = size <= MOST_LINK_ARGUMENT_BYTES / 8;
+    if (!endings[0].mask || !exec_is_link_tool() ||
+        !ring_admits(draft->thread.identity.head.group, MOST_LINK_ARGUMENT_BYTES / (is_short ? 8 : 1),
+                     LIMIT_OF_DETAILS))
         return 0;
-    if (size <= MOST_LINK_ARGUMENT_BYTES / 8)
+    if (is_short)
         return send_exec_within(MOST_LINK_ARGUMENT_BYTES / 8, draft, start, size);
     return send_exec_within(MOST_LINK_ARGUMENT_BYTES, draft, start, size);
 }
@@ -207,7 +210,7 @@ static __always_inline int may_start_task(struct task_struct *task)
  * has room to spare. */
 static __always_inline void single_out(struct exec_message *message)
 {
-    if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < RING_BYTES / 16 * 7)
+    if (ring_admits(message->thread.identity.head.group, 0, LIMIT_OF_TASKS))
         message->stamp.modified_ns = message->thread.key;
 }
 

@@ -58,9 +58,10 @@ struct ending {
 
 /* The value in the map of groups. A cgroup's key is its hierarchy's number above its inode's. */
 struct group {
-    __u64 lost;       /* messages that found no room */
-    __u64 removed_ns; /* the entry outlasts its cgroup, for the last processes' sake */
-    __u64 depth;      /* below the agent's root */
+    __u64 lost;                  /* messages that found no room */
+    __u64 removed_ns;            /* the entry outlasts its cgroup, for the last processes' sake */
+    __u64 depth;                 /* below the agent's root */
+    __u64 turn_ends, turn_bytes; /* a job's use of its share of a crowded ring */
 };
 
 enum message_type {

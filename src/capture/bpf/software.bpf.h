@@ -162,6 +162,13 @@ __noinline __u64 hash_piece(__u64 start, __u64 size)
     return hash;
 }
 
+static __always_inline __u64 environment_room(__u64 size)
+{
+    if (size <= ENVIRONMENT_BYTES / 16)
+        return size <= ENVIRONMENT_BYTES / 64 ? ENVIRONMENT_BYTES / 64 : ENVIRONMENT_BYTES / 16;
+    return size <= ENVIRONMENT_BYTES / 4 ? ENVIRONMENT_BYTES / 4 : ENVIRONMENT_BYTES;
+}
+
 /* Sending every environment would double the cost of the hooks, so a hash tells the new ones. A program whose
  * environment differs at every run is soon told by the size alone. A link's record needs its very own. */
 static __always_inline int environment_is_new(__u64 group, const struct stamp *stamp,
@@ -175,7 +182,7 @@ static __always_inline int environment_is_new(__u64 group, const struct stamp *s
         key.subject = mix(key.subject, hash_piece((__u64)start + at, hashed - at));
     if (bpf_map_lookup_elem(&seen, &key) && !is_linker())
         return 0;
-    if (ring_is_half_full())
+    if (!ring_admits(group, environment_room(size), LIMIT_OF_DETAILS))
         return count_loss(group);
     remember(&key, 1);
     key.subject = 0;
@@ -212,7 +219,7 @@ static __noinline int send_new_file(struct task_struct *task, __u64 group, struc
     if ((BPF_CORE_READ(inode, i_mode) & S_IFMT) != S_IFREG || !BPF_CORE_READ(inode, i_nlink) || !message ||
         !fill_identity(&message->identity, type, group, task))
         return 0;
-    if (ring_is_half_full())
+    if (!ring_admits(group, 0, LIMIT_OF_DETAILS))
         return count_loss(group);
     remember(&key, 1);
     fill_stamp(&message->stamp, inode);
@@ -220,7 +227,7 @@ static __noinline int send_new_file(struct task_struct *task, __u64 group, struc
     __u64 size =
         write_path(message->path, BPF_CORE_READ(file, f_path.mnt), BPF_CORE_READ(file, f_path.dentry));
     if (size & PATH_WAS_CUT)
-        return count_loss(group);
+        message->identity.head.flags = FLAG_CUT;
     size &= PATH_BYTES - 1;
     message->path_size = size;
     return send(&message->identity.head, sizeof *message + size, 0);
