@@ -23,6 +23,27 @@ Record *backlog_pop(Backlog *backlog)
     return record;
 }
 
+RecordBatch *backlog_take_excess(Backlog *backlog, gsize share_bytes, gsize most_bytes)
+{
+    RecordBatch *excess = record_batch_new();
+    GQueue *details = &backlog->queues[WORTH_DETAIL];
+    g_autoptr(GHashTable) held = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (GList *link = details->head, *next; link && backlog->bytes > most_bytes; link = next) {
+        Record *record = link->data;
+        gsize size = record_size(record);
+        gsize sum = GPOINTER_TO_SIZE(g_hash_table_lookup(held, &record->first_seen_us)) + size;
+        next = link->next;
+        if (sum <= share_bytes) {
+            g_hash_table_insert(held, &record->first_seen_us, GSIZE_TO_POINTER(sum));
+            continue;
+        }
+        backlog->bytes -= size;
+        g_ptr_array_add(excess, record);
+        g_queue_delete_link(details, link);
+    }
+    return excess;
+}
+
 RecordBatch *backlog_peek(const Backlog *backlog, gsize *bytes)
 {
     RecordBatch *records = record_batch_new();

@@ -14,6 +14,9 @@ void backlog_add(Backlog *backlog, const void *record);
 /* Removes and returns the oldest record of the least worth, or NULL. */
 Record *backlog_pop(Backlog *backlog);
 
+/* Removes and returns the details that any one stay has beyond `share_bytes`, until `most_bytes` are left. */
+RecordBatch *backlog_take_excess(Backlog *backlog, gsize share_bytes, gsize most_bytes);
+
 /* The oldest records of the least worth: about `bytes` of them, and one at least. Sets `bytes` to their size.
  * They stay in the backlog, which must not be empty. */
 RecordBatch *backlog_peek(const Backlog *backlog, gsize *bytes);

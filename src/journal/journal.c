@@ -14,6 +14,7 @@
 #define PLENTY_BYTES (256 * KIB)
 
 #define MAX_BACKLOG_BYTES (16 * MIB)
+#define STAY_SHARE_BYTES (4 * MIB)
 #define MOST_BACKOFF_US (5 * SECOND_US)
 
 const ConfigKey journal_keys[] = {
@@ -112,10 +113,15 @@ static gboolean write_backlog(Journal *journal, Backlog *backlog, GError **error
     return written;
 }
 
-/* Needs the lock held. Returns how many records it dropped. */
+/* Needs the lock held. Returns how many records it dropped. A job that floods gives way before all others. */
 static guint trim_offered(Journal *journal, gsize most_bytes)
 {
+    if (journal->offered.bytes <= most_bytes)
+        return 0;
+    g_autoptr(RecordBatch) excess = backlog_take_excess(&journal->offered, STAY_SHARE_BYTES, most_bytes);
     guint dropped = 0;
+    for (; dropped < excess->len; dropped++)
+        segments_count_lost(journal->segments, LOSS_UNWRITTEN, excess->pdata[dropped]);
     for (; journal->offered.bytes > most_bytes; dropped++) {
         auto_record Record *record = backlog_pop(&journal->offered);
         segments_count_lost(journal->segments, LOSS_UNWRITTEN, record);

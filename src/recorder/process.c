@@ -6,7 +6,12 @@
 #include "recorder/observer.h"
 #include "recorder/tasks.h"
 
-static const gsize most_long_argument_bytes = 64 * MIB;
+/* For each stay, so that no number of processes makes the agent large. */
+static const gsize most_text_bytes = 16 * MIB, most_link_bytes = 32 * MIB, most_environment_bytes = 16 * MIB;
+static const gsize most_linked_bytes = 64 * MIB;
+
+/* What a process keeps of its arguments once its stay has no room left. */
+static const gsize few_argument_bytes = 256;
 
 static Run run_new(gint64 parent_number)
 {
@@ -16,8 +21,9 @@ static Run run_new(gint64 parent_number)
 static void clear_run(Process *process)
 {
     Run *run = &process->run;
-    if (run->long_arguments)
-        process->stay->long_argument_bytes -= g_bytes_get_size(run->long_arguments);
+    process->stay->text_bytes -= run->text_bytes;
+    process->stay->link_bytes -= run->link_bytes;
+    run->text_bytes = run->link_bytes = 0;
     g_clear_pointer(&run->long_arguments, g_bytes_unref);
     g_clear_pointer(&run->paths, g_bytes_unref);
     g_clear_pointer(&run->arguments, g_bytes_unref);
@@ -175,12 +181,51 @@ static void number_run(Process *process, gboolean forked, gint64 started_us)
     process->stay->process_count++;
 }
 
+static gsize size_of(GBytes *text)
+{
+    return text ? g_bytes_get_size(text) : 0;
+}
+
+/* Without room it loses its directory and most of its arguments, and borrows its executable's path. Returns
+ * whether it had room. */
+static gboolean fit_text(Process *process)
+{
+    Run *run = &process->run;
+    gsize size = size_of(run->paths) + size_of(run->arguments);
+    if (size <= 2 * few_argument_bytes || process->stay->text_bytes + size <= most_text_bytes) {
+        process->stay->text_bytes += run->text_bytes = size;
+        return TRUE;
+    }
+    const char *executable = run->executable->totals->path;
+    g_bytes_unref(run->paths);
+    run->paths = g_bytes_new_static(executable, strlen(executable) + 1);
+    if (size_of(run->arguments) > few_argument_bytes) {
+        g_autoptr(GBytes) whole = run->arguments;
+        run->arguments = list_new(g_bytes_get_data(whole, NULL), few_argument_bytes);
+        run->arguments_cut |= !run->long_arguments;
+    }
+    return FALSE;
+}
+
+GBytes *process_hold_for_link(Process *process, GBytes *text)
+{
+    Stay *stay = process->stay;
+    if (stay->link_bytes + size_of(text) > most_link_bytes) {
+        stay->link_cuts++;
+        return NULL;
+    }
+    stay->link_bytes += size_of(text);
+    process->run.link_bytes += size_of(text);
+    return g_bytes_ref(text);
+}
+
 void process_inherit(Process *process, const Process *parent)
 {
     Run *run = &process->run;
     run->executable = parent->run.executable;
     run->paths = g_bytes_ref(parent->run.paths);
     run->arguments = parent->run.arguments ? g_bytes_ref(parent->run.arguments) : NULL;
+    process->stay->gaps[GAP_ARGUMENTS_CUT] += !fit_text(process);
     process->image = parent->image;
     process->mount_namespace = parent->mount_namespace;
     number_run(process, TRUE, process->span.started_us);
@@ -201,7 +246,7 @@ static void count_run(Process *process)
 static gboolean keep_arguments(Process *process, const Program *program)
 {
     Run *run = &process->run;
-    gsize size = program->arguments ? g_bytes_get_size(program->arguments) : 0;
+    gsize size = size_of(program->arguments);
     run->arguments_cut = program->cut;
     /* A list that a source has cut may have gained a NUL. */
     if (size <= MOST_ARGUMENT_BYTES + 1) {
@@ -209,12 +254,9 @@ static gboolean keep_arguments(Process *process, const Program *program)
         return program->cut;
     }
     run->arguments = list_new(g_bytes_get_data(program->arguments, NULL), MOST_ARGUMENT_BYTES);
-    if (process->stay->long_argument_bytes + size > most_long_argument_bytes) {
-        run->arguments_cut = TRUE;
-        return TRUE;
-    }
-    run->long_arguments = g_bytes_ref(program->arguments);
-    process->stay->long_argument_bytes += size;
+    if (process->stay->linked_bytes + size <= most_linked_bytes)
+        run->long_arguments = process_hold_for_link(process, program->arguments);
+    run->arguments_cut |= !run->long_arguments;
     return TRUE;
 }
 
@@ -233,6 +275,7 @@ void process_begin(Process *process, const Program *program, gboolean forked, gi
     run->paths = g_string_free_to_bytes(paths);
     gboolean cut = keep_arguments(process, program);
     run->executable = stay_executable(stay, program->executable);
+    cut |= !fit_text(process);
     number_run(process, forked, started_us);
     count_as_alive(process, 1);
     if (!resumed && !forked)
@@ -269,10 +312,12 @@ void process_keep_environment(Process *process, GBytes *environment, gboolean cu
 {
     Stay *stay = process->stay;
     Run *run = &process->run;
-    if (!run->wants_environment || !environment || stay->environments >= KEEP_ENVIRONMENTS)
+    if (!run->wants_environment || !environment || stay->environments >= KEEP_ENVIRONMENTS ||
+        stay->environment_bytes + size_of(environment) > most_environment_bytes)
         return;
     run->wants_environment = FALSE;
     stay->environments++;
+    stay->environment_bytes += size_of(environment);
     stay->gaps[GAP_ENVIRONMENT_CUT] += cut;
     EnvironmentRecord *record = record_new(RECORD_ENVIRONMENT);
     record->head.time_us = stay_real_us(stay, run->started_us);

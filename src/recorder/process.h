@@ -12,8 +12,9 @@ typedef struct {
     Executable *executable; /* may be NULL with a number, after a restart of the agent */
     GBytes *paths;          /* list: the executable's and, if known, the directory's */
     GBytes *arguments;
-    GBytes *long_arguments; /* a linker's or a compiler's, where `arguments` has only their start */
-    gboolean arguments_cut; /* even the longer of the two */
+    GBytes *long_arguments;       /* a linker's or a compiler's, where `arguments` has only their start */
+    gboolean arguments_cut;       /* even the longer of the two */
+    gsize text_bytes, link_bytes; /* what it has taken of the stay's room for each */
     gboolean forked;
     gboolean claimed; /* by the preload library */
     gint64 started_us;
@@ -87,6 +88,9 @@ void process_inherit(Process *process, const Process *parent);
 
 /* Gives it a run of that program. A run that has its number already keeps it. */
 void process_begin(Process *process, const Program *program, gboolean forked, gint64 started_us);
+
+/* A reference for a linker's run to keep, or NULL if the stay has no room left for such. */
+GBytes *process_hold_for_link(Process *process, GBytes *text);
 
 /* Queues the environment if the run wants it. It may be NULL. */
 void process_keep_environment(Process *process, GBytes *environment, gboolean cut);

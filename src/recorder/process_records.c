@@ -43,7 +43,7 @@ static void note_link(const Process *process, const RunEnd *end)
     if (!run->ancestors || end->exit_code != 0)
         return;
     if (run->long_arguments)
-        process->stay->long_argument_bytes += g_bytes_get_size(run->long_arguments);
+        process->stay->linked_bytes += g_bytes_get_size(run->long_arguments);
     survey_note_link(
         process_surveyed(process), (Runner){run->outermost_pid, process->uid, process->mount_namespace},
         &(LinkRun){linker, process_longest_arguments(process), list_next(run->paths, linker), run->ancestors,

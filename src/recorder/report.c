@@ -177,7 +177,7 @@ static void queue_software(Stay *stay, gboolean final)
 {
     SurveyGaps gaps = survey_gaps(stay->survey, final);
     stay->gaps[GAP_SOFTWARE_UNREAD] = gaps.unread;
-    stay->gaps[GAP_SOFTWARE_CUT] = gaps.cut;
+    stay->gaps[GAP_SOFTWARE_CUT] = gaps.cut + stay->link_cuts;
     survey_take_records(stay->survey, stay->host->run, stay->outbox);
 }
 

@@ -1,5 +1,7 @@
 #include "recorder/roster.h"
 
+#include <malloc.h>
+
 #include "base/clock.h"
 #include "recorder/admission.h"
 #include "recorder/checkpoint.h"
@@ -56,6 +58,9 @@ void roster_tidy(Roster *roster)
 {
     if (roster->state_directory)
         checkpoints_expire(roster->state_directory, keeping_us);
+    if (roster->has_closed)
+        malloc_trim(0);
+    roster->has_closed = FALSE;
 }
 
 void roster_watch_files(Roster *roster, gboolean on)
@@ -219,6 +224,7 @@ void roster_close_stay(Roster *roster, Stay *stay)
 {
     observers_leaving(stay);
     g_ptr_array_remove(roster->stays, stay);
+    roster->has_closed = TRUE;
     descent_close_stay(roster, stay);
     tracker_drop(&roster->tracker, stay, TRUE);
     /* Empty cgroups from before the agent's time are no job. */

@@ -19,6 +19,7 @@ struct Roster {
     gint64 swept_us;
     gint64 tick_us; /* when the tick that is under way began, or 0 */
     gboolean watching_files;
+    gboolean has_closed;    /* a stay, since it was last tidied */
     GPtrArray *checkpoints; /* not resumed yet; NULL once the jobs that were running have been found */
     LogFault checkpoint_fault;
 };
@@ -52,7 +53,8 @@ void roster_end_if_empty(Roster *roster, Stay *stay, gint64 swept_us);
 
 void roster_watch_files(Roster *roster, gboolean on);
 
-/* Removes the last reports that have had their time to reach the journal. */
+/* Removes the last reports that have had their time to reach the journal, and gives back the memory of stays
+ * that have ended. */
 void roster_tidy(Roster *roster);
 
 /* Sends what is queued, with the totals and the processes that are due. */

@@ -109,8 +109,12 @@ typedef struct {
     } earlier_file_bytes, sampled_file_bytes; /* the job's series goes on from the first after a restart */
     gint64 nameless_cpu_us;                   /* seen, but in processes whose program was not */
     gint64 environments;
-    gsize long_argument_bytes; /* held by its processes, or passed on to its survey */
-    GHashTable *executables;   /* path to Executable */
+    gsize environment_bytes;
+    gsize text_bytes;        /* the paths and arguments that its processes hold */
+    gsize link_bytes;        /* what they hold for links */
+    gsize linked_bytes;      /* the long lines that they have passed on to its survey */
+    gint64 link_cuts;        /* how often they found no room to hold more */
+    GHashTable *executables; /* path to Executable */
     Shortlist shortlist;
     Survey *survey; /* may be NULL */
 

@@ -11,6 +11,7 @@
 
 enum {
     MOST_WAITING = 4096,
+    MOST_WAITING_BYTES = 32 << 20,
     MOST_HUNG_READERS = 3, /* after which the job's storage is left alone */
     LARGEST_REPLY = 8 << 20,
 };
@@ -31,6 +32,7 @@ struct Inquiry {
     InquiryListener listener;
     void *context;
     GQueue waiting; /* Pending; the first has been asked if `watch` is set */
+    gsize waiting_bytes;
     GPtrArray *seats;
     gint64 begins_us;
     int hung_readers;
@@ -68,6 +70,7 @@ Inquiry *inquiry_new(Desk *desk, InquiryListener listener, void *context)
                          listener,
                          context,
                          G_QUEUE_INIT,
+                         0,
                          seats_new(),
                          g_get_monotonic_time() + g_random_int_range(0, (gint32)spread_us),
                          .reply = g_string_new(NULL)};
@@ -120,6 +123,7 @@ static void plan_turn(Inquiry *inquiry)
 static void hand_over(Inquiry *inquiry, const RecordBatch *answer)
 {
     Pending *pending = g_queue_pop_head(&inquiry->waiting);
+    inquiry->waiting_bytes -= g_bytes_get_size(pending->question);
     g_string_truncate(inquiry->reply, 0);
     inquiry->listener(inquiry->context, &pending->query, answer);
     pending_free(pending);
@@ -302,7 +306,7 @@ void inquiry_ask(Inquiry *inquiry, const Query *query)
 {
     g_autoptr(GBytes) cache_key = query->stamp.inode ? make_cache_key(query) : NULL;
     const RecordBatch *cached = desk_find_answer(inquiry->desk, cache_key);
-    if (cached || inquiry->waiting.length >= MOST_WAITING) {
+    if (cached || inquiry->waiting.length >= MOST_WAITING || inquiry->waiting_bytes > MOST_WAITING_BYTES) {
         inquiry->listener(inquiry->context, query, cached);
         return;
     }
@@ -323,6 +327,7 @@ void inquiry_ask(Inquiry *inquiry, const Query *query)
         inspections_ask(query->inspection, query->path, checks_stamp ? &query->stamp : NULL, query->details),
         g_steal_pointer(&cache_key)};
     enqueue(inquiry, pending);
+    inquiry->waiting_bytes += g_bytes_get_size(pending->question);
     if (query->urgent || query->contained)
         inquiry_hurry(inquiry);
     if (inquiry->waiting.head->data == pending)

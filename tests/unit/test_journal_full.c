@@ -212,6 +212,26 @@ TEST(offers_that_outgrow_their_memory_lose_samples_first)
     assert_int_equal(probe_missed(probe, "samples", NULL), probe_missed(probe, NULL, NULL));
 }
 
+TEST(a_job_that_floods_that_memory_costs_another_nothing)
+{
+    const Disk *disk = *state;
+    g_autoptr(Probe) probe = probe_new(PROBE_UP);
+    Journal *journal = rig_start(disk->directory, ROOMY, probe, NULL);
+    set_full(disk, TRUE);
+    for (guint i = 0; i < 900; i++) {
+        Record *record = i % 3 ? numbered_record(i % 3 == 1 ? RECORD_SAMPLE : RECORD_PROCESS, "quiet", i, 100)
+                               : numbered_record(RECORD_PROCESS, "flood", i, 80000);
+        record->first_seen_us += i % 3 != 0;
+        rig_offer(journal, record);
+    }
+    probe_await(probe, &probe->gaps->len, 1);
+    set_full(disk, FALSE);
+    rig_close(journal);
+    assert_int_equal(probe_missed(probe, "flood", "journal-unwritten"), probe_missed(probe, NULL, NULL));
+    assert_int_equal(probe_count(probe, RECORD_SAMPLE, "quiet"), 300);
+    assert_int_equal(probe_count(probe, RECORD_PROCESS, "quiet"), 300);
+}
+
 TEST(closing_on_a_full_disk_says_what_was_lost)
 {
     const Disk *disk = *state;
@@ -242,6 +262,8 @@ int main(void)
         cmocka_unit_test(the_losses_of_very_many_jobs_take_bounded_memory_and_add_up),
         cmocka_unit_test_setup_teardown(on_a_full_disk_appends_fail_and_offers_wait, make_disk, remove_disk),
         cmocka_unit_test_setup_teardown(offers_that_outgrow_their_memory_lose_samples_first, make_disk,
+                                        remove_disk),
+        cmocka_unit_test_setup_teardown(a_job_that_floods_that_memory_costs_another_nothing, make_disk,
                                         remove_disk),
         cmocka_unit_test_setup_teardown(closing_on_a_full_disk_says_what_was_lost, make_disk, remove_disk),
     };
