@@ -6,6 +6,7 @@ import pytest
 
 import harness
 from conftest import need_programs
+from slurm_daemons import ACCOUNTING_PROGRAMS, add_accounting, start_controller, stop_controller
 from slurm_tools import QUICK, QUICK_REQUEUE, queue_states, wait_script, wait_state, wrap
 
 pytestmark = pytest.mark.slow
@@ -13,56 +14,6 @@ pytestmark = pytest.mark.slow
 FORGETFUL = "MinJobAge=2\n" + QUICK_REQUEUE
 WITH_LOG = FORGETFUL + "JobCompType=jobcomp/filetxt\nJobCompLoc=@DIR@/state/jobcomp\n"
 UNTIL_TOLD = "while [ ! -e go ]; do sleep 0.1; done; exit 3"
-
-SLURMDBD_CONF = """AuthInfo=socket={directory}/run/munge.sock
-DbdHost=localhost
-SlurmUser=slurm
-StorageType=accounting_storage/mysql
-StorageHost=127.0.0.1
-StorageUser=root
-PidFile={directory}/state/slurmdbd.pid
-"""
-
-
-def start_daemon(cluster, *command):
-    """It lives in the cluster's private network, and ends with the cluster."""
-    cluster.root("sh", "-c", 'log=$1; shift; "$@" >"$log" 2>&1 &', "sh",
-                 cluster.directory / "log" / f"{command[0]}.log", *command)
-
-
-def await_command(cluster, *command):
-    harness.wait_for(lambda: cluster.root(*command, check=False).returncode == 0, " ".join(command))
-
-
-def stop_controller(cluster):
-    cluster.root("scontrol", "shutdown", "slurmctld")
-    harness.wait_for(lambda: cluster.root("pgrep", "-x", "-r", "RSD", "slurmctld", check=False).returncode,
-                     "slurmctld to exit")
-
-
-def start_controller(cluster):
-    start_daemon(cluster, "slurmctld", "-D")
-    await_command(cluster, "squeue")
-
-
-def add_accounting(cluster):
-    need_programs("slurmdbd", "mariadbd")
-    directory = cluster.directory
-    (directory / "db").mkdir()
-    start_daemon(cluster, "mariadbd", "--no-defaults", "--user=root", f"--datadir={directory}/db",
-                 f"--socket={directory}/run/db.sock", "--bind-address=127.0.0.1", "--skip-grant-tables",
-                 "--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0")
-    harness.wait_for((directory / "run" / "db.sock").exists, "the database")
-    (directory / "etc" / "slurmdbd.conf").write_text(SLURMDBD_CONF.format(directory=directory))
-    cluster.root("chown", "slurm:", directory / "etc" / "slurmdbd.conf")
-    (directory / "etc" / "slurmdbd.conf").chmod(0o600)
-    stop_controller(cluster)
-    with (directory / "etc" / "slurm.conf").open("a") as conf:
-        conf.write("AccountingStorageType=accounting_storage/slurmdbd\nAccountingStorageHost=127.0.0.1\n"
-                   f"AccountingStoragePass={directory}/run/munge.sock\n")
-    start_daemon(cluster, "slurmdbd", "-D")
-    await_command(cluster, "sacctmgr", "list", "cluster")
-    start_controller(cluster)
 
 
 def miss_two_ends(cluster, name):
@@ -78,6 +29,7 @@ def miss_two_ends(cluster, name):
 
 
 def test_sacct_fills_in_what_was_missed(start_slurm):
+    need_programs(*ACCOUNTING_PROGRAMS)
     cluster = start_slurm(conf=FORGETFUL)
     add_accounting(cluster)
     name = "a|b\n7|0|root"
@@ -91,6 +43,7 @@ def test_sacct_fills_in_what_was_missed(start_slurm):
 
 
 def test_sacct_gives_each_attempt_of_a_job_that_lost_its_node(start_slurm):
+    need_programs(*ACCOUNTING_PROGRAMS)
     cluster = start_slurm(nodes=2, conf=FORGETFUL)
     add_accounting(cluster)
     agent = cluster.agent(config=QUICK)

@@ -7,10 +7,11 @@ from datetime import datetime, timezone
 
 import pytest
 
+from conftest import need_programs
 from harness import Store, wait_for
 from servers import Server
+from slurm_daemons import ACCOUNTING_PROGRAMS, add_accounting
 from slurm_tools import QUICK, QUICK_REQUEUE, queue_states, requeue, wrap
-from test_catch_up import add_accounting
 
 HEADER = "JobID|JobIDRaw|JobName|UID|User|State|ExitCode|Submit|Start|End|NCPUS|TotalCPU|MaxRSS"
 
@@ -186,6 +187,7 @@ def keeps(now, known):
 
 @pytest.mark.slow
 def test_slurmdbd_gives_the_jobs_that_an_agent_saw_and_changes_none(start_slurm):
+    need_programs(*ACCOUNTING_PROGRAMS)
     cluster = start_slurm(nodes=2, conf=QUICK_REQUEUE + "SchedulerParameters=bf_interval=1\n")
     add_accounting(cluster)
     agent = cluster.agent(config=QUICK)
