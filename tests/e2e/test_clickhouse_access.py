@@ -6,6 +6,7 @@ import pytest
 from clickhouse import PASSWORD, SERVER, USER, ClickHouse
 from harness import BUILD, run, wait_for
 from servers import Server, make_certificate, write_private
+from test_doctor import Verdict
 
 pytestmark = pytest.mark.skipif(not SERVER, reason="needs clickhouse-server")
 JOB = {"kind": "job_state", "cluster": "c", "job": "7", "uid": 1, "state": "running", "time_us": 10**15}
@@ -31,6 +32,13 @@ def test_a_server_and_the_command_line_log_in_over_tls(tmp_path):
             answer = server.post([JOB])
             assert answer.status < 300
             wait_for(lambda: json.loads(cli(section(), "jobs").stdout), "the job")
+            on_server = ("doctor", "--data", server.store.path)
+            Verdict(cli(section(), *on_server)).expect("store", "ok", house.nodes[0].tls_url)
+            Verdict(cli(section(), *on_server, 7)).expect("job", "warning", "job 7 on c is recorded")
+        Verdict(cli(section(), "doctor")).expect("store", "ok", house.nodes[0].tls_url)
+        Verdict(cli(section(ca_file=stranger), *on_server)).expect(
+            "store", "broken", "certificate", "ca_file"
+        )
         assert not list((tmp_path / "server").glob("store.sqlite*"))
         assert "BACKUP DATABASE" in cli(section(), "backup", tmp_path / "copy").stderr
 

@@ -28,6 +28,9 @@ gboolean checkup_expects_daemon(const Checkup *checkup);
 /* As the daemon has them, or would. `config` is NULL if it cannot be loaded. */
 PipelineSettings checkup_pipeline(Checkup *checkup, GError **error);
 
+/* Has questions go to the ClickHouse database in [store], if the data directory stands for that. */
+gboolean checkup_locate_store(Checkup *checkup, GError **error);
+
 /* schedulers.c */
 void check_scheduler(Checkup *checkup);
 void check_spool(Checkup *checkup);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "cli/doctor/checks.h"
 #include "cli/format.h"
+#include "cli/source.h"
 #include "program/paths.h"
 #include "program/vitals.h"
 #include "store/location.h"
@@ -161,6 +162,14 @@ static gboolean has_own_store(const PipelineSettings *settings)
     return settings->role == PIPELINE_SERVER || !has_others;
 }
 
+gboolean checkup_locate_store(Checkup *checkup, GError **error)
+{
+    Call *call = checkup->call;
+    if (checkup_vitals(checkup) || checkup_knows(checkup, FACT_SERVERS_DATA))
+        return store_locate(call->settings, checkup->data_directory, error);
+    return call_locate_store(call, checkup->data_directory, error);
+}
+
 void check_store(Checkup *checkup)
 {
     Call *call = checkup->call;
@@ -172,15 +181,18 @@ void check_store(Checkup *checkup)
         return;
     }
     g_autoptr(GError) error = NULL;
+    gboolean located = !is_local || checkup_locate_store(checkup, &error);
     call->data = is_local ? checkup->data_directory : NULL;
     call->server = is_local ? NULL : url;
     g_hash_table_remove_all(call->parameters);
     call_set(call, "limit", "1");
-    g_autoptr(json_t) jobs = call_ask(call, "jobs", &error);
+    g_autoptr(json_t) jobs = located ? call_ask(call, "jobs", &error) : NULL;
     if (jobs)
         checkup_say(checkup, CHECK_OK, NULL, "%s answers",
                     is_local ? page_printf(call->page, "the store in %s", store_location(call->data))
                              : "the server knows you, and");
+    else if (is_local && (!located || store_is_remote(call->data)))
+        checkup_blame(checkup, CHECK_BROKEN, "see that the database is up, and that [store] is right", error);
     else if (is_local && !checkup_vitals(checkup) && !checkup_knows(checkup, FACT_DOWN) && geteuid() != 0)
         checkup_say(checkup, CHECK_UNCHECKED, "run this as root", "the store in %s is private", call->data);
     else if (error->code == ERROR_NOT_FOUND && is_local && !is_expected)
@@ -189,9 +201,7 @@ void check_store(Checkup *checkup)
     else if (error->code == ERROR_NOT_FOUND && is_local && checkup_knows(checkup, FACT_DOWN))
         checkup_say(checkup, CHECK_SKIPPED, NULL, "there is none in %s yet", call->data);
     else
-        checkup_blame(checkup, CHECK_BROKEN,
-                      !is_local                     ? "see that jobtrail-server runs"
-                      : store_is_remote(call->data) ? "see that the database is up, and that [store] is right"
-                                                    : "restore it from a backup, or move it away",
-                      error);
+        checkup_blame(
+            checkup, CHECK_BROKEN,
+            is_local ? "restore it from a backup, or move it away" : "see that jobtrail-server runs", error);
 }

@@ -181,7 +181,10 @@ void check_job(Checkup *checkup)
         g_file_test(cursor, G_FILE_TEST_EXISTS))
         call->server = pipeline_server_url(&settings);
     checkup_extend(checkup, MINUTE_US);
-    g_autoptr(json_t) job = call_ask_about_job(call, "show", NULL, &error);
+    gboolean located = !call->data || call->server ||
+                       g_strcmp0(call_get(call, "cluster"), RUN_CLUSTER) == 0 ||
+                       checkup_locate_store(checkup, &error);
+    g_autoptr(json_t) job = located ? call_ask_about_job(call, "show", NULL, &error) : NULL;
     if (job)
         judge_record(checkup, job);
     else if (error->code == ERROR_NOT_FOUND && g_str_has_prefix(error->message, "no job "))
