@@ -9,6 +9,7 @@ import os
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -72,7 +73,9 @@ class Daemon:
 
 
 class ZooKeeper(Daemon):
-    GREETING, READY = b"srvr", b"Zookeeper version"
+    """It is ready once it grants a session, with the timeout that was asked for."""
+
+    GREETING, READY = struct.pack(">iiqiqi16x", 44, 0, 0, 4000, 0, 16), struct.pack(">ii", 0, 4000)
 
     def __init__(self, directory, port):
         java = [

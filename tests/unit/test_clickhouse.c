@@ -5,6 +5,7 @@
 #include "base/list.h"
 #include "store/clickhouse/private.h"
 #include "store/facts.h"
+#include "store/passes.h"
 
 #define ADD(...) g_ptr_array_add(records, record_from_text(__VA_ARGS__))
 #define DAY(number) (STORY_START_US + (number)*DAY_US)
@@ -197,6 +198,30 @@ TEST(erasing_leaves_no_row_that_tells_of_the_user_even_of_a_job_that_expired)
     assert_counted(fixture.store, 2);
 }
 
+/* As on old replicas, which merge nothing on request. */
+TEST(deleting_in_place_of_merging_spares_an_entry_that_outranks_its_tombstone)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    Client *client = &((House *)fixture.store)->client;
+    client->release = 18;
+    client->replicas = 2;
+    g_autoptr(RecordBatch) records = record_batch_new();
+    for (int id = 0; id < 2; id++)
+        add_job(records, id, 1 + id, 0);
+    must_apply(fixture.store, records);
+    g_auto(Insertion) tombstone = {.revision = 1, .buries = TRUE};
+    auto_record Record *earlier =
+        record_from_text("executable job=1 node=n first_seen=0 time=1 path=/secret-of-2");
+    insertion_add_record(&tombstone, earlier, NULL);
+    insertion_send(&tombstone, client);
+    g_autoptr(GError) error = NULL;
+    store_erase(fixture.store, &(ErasedUser){"name-of-1", UNKNOWN}, &(Upkeep){0}, &error);
+    assert_no_error(error);
+    assert_int_equal(count_traces(fixture.store, 1), 0);
+    g_autoptr(Job) spared = must_load(fixture.store, USER(2), "1", UNKNOWN);
+    assert_int_equal(spared->executables->len, 1);
+}
+
 TEST(any_bytes_stay_data)
 {
     char text[256 + 32] = "') OR 1 --@jobs%s\\";
@@ -232,6 +257,58 @@ TEST(any_bytes_stay_data)
     assert_string_equal(((ScriptMatch *)matches->pdata[0])->job->state->name, text);
 }
 
+TEST(a_refusal_comes_with_advice_that_fits_it)
+{
+    const char *const cases[][2] = {
+        {"CREATE TABLE @t (a Int64) ENGINE = NoSuchEngine", "(see its log)"},
+        {"CREATE TABLE @t (a Int64) ENGINE = ReplicatedMergeTree('/t', 'a') ORDER BY a",
+         "that ZooKeeper is up"}};
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    Client *client = &((House *)fixture.store)->client;
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+        client_run(client, "%s", cases[i][0]);
+        assert_false(client_end(client, &error));
+        assert_error_contains(error, cases[i][1]);
+    }
+}
+
+typedef struct {
+    Store *store;
+    gboolean first;
+} Spender;
+
+static void *spend(void *context)
+{
+    Spender *spender = context;
+    return GINT_TO_POINTER(store_spend_pass(spender->store, "raced", G_MAXINT64, &spender->first, NULL));
+}
+
+TEST(a_pass_is_spent_once_at_most_and_forgotten_long_after_it_has_expired)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    Spender spenders[4];
+    GThread *threads[G_N_ELEMENTS(spenders)];
+    for (gsize i = 0; i < G_N_ELEMENTS(spenders); i++)
+        spenders[i] = (Spender){store_open(fixture.directory, STORE_CHANGE, NULL)};
+    for (gsize i = 0; i < G_N_ELEMENTS(spenders); i++)
+        threads[i] = g_thread_new("spender", spend, &spenders[i]);
+    int firsts = 0;
+    for (gsize i = 0; i < G_N_ELEMENTS(spenders); i++) {
+        assert_non_null(g_thread_join(threads[i]));
+        firsts += spenders[i].first;
+        store_close(spenders[i].store);
+    }
+    assert_in_range(firsts, 0, 1);
+    gboolean first, spent;
+    assert_true(store_spend_pass(fixture.store, "race", 0, &first, NULL) && first);
+    assert_true(store_spend_pass(fixture.store, "race", 0, &first, NULL) && !first);
+    reclaim(fixture.store);
+    house_delete((House *)fixture.store, "upkeep", "name = 'none'", TRUE); /* after that of reclaiming */
+    assert_true(store_check_pass(fixture.store, "race", &spent, NULL) && !spent);
+    assert_true(store_check_pass(fixture.store, "raced", &spent, NULL) && spent);
+}
+
 TEST(a_newer_format_is_refused_and_a_backup_names_what_to_use)
 {
     g_auto(StoreFixture) fixture = store_fixture_new();
@@ -264,7 +341,10 @@ int main(void)
         cmocka_unit_test(a_batch_that_stopped_at_any_table_counts_once_when_it_is_repeated),
         cmocka_unit_test(retention_drops_the_partitions_that_no_job_holds),
         cmocka_unit_test(erasing_leaves_no_row_that_tells_of_the_user_even_of_a_job_that_expired),
+        cmocka_unit_test(deleting_in_place_of_merging_spares_an_entry_that_outranks_its_tombstone),
         cmocka_unit_test(any_bytes_stay_data),
+        cmocka_unit_test(a_refusal_comes_with_advice_that_fits_it),
+        cmocka_unit_test(a_pass_is_spent_once_at_most_and_forgotten_long_after_it_has_expired),
         cmocka_unit_test(a_newer_format_is_refused_and_a_backup_names_what_to_use),
         cmocka_unit_test(a_writer_finishes_tables_whose_making_was_cut_short),
     };

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "record/record.h"
+#include "store/clickhouse/refusals.h"
 
 #define SECTION "store"
 
@@ -28,17 +29,6 @@ static const char always[] =
     "throw"
     "&distinct_overflow_mode=throw&connect_timeout_with_failover_ms=2000&max_query_size=67108864"
     "&max_ast_elements=2000000&max_expanded_ast_elements=4000000";
-
-/* ClickHouse's own codes. */
-enum {
-    CODE_UNKNOWN_USER = 192,
-    CODE_REQUIRED_PASSWORD = 194,
-    CODE_AUTHENTICATION_FAILED = 516,
-    CODE_TIMEOUT_EXCEEDED = 159,
-    CODE_QUORUM_PENDING = 286,
-    CODE_REPLICA_BEHIND = 289,
-    CODE_RESULT_TOO_LARGE = 396,
-};
 
 static gboolean check_name(const char *key, const char *name, GError **error)
 {
@@ -130,9 +120,11 @@ static GString *make_path(const Client *client, gint64 left_us)
     if (client->release >= 20)
         g_string_append(path, "&max_partitions_per_insert_block=0");
     if (client->release >= 21)
-        g_string_append(path, "&insert_quorum_parallel=0");
+        g_string_append(path, "&insert_quorum_parallel=0&do_not_merge_across_partitions_select_final=0");
     if (client->release >= 22)
-        g_string_append(path, "&async_insert=0");
+        g_string_append(path, "&async_insert=0&limit=0&offset=0");
+    if (client->release >= 24)
+        g_string_append(path, "&use_query_cache=0&max_partition_size_to_drop=0");
     return path;
 }
 
@@ -141,15 +133,13 @@ static void fail_late(Client *client)
     client_fail(client, ERROR_TIMEOUT, "the question took too long (ask about fewer jobs or a shorter time)");
 }
 
-static void fail_refused(Client *client, long status, gint64 code, const char *text)
+static void fail_refused(Client *client, Refused why, const char *advice, const char *text)
 {
     HttpClient *server = client->servers->pdata[client->current];
-    gboolean denied = status == 401 || status == 403 || code == CODE_AUTHENTICATION_FAILED ||
-                      (code >= CODE_UNKNOWN_USER && code <= CODE_REQUIRED_PASSWORD);
     g_autofree char *said = g_strdelimit(http_quote(server, text), "\r\n\t", ' ');
-    client->too_large = code == CODE_RESULT_TOO_LARGE;
-    client->unreachable = !denied && !client->too_large;
-    if (code == CODE_TIMEOUT_EXCEEDED && client->deadline_us != UNKNOWN)
+    client->too_large = why == REFUSED_TOO_LARGE;
+    client->unreachable = why != REFUSED_DENIED && !client->too_large;
+    if (why == REFUSED_LATE && client->deadline_us != UNKNOWN)
         fail_late(client);
     else if (client->too_large)
         client_fail(
@@ -158,9 +148,7 @@ static void fail_refused(Client *client, long status, gint64 code, const char *t
             (int)(LARGEST_RESULT / MIB));
     else
         client_fail(client, ERROR_FAILED, "ClickHouse at %s cannot answer: %s (%s)", http_origin(server),
-                    said,
-                    denied ? "check user and password_file in [store], and that user's rights"
-                           : "check that every shard is up, with most of its replicas");
+                    said, advice);
 }
 
 typedef struct {
@@ -168,12 +156,6 @@ typedef struct {
     const GString *body;
     gboolean repeatable;
 } Request;
-
-static gint64 code_in(const GString *answer)
-{
-    const char *code = strstr(answer->str, "Code: ");
-    return code ? g_ascii_strtoll(code + strlen("Code: "), NULL, 10) : 0;
-}
 
 static GString *send_once(Client *client, const Request *request, long *status, GError **error)
 {
@@ -205,16 +187,22 @@ static GString *send(Client *client, const Request *request)
         g_autoptr(GString) answer = send_once(client, request, &status, &error);
         if (answer && status == 200)
             return g_steal_pointer(&answer);
-        gint64 code = answer ? code_in(answer) : 0;
-        gboolean lags = request->repeatable && (code == CODE_QUORUM_PENDING || code == CODE_REPLICA_BEHIND);
+        const char *advice = NULL;
+        Refused why = answer ? refusal_read(status, answer->str, &advice) : REFUSED_OTHER;
         gint64 waited_us = g_get_monotonic_time() - began_us;
-        if (lags && waited_us < (code == CODE_QUORUM_PENDING ? TURN_PATIENCE_US : LAG_PATIENCE_US)) {
+        gint64 patience_us = why == REFUSED_TURN     ? TURN_PATIENCE_US
+                             : why == REFUSED_BEHIND ? LAG_PATIENCE_US
+                                                     : 0;
+        /* A replica that has lost its disk or ZooKeeper still answers, and another may do better. */
+        gboolean is_of_node =
+            !answer || (client->replicas > 1 && (why == REFUSED_OTHER || why == REFUSED_BEHIND));
+        if (request->repeatable && waited_us < patience_us) {
             g_usleep(g_random_int_range(5, 50) * (MILLISECOND_US + waited_us / 500));
-        } else if ((!answer || (lags && code == CODE_REPLICA_BEHIND)) && others > 0) {
+        } else if (is_of_node && others > 0) {
             others--;
             client->current = (client->current + 1) % client->servers->len;
         } else if (answer) {
-            fail_refused(client, status, code, answer->str);
+            fail_refused(client, why, advice, answer->str);
         } else if (goes_on(client)) {
             client->unreachable = TRUE;
             client_fail(client, ERROR_FAILED,
@@ -225,14 +213,19 @@ static GString *send(Client *client, const Request *request)
     return NULL;
 }
 
-static G_GNUC_PRINTF(3, 0) Answer
-    ask(Client *client, gboolean is_query, const char *format, va_list arguments)
+typedef enum {
+    TO_ASK,
+    TO_RUN,
+    TO_REPEAT,
+} Purpose;
+
+static G_GNUC_PRINTF(3, 0) Answer ask(Client *client, Purpose purpose, const char *format, va_list arguments)
 {
     g_autofree char *sql = g_strdup_vprintf(format, arguments);
     g_autoptr(GString) named = name_tables(client, sql);
     g_autofree char *parameters = g_strdup_printf("&default_format=RowBinary&max_result_bytes=" NUMERAL,
-                                                  is_query ? (gint64)LARGEST_RESULT : 0);
-    Answer answer = {client, send(client, &(Request){parameters, named, is_query})};
+                                                  purpose == TO_ASK ? (gint64)LARGEST_RESULT : 0);
+    Answer answer = {client, send(client, &(Request){parameters, named, purpose != TO_RUN})};
     answer_rewind(&answer);
     return answer;
 }
@@ -241,7 +234,7 @@ Answer client_ask(Client *client, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    Answer answer = ask(client, TRUE, format, arguments);
+    Answer answer = ask(client, TO_ASK, format, arguments);
     va_end(arguments);
     return answer;
 }
@@ -250,7 +243,7 @@ gint64 client_ask_number(Client *client, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_auto(Answer) answer = ask(client, TRUE, format, arguments);
+    g_auto(Answer) answer = ask(client, TO_ASK, format, arguments);
     va_end(arguments);
     return answer_next(&answer) ? answer_number(&answer) : UNKNOWN;
 }
@@ -259,7 +252,7 @@ GPtrArray *client_ask_texts(Client *client, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_auto(Answer) answer = ask(client, TRUE, format, arguments);
+    g_auto(Answer) answer = ask(client, TO_ASK, format, arguments);
     va_end(arguments);
     GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
     while (answer_next(&answer))
@@ -271,9 +264,29 @@ void client_run(Client *client, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    Answer answer = ask(client, FALSE, format, arguments);
+    Answer answer = ask(client, TO_RUN, format, arguments);
     va_end(arguments);
     answer_clear(&answer);
+}
+
+void client_repeat(Client *client, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    Answer answer = ask(client, TO_REPEAT, format, arguments);
+    va_end(arguments);
+    answer_clear(&answer);
+}
+
+gboolean client_next_node(Client *client, guint *node)
+{
+    while ((client->pinned = !client->error && *node < client->servers->len)) {
+        client->current = (*node)++;
+        if (client->replicas <= 1 || client_ask_number(client, "SELECT toInt64(1)") == 1)
+            return TRUE;
+        client_end(client, NULL);
+    }
+    return FALSE;
 }
 
 void client_insert(Client *client, const char *table, const GString *rows)

@@ -61,6 +61,12 @@ GPtrArray *client_ask_texts(Client *client, const char *format, ...) G_GNUC_PRIN
 /* A statement, which is sent only once. */
 void client_run(Client *client, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* One that may be sent several times, so that it can wait for its turn on replicas. */
+void client_repeat(Client *client, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Pins the client to each node in turn, counting from 0. A replica that is down is passed over. */
+gboolean client_next_node(Client *client, guint *node);
+
 /* Rows in RowBinary, which may be sent several times. Does nothing if there are none. */
 void client_insert(Client *client, const char *table, const GString *rows);
 

@@ -36,9 +36,7 @@ void sql_require_cohort(GString *sql, const Cohort *only)
         g_string_append_printf(sql, " AND uid = " NUMERAL, only->uid);
 }
 
-/* For a prefix that ends in ASCII. */
-static void put_prefix(GString *sql, const char *column, const char *first, const char *second,
-                       const char *end)
+void sql_put_prefix(GString *sql, const char *column, const char *first, const char *second, const char *end)
 {
     g_autofree char *prefix = g_strconcat(first, second, end, NULL);
     g_string_append_printf(sql, "%s >= ", column);
@@ -52,8 +50,8 @@ void sql_put_named(GString *sql, const char *name, gboolean parts)
 {
     g_string_append(sql, "(id IN (SELECT id FROM @@names WHERE ");
     if (parts) {
-        put_prefix(sql, "name", NAME_OF_ALIAS, name, "_");
-        put_prefix(g_string_append(sql, " OR "), "name", NAME_OF_ALIAS, name, "+");
+        sql_put_prefix(sql, "name", NAME_OF_ALIAS, name, "_");
+        sql_put_prefix(g_string_append(sql, " OR "), "name", NAME_OF_ALIAS, name, "+");
         g_string_append(sql, "))");
         return;
     }
@@ -61,8 +59,8 @@ void sql_put_named(GString *sql, const char *name, gboolean parts)
     g_autofree char *array = g_strndup(name, strchr(name, '_') ? strcspn(name, "_") + 1 : 0);
     g_autofree char *id = id_of_job(NULL, name);
     sql_put_text(sql, "name = ", alias);
-    put_prefix(g_string_append(sql, " OR "), "name", NAME_OF_ALIAS, array, "[");
-    put_prefix(g_string_append(sql, ") OR "), "id", id, "", "");
+    sql_put_prefix(g_string_append(sql, " OR "), "name", NAME_OF_ALIAS, array, "[");
+    sql_put_prefix(g_string_append(sql, ") OR "), "id", id, "", "");
     g_string_append_c(sql, ')');
 }
 

@@ -223,13 +223,7 @@ gboolean clickhouse_erase(Store *store, const ErasedUser *user, Upkeep *upkeep, 
     if (upkeep->dry_run || house->client.error)
         return client_end(&house->client, error);
     rollups_refresh(house, upkeep, TRUE);
-    gboolean merged = reclaim_buried(house, upkeep);
-    if (!merged)
-        reclaim_by_deleting(house);
-    if (!merged && !reclaim_buried(house, upkeep))
-        client_fail(
-            &house->client, ERROR_FAILED,
-            "ClickHouse is still deleting them (wait a minute, and else check its free space and its log)");
+    reclaim_buried(house, upkeep, TRUE);
     if (house->client.error)
         g_prefix_error(&house->client.error,
                        "the user's rows are gone, but their bytes stay until erase is run again: ");

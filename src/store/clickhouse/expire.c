@@ -161,25 +161,24 @@ static gboolean is_held(House *house, DataKind kind, gint64 month)
 }
 
 /* The core goes last, since its notes hide the rest. */
-static void drop_partitions(House *house, const Expiring *work)
+static void drop_partitions(House *house, const Expiring *work, gint64 latest_us)
 {
     Client *client = &house->client;
-    g_auto(Answer) answer =
-        client_ask(client,
-                   "SELECT DISTINCT part, month FROM @records WHERE part <= %d AND month < " NUMERAL
-                   " ORDER BY month, part = %d",
-                   PART_TOTALS, month_of(work->now_us), DATA_JOBS);
+    g_autoptr(GPtrArray) partitions = ids_new();
+    g_auto(Answer) answer = client_ask(
+        client,
+        "SELECT DISTINCT part, month FROM @records WHERE part <= %d AND month < " NUMERAL
+        "%s ORDER BY month, part = %d",
+        PART_TOTALS, month_of(latest_us), client_has_old_replicas(client) ? " AND id != ''" : "", DATA_JOBS);
     while (answer_next(&answer) && house_rest(house, work->upkeep)) {
         gint64 part = answer_number(&answer), month = answer_number(&answer);
         DataKind kind = MIN(part, DATA_JOBS);
         gint64 cutoff_us =
             MAX(work->cutoffs_us[kind], kind == DATA_FULL_SAMPLES ? work->cutoffs_us[DATA_SAMPLES] : UNKNOWN);
-        if (month >= month_of(cutoff_us) || is_held(house, kind, month))
-            continue;
-        for (guint shard = 0; format_next_shard(client, &shard);)
-            client_run(client, "ALTER TABLE @@records DROP PARTITION (" NUMERAL ", " NUMERAL ")", part,
-                       month);
+        if (month < month_of(cutoff_us) && !is_held(house, kind, month))
+            g_ptr_array_add(partitions, g_strdup_printf("(" NUMERAL ", " NUMERAL ")", part, month));
     }
+    house_drop_partitions(house, partitions);
 }
 
 gboolean clickhouse_expire(Store *store, const Retention *retention, gint64 now_us, Upkeep *upkeep,
@@ -201,9 +200,8 @@ gboolean clickhouse_expire(Store *store, const Retention *retention, gint64 now_
         expire_strays(house, &work);
     if (work.cutoffs_us[DATA_MOUNT_HEALTH] != UNKNOWN)
         expire_health(house, &work);
-    /* Old replicas would refuse every question once a partition is gone. */
-    if (!upkeep->dry_run && latest_us != UNKNOWN && !client_has_old_replicas(&house->client))
-        drop_partitions(house, &work);
+    if (!upkeep->dry_run && latest_us != UNKNOWN)
+        drop_partitions(house, &work, latest_us);
     return client_end(&house->client, error);
 }
 

@@ -70,6 +70,9 @@ void sql_require_cohort(GString *sql, const Cohort *only);
 /* It lets through every job that passes the filter, and few others. `used` is left out. */
 void sql_require_filter(GString *sql, const JobFilter *filter);
 
+/* The column starts with the three texts, of which the last byte is ASCII. */
+void sql_put_prefix(GString *sql, const char *column, const char *first, const char *second, const char *end);
+
 /* The ids that may be meant by a name, or with `parts` those of the array or heterogeneous job that has it.
  */
 void sql_put_named(GString *sql, const char *name, gboolean parts);
@@ -143,17 +146,23 @@ typedef struct {
 void rollups_ask(House *house, const SumsQuestion *asked, Answer answers[2]);
 Cohort answer_cohort(Answer *answer, Grouping by);
 
-/* reclaim.c. Deletes on every shard. */
+/* deletion.c. Deletes on every shard. With `waits`, no node that is up has the rows when it returns. */
 void house_delete(House *house, const char *table, const char *condition, gboolean waits);
 
-/* Lets the caller stop the work. Returns whether it goes on. */
+/* Both take partitions of `records`, each as "(PART, MONTH)". The first gives a condition. */
+char *sql_partitions(const GPtrArray *partitions);
+void house_drop_partitions(House *house, const GPtrArray *partitions);
+
+/* passes.c */
+void passes_forget_expired(House *house);
+
+/* reclaim.c. Lets the caller stop the work. Returns whether it goes on. */
 gboolean house_rest(House *house, const Upkeep *upkeep);
+
+void upkeep_put_row(GString *rows, const char *name, gint64 value, gint64 version);
 
 /* Notes the partitions of `records` that are to get tombstones: a set of "(PART, MONTH)". */
 void reclaim_note(House *house, GHashTable *partitions);
 
-/* Merges tombstones with what they bury. Returns whether nothing of that is left. */
-gboolean reclaim_buried(House *house, const Upkeep *upkeep);
-
-/* Does the same far more slowly. 18.16 does not merge the last part that was written to several replicas. */
-void reclaim_by_deleting(House *house);
+/* Rids the tables of what tombstones bury. Unless it waits, some may be left for the next time. */
+void reclaim_buried(House *house, const Upkeep *upkeep, gboolean waits);

@@ -1,13 +1,15 @@
-/* Merges tombstones with what they bury, and deletes what is of no more use. */
+/* Merges tombstones with what they bury, or else deletes that. */
+#include "base/units.h"
 #include "store/clickhouse/private.h"
 
-#define KEYS_PER_DELETION 5000 /* a replicated table keeps the statement in ZooKeeper */
+#define LARGEST_DELETION (512 * KIB) /* a replicated table keeps the statement in ZooKeeper */
+#define ROWS_PER_DELETION 10000
 #define BURIED "buried:"
-#define POLL_US (20 * MILLISECOND_US)
-#define DELETION_PATIENCE_US HOUR_US
 
 /* No writer that read a row before its tombstone came is still at work after this time. */
 #define TOMBSTONE_LIFE_US DAY_US
+
+#define JOB_PARTITION "stage, queued_month, left_month, month"
 
 gboolean house_rest(House *house, const Upkeep *upkeep)
 {
@@ -17,35 +19,17 @@ gboolean house_rest(House *house, const Upkeep *upkeep)
     return !house->client.error;
 }
 
-static void await_deletions(Client *client, const char *table)
+void upkeep_put_row(GString *rows, const char *name, gint64 value, gint64 version)
 {
-    gint64 until_us = g_get_monotonic_time() + DELETION_PATIENCE_US;
-    while (client_ask_number(client,
-                             "SELECT count() FROM system.mutations WHERE concat(database, '.', table) = "
-                             "'@@%s' AND NOT is_done",
-                             table) > 0) {
-        if (g_get_monotonic_time() > until_us)
-            client_fail(client, ERROR_FAILED, "ClickHouse is still deleting from %s (see system.mutations)",
-                        table);
-        g_usleep(POLL_US);
-    }
-}
-
-void house_delete(House *house, const char *table, const char *condition, gboolean waits)
-{
-    for (guint shard = 0; format_next_shard(&house->client, &shard);) {
-        client_run(&house->client, "ALTER TABLE @@%s DELETE WHERE %s", table, condition);
-        if (waits && !client_has_old_replicas(&house->client))
-            await_deletions(&house->client, table);
-    }
+    row_put_text(rows, name);
+    row_put_number(rows, value);
+    row_put_number(rows, version);
 }
 
 static void put_note(GString *rows, const char *partition, gint64 value, gint64 version)
 {
     g_autofree char *name = g_strconcat(BURIED, partition, NULL);
-    row_put_text(rows, name);
-    row_put_number(rows, value);
-    row_put_number(rows, version);
+    upkeep_put_row(rows, name, value, version);
 }
 
 void reclaim_note(House *house, GHashTable *partitions)
@@ -58,123 +42,143 @@ void reclaim_note(House *house, GHashTable *partitions)
     client_insert(&house->client, "upkeep", rows);
 }
 
-static void merge(Client *client, const char *table, const char *partition)
+static gint64 ask_parts(Client *client, const char *number, const char *table, const char *partition)
+{
+    g_autofree char *id = g_strdelimit(g_strdup(partition), ",", '-');
+    return client_ask_number(client,
+                             "SELECT %s FROM system.parts WHERE concat(database, '.', table) = '@@%s' AND "
+                             "active AND partition_id = replaceRegexpAll('%s', '[() ]', '')",
+                             number, table, id);
+}
+
+/* Returns whether one part now has all that the partition had. ClickHouse declines without a word, as when
+ * some of the parts are being merged already. Old replicas always do. */
+static gboolean merge(Client *client, const char *table, const char *partition)
 {
     if (partition[strspn(partition, "(0123456789, )")])
         client_damaged(client, "a note names no partition");
-    for (guint shard = 0; format_next_shard(client, &shard);)
+    gboolean merged = !client_has_old_replicas(client);
+    for (guint shard = 0; !client_has_old_replicas(client) && format_next_shard(client, &shard);) {
+        gint64 last = ask_parts(client, "max(max_block_number)", table, partition);
         client_run(client, "OPTIMIZE TABLE @@%s PARTITION %s FINAL", table, partition);
+        merged &= ask_parts(client, "argMin(max_block_number, min_block_number)", table, partition) >= last;
+    }
+    return merged && !client->error;
 }
 
-/* Whether no entry with a revision lies beside another row of its key. */
-static gboolean is_merged(Client *client, const char *partition)
+/* The rows that lie beside a greater one of their key. */
+typedef struct {
+    const char *table;
+    const char *key; /* the columns after the id, which are numbers */
+    const char *rank;
+    const char *partitions;
+    const char *buried; /* only the ids that have such a row are looked at */
+} Outranked;
+
+/* A condition for as many of them as one deletion takes, or NULL if there are none. */
+static char *find_outranked(Client *client, const Outranked *rows)
 {
-    gint64 part = g_ascii_strtoll(partition + 1, NULL, 10),
-           month = g_ascii_strtoll(strchr(partition, ',') + 1, NULL, 10);
-    return client_ask_number(client,
-                             "SELECT toInt64(1) FROM @records WHERE part = " NUMERAL " AND month = " NUMERAL
-                             " AND id IN (SELECT id FROM @@records WHERE part = " NUMERAL
-                             " AND month = " NUMERAL " AND revision > 0)"
-                             " GROUP BY id, kind, key HAVING count() > 1 AND max(revision) > 0 LIMIT 1",
-                             part, month, part, month) == UNKNOWN;
+    g_auto(Answer) answer = client_ask(
+        client,
+        "SELECT id, arrayJoin(ranks), [%s] FROM (SELECT id, %s, arrayMap(each -> cityHash64(each), "
+        "arrayPopBack(arraySort(groupUniqArray(%s)))) AS ranks FROM @%s WHERE %s AND id IN (SELECT id FROM "
+        "@@%s WHERE id != '' AND %s AND %s) GROUP BY id, %s) LIMIT %d",
+        rows->key, rows->key, rows->rank, rows->table, rows->partitions, rows->table, rows->partitions,
+        rows->buried, rows->key, ROWS_PER_DELETION);
+    g_autoptr(GString) list = g_string_new(NULL);
+    while (list->len < LARGEST_DELETION && answer_next(&answer)) {
+        g_autoptr(GString) row = g_string_new(NULL);
+        sql_put_text(row, "(", answer_text(&answer));
+        g_string_append_printf(row, ", %" G_GUINT64_FORMAT, (guint64)answer_number(&answer));
+        for (guint count = answer_count(&answer); count > 0; count--)
+            g_string_append_printf(row, ", " NUMERAL, answer_number(&answer));
+        if (list->len == 0)
+            g_string_printf(list, "%s)", row->str); /* or one alone would be read as a list of its values */
+        g_string_append_printf(list, ", %s)", row->str);
+    }
+    return list->len > 0 ? g_strdup_printf("%s AND (id, cityHash64(%s), %s) IN (%s)", rows->partitions,
+                                           rows->rank, rows->key, list->str)
+                         : NULL;
 }
 
-static gboolean merge_entries(House *house, const Upkeep *upkeep)
+/* Returns whether none is left. Unless it waits, it starts one deletion at most. */
+static gboolean delete_outranked(House *house, const Upkeep *upkeep, const Outranked *rows, gboolean waits)
+{
+    do {
+        g_autofree char *condition = find_outranked(&house->client, rows);
+        if (!condition)
+            return !house->client.error;
+        house_delete(house, rows->table, condition, waits);
+    } while (waits && house_rest(house, upkeep));
+    return FALSE;
+}
+
+/* The column `revision` will not do, since a merge takes it from any of a key's rows. It is the third of the
+ * value's packed numbers. */
+#define VALUE "finalizeAggregation(value)"
+#define TAG_AT(place) "reinterpretAsUInt8(substring(" VALUE ", " place ", 1))"
+#define AFTER(place) "(" place " + if(" TAG_AT(place) " = 1, 9, greatest(" TAG_AT(place) " - 1, 1)))"
+#define HAS_REVISION TAG_AT(AFTER(AFTER("1"))) " > 2"
+
+static void reclaim_entries(House *house, const Upkeep *upkeep, gboolean waits)
 {
     Client *client = &house->client;
-    gboolean merged = TRUE;
+    g_autoptr(GPtrArray) unmerged = g_ptr_array_new();
+    g_autoptr(GString) merged_notes = g_string_new(NULL), other_notes = g_string_new(NULL);
     g_auto(Answer) answer =
         client_ask(client, "SELECT name, max(version) FROM @upkeep WHERE name LIKE '" BURIED
                            "(%%,%%)' GROUP BY name HAVING argMax(value, version) = 1");
     while (answer_next(&answer) && house_rest(house, upkeep)) {
         const char *name = answer_text(&answer), *partition = name + MIN(strlen(name), strlen(BURIED));
-        g_autoptr(GString) done = g_string_new(NULL);
-        put_note(done, partition, FALSE, answer_number(&answer) + 1);
-        merge(client, "records", partition);
-        if (!client->error && is_merged(client, partition))
-            client_insert(client, "upkeep", done);
-        else
-            merged = FALSE;
+        gboolean merged = merge(client, "records", partition);
+        put_note(merged ? merged_notes : other_notes, partition, FALSE, answer_number(&answer) + 1);
+        client_insert(client, "upkeep", merged_notes);
+        g_string_truncate(merged_notes, 0);
+        if (!merged)
+            g_ptr_array_add(unmerged, (char *)partition);
     }
-    return merged;
+    g_autofree char *partitions = sql_partitions(unmerged);
+    Outranked rows = {"records", "part, month, kind, key", VALUE, partitions, HAS_REVISION};
+    if (unmerged->len > 0 && (waits || client_has_old_replicas(client)) &&
+        delete_outranked(house, upkeep, &rows, waits))
+        client_insert(client, "upkeep", other_notes);
 }
 
-/* The partitions of `jobs` in which a tombstone lies beside another row, each with the age of the oldest
- * such. */
-static Answer find_unmerged(Client *client)
+/* The partitions of `jobs` in which such a tombstone lies beside another row. */
+static GPtrArray *find_unmerged(Client *client, const char *buried)
 {
-    return client_ask(
-        client, "SELECT place, min(buried_us) FROM (SELECT concat('(', toString(stage), ', ', "
-                "toString(queued_month), ', ', toString(left_month), ', ', toString(month), ')') AS place,"
-                " max(changed_us) AS buried_us FROM @jobs WHERE id IN (SELECT id FROM @@jobs WHERE status = "
-                "0) GROUP BY place, id, queued_us, slot"
-                " HAVING count() > 1 AND argMax(status, version) = 0) GROUP BY place");
+    return client_ask_texts(client,
+                            "SELECT DISTINCT toString((" JOB_PARTITION ")) FROM @jobs WHERE id IN (SELECT id "
+                            "FROM @@jobs WHERE %s) GROUP BY " JOB_PARTITION
+                            ", id, queued_us, slot HAVING count() > 1 AND argMax(status, version) = 0",
+                            buried);
 }
 
-static gboolean merge_jobs(House *house, const Upkeep *upkeep)
+static char *describe_tombstones(gint64 before_us)
+{
+    return g_strdup_printf("status = 0 AND id != '' AND changed_us < " NUMERAL, before_us);
+}
+
+/* Every job that ends leaves tombstones, which merges in the background mostly take care of. */
+static void reclaim_jobs(House *house, const Upkeep *upkeep, gboolean waits)
 {
     Client *client = &house->client;
-    gint64 start_us = g_get_real_time(), unmerged_us = G_MAXINT64;
-    g_auto(Answer) before = find_unmerged(client);
-    for (; answer_next(&before) && house_rest(house, upkeep); answer_number(&before))
-        merge(client, "jobs", answer_text(&before));
-    g_auto(Answer) after = find_unmerged(client);
-    while (answer_next(&after)) {
-        answer_text(&after);
-        gint64 buried_us = answer_number(&after);
-        unmerged_us = MIN(unmerged_us, buried_us);
-    }
-    g_autofree char *old = g_strdup_printf("status = 0 AND changed_us < " NUMERAL,
-                                           MIN(unmerged_us, start_us) - TOMBSTONE_LIFE_US);
-    if (client_ask_number(client, "SELECT changed_us FROM @jobs WHERE %s LIMIT 1", old) != UNKNOWN)
+    g_autofree char *all = describe_tombstones(g_get_real_time()),
+                    *old = describe_tombstones(g_get_real_time() - TOMBSTONE_LIFE_US);
+    g_autoptr(GPtrArray) partitions = find_unmerged(client, all);
+    gboolean merged = TRUE;
+    for (guint i = 0; i < partitions->len && house_rest(house, upkeep); i++)
+        merged &= merge(client, "jobs", partitions->pdata[i]);
+    Outranked rows = {"jobs", JOB_PARTITION ", queued_us, slot", "version", "1", waits ? all : old};
+    if ((merged || delete_outranked(house, upkeep, &rows, waits)) &&
+        client_ask_number(client, "SELECT changed_us FROM @jobs WHERE %s LIMIT 1", old) != UNKNOWN)
         house_delete(house, "jobs", old, FALSE);
-    return unmerged_us >= start_us;
 }
 
-/* Deletes the rows that lie beside a later one of their key. `key` is the two columns after the id. */
-static void delete_outranked(House *house, const char *table, const char *key, const char *rank,
-                             const char *buried, const char *partition)
+void reclaim_buried(House *house, const Upkeep *upkeep, gboolean waits)
 {
-    for (guint count = KEYS_PER_DELETION; count == KEYS_PER_DELETION;) {
-        g_auto(Answer) answer = client_ask(
-            &house->client,
-            "SELECT id, %s, arrayJoin(ranks) FROM (SELECT id, %s, "
-            "arrayPopBack(arraySort(groupUniqArray(%s))) AS ranks"
-            " FROM @%s WHERE %s AND id IN (SELECT id FROM @@%s WHERE %s) GROUP BY id, %s) LIMIT %d",
-            key, key, rank, table, partition, table, buried, key, KEYS_PER_DELETION);
-        g_autoptr(GString) rows = g_string_new(NULL);
-        g_string_printf(rows, "%s AND (id, %s, %s) IN (('', 0, 0, 0)", partition, key, rank);
-        for (count = 0; answer_next(&answer); count++) {
-            sql_put_text(rows, ", (", answer_text(&answer));
-            for (int i = 0; i < 3; i++)
-                g_string_append_printf(rows, ", " NUMERAL, answer_number(&answer));
-            g_string_append_c(rows, ')');
-        }
-        if (count > 0)
-            house_delete(house, table, g_string_append_c(rows, ')')->str, TRUE);
-        if (client_has_old_replicas(&house->client))
-            return; /* it did not wait, and would find the same rows */
-    }
-}
-
-void reclaim_by_deleting(House *house)
-{
-    g_auto(Answer) answer =
-        client_ask(&house->client, "SELECT DISTINCT part, month FROM @records WHERE revision > 0");
-    while (answer_next(&answer)) {
-        gint64 part = answer_number(&answer);
-        g_autofree char *partition =
-            g_strdup_printf("part = " NUMERAL " AND month = " NUMERAL, part, answer_number(&answer));
-        g_autofree char *buried = g_strconcat(partition, " AND revision > 0", NULL);
-        delete_outranked(house, "records", "kind, key", "revision", buried, partition);
-    }
-    delete_outranked(house, "jobs", "queued_us, slot", "version", "status = 0", "1");
-}
-
-gboolean reclaim_buried(House *house, const Upkeep *upkeep)
-{
-    gboolean merged = merge_entries(house, upkeep);
-    return merge_jobs(house, upkeep) && merged;
+    reclaim_entries(house, upkeep, waits);
+    reclaim_jobs(house, upkeep, waits);
 }
 
 gboolean clickhouse_reclaim(Store *store, Upkeep *upkeep, GError **error)
@@ -182,7 +186,8 @@ gboolean clickhouse_reclaim(Store *store, Upkeep *upkeep, GError **error)
     House *house = house_begin(store);
     if (!upkeep->dry_run) {
         rollups_refresh(house, upkeep, FALSE);
-        reclaim_buried(house, upkeep);
+        reclaim_buried(house, upkeep, FALSE);
+        passes_forget_expired(house);
     }
     return client_end(&house->client, error);
 }

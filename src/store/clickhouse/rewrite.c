@@ -239,4 +239,5 @@ void rewrite_entries(House *house, Rewrite why, guint count, guint parts, const 
     insertion_send(&work.fresh, &house->client);
     insertion_send(why == REWRITE_EXPIRED ? &work.buried : &work.notes, &house->client);
     insertion_send(why == REWRITE_EXPIRED ? &work.notes : &work.buried, &house->client);
+    reclaim_note(house, partitions); /* another server may have merged them before the tombstones came */
 }
