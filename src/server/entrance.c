@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "server/secret.h"
+#include "store/location.h"
 #include "web/bundle.h"
 
 /* Whoever runs a proxy or a tunnel to the socket need not be the one who asks through it. */
@@ -87,7 +88,9 @@ static gboolean open_sessions(Server *server, GError **error)
         return FALSE;
     g_autofree char *key = secret_read_file(key_path, "session_key_file", error);
     g_autofree char *spent_path = g_build_filename(server->data_directory, "sessions.json", NULL);
-    Spent *spent = key ? spent_open(spent_path, error) : NULL;
+    Spent *spent = !key                                      ? NULL
+                   : store_is_remote(server->data_directory) ? spent_open_shared(server->data_directory)
+                                                             : spent_open(spent_path, error);
     server->sessions = spent ? sessions_new(server->config, key, spent, server->realms) : NULL;
     return spent != NULL;
 }

@@ -76,30 +76,39 @@ gboolean sessions_has_cookie(const Exchange *exchange)
     return *name != NULL;
 }
 
-static gboolean read_cookie(Sessions *sessions, const Exchange *exchange, Pass *session)
+static gboolean read_cookie(Sessions *sessions, const Exchange *exchange, Pass *session, GError **error)
 {
-    for (const char *const *name = cookie_names; *name; name++) {
+    for (const char *const *name = cookie_names; *name && !*error; name++) {
         const char *text = exchange_cookie(exchange, *name);
         if (text && pass_read(text, PASS_SESSION, sessions->key, session) &&
             g_str_equal(cookie_name(session), *name) && g_get_real_time() < session->expiry_us &&
-            !spent_has(sessions->spent, session))
+            !spent_has(sessions->spent, session, error))
             return TRUE;
         pass_clear(session);
     }
     return FALSE;
 }
 
+/* A store that cannot be asked ends no session, so the browser must not be told that it has. */
+static void refuse(Exchange *exchange, const GError *error, const char *fault)
+{
+    if (error)
+        exchange_refuse(exchange, REFUSAL_FAILED, "%s", error->message);
+    else
+        exchange_refuse(exchange, REFUSAL_UNAUTHENTICATED, "%s" ADVICE, fault);
+}
+
 gboolean sessions_check(Sessions *sessions, Exchange *exchange, Caller *caller)
 {
     g_auto(Pass) session = {0};
-    gboolean valid = read_cookie(sessions, exchange, &session);
+    g_autoptr(GError) error = NULL;
+    gboolean valid = read_cookie(sessions, exchange, &session, &error);
     for (guint i = 0; valid && i < sessions->realms->len; i++) {
         *caller = (Caller){sessions->realms->pdata[i], session.uid, .by_cookie = TRUE};
         if (g_str_equal(caller->realm->section, session.realm))
             return TRUE;
     }
-    exchange_refuse(exchange, REFUSAL_UNAUTHENTICATED, "%s" ADVICE,
-                    sessions_has_cookie(exchange) ? "the session is over" : "you are not signed in");
+    refuse(exchange, error, sessions_has_cookie(exchange) ? "the session is over" : "you are not signed in");
     return FALSE;
 }
 
@@ -112,22 +121,23 @@ static void answer_with_cookie(Exchange *exchange, const Pass *session, const ch
                     (const char *[]){"Cache-Control", "no-store", "Set-Cookie", cookie, NULL});
 }
 
-static const char *use_link(Sessions *sessions, const char *authorization, Pass *link)
+static const char *use_link(Sessions *sessions, const char *authorization, Pass *link, GError **error)
 {
     if (!authorization || !g_str_has_prefix(authorization, SCHEME) ||
         !pass_read(authorization + strlen(SCHEME), PASS_LINK, sessions->key, link))
         return "the link is cut short, or is not from this server";
     if (g_get_real_time() >= link->expiry_us)
         return "the link has expired";
-    return spent_add(sessions->spent, link) ? NULL : "the link has been used";
+    return spent_add(sessions->spent, link, error) ? NULL : "the link has been used";
 }
 
 void sessions_begin(Sessions *sessions, Exchange *exchange)
 {
     g_auto(Pass) pass = {0};
-    const char *fault = use_link(sessions, exchange_header(exchange, "Authorization"), &pass);
+    g_autoptr(GError) error = NULL;
+    const char *fault = use_link(sessions, exchange_header(exchange, "Authorization"), &pass, &error);
     if (fault) {
-        exchange_refuse(exchange, REFUSAL_UNAUTHENTICATED, "%s" ADVICE, fault);
+        refuse(exchange, error, fault);
         return;
     }
     pass.kind = PASS_SESSION;
@@ -139,10 +149,10 @@ void sessions_begin(Sessions *sessions, Exchange *exchange)
 void sessions_end(Sessions *sessions, Exchange *exchange)
 {
     g_auto(Pass) session = {0};
-    if (!read_cookie(sessions, exchange, &session)) {
-        exchange_refuse(exchange, REFUSAL_UNAUTHENTICATED, "there is no session to end" ADVICE);
-        return;
-    }
-    spent_add(sessions->spent, &session);
-    answer_with_cookie(exchange, &session, "", 0);
+    g_autoptr(GError) error = NULL;
+    if (read_cookie(sessions, exchange, &session, &error) &&
+        (spent_add(sessions->spent, &session, &error) || !error))
+        answer_with_cookie(exchange, &session, "", 0);
+    else
+        refuse(exchange, error, "there is no session to end");
 }

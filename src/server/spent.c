@@ -7,14 +7,18 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "record/json.h"
+#include "store/passes.h"
 
 #define ALL_UP_TO "*" /* in place of an id */
 
 /* A pass may expire between its check and its use, and a clock may be set back. */
 #define KEPT_AFTER_EXPIRY_US HOUR_US
 
+#define STORE_PATIENCE_US (30 * SECOND_US)
+
 struct Spent {
-    char *path;
+    char *path;          /* of the file, or of the data directory if it is shared */
+    GAsyncQueue *stores; /* those that no thread is using; NULL unless it is shared */
     GMutex lock;
     json_t *holders; /* from "KIND REALM UID" to an object from id to expiry */
     LogFault fault;
@@ -36,8 +40,17 @@ Spent *spent_open(const char *path, GError **error)
     return spent;
 }
 
+Spent *spent_open_shared(const char *data_directory)
+{
+    Spent *spent = spent_open(NULL, NULL);
+    spent->path = g_strdup(data_directory);
+    spent->stores = g_async_queue_new_full((GDestroyNotify)store_close);
+    return spent;
+}
+
 void spent_close(Spent *spent)
 {
+    g_clear_pointer(&spent->stores, g_async_queue_unref);
     json_decref(spent->holders);
     g_mutex_clear(&spent->lock);
     g_free(spent->path);
@@ -96,8 +109,24 @@ static void save(Spent *spent)
         log_fault(&spent->fault, "a restart would forget used links and ended sessions: %s", error->message);
 }
 
-gboolean spent_add(Spent *spent, const Pass *pass)
+/* Returns whether it was unused until now. */
+static gboolean ask_store(Spent *spent, const Pass *pass, gboolean spends, GError **error)
 {
+    Store *store = g_async_queue_try_pop(spent->stores);
+    if (!store && !(store = store_open(spent->path, STORE_CHANGE, error)))
+        return FALSE;
+    store_set_deadline(store, g_get_monotonic_time() + STORE_PATIENCE_US);
+    gboolean first, used;
+    gboolean unused = spends ? store_spend_pass(store, pass->id, pass->expiry_us, &first, error) && first
+                             : store_check_pass(store, pass->id, &used, error) && !used;
+    g_async_queue_push_front(spent->stores, store);
+    return unused;
+}
+
+gboolean spent_add(Spent *spent, const Pass *pass, GError **error)
+{
+    if (spent->stores)
+        return ask_store(spent, pass, TRUE, error);
     g_autofree char *holder = holder_of(pass);
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&spent->lock);
     if (is_among(json_object_get(spent->holders, holder), pass))
@@ -114,8 +143,10 @@ gboolean spent_add(Spent *spent, const Pass *pass)
     return TRUE;
 }
 
-gboolean spent_has(Spent *spent, const Pass *pass)
+gboolean spent_has(Spent *spent, const Pass *pass, GError **error)
 {
+    if (spent->stores)
+        return !ask_store(spent, pass, FALSE, error);
     g_autofree char *holder = holder_of(pass);
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&spent->lock);
     return is_among(json_object_get(spent->holders, holder), pass);

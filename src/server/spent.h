@@ -1,5 +1,5 @@
 /* Remembers used links and ended sessions until they expire. It is all that a server keeps about signing in.
- * Safe from any thread, and may wait for the disk. */
+ * Safe from any thread, and may wait for the disk or the store. */
 #pragma once
 
 #include "server/pass.h"
@@ -13,9 +13,15 @@ enum {
 
 /* With a NULL path, it lasts as long as the process. */
 Spent *spent_open(const char *path, GError **error);
+
+/* In that data directory's remote store, for all the servers that share it. Only this kind can fail. */
+Spent *spent_open_shared(const char *data_directory);
+
 void spent_close(Spent *spent);
 
-/* Returns FALSE if it was spent already. Of several calls with one pass, one returns TRUE. */
-gboolean spent_add(Spent *spent, const Pass *pass);
+/* Returns FALSE if it was spent already, or on failure. Of several calls with one pass, at most one returns
+ * TRUE. */
+gboolean spent_add(Spent *spent, const Pass *pass, GError **error);
 
-gboolean spent_has(Spent *spent, const Pass *pass);
+/* Returns TRUE on failure too. */
+gboolean spent_has(Spent *spent, const Pass *pass, GError **error);

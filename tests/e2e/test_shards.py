@@ -9,11 +9,12 @@ import pytest
 from clickhouse import ZOOKEEPER, ClickHouse
 from conftest import need, need_programs
 from harness import ALICE_UID, BUILD, Cluster, Store, run, wait_for
-from job_streams import SECOND, now_us, whole_job
+from job_streams import SECOND, node_records, now_us, scheduler_records, whole_job
 from servers import Server, write_private
 from test_server_faults import runs_in
-from visitors import Visitor, link_for
+from visitors import SESSION, Visitor, link_for
 
+DAY = 86400 * SECOND
 LAG = 'sink_lag_bytes{sink="store"}'
 AGENT = "[client]\ninterval = 200ms\n[sample]\ninterval = 1s\n[slurm]\npoll_interval = 500ms\n"
 pytestmark = pytest.mark.slow
@@ -77,8 +78,10 @@ def test_slurm_jobs_and_a_browser_outlive_a_server(in_slurm):
         centre.store.wait(jobs[0], lambda shown: runs_in(shown) == 1, "to run")
         (cluster.directory / "client.conf").write_text(f"[client]\n{munge}")
         options = ("--server", first.url, "--config", cluster.directory / "client.conf")
-        visitor = Visitor(link_for(ALICE_UID, cluster.bin, *options), first).sign_in()
+        link = link_for(ALICE_UID, cluster.bin, *options)
+        visitor = Visitor(link, first).sign_in()
         assert len(visitor.jobs()) == 1
+        assert b"the link has been used" in Visitor(link, second).begin().body
 
         used = max(centre.servers, key=count_records)
         used.stop(signal.SIGKILL)
@@ -97,6 +100,14 @@ def test_slurm_jobs_and_a_browser_outlive_a_server(in_slurm):
             assert int(node.query("SELECT uniqExact(id) FROM jobtrail.jobs_shard")) in range(1, len(jobs))
         for visitor.server in centre.servers:
             assert visitor.jobs() == {f"{shown['cluster']}/{job}" for job in jobs}
+
+        centre.house.nodes[1].kill()
+        assert visitor.request(f"{SESSION}/end", method="POST").status == 500
+        centre.house.nodes[1].start()
+        assert visitor.request(f"{SESSION}/end", method="POST").status == 200
+        for visitor.server in centre.servers:
+            assert b"the session is over" in visitor.request("/api/v1/jobs").body
+            assert not (visitor.server.store.path / "sessions.json").exists()
 
 
 def make_batches(count, jobs_in_each=4):
@@ -169,14 +180,51 @@ def test_a_killed_server_or_shard_loses_and_doubles_nothing(tmp_path):
         load.finish()
 
 
-def test_a_killed_replica_loses_and_doubles_nothing(tmp_path):
+@pytest.fixture(scope="module")
+def replicated(tmp_path_factory):
     need(ZOOKEEPER.exists(), "ZooKeeper")
-    with Centre(tmp_path, replicas=2) as centre:
-        load, replicas = Load(centre, tmp_path, 2), centre.house.nodes
-        load.send(1)
-        replicas[0].kill()
-        load.send(1)
-        replicas[0].start()
-        load.finish()
-        replicas[0].kill()
-        assert answers(centre.store) == load.expected
+    with Centre(tmp_path_factory.mktemp("replicated"), replicas=2) as centre:
+        yield centre
+
+
+def count_on_each(house, tables, condition):
+    """Also what is hidden or buried. One number for each node."""
+    rows = " UNION ALL ".join(f"SELECT {text} AS text FROM jobtrail.{table}_shard" for table, text in tables)
+    return [int(node.query(f"SELECT count() FROM ({rows}) WHERE {condition}")) for node in house.nodes]
+
+
+@pytest.mark.xdist_group("replicated")
+def test_replicas_free_what_has_expired_and_erase_a_user(replicated, tmp_path):
+    house, store = replicated.house, replicated.store
+    tables = [("records", "finalizeAggregation(value)"), ("jobs", "programs"), ("software_days", "programs")]
+    for job, age in [(901, 100 * DAY), (902, DAY)]:
+        records = scheduler_records(job, now_us() - age, uid=7, script=f"script-of-{job}")
+        records += node_records(job, now_us() - age, uid=7)
+        assert replicated.servers[0].post(records).status == 200
+    replicated.settle()
+    assert all(count_on_each(house, tables, "text LIKE '%script-of-901%'"))
+
+    SharedStore(write_private(tmp_path / "prune", f"{house.section()}[retention]\njobs = 30d\n")).cli("prune")
+    pending = "SELECT count() FROM system.mutations WHERE NOT is_done"
+    wait_for(lambda: not any(count_on_each(house, tables, "text LIKE '%script-of-901%'")), "the room")
+    wait_for(lambda: all(node.query(pending) == "0" for node in house.nodes), "the deletions to end")
+    assert [job["id"] for job in store.ask("jobs")] == ["902"]
+    assert store.cli("script", 902).stdout == "script-of-902"
+
+    traces = "text LIKE '%script-of%' OR text LIKE '%/apps/solver%'"
+    assert all(count_on_each(house, tables[2:], traces))
+    store.cli("erase", "--user", 7, "--yes")
+    assert count_on_each(house, tables, traces) == [0, 0]
+    assert store.ask("jobs") == []
+
+
+@pytest.mark.xdist_group("replicated")
+def test_a_killed_replica_loses_and_doubles_nothing(replicated, tmp_path):
+    load, replicas = Load(replicated, tmp_path, 2), replicated.house.nodes
+    load.send(1)
+    replicas[0].kill()
+    load.send(1)
+    replicas[0].start()
+    load.finish()
+    replicas[0].kill()
+    assert answers(replicated.store) == load.expected

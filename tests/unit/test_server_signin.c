@@ -52,22 +52,22 @@ TEST(a_users_spent_passes_stay_spent_in_bounded_room_and_cost_nobody_else)
     gint64 soon_us = g_get_real_time() + HOUR_US;
     Spent *spent = spent_open(path, NULL);
     Pass old = numbered(PASS_LINK, 3, soon_us - DAY_US);
-    assert_true(spent_add(spent, &old));
+    assert_true(spent_add(spent, &old, NULL));
     for (int i = 0; i < SPENT_PER_USER + 10; i++) {
         Pass pass = numbered(PASS_LINK, 1, soon_us + i);
-        assert_true(spent_add(spent, &pass));
+        assert_true(spent_add(spent, &pass, NULL));
     }
     spent_close(spent);
 
     spent = spent_open(path, NULL);
     for (int i = 0; i < SPENT_PER_USER + 10; i++) {
         Pass pass = numbered(PASS_LINK, 1, soon_us + i);
-        assert_false(spent_add(spent, &pass));
+        assert_false(spent_add(spent, &pass, NULL));
     }
     const Pass others[] = {numbered(PASS_LINK, 2, soon_us), numbered(PASS_SESSION, 1, soon_us),
                            numbered(PASS_LINK, 1, soon_us + SECOND_US)};
     for (gsize i = 0; i < G_N_ELEMENTS(others); i++)
-        assert_false(spent_has(spent, &others[i]));
+        assert_false(spent_has(spent, &others[i], NULL));
     spent_close(spent);
     g_autoptr(json_t) saved = json_load_file(path, 0, NULL);
     assert_int_equal(json_object_size(saved), 1);
