@@ -10,14 +10,16 @@
 
 typedef struct {
     const char *table;
-    const char *mark; /* a column of numbers, in which each differs, so that none is taken for a repeat */
+    const char *columns; /* of its partitions, and then one in which each differs, so that none is taken for a
+                            repeat */
+    const char *between; /* the values of those two; an empty id adds 1 to a partition's month */
     const char *test;
 } Filler;
 
-static const Filler fillers[] = {{"records", "key", "id = ''"},
-                                 {"jobs", "slot", "id = ''"},
-                                 {"upkeep", "value", "name = ''"},
-                                 {NULL, "nonce", "nonce < 0"}};
+static const Filler fillers[] = {{"records", "part, month, key", " - 1, ", "id = ''"},
+                                 {"jobs", JOB_PARTITION ", slot", " - 1, ", "id = ''"},
+                                 {"upkeep", "value", "", "name = ''"},
+                                 {NULL, "month, nonce", ", ", "nonce < 0"}};
 
 static const Filler *filler_of(const char *table)
 {
@@ -32,30 +34,19 @@ static gint64 make_mark(void)
     return (gint64)g_random_int() << 31 | g_random_int() | 1;
 }
 
-/* "(a, b)" and "a" both give "a, b, ", and what stands for no columns gives "". */
-static char *open_tuple(const char *tuple)
-{
-    g_autofree char *items = g_strdelimit(g_strdup(tuple), "()", ' ');
-    return !*tuple || g_str_equal(tuple, "tuple()") ? g_strdup("") : g_strconcat(items, ", ", NULL);
-}
-
 /* One insert for each partition, so that other writers get their turns. One more has ClickHouse look for
  * work at once, and not after some seconds. */
 static void fill_partitions(Client *client, const char *table)
 {
-    g_autoptr(GPtrArray) key = client_ask_texts(
-        client, "SELECT partition_key FROM system.tables WHERE concat(database, '.', name) = '@@%s'", table);
-    g_autoptr(GPtrArray) partitions = client_ask_texts(client,
-                                                       "SELECT DISTINCT `partition` FROM system.parts WHERE "
-                                                       "concat(database, '.', table) = '@@%s' AND active",
-                                                       table);
-    if (partitions->len > 0)
-        g_ptr_array_add(partitions, g_strdup(partitions->pdata[0]));
-    for (guint i = 0; key->len > 0 && i < partitions->len; i++) {
-        g_autofree char *columns = open_tuple(key->pdata[0]), *values = open_tuple(partitions->pdata[i]);
-        client_repeat(client, "INSERT INTO @@%s (%s%s) VALUES (%s" NUMERAL ")", table, columns,
-                      filler_of(table)->mark, values, -make_mark());
-    }
+    const Filler *filler = filler_of(table);
+    g_autoptr(GPtrArray) partitions = client_ask_texts(
+        client,
+        "SELECT DISTINCT replaceRegexpAll(`partition`, '[^0-9,]', '') FROM system.parts WHERE "
+        "concat(database, '.', table) = '@@%s' AND active",
+        table);
+    for (guint i = 0; partitions->len > 0 && i <= partitions->len; i++)
+        client_repeat(client, "INSERT INTO @@%s (%s) VALUES (%s%s" NUMERAL ")", table, filler->columns,
+                      (char *)partitions->pdata[i % partitions->len], filler->between, -make_mark());
 }
 
 /* A replica lists a deletion only some time after it has taken it. */

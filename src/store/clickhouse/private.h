@@ -77,6 +77,7 @@ void sql_put_prefix(GString *sql, const char *column, const char *first, const c
  */
 void sql_put_named(GString *sql, const char *name, gboolean parts);
 
+#define JOB_PARTITION "stage, queued_month, left_month, month"
 #define IS_CHANGED "stage < 2 AND left_month < 999999 AND evidence != 0"
 G_STATIC_ASSERT(STAGE_SETTLED == 2 && OPEN_MONTH == 999999);
 

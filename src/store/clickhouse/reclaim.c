@@ -9,8 +9,6 @@
 /* No writer that read a row before its tombstone came is still at work after this time. */
 #define TOMBSTONE_LIFE_US DAY_US
 
-#define JOB_PARTITION "stage, queued_month, left_month, month"
-
 gboolean house_rest(House *house, const Upkeep *upkeep)
 {
     if (!house->client.error && upkeep->rest && !upkeep->rest(upkeep->context, 0))
