@@ -203,8 +203,24 @@ TEST(attempts_that_came_and_went_unseen_are_a_gap)
     Bed *bed = *state;
     QUEUE(bed, 5, {"1", "RUNNING"});
     QUEUE(bed, 50, {"1", "RUNNING", 3, 40});
+    slurm_tracker_give_up(bed->tracker, 0);
+    flush(bed);
     assert_string_equal(((const GapRecord *)collector_nth(bed->collector, RECORD_GAP, 0))->cause,
                         "attempts-missed");
+}
+
+TEST(accounting_gives_a_first_attempt_that_was_never_seen_also_after_a_restart)
+{
+    Bed *bed = *state;
+    EMPTY_QUEUE(bed, 5);
+    QUEUE(bed, 10, {"1", "PENDING", 1, 9}, {"2", "PENDING", 1, 9});
+    for (const Row *row = (Row[]){{"1", "REQUEUED", 0, 6}, {"2", "REQUEUED", 0, 6}, {0}}; row->id; row++) {
+        assert_true(slurm_tracker_has_unsettled(bed->tracker));
+        auto_record JobStateRecord *job = job_of(row, STATE_FROM_ACCOUNTING);
+        slurm_tracker_recover(bed->tracker, job, G_MAXINT64);
+        restart(bed);
+    }
+    assert_sent(bed, "1.1:pending 2.1:pending 1.?:cancelled+ 2.?:cancelled+");
 }
 
 TEST(a_task_folded_into_its_arrays_row_was_requeued_and_has_not_left)
@@ -384,6 +400,7 @@ int main(void)
         IN_BED(a_requeue_closes_the_attempt_whether_or_not_completing_is_seen),
         IN_BED(a_requeue_first_met_while_completing_makes_no_false_attempt),
         IN_BED(attempts_that_came_and_went_unseen_are_a_gap),
+        IN_BED(accounting_gives_a_first_attempt_that_was_never_seen_also_after_a_restart),
         IN_BED(a_task_folded_into_its_arrays_row_was_requeued_and_has_not_left),
         IN_BED(a_job_that_leaves_unseen_ends_as_unknown_with_a_gap_once),
         IN_BED(an_id_that_is_used_again_is_no_requeue),

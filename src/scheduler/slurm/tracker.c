@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "record/wire.h"
 #include "scheduler/ledger.h"
+#include "scheduler/slurm/earlier.h"
 #include "scheduler/slurm/fields.h"
 #include "scheduler/slurm/hostlist.h"
 #include "scheduler/slurm/queue.h"
@@ -21,6 +22,8 @@ struct SlurmTracker {
     const char *cluster;
     GHashTable *queued;    /* Entry by job id */
     GHashTable *unsettled; /* Entry by attempt_key */
+    EarlierAttempts *earlier;
+    gboolean has_listed; /* before that, a new job's earlier attempts may be known to another agent */
     gint64 round_us;
     Outbox *outbox;
     Ledger *ledger; /* the records delivered, which the output has redacted */
@@ -52,8 +55,10 @@ static void read_ledger_line(void *data, char *line)
         g_strcmp0(job->head.cluster, tracker->cluster) != 0)
         return;
     const Entry *entry = g_hash_table_lookup(tracker->queued, job->head.job);
-    if (!entry || job->submitted_us >= entry->record->submitted_us)
-        remember(tracker->queued, g_strdup(job->head.job), job, 0);
+    if (entry && job->submitted_us < entry->record->submitted_us)
+        return;
+    earlier_attempts_note(tracker->earlier, entry ? entry->record : NULL, job, 0, FALSE);
+    remember(tracker->queued, g_strdup(job->head.job), job, 0);
 }
 
 static void write_entry(G_GNUC_UNUSED gpointer key, gpointer entry, gpointer lines)
@@ -87,7 +92,8 @@ SlurmTracker *slurm_tracker_new(const SchedulerSettings *settings, const char *c
 {
     SlurmTracker *tracker = g_new(SlurmTracker, 1);
     *tracker = (SlurmTracker){cluster, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free),
-                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free)};
+                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free),
+                              earlier_attempts_new()};
     tracker->outbox = outbox_new(settings->output, cluster, "job states", on_delivered, tracker);
     tracker->ledger = ledger_open(settings->state_directory, "queue", read_ledger_line, tracker);
     return tracker;
@@ -100,6 +106,7 @@ void slurm_tracker_free(SlurmTracker *tracker)
     ledger_close(tracker->ledger);
     g_hash_table_unref(tracker->queued);
     g_hash_table_unref(tracker->unsettled);
+    g_hash_table_unref(tracker->earlier);
     g_free(tracker);
 }
 
@@ -185,9 +192,7 @@ static void see_successor(SlurmTracker *tracker, const JobStateRecord *job, Entr
         note_departure(tracker, entry->record);
         return;
     }
-    if (job->attempt > former->attempt + 1 && former->attempt != UNKNOWN)
-        outbox_add_gap(tracker->outbox, job->head.job, "attempts-missed",
-                       "the job was requeued more than once between two looks at the queue");
+    earlier_attempts_note(tracker->earlier, former, job, tracker->round_us, TRUE);
     close_requeued(tracker, entry, job->submitted_us);
 }
 
@@ -202,6 +207,8 @@ void slurm_tracker_see(SlurmTracker *tracker, JobStateRecord *job)
         return;
     if (entry && (job->attempt != entry->record->attempt || job->submitted_us != entry->record->submitted_us))
         see_successor(tracker, job, entry);
+    if (!entry)
+        earlier_attempts_note(tracker->earlier, NULL, job, tracker->round_us, tracker->has_listed);
     g_autofree char *key = attempt_key(job);
     g_hash_table_remove(tracker->unsettled, key);
     send_record(tracker, job, entry ? entry->record : NULL);
@@ -236,11 +243,12 @@ static gboolean has_departed(G_GNUC_UNUSED gpointer id, gpointer value, gpointer
 void slurm_tracker_end_round(SlurmTracker *tracker)
 {
     g_hash_table_foreach_remove(tracker->queued, has_departed, tracker);
+    tracker->has_listed = TRUE;
 }
 
 gboolean slurm_tracker_has_unsettled(const SlurmTracker *tracker)
 {
-    return g_hash_table_size(tracker->unsettled) > 0;
+    return g_hash_table_size(tracker->unsettled) + g_hash_table_size(tracker->earlier) > 0;
 }
 
 /* Who and what the job is stays as the queue said. */
@@ -283,6 +291,11 @@ void slurm_tracker_recover(SlurmTracker *tracker, JobStateRecord *job, gint64 un
         }
         return;
     }
+    if (job->source != STATE_FROM_LOG && earlier_attempts_find(tracker->earlier, job)) {
+        job->requeued = TRUE;
+        send_record(tracker, job, NULL);
+        return;
+    }
     gint64 since_us = unseen_since_us - ROUNDING_US;
     entry = g_hash_table_lookup(tracker->queued, job->head.job);
     if (job->ended_us < since_us || (entry && entry->record->submitted_us == job->submitted_us))
@@ -307,6 +320,7 @@ static void close_unknown(SlurmTracker *tracker, const JobStateRecord *last_seen
 
 void slurm_tracker_give_up(SlurmTracker *tracker, gint64 patience_us)
 {
+    earlier_attempts_give_up(tracker->earlier, tracker->round_us, patience_us, tracker->outbox);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, tracker->unsettled);
     for (const Entry *entry; g_hash_table_iter_next(&iterator, NULL, (gpointer *)&entry);) {
@@ -320,6 +334,8 @@ void slurm_tracker_give_up(SlurmTracker *tracker, gint64 patience_us)
 
 void slurm_tracker_forget(SlurmTracker *tracker)
 {
+    tracker->has_listed = FALSE;
+    g_hash_table_remove_all(tracker->earlier);
     if (g_hash_table_size(tracker->queued) + g_hash_table_size(tracker->unsettled) == 0)
         return;
     g_hash_table_remove_all(tracker->queued);
