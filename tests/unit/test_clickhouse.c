@@ -111,6 +111,50 @@ TEST(writers_that_share_jobs_count_each_once)
                      200);
 }
 
+static Store *rival;
+
+static gboolean let_rival_write(G_GNUC_UNUSED Store *store, G_GNUC_UNUSED const JobSelector *selector,
+                                G_GNUC_UNUSED Assessment *found, G_GNUC_UNUSED GError **error)
+{
+    APPLY(rival, "executable job=1 node=n first_seen=0 time=10 path=/secret-of-1 cpu=2");
+    return TRUE;
+}
+
+TEST(a_row_that_was_derived_from_memory_yields_to_what_another_writer_sent_meanwhile)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_autoptr(Store) other = rival = store_open(fixture.directory, STORE_WRITE, NULL);
+    g_autoptr(RecordBatch) records = record_batch_new();
+    ADD("job_state job=1 uid=1 submitted=0 time=9 ended=9 state=failed");
+    ADD("executable job=1 node=n first_seen=0 time=9 path=/secret-of-1 cpu=1");
+    assert_true(store_apply_past(fixture.store, records, &(Assessor){1, let_rival_write}, NULL));
+    assert_counted(fixture.store, 1);
+    assert_int_equal(
+        store_server_query(fixture.store, "SELECT count() FROM @jobs FINAL WHERE status = 1 AND " IS_CHANGED),
+        1);
+}
+
+TEST(a_search_for_rare_text_finds_scripts_and_their_borrowers_beyond_many_pages)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_autoptr(RecordBatch) records = record_batch_new();
+    for (int id = 1; id <= 1600; id++) {
+        int time = id * 1000;
+        ADD("submission job=%d time=%d script=%s", id, time, id % 800 == 5 || id == 9 ? "Rare" : "common");
+        ADD("job_state job=%d submission_job=%d uid=1 name=%s submitted=%d time=%d", id, id == 10 ? 9 : id,
+            id == 9 ? "other" : "wanted", time - (id == 10) * 1000, time);
+    }
+    must_apply(fixture.store, records);
+    JobFilter filter = JOB_FILTER_INIT;
+    filter.name = "wanted";
+    filter.limit = 4;
+    g_autoptr(GPtrArray) matches = store_search_scripts(fixture.store, USER(1), &filter, "rare", NULL);
+    g_autoptr(GString) found = g_string_new(NULL);
+    for (guint i = 0; i < matches->len; i++)
+        g_string_append_printf(found, "%s ", ((ScriptMatch *)matches->pdata[i])->job->state->head.job);
+    assert_string_equal(found->str, "805 10 5 ");
+}
+
 static void run_on_nodes(Store *store, const char *sql)
 {
     Client *client = &((House *)store)->client;
@@ -338,6 +382,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(packed_records_sort_as_they_outrank_each_other),
         cmocka_unit_test(writers_that_share_jobs_count_each_once),
+        cmocka_unit_test(a_row_that_was_derived_from_memory_yields_to_what_another_writer_sent_meanwhile),
+        cmocka_unit_test(a_search_for_rare_text_finds_scripts_and_their_borrowers_beyond_many_pages),
         cmocka_unit_test(a_batch_that_stopped_at_any_table_counts_once_when_it_is_repeated),
         cmocka_unit_test(retention_drops_the_partitions_that_no_job_holds),
         cmocka_unit_test(erasing_leaves_no_row_that_tells_of_the_user_even_of_a_job_that_expired),

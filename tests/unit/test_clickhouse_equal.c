@@ -307,6 +307,26 @@ TEST(a_centres_months_give_equal_answers_also_after_retention_and_erasing)
     }
 }
 
+/* The second half has ids of the first again, and each batch repeats its records in reverse. */
+TEST(jobs_from_the_past_that_are_assessed_with_their_batch_give_equal_answers)
+{
+    const Assessor assessor = {1, assess};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_auto(Pair) pair = {{{scratch_new()}, store_fixture_new()}};
+    pair.stores[0].store = store_create_with(pair.stores[0].directory, NULL);
+    for (int half = 0; half < 2; half++) {
+        g_autoptr(RecordBatch) records = record_batch_new();
+        for (int number = 33 * half; number < 33 + 24 * half; number++)
+            add_job(records, random, number);
+        for (guint left = records->len; left > 0; left--)
+            g_ptr_array_add(records, record_ref(records->pdata[left - 1]));
+        ON_BOTH(pair, store_apply_past(store, records, &assessor, &error));
+        for (int i = 0; i <= half; i++) /* ClickHouse has nothing left to assess after the first */
+            assert_true(store_assess_for(pair.stores[i].store, &assessor, ASSESS_CHANGED, UNKNOWN, NULL));
+        compare(&pair, half, "findings ");
+    }
+}
+
 TEST(records_that_collide_give_equal_answers)
 {
     for (guint32 seed = 0; seed < count_seeds(1); seed++) {
@@ -324,6 +344,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_centres_months_give_equal_answers_also_after_retention_and_erasing),
+        cmocka_unit_test(jobs_from_the_past_that_are_assessed_with_their_batch_give_equal_answers),
         cmocka_unit_test(records_that_collide_give_equal_answers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -81,7 +81,7 @@ static void assess_ids(House *house, const GPtrArray *ids, void *context)
     const Assessor refusing = {step.assessor->fingerprint, refuse};
     workspace_load_jobs(house->workspace, ids, &(Needs){ALL_JOB_PARTS});
     if (ids->len == 1 && house_forgive_size(house)) {
-        workspace_load_jobs(house->workspace, ids, &(Needs){JOB_PART_FINDINGS});
+        workspace_load_jobs(house->workspace, ids, &(Needs){JOB_PART_FINDINGS, PARTS_DERIVED});
         step.assessor = &refusing;
     }
     assess_loaded(house, ids, &step);

@@ -47,21 +47,24 @@ static void add_latest(House *house, const Viewer *viewer, const char *cluster, 
                                     cluster ? "" : " AND is_login = 0", RIVALS));
 }
 
-/* The id that the scratch store chooses among those, or NULL. */
-static char *choose(House *house, const Viewer *viewer, const JobSelector *selector, GPtrArray *ids)
+/* Loads the one of those ids that the scratch store chooses. Mostly there is no other, and one read does. */
+static void load_chosen(House *house, const Viewer *viewer, const JobSelector *selector, GPtrArray *ids,
+                        const Needs *needs)
 {
     Workspace *workspace = house->workspace;
     ids_sort_unique(ids);
-    workspace_load_jobs(workspace, ids, &(Needs){0});
+    workspace_load_jobs(workspace, ids, ids->len == 1 ? needs : &(Needs){0});
     g_autoptr(Job) job = house->client.error
                              ? NULL
                              : store_load_job(workspace->store, viewer, selector, 0, &house->client.error);
-    return job ? id_of_job(job->state->head.cluster, job->state->head.job) : NULL;
+    if (!job || ids->len == 1)
+        return;
+    g_ptr_array_set_size(ids, 0);
+    g_ptr_array_add(ids, id_of_job(job->state->head.cluster, job->state->head.job));
+    workspace_load_jobs(workspace, ids, needs);
 }
 
-/* Returns whether the scratch store now has the job. */
-static gboolean load_selected(House *house, const Viewer *viewer, const JobSelector *selector,
-                              const Needs *needs)
+static void load_selected(House *house, const Viewer *viewer, const JobSelector *selector, const Needs *needs)
 {
     g_autoptr(GPtrArray) ids = ids_new();
     gboolean last = g_str_equal(selector->job, "last");
@@ -70,20 +73,15 @@ static gboolean load_selected(House *house, const Viewer *viewer, const JobSelec
                    ids);
     else
         add_named(house, viewer, selector, FALSE, ids);
-    char *id = choose(house, viewer, selector, ids);
+    load_chosen(house, viewer, selector, ids, needs);
     if (g_error_matches(house->client.error, ERROR_DOMAIN, ERROR_NOT_FOUND) && house->checked_us != UNKNOWN) {
         client_end(&house->client, NULL);
         if (!last)
             add_named(house, viewer, selector, TRUE, ids);
         else if (viewer->administrator || viewer->cluster_administrator)
             add_latest(house, viewer, selector->cluster, ids);
-        id = choose(house, viewer, selector, ids);
+        load_chosen(house, viewer, selector, ids, needs);
     }
-    if (!id)
-        return FALSE;
-    g_ptr_array_add(g_ptr_array_remove_range(ids, 0, ids->len), id);
-    workspace_load_jobs(house->workspace, ids, needs);
-    return !house->client.error;
 }
 
 Job *clickhouse_load_job(Store *store, const Viewer *viewer, const JobSelector *selector, JobParts parts,

@@ -97,7 +97,7 @@ void workspace_load_jobs(Workspace *workspace, const GPtrArray *ids, const Needs
     workspace_empty(workspace);
     workspace_load(workspace, ids, needs->series ? parts & ~PARTS_SAMPLES : parts);
     workspace_load_related(workspace, needs);
-    if (needs->series)
+    if (needs->series && workspace->brought & PARTS_SAMPLES)
         load_series(workspace, ids, needs->series);
     if (needs->job & JOB_PART_FINDINGS)
         workspace_fill_assessments(workspace, ids);

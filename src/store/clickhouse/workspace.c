@@ -123,6 +123,7 @@ void workspace_empty(Workspace *workspace)
     store_set_deadline(workspace->store, workspace->client->deadline_us);
     g_hash_table_remove_all(workspace->subjects);
     g_hash_table_remove_all(workspace->holdings);
+    workspace->brought = 0;
     g_hash_table_remove_all(workspace->assessments);
     g_hash_table_remove_all(workspace->digests);
     g_array_set_size(workspace->entries, 0);
@@ -204,6 +205,7 @@ static void read_note(Workspace *workspace, const Entry *entry)
     } else if (entry->kind == KIND_STAY || entry->kind == KIND_SPOOLED) {
         Holding *holding = workspace_holding_of(workspace, entry);
         holding->parts |= unpack_number(&body);
+        workspace->brought |= holding->parts;
         holding->evidence += entry->time_us;
     } else if (entry->kind == KIND_STAY_LOSS || entry->kind == KIND_SPOOLED_LOSS) {
         workspace_holding_of(workspace, entry)->lost |= unpack_number(&body);

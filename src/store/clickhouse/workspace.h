@@ -30,6 +30,7 @@ typedef struct {
     Database *database;
     GHashTable *subjects; /* by id */
     GHashTable *holdings;
+    guint brought;           /* the parts that batches brought for any of those */
     GHashTable *assessments; /* the Entry of each, by id, time and key */
     GArray *entries;         /* all that were loaded, hidden ones too */
     GArray *answers;         /* which those point into */
