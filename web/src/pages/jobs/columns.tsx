@@ -1,8 +1,10 @@
 /** The columns that the lists of jobs share. */
 import * as format from "../../frame/format";
 import { jobLabel, JobLink, type JobName } from "../../frame/jobs";
+import { Gauge } from "../../frame/layout";
 import { hrefWith } from "../../frame/route";
 import type { Column } from "../../frame/table";
+import type { Job } from "../job/documents";
 
 export type Listed = JobName & { name: string | null; user: string | null; uid: number | null };
 
@@ -12,6 +14,18 @@ export function jobKey({ cluster, id, attempt }: JobName, time: string | null): 
 
 export function Moment({ time }: { time: string | null }) {
   return <time dateTime={time ?? undefined}>{format.time(time).slice(0, 16)}</time>;
+}
+
+export function cpuShare<Row extends Job>(cores: (job: Row) => number | null): Column<Row> {
+  const share = (job: Row) => format.ratio(cores(job), job.requested.cpus);
+  return {
+    key: "cpu_share",
+    title: "CPU use",
+    value: share,
+    format: format.percent,
+    cell: (job) => <Gauge share={share(job)} />,
+    optional: true,
+  };
 }
 
 /** The cluster shows only where the rows have several. */

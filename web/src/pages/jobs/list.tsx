@@ -2,14 +2,14 @@ import { useAnswer } from "../../frame/answer";
 import { useSpan } from "../../frame/controls";
 import * as format from "../../frame/format";
 import { StateBadge } from "../../frame/jobs";
-import { Card, Gauge } from "../../frame/layout";
+import { Card } from "../../frame/layout";
 import { hrefWith, pick, useRoute } from "../../frame/route";
 import { Empty, Loaded } from "../../frame/states";
 import { type Column, Table } from "../../frame/table";
 import { isActive, REFRESH_MS } from "../job/ask";
 import type { Job, Paged } from "../job/documents";
 import { runTime, usedCores } from "../job/use";
-import { identity, jobKey, Moment } from "./columns";
+import { cpuShare, identity, jobKey, Moment } from "./columns";
 import { JobFilters, searchParameters } from "./filters";
 import { FAILURE_CODES } from "./finding-codes";
 import { Pager } from "./pager";
@@ -45,8 +45,6 @@ function findingsCell({ finding_codes }: Row) {
   );
 }
 
-const cpuShare = (job: Job) => format.ratio(usedCores(job), job.requested.cpus);
-
 const COLUMNS: Column<Row>[] = [
   { key: "state", title: "State", cell: ({ state }) => <StateBadge state={state} /> },
   { key: "exit_code" },
@@ -62,14 +60,7 @@ const COLUMNS: Column<Row>[] = [
   { key: "requested.nodes", title: "Nodes", format: format.integer, optional: true },
   { key: "requested.cpus", title: "CPUs", format: format.integer, optional: true },
   { key: "used.cpu_seconds" },
-  {
-    key: "cpu_share",
-    title: "CPU use",
-    value: cpuShare,
-    format: format.percent,
-    cell: (job) => <Gauge share={cpuShare(job)} />,
-    optional: true,
-  },
+  cpuShare<Row>(usedCores),
   { key: "used.peak_memory_bytes", title: "Memory", format: format.bytes, optional: true },
   {
     key: "finding_codes",

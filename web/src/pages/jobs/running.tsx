@@ -1,13 +1,13 @@
 import { useAnswer } from "../../frame/answer";
 import * as format from "../../frame/format";
-import { Card, Gauge } from "../../frame/layout";
+import { Card } from "../../frame/layout";
 import { pick, useRoute } from "../../frame/route";
 import { Empty, Loaded } from "../../frame/states";
 import { type Column, Table } from "../../frame/table";
 import { REFRESH_MS } from "../job/ask";
 import type { Job } from "../job/documents";
 import { runTime } from "../job/use";
-import { identity, jobKey } from "./columns";
+import { cpuShare, identity, jobKey } from "./columns";
 import { JobFilters, searchParameters } from "./filters";
 
 type Rate = "read_bytes_per_second" | "write_bytes_per_second" | "metadata_calls_per_second";
@@ -26,20 +26,11 @@ function rate(key: Rate, title: string, write: format.Format): Column<Row> {
   };
 }
 
-const cpuShare = (job: Row) => format.ratio(job.cpu_cores, job.requested.cpus);
-
 const COLUMNS: Column<Row>[] = [
   { key: "used.seconds", title: "Time", format: format.duration, cell: runTime },
   { key: "requested.seconds", title: "Limit", format: format.duration, optional: true },
   { key: "cpu_cores", title: "Cores", format: format.decimal },
-  {
-    key: "cpu_share",
-    title: "CPU use",
-    value: cpuShare,
-    format: format.percent,
-    cell: (job) => <Gauge share={cpuShare(job)} />,
-    optional: true,
-  },
+  cpuShare<Row>((job) => job.cpu_cores),
   { key: "memory_bytes", title: "Memory", format: format.bytes },
   { key: "busy_gpus", title: "Busy GPUs", format: format.decimal, optional: true },
   rate("read_bytes_per_second", "Read", format.rate),
