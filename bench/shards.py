@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Loads the made-up year of scale.py into private ClickHouse shards and into SQLite, through the write path,
-and prints each one's rate of ingestion, bytes per job and times of questions. Ten million jobs take hours;
-with --stores they are kept, and a load that was stopped goes on."""
+and prints each one's rate of ingestion, bytes per job and times of questions. Ten million jobs take over an
+hour; with --stores they are kept, and a load that was stopped goes on."""
 
 import argparse
 import json
@@ -84,14 +84,16 @@ def load(directory: Path, jobs: int, server_cpu: Callable[[], float]) -> Figures
     return costs
 
 
-def ask(directory: Path, jobs: int, server_cpu: Callable[[], float], cpu: bool) -> Figures:
+def ask(directory: Path, jobs: int, server_cpu: Callable[[], float]) -> Figures:
+    """CPU time includes ClickHouse's."""
     figures, before = {}, server_cpu()
     with subprocess.Popen([HISTORY, "ask", directory, str(jobs)], stdout=subprocess.PIPE) as process:
         assert process.stdout
         for row in map(json.loads, process.stdout):
             now = server_cpu()
-            seconds = row["cpu_seconds"] + (now - before) / row["repeats"] if cpu else row["seconds"]
-            figures[f"{row['question']}, ms"], before = seconds * 1000, now
+            cpu_seconds = row["cpu_seconds"] + (now - before) / row["repeats"]
+            figures[f"{row['question']}, ms"] = row["seconds"] * 1000
+            figures[f"{row['question']}, CPU ms"], before = cpu_seconds * 1000, now
     if process.returncode != 0:
         sys.exit("a question failed")
     return figures
@@ -107,27 +109,27 @@ def describe_load(jobs: int, costs: Figures, size: int) -> Figures:
     }
 
 
-def measure_sqlite(stores: Path, jobs: int, cpu: bool) -> Figures:
+def measure_sqlite(stores: Path, jobs: int) -> Figures:
     directory = stores / f"sqlite-{jobs}"
     directory.mkdir(parents=True, exist_ok=True)
     costs = load(directory, jobs, float)
     file = directory / "store.sqlite"
     with file.open("rb") as content, open("/dev/null", "wb") as nowhere:  # into the page cache
         shutil.copyfileobj(content, nowhere)
-    return {**describe_load(jobs, costs, file.stat().st_size), **ask(directory, jobs, float, cpu)}
+    return {**describe_load(jobs, costs, file.stat().st_size), **ask(directory, jobs, float)}
 
 
-def measure_clickhouse(stores: Path, jobs: int, shards: int, cpu: bool) -> Figures:
+def measure_clickhouse(stores: Path, jobs: int, shards: int) -> Figures:
     directory = stores / f"clickhouse-{shards}-{jobs}"
     with tempfile.TemporaryDirectory() as scratch, Shards(Path(scratch), directory, shards) as house:
         print(f"ClickHouse {house.query('SELECT version()')}, shards: {shards}", flush=True)
         (directory / "store.conf").write_text(house.section())
         costs = load(directory, jobs, house.cpu_seconds)
-        stored = int(house.query("SELECT uniqExact(id) FROM jobtrail.jobs"))
+        stored = int(house.query("SELECT uniqExact(id) FROM jobtrail.jobs WHERE codes >= 0"))
         if stored != jobs:
-            sys.exit(f"ClickHouse has {stored} jobs, not {jobs}")
+            sys.exit(f"ClickHouse has {stored} assessed jobs, not {jobs}")
         size = house.merged_bytes()
-        return {**describe_load(jobs, costs, size), **ask(directory, jobs, house.cpu_seconds, cpu)}
+        return {**describe_load(jobs, costs, size), **ask(directory, jobs, house.cpu_seconds)}
 
 
 def main() -> None:
@@ -136,16 +138,15 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=10_000_000, help="in ClickHouse")
     parser.add_argument("--sqlite-jobs", type=int, help="default: as many, up to a million")
     parser.add_argument("--shards", type=int, default=2)
-    parser.add_argument("--cpu", action="store_true", help="give questions' CPU time, with ClickHouse's")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as scratch:
         stores = (options.stores or Path(scratch)).resolve()
-        sqlite = measure_sqlite(stores, options.sqlite_jobs or min(options.jobs, 1_000_000), options.cpu)
-        house = measure_clickhouse(stores, options.jobs, options.shards, options.cpu)
-    print(f"{'':32}{'SQLite':>14}{'ClickHouse':>14}")
+        sqlite = measure_sqlite(stores, options.sqlite_jobs or min(options.jobs, 1_000_000))
+        house = measure_clickhouse(stores, options.jobs, options.shards)
+    print(f"{'':36}{'SQLite':>14}{'ClickHouse':>14}")
     for name, figure in house.items():
-        print(f"{name:32}{f'{sqlite[name]:.2f}' if name in sqlite else '':>14}{figure:14.2f}")
+        print(f"{name:36}{f'{sqlite[name]:.2f}' if name in sqlite else '':>14}{figure:14.2f}")
 
 
 if __name__ == "__main__":
