@@ -344,7 +344,7 @@ TEST(long_link_lines_are_held_within_a_limit_and_given_back)
     assert_true(!last->long_arguments && last->arguments_cut);
     for (ProcessId process = 1; process <= LINKERS; process++)
         end(1, process, 3, (SignalSender){0});
-    assert_int_equal(stay->long_argument_bytes, 0);
+    assert_int_equal(stay->link_bytes, 0);
 }
 
 TEST(totals_wait_for_a_checkpoint_but_not_at_the_end)
