@@ -66,7 +66,8 @@ gboolean figure_belongs_to(guint figure, gint64 source)
     return (sources & (source == UNKNOWN ? PROCESSES : 2U << source)) != 0;
 }
 
-const char *figure_total_name(guint figure)
+/* For a rate, the name of its counter, such as "cpu_seconds". */
+static const char *figure_total_name(guint figure)
 {
     return layouts[figure].name || figure >= METRIC_COUNT ? layouts[figure].name : metric_info[figure].name;
 }

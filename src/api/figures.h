@@ -21,9 +21,6 @@ gboolean figure_belongs_to(guint figure, gint64 source);
 /* Such as "cpu_cores", "all_read_bytes_per_second" or "cache_bytes". Never free it. */
 const char *figure_name(guint figure);
 
-/* For a rate, the name of its counter, such as "cpu_seconds". */
-const char *figure_total_name(guint figure);
-
 /* A sample's value in the figure's unit. NAN for UNKNOWN. */
 double figure_from_value(guint figure, gint64 value);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/list.h"
+#include "base/path.h"
 #include "record/program.h"
 
 /* Adds a label of these items, any of which may be NULL. */
@@ -184,8 +185,7 @@ static void match_module(const Labeller *labeller, const Use *use, GPtrArray *la
 /* libz.so.1.2 is also libz.so.1, libz.so, libz and z, as a linker's -l has it. */
 static gboolean library_fits(const Labeller *labeller, const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    const char *file = slash ? slash + 1 : path;
+    const char *file = path_name(path);
     const char *ending = strstr(file, ".so");
     return fits_cut(labeller, path, ending, '.') || fits_cut(labeller, file, ending, '.') ||
            (g_str_has_prefix(file, "lib") && fits_cut(labeller, file + strlen("lib"), ending, '.'));

@@ -2,13 +2,16 @@
 
 #include <string.h>
 
+#include "base/path.h"
+
 static const char *describe_executable(Page *page, const json_t *process)
 {
     const char *executable = format_text(page, process, "executable");
     return executable ? executable : "(unknown)";
 }
 
-const char *process_text_command(Page *page, const json_t *process)
+/* Its arguments, or else its executable. */
+static const char *process_text_command(Page *page, const json_t *process)
 {
     const char *command = format_command(page, process, "arguments");
     command = command ? command : describe_executable(page, process);
@@ -51,9 +54,7 @@ Style process_text_style(const json_t *process)
 
 static const char *describe_sender(Page *page, const json_t *killer)
 {
-    const char *path = format_text(page, killer, "executable");
-    const char *slash = path ? strrchr(path, '/') : NULL;
-    const char *name = slash ? slash + 1 : path;
+    const char *name = path_name(format_text(page, killer, "executable"));
     const char *pid = format_integer(page, killer, "pid");
     name = name ? name : "another process of the job";
     return pid ? page_printf(page, "sent by %s (pid %s)", name, pid) : page_printf(page, "sent by %s", name);

@@ -3,9 +3,6 @@
 
 #include "cli/format.h"
 
-/* Its arguments, or else its executable. */
-const char *process_text_command(Page *page, const json_t *process);
-
 /* The command of the `const json_t *` in `processes` if they all have the same, else their executable. */
 const char *process_text_commands(Page *page, const GPtrArray *processes);
 

@@ -2,6 +2,7 @@
 
 #include "filter/sieve.h"
 #include "filter/variables.h"
+#include "record/stay_key.h"
 
 const ConfigKey filter_keys[] = {
     {"filter.*", "action", CONFIG_CHOICE, NULL, "keep skip"},
@@ -43,13 +44,6 @@ static guint stay_hash(const void *record)
     return (guint)tally_key(tally_key(head->first_seen_us, head->job), head->node);
 }
 
-static gboolean is_same_stay(const void *first, const void *second)
-{
-    const Record *a = first, *b = second;
-    return a->first_seen_us == b->first_seen_us && g_strcmp0(a->job, b->job) == 0 &&
-           g_strcmp0(a->node, b->node) == 0 && g_strcmp0(a->cluster, b->cluster) == 0;
-}
-
 static void remembered_free(void *data)
 {
     sieve_free(((Remembered *)data)->sieve);
@@ -65,7 +59,7 @@ Filter *filter_new(const Config *config, GError **error)
     Filter *filter = g_new0(Filter, 1);
     filter->conditions = g_steal_pointer(&conditions);
     filter->sampling = sampling;
-    filter->stays = g_hash_table_new_full(stay_hash, is_same_stay, NULL, remembered_free);
+    filter->stays = g_hash_table_new_full(stay_hash, stay_key_equal, NULL, remembered_free);
     g_mutex_init(&filter->lock);
     return filter;
 }
@@ -160,7 +154,7 @@ static void apply_to_stayless(const Filter *filter, const GPtrArray *records, Re
 static GPtrArray *split_by_stay(const RecordBatch *batch)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GHashTable) by_stay = g_hash_table_new(stay_hash, is_same_stay);
+    g_autoptr(GHashTable) by_stay = g_hash_table_new(stay_hash, stay_key_equal);
     for (guint i = 0; i < batch->len; i++) {
         Record *record = batch->pdata[i];
         GPtrArray *group = record->first_seen_us != UNKNOWN ? g_hash_table_lookup(by_stay, record) : NULL;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "journal/lines.h"
+#include "record/stay_key.h"
 #include "store/claim.h"
 
 /* zstd skips what starts with either number and a size, so `zstd -dc` prints a segment's records. */
@@ -48,9 +49,9 @@ static guint32 checksum(const void *data, gsize size)
 
 static void append_tally(GString *out, const RecordBatch *records)
 {
-    g_autoptr(GHashTable) counts = g_hash_table_new(subject_hash, subject_equal);
+    g_autoptr(GHashTable) counts = g_hash_table_new(stay_key_hash, stay_key_equal);
     for (guint i = 0, run; i < records->len; i += run) {
-        for (run = 1; i + run < records->len && subject_equal(records->pdata[i], records->pdata[i + run]);)
+        for (run = 1; i + run < records->len && stay_key_equal(records->pdata[i], records->pdata[i + run]);)
             run++;
         guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, records->pdata[i]));
         g_hash_table_insert(counts, records->pdata[i], GUINT_TO_POINTER(count + run));

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "journal/lines.h"
+#include "record/stay_key.h"
 
 #define MAX_FILE_BYTES (256 * MIB)
 #define MAX_TOLD_GAPS 1024
@@ -33,22 +34,9 @@ struct Losses {
     gint64 latest_us;
 };
 
-guint subject_hash(gconstpointer record)
-{
-    const Record *head = record;
-    return (head->job ? g_str_hash(head->job) : 0) ^ g_int64_hash(&head->first_seen_us);
-}
-
-gboolean subject_equal(gconstpointer a, gconstpointer b)
-{
-    const Record *first = a, *second = b;
-    return first->first_seen_us == second->first_seen_us && g_strcmp0(first->job, second->job) == 0 &&
-           g_strcmp0(first->node, second->node) == 0 && g_strcmp0(first->cluster, second->cluster) == 0;
-}
-
 static gboolean gap_equal(gconstpointer a, gconstpointer b)
 {
-    return subject_equal(a, b) &&
+    return stay_key_equal(a, b) &&
            g_strcmp0(((const GapRecord *)a)->cause, ((const GapRecord *)b)->cause) == 0;
 }
 
@@ -76,8 +64,8 @@ Losses *losses_open(const char *path)
     losses->path = g_strdup(path);
     g_mutex_init(&losses->save_lock);
     g_mutex_init(&losses->lock);
-    losses->untold = g_hash_table_new_full(subject_hash, gap_equal, record_unref, NULL);
-    losses->told = g_hash_table_new_full(subject_hash, gap_equal, record_unref, NULL);
+    losses->untold = g_hash_table_new_full(stay_key_hash, gap_equal, record_unref, NULL);
+    losses->told = g_hash_table_new_full(stay_key_hash, gap_equal, record_unref, NULL);
     load(losses);
     return losses;
 }

@@ -29,7 +29,3 @@ void losses_save(Losses *losses);
 /* The gaps that the sink has yet to hear of. Hand the same batch to losses_told once it has. */
 RecordBatch *losses_untold(Losses *losses);
 void losses_told(Losses *losses, const RecordBatch *gaps);
-
-/* For tables of records, by the cluster, job and stay that they are about. */
-guint subject_hash(gconstpointer record);
-gboolean subject_equal(gconstpointer a, gconstpointer b);

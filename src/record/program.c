@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/list.h"
+#include "base/order.h"
 #include "record/schema.h"
 
 /* The records of one path. */
@@ -11,11 +12,6 @@ typedef struct {
     RecordBatch *uses;
     RecordBatch *packages;
 } Parts;
-
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
 
 static gboolean any_has_items(const RecordBatch *records, gsize offset)
 {
@@ -39,7 +35,7 @@ GBytes *records_unite(const RecordBatch *records, gsize offset)
                 g_ptr_array_add(items, (void *)item);
         }
     }
-    g_ptr_array_sort(items, by_text);
+    g_ptr_array_sort(items, order_texts);
     g_ptr_array_add(items, NULL);
     return list_from_strv((const char *const *)items->pdata);
 }

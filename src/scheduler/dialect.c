@@ -126,11 +126,6 @@ char *dialect_spell_as_submitted(const JobStateRecord *job, const SubmissionReco
     return g_string_free(text, text->len == 0);
 }
 
-char *dialect_spell(const JobStateRecord *job, const Wish *wish)
-{
-    return dialect_spell_as_submitted(job, NULL, wish);
-}
-
 /* Another scheduler's prefix counts too, as a job may be submitted or run from within one of its jobs. */
 gboolean dialect_sets_variable(const JobStateRecord *job, const char *name)
 {

@@ -50,10 +50,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Directives, directives_free)
 
 /* The options that ask for the known figures of `wish` in place of what `job` had, such as "--mem=12G" or
  * "request_memory = 12GB". They are rounded up. NULL where the job's scheduler has none, as for
- * `jobtrail run`. */
-char *dialect_spell(const JobStateRecord *job, const Wish *wish);
-
-/* The same in the terms that the job was submitted with, such as --mem-per-cpu. Prefer it, since a
+ * `jobtrail run`. They are in the terms that the job was submitted with, such as --mem-per-cpu, since a
  * scheduler may refuse two forms of one option. `submission` may be NULL. */
 char *dialect_spell_as_submitted(const JobStateRecord *job, const SubmissionRecord *submission,
                                  const Wish *wish);

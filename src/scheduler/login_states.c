@@ -30,12 +30,6 @@ static void tell(LoginStates *states, const JobStateRecord *state)
     states->output.offer(states->output.context, batch);
 }
 
-static gboolean take_output(void *text, const char *output, gsize size, G_GNUC_UNUSED GError **error)
-{
-    g_string_append_len(text, output, (gssize)size);
-    return TRUE;
-}
-
 /* A child can be given a deadline, and getpwuid cannot. */
 static char *look_up_name(gint64 uid)
 {
@@ -44,7 +38,7 @@ static char *look_up_name(gint64 uid)
                             (const char *const[]){NULL}, lookup_us, 64 * KIB, -1};
     g_autoptr(GString) entry = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
-    if (child_run(&command, take_output, entry, &error) && entry->len > 0)
+    if (child_run(&command, child_gather, entry, &error) && entry->len > 0)
         return g_strndup(entry->str, strcspn(entry->str, ":\n"));
     log_debug("no name for uid %s: %s", number, error ? error->message : "its entry is empty");
     return NULL;

@@ -1,8 +1,8 @@
 /* The inside of an exchange, for httpd.c. */
 #pragma once
 
+#include "base/mhd.h"
 #include "server/connections.h"
-#include "server/mhd.h"
 #include "server/routes.h"
 
 struct Exchange {

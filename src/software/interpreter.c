@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/list.h"
+#include "base/path.h"
 #include "record/redact.h"
 #include "software/packages.h"
 #include "software/packages/metadata.h"

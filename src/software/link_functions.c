@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/list.h"
+#include "base/order.h"
 #include "software/link_libraries.h"
 #include "software/user_file.h"
 
@@ -115,11 +116,6 @@ static guint count_to_last(const GPtrArray *libraries, gboolean shared)
     return count;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GBytes *link_find_functions(const LinkLine *line, const char *directory, const GPtrArray *libraries,
                             const Binary *output)
 {
@@ -138,7 +134,7 @@ GBytes *link_find_functions(const LinkLine *line, const char *directory, const G
                               &(Match){names, is_system_library(library) ? NULL : taken});
         }
     }
-    g_ptr_array_sort(taken, compare_names);
+    g_ptr_array_sort(taken, order_texts);
     GString *list = g_string_new(NULL);
     for (guint i = 0; i < taken->len; i++) {
         if (i == 0 || !g_str_equal(taken->pdata[i], taken->pdata[i - 1]))

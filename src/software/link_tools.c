@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/list.h"
+#include "base/path.h"
 #include "software/link.h"
 
 /* clang-format off */
@@ -31,16 +32,10 @@ static const char *const go_betweens[] = {
 };
 /* clang-format on */
 
-static const char *name_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* The name may have a target before it and a version behind it, as in x86_64-linux-gnu-gcc-12. */
 static gboolean is_named(const char *executable, const char *const *names)
 {
-    const char *name = name_of(executable), *dash = strrchr(name, '-');
+    const char *name = path_name(executable), *dash = strrchr(name, '-');
     gboolean versioned = dash && dash[1] && !dash[1 + strspn(dash + 1, "0123456789.")];
     gsize length = versioned ? (gsize)(dash - name) : strlen(name);
     for (; *names; names++) {
@@ -59,7 +54,7 @@ gboolean link_is_linker(const char *executable)
 
 gboolean link_is_wrapper(const char *executable)
 {
-    return g_str_equal(name_of(executable), "jobtrail-ld");
+    return g_str_equal(path_name(executable), "jobtrail-ld");
 }
 
 gboolean link_is_compiler(const char *executable)
@@ -94,7 +89,7 @@ char *link_find_compiler(GBytes *ancestors)
             break;
         }
     }
-    if (outer != inner && g_str_equal(name_of(outer), "opal_wrapper"))
+    if (outer != inner && g_str_equal(path_name(outer), "opal_wrapper"))
         return name_open_mpi_wrapper(outer, inner);
     return g_strdup(outer);
 }

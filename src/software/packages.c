@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "software/packages/language.h"
 #include "software/packages/metadata.h"
 

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "base/units.h"
 #include "software/packages/metadata.h"
 #include "software/rules/codes.h"

@@ -5,18 +5,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/path.h"
 #include "base/units.h"
 #include "software/user_file.h"
+#include "software/window.h"
 
-#define MAX_FILE_BYTES (64 * MIB)
 #define MAX_DIVERSION_BYTES MIB
-#define WINDOW_BYTES (32 * KIB)
-#define MAX_STANZA_HEAD_BYTES (2 * KIB) /* from Package to Version */
-#define PROBE_BYTES (4 * KIB)           /* longer than most stanzas */
 #define LIKENESS_BYTES 3
 #define TARGET_END "-linux-gnu-" /* x86_64-linux-gnu-gcc-12 is in gcc-12 */
 
@@ -56,43 +53,6 @@ static void search_clear(Search *search)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
 
-/* A file of lines, seen through a small buffer: fresh memory for all of it would cost more than the search.
- */
-typedef struct {
-    int file;
-    gsize size;
-    gint64 read_bytes;
-    char text[WINDOW_BYTES + 1];
-} Window;
-
-/* `before` stands for the byte before the first that is read. */
-static void window_empty(Window *window, char before)
-{
-    window->read_bytes = 0;
-    window->size = 1;
-    window->text[0] = before;
-}
-
-static gboolean window_open(Window *window, const char *database, const char *name)
-{
-    g_autofree char *path = g_build_filename(database, name, NULL);
-    window->file = user_file_open(path);
-    window_empty(window, '\n');
-    return window->file >= 0;
-}
-
-/* Keeps the last `overlap` bytes, and reads on behind them. */
-static gboolean window_advance(Window *window, gsize overlap)
-{
-    overlap = MIN(overlap, window->size);
-    memmove(window->text, window->text + window->size - overlap, overlap);
-    gssize size = TEMP_FAILURE_RETRY(read(window->file, window->text + overlap, WINDOW_BYTES - overlap));
-    window->size = overlap + MAX(size, 0);
-    window->text[window->size] = '\0';
-    window->read_bytes += size;
-    return size > 0 && window->read_bytes < MAX_FILE_BYTES;
-}
-
 /* The alias is the path's end, so one pass finds both. */
 static gboolean window_has_path(const Window *window, const Search *search)
 {
@@ -129,7 +89,7 @@ static gboolean try_package(Search *search, const char *package)
 
 static gboolean try_usual_packages(Search *search)
 {
-    const char *file = strrchr(search->path, '/') + 1, *target = strstr(file, TARGET_END);
+    const char *file = path_name(search->path), *target = strstr(file, TARGET_END);
     file = target ? target + strlen(TARGET_END) : file;
     g_autofree char *minimal = g_strconcat(file, "-minimal", NULL);
     if (try_package(search, minimal) || try_package(search, file))
@@ -144,7 +104,7 @@ static gboolean try_usual_packages(Search *search)
 /* Whether the package's first word, such as "gcc" or "r", is a word of the path or starts the file's name. */
 static gboolean is_alike(const char *package, const char *path)
 {
-    if (g_ascii_strncasecmp(package, strrchr(path, '/') + 1, LIKENESS_BYTES) == 0)
+    if (g_ascii_strncasecmp(package, path_name(path), LIKENESS_BYTES) == 0)
         return TRUE;
     if (g_str_has_prefix(path, "/usr/lib/gcc/") && g_str_has_prefix(package, "cpp-"))
         return TRUE;
@@ -231,74 +191,6 @@ static gboolean try_diverter(Search *search, const char *diverter)
     return FALSE;
 }
 
-static char *stanza_field(const char *stanza, const char *heading)
-{
-    const char *field = strstr(stanza, heading), *end = strstr(stanza, "\n\n");
-    if (!field || (end && field > end))
-        return NULL;
-    field += strlen(heading);
-    const char *field_end = strchr(field, '\n');
-    return field_end ? g_strndup(field, field_end - field) : NULL;
-}
-
-static char *window_find_version(const Window *window, const char *heading, const char *architecture)
-{
-    for (const char *stanza = window->text; (stanza = strstr(stanza, heading));) {
-        stanza++;
-        g_autofree char *found = stanza_field(stanza, "\nArchitecture: ");
-        if (!architecture || g_strcmp0(found, architecture) == 0)
-            return stanza_field(stanza, "\nVersion: ");
-    }
-    return NULL;
-}
-
-/* dpkg sorts the stanzas by name. Returns an offset shortly before the package's, if that is so. */
-static off_t bisect_status(int file, const char *name)
-{
-    off_t low = 0, high = lseek(file, 0, SEEK_END);
-    while (high - low > WINDOW_BYTES / 2) {
-        char text[PROBE_BYTES];
-        off_t middle = low + (high - low) / 2;
-        gssize size = pread(file, text, sizeof text - 1, middle);
-        text[MAX(size, 0)] = '\0';
-        const char *stanza = strstr(text, "\nPackage: ");
-        g_autofree char *found = stanza ? stanza_field(stanza, "\nPackage: ") : NULL;
-        *(found && strcmp(found, name) < 0 ? &low : &high) = middle;
-    }
-    return low;
-}
-
-static char *read_version_from(Window *window, off_t offset, const char *name, const char *architecture)
-{
-    g_autofree char *heading = g_strconcat("\nPackage: ", name, "\n", NULL);
-    char *version = NULL;
-    lseek(window->file, offset, SEEK_SET);
-    window_empty(window, offset ? ' ' : '\n');
-    while (!version && window_advance(window, MAX_STANZA_HEAD_BYTES))
-        version = window_find_version(window, heading, architecture);
-    return version;
-}
-
-static char *read_version(const char *database, const char *name, const char *architecture)
-{
-    Window window;
-    if (!window_open(&window, database, "status"))
-        return NULL;
-    off_t near = bisect_status(window.file, name);
-    char *version = read_version_from(&window, near, name, architecture);
-    if (!version && near > 0)
-        version = read_version_from(&window, 0, name, architecture);
-    close(window.file);
-    return version;
-}
-
-gboolean dpkg_is_used(const char *database)
-{
-    g_autofree char *path = g_build_filename(database, "status", NULL);
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_size > 0;
-}
-
 gboolean dpkg_package_of(const char *database, const char *path, char **name, char **version)
 {
     if (*path != '/' || strlen(path) >= PATH_MAX || strchr(path, '\n'))
@@ -311,6 +203,6 @@ gboolean dpkg_package_of(const char *database, const char *path, char **name, ch
         return FALSE;
     const char *colon = strchr(search.owner, ':');
     *name = g_strndup(search.owner, strcspn(search.owner, ":"));
-    *version = read_version(database, *name, colon ? colon + 1 : NULL);
+    *version = dpkg_version_of(database, *name, colon ? colon + 1 : NULL);
     return TRUE;
 }

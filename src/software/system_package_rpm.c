@@ -9,12 +9,6 @@
 
 #define FORMAT "%{NAME}\\n%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}\\n"
 
-static gboolean collect(void *text, const char *output, gsize size, G_GNUC_UNUSED GError **error)
-{
-    g_string_append_len(text, output, (gssize)size);
-    return TRUE;
-}
-
 gboolean rpm_package_of(const char *program, const char *database, const char *path, char **name,
                         char **version)
 {
@@ -37,7 +31,7 @@ gboolean rpm_package_of(const char *program, const char *database, const char *p
     };
     ChildCommand command = {arguments, environment, 5 * SECOND_US, 64 * KIB, .cancel = -1};
     g_autoptr(GString) output = g_string_new(NULL);
-    if (!child_run(&command, collect, output, NULL))
+    if (!child_run(&command, child_gather, output, NULL))
         return FALSE;
     g_auto(GStrv) lines = g_strsplit(output->str, "\n", 3);
     if (g_strv_length(lines) < 3)

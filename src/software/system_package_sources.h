@@ -6,6 +6,9 @@
 /* FALSE also where dpkg is installed but manages nothing. */
 gboolean dpkg_is_used(const char *database);
 
+/* `architecture` may be NULL. */
+char *dpkg_version_of(const char *database, const char *name, const char *architecture);
+
 gboolean dpkg_package_of(const char *database, const char *path, char **name, char **version);
 
 /* A NULL `database` is the system's. */

@@ -5,6 +5,7 @@
 
 #include "api/report_kinds.h"
 #include "api/rollups/numbering.h"
+#include "base/path.h"
 #include "software/rules/codes.h"
 
 enum {
@@ -134,7 +135,7 @@ static void mask_library(Mask *mask, json_t *label, const char *field)
                       g_regex_match_simple("^(/usr(/local)?)?/lib(32|64)?/", path, G_REGEX_RAW, 0);
     if (public && !holds_name(mask, path))
         return;
-    const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *file = path_name(path);
     g_autofree char *cut = g_strconcat(ELLIPSIS "/", file, NULL);
     if (holds_name(mask, file))
         hide(mask, label, field, file);

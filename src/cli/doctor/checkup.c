@@ -65,7 +65,7 @@ void checkup_say(Checkup *checkup, CheckState state, const char *advice, const c
         json_array_append_new(checkup->lines, line);
 }
 
-gboolean checkup_lacks_rights(const GError *error)
+static gboolean checkup_lacks_rights(const GError *error)
 {
     return geteuid() != 0 && strcasestr(error->message, g_strerror(EACCES));
 }

@@ -42,7 +42,6 @@ void checkup_say(Checkup *checkup, CheckState state, const char *advice, const c
 /* The same from an error, whose own advice comes before `advice`. What only a plain user is refused is
  * CHECK_UNCHECKED. */
 void checkup_blame(Checkup *checkup, CheckState state, const char *advice, const GError *error);
-gboolean checkup_lacks_rights(const GError *error);
 
 /* Gives the present check that much longer for its next line. */
 void checkup_extend(Checkup *checkup, gint64 more_us);

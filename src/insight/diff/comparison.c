@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/list.h"
+#include "base/order.h"
 
 const char *comparison_keep(Comparison *comparison, char *text)
 {
@@ -25,11 +26,6 @@ const char *comparison_join(Comparison *comparison, const char *first, const cha
     return first ? comparison_printf(comparison, "%s%s%s", first, separator, second) : second;
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *sorted_keys(GHashTable *table)
 {
     GPtrArray *keys = g_ptr_array_sized_new(g_hash_table_size(table));
@@ -37,7 +33,7 @@ GPtrArray *sorted_keys(GHashTable *table)
     g_hash_table_iter_init(&iterator, table);
     for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);)
         g_ptr_array_add(keys, key);
-    g_ptr_array_sort(keys, by_text);
+    g_ptr_array_sort(keys, order_texts);
     return keys;
 }
 

@@ -33,9 +33,6 @@ Examination examine_failed_writes;
 Examination examine_timeout;
 Examination examine_cancellation;
 
-/* The first process that the kernel killed for lack of memory, or NULL. */
-const Actor *find_memory_victim(const Scene *scene);
-
 /* Adds a finding if the script could not set up its environment or its directory before the suspect failed
  * for want of something. */
 Diagnosis diagnose_failed_setup;

@@ -13,7 +13,8 @@
     "[Oo]ut of memory|memory exhausted|insufficient virtual memory|Allocation would exceed memory limit"
 
 /* Several may die at once. The largest of those was the kernel's choice. */
-const Actor *find_memory_victim(const Scene *scene)
+/* The first process that the kernel killed for lack of memory, or NULL. */
+static const Actor *find_memory_victim(const Scene *scene)
 {
     const Actor *first = NULL;
     for (guint i = 0; i < scene->actors->len; i++) {

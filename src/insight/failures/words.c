@@ -1,6 +1,7 @@
 /* The scene's handling of text. */
 #include <string.h>
 
+#include "base/path.h"
 #include "insight/failures/scene.h"
 
 const char *scene_keep(const Scene *scene, char *text)
@@ -60,10 +61,7 @@ gboolean has_word(const char *text, const char *word)
 
 const char *base_name(const char *path)
 {
-    const char *slash = path ? strrchr(path, '/') : NULL;
-    if (slash)
-        return slash + 1;
-    return path ? path : "";
+    return path ? path_name(path) : "";
 }
 
 gboolean is_under(const char *path, const char *directory)

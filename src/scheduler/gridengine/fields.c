@@ -88,7 +88,8 @@ void gridengine_requests_apply(GHashTable *requests, JobStateRecord *state)
         state->gpus = known_product(parse_count(options_text(requests, gpus[i])), state->cpus);
 }
 
-char *gridengine_node(const char *host)
+/* A host's name without its domain. */
+static char *gridengine_node(const char *host)
 {
     return g_strndup(host, strcspn(host, "."));
 }

@@ -27,9 +27,6 @@ void gridengine_requests_read(GHashTable *requests, const char *category);
 /* Fills in the time, memory and GPUs of a state that has its slots as `cpus`. */
 void gridengine_requests_apply(GHashTable *requests, JobStateRecord *state);
 
-/* A host's name without its domain. */
-char *gridengine_node(const char *host);
-
 /* Sets the queue, and the node of a job that `is_alone` on one. */
 void gridengine_place(JobStateRecord *state, const char *queue, const char *host, gboolean is_alone);
 

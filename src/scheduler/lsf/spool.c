@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/path.h"
 #include "scheduler/log_values.h"
 
 #define INPUT_START "# LSBATCH: User input\n"
@@ -25,7 +26,7 @@ static gboolean is_folder(const char *name)
 
 static gboolean read_name(const char *path, gint64 *submitted, gint64 *id)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *name = path_name(path);
     *submitted = log_take_number(&name);
     if (*submitted <= 0 || *submitted > G_MAXUINT32 || *name++ != '.')
         return FALSE;

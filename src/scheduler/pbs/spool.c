@@ -4,15 +4,15 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/units.h"
 #include "scheduler/log_values.h"
 #include "scheduler/pbs/job_file.h"
 
 char *pbs_spool_job(const char *path, const char *suffix)
 {
-    const char *slash = strrchr(path, '/');
     PbsId id;
-    if (!g_str_has_suffix(path, suffix) || !pbs_id_parse(slash ? slash + 1 : path, &id))
+    if (!g_str_has_suffix(path, suffix) || !pbs_id_parse(path_name(path), &id))
         return NULL;
     return log_job_id(id.number, id.index);
 }

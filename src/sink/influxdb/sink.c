@@ -1,12 +1,12 @@
 /* Samples as InfluxDB's line protocol. A batch goes in requests of bounded size, and the baselines move with
  * each, so that a batch that is offered again writes only what has not arrived. */
 #include "base/error.h"
-#include "base/files.h"
 #include "base/units.h"
 #include "sink/influxdb/endpoint.h"
 #include "sink/influxdb/line.h"
 #include "sink/influxdb/own_points.h"
 #include "sink/influxdb/plugin_points.h"
+#include "sink/notes.h"
 #include "sink/outbound.h"
 
 enum {
@@ -53,11 +53,9 @@ static Baselines *open_baselines(const SinkSettings *settings, GError **error)
     BaselineSettings limits = {NULL, most, settings->relays ? most / 10 : MOST_ENDED_ON_NODE};
     if (!settings->resumes)
         return baselines_open(&limits);
-    g_autofree char *directory = g_build_filename(settings->data_directory, "state", NULL);
-    g_autofree char *name = g_uri_escape_string(settings->section, NULL, FALSE);
-    g_autofree char *path = g_strdup_printf("%s/%s.baselines", directory, name);
+    g_autofree char *path = sink_note_path(settings, "baselines", error);
     limits.path = path;
-    return directory_make_private(directory, error) ? baselines_open(&limits) : NULL;
+    return path ? baselines_open(&limits) : NULL;
 }
 
 static void *open_influx(const SinkSettings *settings, GError **error)

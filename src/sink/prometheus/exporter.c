@@ -1,37 +1,19 @@
 #include "sink/prometheus/exporter.h"
 
-#include <microhttpd.h>
 #include <string.h>
 
 #include "base/credentials.h"
 #include "base/error.h"
-#include "base/library.h"
 #include "base/listener.h"
 #include "base/log.h"
+#include "base/mhd.h"
 #include "sink/token_file.h"
-
-#define LIBRARY "libmicrohttpd.so.12"
 
 enum {
     MOST_CONNECTIONS = 64,
     MOST_PAGES = 4, /* that are in memory, on their way out */
     SILENCE_SECONDS = 20,
 };
-
-#if MHD_VERSION >= 0x00097002
-typedef enum MHD_Result Outcome;
-#else
-typedef int Outcome;
-#endif
-
-#define MHD_FUNCTIONS(each)                                                                                  \
-    each(start_daemon) each(stop_daemon) each(lookup_connection_value) each(create_response_from_buffer)     \
-        each(add_response_header) each(queue_response) each(destroy_response)
-
-#define DECLARE(name) __typeof__ (&MHD_##name)(name);
-static struct {
-    MHD_FUNCTIONS(DECLARE)
-} mhd;
 
 struct Exporter {
     struct MHD_Daemon *daemon;
@@ -41,9 +23,6 @@ struct Exporter {
     void *context;
     guint pages;
 };
-
-#define FIND(name) {"MHD_" #name, &mhd.name},
-static const LibraryFunction functions[] = {MHD_FUNCTIONS(FIND){0}};
 
 /* Digests are compared, so that the time taken tells nothing of the secret. */
 static gboolean is_same_secret(const char *given, const char *wanted)
@@ -166,8 +145,7 @@ Exporter *exporter_new(const SinkSettings *settings, PageMaker make_page, void *
     Exporter *exporter = g_new(Exporter, 1);
     *exporter = (Exporter){.make_page = make_page, .context = context};
     if ((exporter->credentials = credentials_new(settings->config, settings->section, "Bearer", error)) &&
-        read_identity(exporter, settings, error) &&
-        library_load(LIBRARY, functions, "libmicrohttpd", error) && start(exporter, settings, error))
+        read_identity(exporter, settings, error) && mhd_load(error) && start(exporter, settings, error))
         return exporter;
     exporter_free(exporter);
     return NULL;

@@ -1,6 +1,7 @@
 /* A toolbox's Contents.m starts with its name, and then its version. */
 #include <string.h>
 
+#include "base/path.h"
 #include "software/packages/language.h"
 #include "software/packages/metadata.h"
 

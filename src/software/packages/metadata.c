@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/order.h"
 #include "software/user_file.h"
 
 enum {
@@ -59,11 +60,6 @@ char *metadata_field(const char *text, const char *key)
     return value ? g_strstrip(value) : NULL;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *metadata_list(const char *directory, const char *const *endings)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -73,12 +69,6 @@ GPtrArray *metadata_list(const char *directory, const char *const *endings)
         for (const char *const *ending = endings; *ending; ending++)
             if (g_str_has_suffix(name, *ending))
                 g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, order_texts);
     return names;
-}
-
-const char *path_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
 }

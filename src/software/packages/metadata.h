@@ -23,6 +23,3 @@ char *metadata_match(const char *text, const char *pattern);
 /* The sorted names in the directory that have one of the NULL-terminated endings. Of a huge directory, only
  * the start is listed. */
 GPtrArray *metadata_list(const char *directory, const char *const *endings);
-
-/* The last part of a path, within it. */
-const char *path_name(const char *path);

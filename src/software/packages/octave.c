@@ -2,6 +2,7 @@
  * directory of that name, below lib instead of share. */
 #include <string.h>
 
+#include "base/path.h"
 #include "software/packages/language.h"
 #include "software/packages/metadata.h"
 

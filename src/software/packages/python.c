@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/list.h"
+#include "base/path.h"
 #include "software/packages/metadata.h"
 
 enum {

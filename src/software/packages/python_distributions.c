@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/path.h"
 #include "base/units.h"
 #include "software/packages/metadata.h"
 #include "software/packages/python.h"

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/list.h"
+#include "base/path.h"
 #include "software/packages/metadata.h"
 #include "software/packages/python.h"
 #include "software/system_package.h"

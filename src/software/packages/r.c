@@ -1,6 +1,7 @@
 /* R reads PACKAGE/Meta/nsInfo.rds when it loads a namespace, and at no other time. */
 #include <string.h>
 
+#include "base/path.h"
 #include "software/packages/language.h"
 #include "software/packages/metadata.h"
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/order.h"
 #include "record/json.h"
 #include "software/rules/text_file.h"
 #include "software/rules/words.h"
@@ -76,17 +77,12 @@ static void add_directory(ReverseMap *map, const char *written, const char *modu
     claim(map->directories, directory, module);
 }
 
-static int compare_names(const void *first, const void *second)
-{
-    return strcmp(*(const char *const *)first, *(const char *const *)second);
-}
-
 static void sort_modules(ReverseMap *map)
 {
     guint count;
     g_free(map->sorted);
     map->sorted = (const char **)g_hash_table_get_keys_as_array(map->modules, &count);
-    qsort(map->sorted, count, sizeof *map->sorted, compare_names);
+    qsort(map->sorted, count, sizeof *map->sorted, order_texts);
 }
 
 static gboolean add_entries(ReverseMap *map, const char *path, json_t *entries, GError **error)
