@@ -109,7 +109,7 @@ static gboolean perform(Call *call, GError **error)
 static const Option options[] = {
     {"sink", "NAME", "replay all records into the configuration's [sink.NAME]"},
     {"store", NULL, "move the SQLite store into the ClickHouse database of [store], and check the counts"},
-    {"retry-for", "TIME", "how long to try a sink that is down (default: 5m)"},
+    {"retry-for", "DURATION", "how long to try a sink that is down (default: 5m)"},
     {"format", "NAME", "sgas: software accounting records, as SAMS writes them"},
     {"output", "DIR", "write files of 1,000 jobs there (default: one document on stdout)"},
     {"machine", "NAME", "the cluster's name in SGAS (default: its own)"},

@@ -22,7 +22,7 @@ typedef struct {
 static const ConfigKey keys[] = {
     {"gridengine", "root", CONFIG_TEXT},
     {"gridengine", "cell", CONFIG_TEXT},
-    {"gridengine", "master", CONFIG_CHOICE, "auto", "auto yes no"},
+    {"gridengine", "controller", CONFIG_CHOICE, "auto", "auto yes no"},
     {"gridengine", "poll_interval", CONFIG_DURATION, "15s", "100ms"},
     {0},
 };
@@ -60,7 +60,7 @@ static gboolean start_master(Gridengine *engine, GError **error)
 
 static gboolean is_master(const Gridengine *engine)
 {
-    const char *choice = config_text(engine->settings.config, "gridengine", "master");
+    const char *choice = config_text(engine->settings.config, "gridengine", "controller");
     return !engine->settings.node &&
            (g_str_equal(choice, "auto") ? cell_master_is(engine->cell, g_get_host_name())
                                         : g_str_equal(choice, "yes"));
