@@ -1,6 +1,7 @@
 #include "api/case.h"
 
 #include "api/document.h"
+#include "base/list.h"
 #include "insight/health.h"
 #include "store/storage.h"
 #include "store/thinning.h"
@@ -108,16 +109,21 @@ static gboolean load_phases(const Request *request, Job *job, GError **error)
     return loaded;
 }
 
-typedef struct {
-    GHashTable *nodes;
-    RecordBatch *spans;
-} Troubles;
-
-static void take_span(void *context, const MountHealthRecord *span)
+static void take_span(void *spans, const MountHealthRecord *span)
 {
-    const Troubles *troubles = context;
-    if (span->head.node && g_hash_table_contains(troubles->nodes, span->head.node))
-        g_ptr_array_add(troubles->spans, record_copy(span));
+    g_ptr_array_add(spans, record_copy(span));
+}
+
+static GBytes *list_reporting_nodes(const Job *job)
+{
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    GString *nodes = g_string_new(NULL);
+    for (guint i = 0; i < job->nodes->len; i++) {
+        const Record *totals = job->nodes->pdata[i];
+        if (totals->node && g_hash_table_add(listed, totals->node))
+            list_append(nodes, totals->node);
+    }
+    return g_string_free_to_bytes(nodes);
 }
 
 /* A job that exits by itself was not held by a mount, though it may have been refused by one. */
@@ -140,16 +146,11 @@ static gboolean load_mount_health(const Request *request, const Examined *examin
     const JobStateRecord *state = job->state;
     if (!can_have_met_bad_mount(job))
         return TRUE;
-    g_autoptr(GHashTable) nodes = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < job->nodes->len; i++) {
-        const Record *totals = job->nodes->pdata[i];
-        if (totals->node)
-            g_hash_table_add(nodes, totals->node);
-    }
+    g_autoptr(GBytes) nodes = list_reporting_nodes(job);
     gint64 until_us = state->ended_us > 0 ? state->ended_us : g_get_real_time();
-    return store_visit_mount_health(request->store, state->head.cluster,
-                                    until_us - CASE_LAST_STRETCH_US - HEALTH_LASTS_US, until_us, 0, take_span,
-                                    &(Troubles){nodes, examined->mount_health}, error);
+    HealthFilter filter = {state->head.cluster, until_us - CASE_LAST_STRETCH_US - HEALTH_LASTS_US, until_us,
+                           .nodes = nodes};
+    return store_visit_mount_health(request->store, &filter, take_span, examined->mount_health, error);
 }
 
 void examined_free(Examined *examined)

@@ -164,9 +164,9 @@ StorageSurvey *storage_survey_new(const Request *request, TimeSpan span, const c
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         g_string_chunk_new(4096),
     };
-    if (!store_visit_mount_health(request->store, request_text(request, "cluster"),
-                                  survey->horizon_us - HEALTH_LASTS_US, span.until_us,
-                                  SPANS_PER_ROW * request->most_rows, take_span, survey, error) ||
+    HealthFilter filter = {request_text(request, "cluster"), survey->horizon_us - HEALTH_LASTS_US,
+                           span.until_us, SPANS_PER_ROW * request->most_rows};
+    if (!store_visit_mount_health(request->store, &filter, take_span, survey, error) ||
         !add_used_mounts(survey, error))
         return NULL;
     if (only_mount)

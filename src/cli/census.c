@@ -112,8 +112,8 @@ static gboolean count_health(Census *census, Store *store, GError **error)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, census->days);
     for (Day *day; g_hash_table_iter_next(&iterator, NULL, (void **)&day);) {
-        if (!store_visit_mount_health(store, day->cluster, day->start_us,
-                                      MIN(day->start_us, G_MAXINT64 / 2) + DAY_US, 0, count_span, day, error))
+        HealthFilter filter = {day->cluster, day->start_us, MIN(day->start_us, G_MAXINT64 / 2) + DAY_US};
+        if (!store_visit_mount_health(store, &filter, count_span, day, error))
             return FALSE;
     }
     return TRUE;

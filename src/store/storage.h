@@ -16,10 +16,17 @@ RecordBatch *store_list_mounts(Store *store, const Viewer *viewer, const JobFilt
 gboolean store_visit_used_files(Store *store, const Viewer *viewer, const JobFilter *filter,
                                 JobVisitor *visit, void *context, GError **error);
 
-/* Hands over the spans that reach into the time given, by cluster, path, node and time. They are the same for
- * every viewer. A NULL cluster stands for all. */
+typedef struct {
+    const char *cluster; /* NULL for all */
+    gint64 since_us, until_us;
+    gint64
+        most; /* of all nodes' spans, which are sorted in memory: more are ERROR_INVALID. 0 for any number */
+    GBytes *nodes; /* a list with no repeats, for a time of some hours; or NULL for all */
+} HealthFilter;
+
 typedef void HealthVisitor(void *context, const MountHealthRecord *span);
 
-/* They are sorted in memory, so it fails with ERROR_INVALID if there are over `most`, unless that is 0. */
-gboolean store_visit_mount_health(Store *store, const char *cluster, gint64 since_us, gint64 until_us,
-                                  gint64 most, HealthVisitor *visit, void *context, GError **error);
+/* Hands over the spans that reach into the time given, by cluster, path, node and time. They are the same for
+ * every viewer. */
+gboolean store_visit_mount_health(Store *store, const HealthFilter *filter, HealthVisitor *visit,
+                                  void *context, GError **error);

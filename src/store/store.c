@@ -86,11 +86,10 @@ gboolean store_visit_used_files(Store *store, const Viewer *viewer, const JobFil
     return type_of(store)->visit_used_files(store, viewer, filter, visit, context, error);
 }
 
-gboolean store_visit_mount_health(Store *store, const char *cluster, gint64 since_us, gint64 until_us,
-                                  gint64 most, HealthVisitor *visit, void *context, GError **error)
+gboolean store_visit_mount_health(Store *store, const HealthFilter *filter, HealthVisitor *visit,
+                                  void *context, GError **error)
 {
-    return type_of(store)->visit_mount_health(store, cluster, since_us, until_us, most, visit, context,
-                                              error);
+    return type_of(store)->visit_mount_health(store, filter, visit, context, error);
 }
 
 RecordBatch *store_pick_open_stays(Store *store, StayTest *wanted, void *context, GError **error)

@@ -214,7 +214,7 @@ static char *answers_of(const StoreFixture *fixture, guint32 seed)
         put_reports(out, store, viewers[i], random);
         put_records(out, store_find_links(store, viewers[i], "b1", "1", NULL));
     }
-    assert_true(store_visit_mount_health(store, NULL, DAY(0), DAY(99), 0, put_span, out, NULL));
+    assert_true(store_visit_mount_health(store, &(HealthFilter){NULL, DAY(0), DAY(99)}, put_span, out, NULL));
     gsize start = out->len;
     put_records(out, store_open_stays(store, NULL));
     assert_true(store_replay(store,

@@ -41,8 +41,9 @@ static gboolean judge(Store *store, const JobSelector *selector, Assessment *fou
     if (job->executables->len)
         found->executable = g_strdup(((const ExecutableRecord *)job->executables->pdata[0])->path);
     spans = 0;
-    return store_visit_mount_health(store, "test", job->state->ended_us - MINUTE_US, job->state->ended_us, 0,
-                                    count_span, NULL, error);
+    HealthFilter filter = {"test", job->state->ended_us - MINUTE_US, job->state->ended_us,
+                           .nodes = job->state->nodes};
+    return store_visit_mount_health(store, &filter, count_span, NULL, error);
 }
 
 /* Returns for how many jobs the assessor was called. */

@@ -1,5 +1,7 @@
 /* Questions about one job, and about records that need none. */
+#include "base/list.h"
 #include "store/binding.h"
+#include "store/chunk.h"
 #include "store/clickhouse/private.h"
 
 enum {
@@ -120,15 +122,31 @@ RecordBatch *clickhouse_find_links(Store *store, const Viewer *viewer, const cha
                : NULL;
 }
 
-gboolean clickhouse_visit_mount_health(Store *store, const char *cluster, gint64 since_us, gint64 until_us,
-                                       gint64 most, HealthVisitor *visit, void *context, GError **error)
+static void load_health_of_nodes(Workspace *workspace, GBytes *nodes, gint64 since_us, gint64 until_us)
+{
+    g_autoptr(GPtrArray) ids = ids_new();
+    gint64 first = chunk_hour(time_bounded(since_us)), last = chunk_hour(time_bounded(until_us));
+    for (const char *node = NULL; (node = list_next(nodes, node));) {
+        for (gint64 hour = first; hour <= last; hour++)
+            g_ptr_array_add(ids, id_of_health(hour * HOUR_US, node));
+    }
+    ids_sort_unique(ids);
+    workspace_load(workspace, ids, PART(DATA_MOUNT_HEALTH));
+    workspace_hide_old_health(workspace);
+}
+
+gboolean clickhouse_visit_mount_health(Store *store, const HealthFilter *filter, HealthVisitor *visit,
+                                       void *context, GError **error)
 {
     House *house = house_begin(store);
     workspace_empty(house->workspace);
-    workspace_load_health(house->workspace, since_us, known_sum(until_us, LONGEST_SPAN_US));
+    gint64 latest_us = known_sum(filter->until_us, LONGEST_SPAN_US);
+    if (filter->nodes)
+        load_health_of_nodes(house->workspace, filter->nodes, filter->since_us, latest_us);
+    else
+        workspace_load_health(house->workspace, filter->since_us, latest_us);
     return client_end(&house->client, error) &&
-           store_visit_mount_health(house->workspace->store, cluster, since_us, until_us, most, visit,
-                                    context, error);
+           store_visit_mount_health(house->workspace->store, filter, visit, context, error);
 }
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "store/storage.h"
 
+#include "base/list.h"
 #include "store/sqlite/private.h"
 
 typedef struct {
@@ -66,31 +67,56 @@ gboolean sqlite_visit_used_files(Store *store, const Viewer *viewer, const JobFi
     "INDEXED BY mount_health_by_time WHERE time_us BETWEEN ?1 AND ?2 + ?3 AND since_us <= ?2"                \
     " AND cluster = coalesce(?4, cluster) AND path IS NOT NULL"
 
-/* Reading all nodes' spans for each job that fails would cost a large cluster more than its records do. */
-#define SPANS_OF_JOB                                                                                         \
-    "INDEXED BY mount_health_by_key WHERE node IN (SELECT node FROM stays WHERE bound_to = ?6)"              \
-    " AND since_us BETWEEN ?1 - ?3 AND ?2 AND time_us >= ?1 AND cluster = coalesce(?4, cluster) AND path "   \
-    "IS NOT NULL"
+#define SPANS_OF_NODE                                                                                        \
+    "INDEXED BY mount_health_by_key WHERE node = ?5 AND since_us BETWEEN ?1 - ?3 AND ?2 AND time_us >= ?1"   \
+    " AND cluster = coalesce(?4, cluster) AND path IS NOT NULL"
 
-#define IN_ORDER " ORDER BY cluster, path, node, since_us"
+#define SPAN_VALUES(filter, last)                                                                            \
+    VALUES(NUMBER((filter)->since_us), NUMBER((filter)->until_us), NUMBER(LONGEST_SPAN_US),                  \
+           TEXT((filter)->cluster), last)
 
-gboolean sqlite_visit_mount_health(Store *store, const char *cluster, gint64 since_us, gint64 until_us,
-                                   gint64 most, HealthVisitor *visit, void *context, GError **error)
+static void visit_all_spans(Database *database, const HealthFilter *filter, HealthVisitor *visit,
+                            void *context)
 {
-    store_begin(store, STORE_READ);
-    Values values = VALUES(NUMBER(since_us), NUMBER(until_us), NUMBER(LONGEST_SPAN_US), TEXT(cluster),
-                           NUMBER(most), NUMBER(store->assessed_job));
-    if (most > 0 && database_run(store->database, "SELECT 1 FROM mount_health " SPANS " LIMIT 1 OFFSET ?5",
-                                 values) != UNKNOWN)
-        database_fail(store->database, ERROR_INVALID,
+    Values values = SPAN_VALUES(filter, NUMBER(filter->most));
+    if (filter->most > 0 &&
+        database_run(database, "SELECT 1 FROM mount_health " SPANS " LIMIT 1 OFFSET ?5", values) != UNKNOWN)
+        database_fail(database, ERROR_INVALID,
                       "that time has too many probes for the server (ask about a shorter one, or raise "
                       "max_answer_size in [server])");
     sqlite3_stmt *query =
-        table_select(store->database, TABLE_MOUNT_HEALTH,
-                     store->assessed_job == UNKNOWN ? SPANS IN_ORDER : SPANS_OF_JOB IN_ORDER, values);
-    while (database_next(store->database, query)) {
+        table_select(database, TABLE_MOUNT_HEALTH, SPANS " ORDER BY cluster, path, node, since_us", values);
+    while (database_next(database, query)) {
         auto_record MountHealthRecord *span = table_record(TABLE_MOUNT_HEALTH, query);
         visit(context, span);
     }
+}
+
+static int order_spans(const void *first, const void *second)
+{
+    const MountHealthRecord *a = *(void *const *)first, *b = *(void *const *)second;
+    int order = g_strcmp0(a->head.cluster, b->head.cluster);
+    order = order ? order : g_strcmp0(a->path, b->path);
+    order = order ? order : g_strcmp0(a->head.node, b->head.node);
+    return order ? order : (a->since_us > b->since_us) - (a->since_us < b->since_us);
+}
+
+/* Reading all nodes' spans for each job that fails would cost a large cluster more than its records do. */
+static void visit_spans_of_nodes(Database *database, const HealthFilter *filter, HealthVisitor *visit,
+                                 void *context)
+{
+    g_autoptr(RecordBatch) spans = record_batch_new();
+    for (const char *node = NULL; (node = list_next(filter->nodes, node));)
+        table_read_all(database, TABLE_MOUNT_HEALTH, SPANS_OF_NODE, SPAN_VALUES(filter, TEXT(node)), spans);
+    g_ptr_array_sort(spans, order_spans);
+    for (guint i = 0; i < spans->len; i++)
+        visit(context, spans->pdata[i]);
+}
+
+gboolean sqlite_visit_mount_health(Store *store, const HealthFilter *filter, HealthVisitor *visit,
+                                   void *context, GError **error)
+{
+    store_begin(store, STORE_READ);
+    (filter->nodes ? visit_spans_of_nodes : visit_all_spans)(store->database, filter, visit, context);
     return database_end(store->database, error);
 }
