@@ -58,7 +58,7 @@ static gboolean try_config(const Agent *agent, const Config *config, const char 
                            gboolean with_recording, GError **error)
 {
     PipelineSettings settings = pipeline_settings(agent, config);
-    g_autoptr(Scratch) scratch = scratch_new(parent, error);
+    g_autoptr(RehearsalStage) scratch = rehearsal_stage_new(parent, error);
     return scratch && pipeline_try(&settings, scratch, error) &&
            (!with_recording || recording_try(config, settings.node, scratch, error));
 }

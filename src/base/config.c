@@ -7,6 +7,7 @@
 #include "base/config_private.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/saved_text.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -220,14 +221,14 @@ static gboolean parse_file(Config *config, const char *path, GError **error)
         fail_errno(error, "cannot read %s", path);
         return error_advise(error, "name a readable file with --config");
     }
-    gsize size;
-    const char *text = g_bytes_get_data(bytes, &size);
-    if (size == MAX_FILE_BYTES || (size > 0 && strlen(text) != size))
-        return fail(error, ERROR_INVALID, "%s is not a short text file (save it as UTF-8, not UTF-16)", path);
+    g_autofree char *text = saved_text_decode(bytes);
+    if (!text || g_bytes_get_size(bytes) == MAX_FILE_BYTES)
+        return fail(error, ERROR_INVALID, "%s is not a short text file (save it as plain text, in UTF-8)",
+                    path);
 
-    /* Byte order marks and no-break spaces come with pasted text, and nobody can see them. */
-    g_autofree char *plain = replace_all(size > 0 ? text : "", "\xef\xbb\xbf|\xc2\xa0", " ");
-    g_auto(GStrv) lines = g_regex_split_simple("\r\n|\r|\n", plain, G_REGEX_RAW, 0);
+    /* These come with pasted text, and nobody can see them. */
+    g_autofree char *plain = replace_all(text, BYTE_ORDER_MARK "|" NO_BREAK_SPACE, " ");
+    g_auto(GStrv) lines = g_strsplit(plain, "\n", -1);
     Parser parser = {.config = config, .lines = lines};
     int bad_line = ini_parse_stream(next_line, &parser, on_entry, &parser);
     if (bad_line == 0 && !parser.error)

@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/log.h"
+#include "base/saved_text.h"
 #include "base/units.h"
 
 #define LARGEST_FILE MIB
@@ -32,19 +34,33 @@ char *private_file_read(const char *path, const char *what, GError **error)
         fail(error, ERROR_FAILED, "the %s %s is open to other users (chmod 600 it)", what, path);
         return NULL;
     }
-    return g_bytes_get_size(bytes) > 0 ? g_strdup(g_bytes_get_data(bytes, NULL)) : g_strdup("");
+    char *text = saved_text_decode(bytes);
+    if (!text)
+        fail(error, ERROR_FAILED, "the %s %s is not text (save it as plain text, and a key in PEM)", what,
+             path);
+    return text;
 }
 
-char *secret_file_read(const char *path, const char *what, GError **error)
+static char *secret_file_read(const char *path, const char *what, GError **error)
 {
     g_autofree char *text = private_file_read(path, what, error);
     if (!text)
         return NULL;
-    text[strcspn(text, "\r\n")] = '\0';
-    if (*text)
-        return g_steal_pointer(&text);
-    fail(error, ERROR_FAILED, "the %s %s has nothing on its first line (put the secret there)", what, path);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        if ((*line)[strspn(*line, " \t")])
+            return g_strdup(*line);
+    }
+    fail(error, ERROR_FAILED, "the %s %s is empty (put the secret on its first line)", what, path);
     return NULL;
+}
+
+char *password_file_read(const char *path, GError **error)
+{
+    char *password = secret_file_read(path, "password file", error);
+    if (password && (g_ascii_isspace(*password) || g_ascii_isspace(password[strlen(password) - 1])))
+        log_line("the password in %s begins or ends with a space, which counts as a part of it", path);
+    return password;
 }
 
 static char *make_header(const Credentials *credentials, char *secret, GError **error)
@@ -62,8 +78,8 @@ static char *make_header(const Credentials *credentials, char *secret, GError **
 
 static gboolean read_secret(Credentials *credentials, GError **error)
 {
-    g_autofree char *secret =
-        secret_file_read(credentials->path, credentials->user ? "password file" : "token file", error);
+    g_autofree char *secret = credentials->user ? password_file_read(credentials->path, error)
+                                                : secret_file_read(credentials->path, "token file", error);
     char *header = secret ? make_header(credentials, secret, error) : NULL;
     if (!header)
         return FALSE;

@@ -3,11 +3,12 @@
 
 #include "base/config.h"
 
-/* Reads a file of secrets, and refuses one that anyone but its owner may use. `what` names it in errors. */
+/* Reads a file of secrets as saved_text_decode does, and refuses one that anyone but its owner may use.
+ * `what` names it in errors. */
 char *private_file_read(const char *path, const char *what, GError **error);
 
-/* The first line of a private file, which must not be empty. `what` names the file in errors. */
-char *secret_file_read(const char *path, const char *what, GError **error);
+/* The first line of a private file that is not blank, with any spaces around it. */
+char *password_file_read(const char *path, GError **error);
 
 typedef struct Credentials Credentials;
 

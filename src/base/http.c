@@ -7,8 +7,10 @@
 #include "base/clock.h"
 #include "base/credentials.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/library.h"
 #include "base/log.h"
+#include "base/saved_text.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -105,6 +107,9 @@ static gboolean use_file(HttpClient *client, const Config *config, const char *s
         fail_errno(error, "cannot read the %s %s", key, path);
         return error_advise(error, "correct its path or its permissions");
     }
+    char start[3];
+    if (file_read_small(AT_FDCWD, path, start, sizeof start) == 2 && saved_text_utf16(start, 2))
+        return fail(error, ERROR_INVALID, "the %s %s is in UTF-16 (save it as plain text)", key, path);
     if (option == CURLOPT_CAINFO) {
         gboolean directory = g_file_test(path, G_FILE_TEST_IS_DIR);
         curl.easy_setopt(client->handle, directory ? CURLOPT_CAINFO : CURLOPT_CAPATH, NULL);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/saved_text.h"
 #include "base/units.h"
 
 #define SIZE_LIMIT (16 * MIB)
@@ -24,11 +25,8 @@ static GBytes *read_bytes(const char *path, GError **error)
 
 static const char *guess_encoding(const char *data, gsize size)
 {
-    if (size >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || (data[0] && !data[1])))
-        return "UTF-16LE";
-    if (size >= 2 && (memcmp(data, "\xfe\xff", 2) == 0 || (!data[0] && data[1])))
-        return "UTF-16BE";
-    return g_utf8_validate(data, (gssize)size, NULL) ? "UTF-8" : "WINDOWS-1252";
+    const char *wide = saved_text_utf16(data, size);
+    return wide ? wide : g_utf8_validate(data, (gssize)size, NULL) ? "UTF-8" : "WINDOWS-1252";
 }
 
 /* Ends every line alike, drops what cannot be seen, and makes odd spaces and letters plain. */

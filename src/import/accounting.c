@@ -63,7 +63,7 @@ static gboolean stream(void *state, ImportLines *lines, GError **error)
     while (import_lines_next(lines, &line)) {
         g_auto(AccountingEntry) entry = ACCOUNTING_ENTRY_INIT;
         g_autoptr(GError) fault = NULL;
-        if (log->format->parse(log->parser, line.text, line.ended, &entry, &fault)) {
+        if (log->format->parse(log->parser, g_strchug(line.text), line.ended, &entry, &fault)) {
             good++;
             if (!put_entry(log, &entry, error))
                 return FALSE;

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/saved_text.h"
 #include "base/units.h"
 #include "import/import.h"
 #include "import/unpack.h"
@@ -58,8 +59,9 @@ void import_lines_tell(const ImportLines *lines, gint64 unnamed, const char *for
 
 static gboolean check_start(const char *start, gsize size, GError **error)
 {
-    if (size >= 2 && (memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0))
-        return fail(error, ERROR_INVALID, "it is in UTF-16 (convert it with iconv -f UTF-16 -t UTF-8)");
+    const char *wide = saved_text_utf16(start, size);
+    if (wide)
+        return fail(error, ERROR_INVALID, "it is in UTF-16 (convert it with iconv -f %s -t UTF-8)", wide);
     const char *program = unpack_program_for(start, size);
     if (program)
         return fail(error, ERROR_INVALID, "it is compressed (pipe it in through %s -dc)", program);
@@ -106,10 +108,9 @@ static gboolean gather(ImportLines *lines)
 /* Files that were joined have a byte order mark at the start of each. */
 static char *trim(GString *line)
 {
-    static const char mark[] = "\xef\xbb\xbf";
     while (line->len > 0 && line->str[line->len - 1] == '\r')
         g_string_truncate(line, line->len - 1);
-    return line->str + (g_str_has_prefix(line->str, mark) ? strlen(mark) : 0);
+    return line->str + (g_str_has_prefix(line->str, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
 }
 
 gboolean import_lines_next(ImportLines *lines, ImportLine *line)

@@ -6,11 +6,11 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/list.h"
+#include "base/saved_text.h"
 #include "record/record.h"
 
 #define CRC_OPENING "{\"crc\":\"0x"
 #define CRC_DIGITS "FFFF"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 #define YEAR_2000_SECONDS 946684800.0
 #define YEAR_2200_SECONDS 7258118400.0
@@ -47,16 +47,10 @@ static char *replace_nuls(char *text)
 
 json_t *xalt_parse(GBytes *content, GError **error)
 {
-    gsize size;
-    const char *text = g_bytes_get_data(content, &size);
-    if (size > 0 && g_str_has_prefix(text, BYTE_ORDER_MARK)) {
-        text += strlen(BYTE_ORDER_MARK);
-        size -= strlen(BYTE_ORDER_MARK);
-    }
-    while (size > 0 && g_ascii_isspace(text[size - 1]))
-        size--;
-    if (size == 0 || memchr(text, '\0', size)) {
-        fail(error, ERROR_INVALID, size ? "it has NUL bytes, and so is not JSON in UTF-8" : "it is empty");
+    g_autofree char *text = saved_text_decode(content);
+    gsize size = text ? strlen(g_strstrip(text)) : 0;
+    if (size == 0) {
+        fail(error, ERROR_INVALID, text ? "it is empty" : "it has NUL bytes, and so is not JSON in UTF-8");
         return NULL;
     }
     g_autofree char *readable = replace_nuls(g_utf8_make_valid(text, (gssize)size));

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/listener.h"
 
-Scratch *scratch_new(const char *parent, GError **error)
+RehearsalStage *rehearsal_stage_new(const char *parent, GError **error)
 {
     g_autofree char *path = g_build_filename(parent, "jobtrail-check.XXXXXX", NULL);
     if (g_mkdtemp(path))
@@ -15,7 +15,7 @@ Scratch *scratch_new(const char *parent, GError **error)
     return NULL;
 }
 
-void scratch_free(Scratch *scratch)
+void rehearsal_stage_free(RehearsalStage *scratch)
 {
     directory_remove(scratch);
     g_free(scratch);

@@ -6,6 +6,7 @@
 #include "base/credentials.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/saved_text.h"
 #include "base/units.h"
 #include "program/rehearsal.h"
 #include "server/entrance.h"
@@ -43,7 +44,9 @@ static gboolean read_identity(Front *front, GError **error)
         fail_errno(error, "cannot read the certificate_file %s", certificate);
         return error_advise(error, "correct its path or its permissions");
     }
-    front->certificate = g_strdup(g_bytes_get_size(pem) > 0 ? g_bytes_get_data(pem, NULL) : "");
+    if (!(front->certificate = saved_text_decode(pem)))
+        return fail(error, ERROR_INVALID, "the certificate_file %s is not text (save it in PEM)",
+                    certificate);
     return (front->key = private_file_read(key, "key_file", error)) != NULL;
 }
 

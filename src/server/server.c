@@ -51,7 +51,7 @@ static PipelineSettings pipeline_settings(const Running *running, const Config *
 static gboolean try_config(const Running *running, Config *config, const char *parent, GError **error)
 {
     PipelineSettings settings = pipeline_settings(running, config);
-    g_autoptr(Scratch) scratch = scratch_new(parent, error);
+    g_autoptr(RehearsalStage) scratch = rehearsal_stage_new(parent, error);
     return scratch && front_try(running->options, config, scratch, error) &&
            pipeline_try(&settings, scratch, error);
 }

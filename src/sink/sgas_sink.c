@@ -61,9 +61,10 @@ static gboolean open_destination(Sgas *sgas, const SinkSettings *settings, GErro
 
 static void *open_sgas(const SinkSettings *settings, GError **error)
 {
+    const char *path = config_text(settings->config, settings->section, "path");
     Sgas *sgas = g_new(Sgas, 1);
     *sgas = (Sgas){
-        .directory = g_strdup(config_text(settings->config, settings->section, "path")),
+        .directory = path ? config_resolve_path(settings->config, path) : NULL,
         .cluster = g_strdup(config_text(settings->config, settings->section, "cluster")),
         .machine = g_strdup(config_text(settings->config, settings->section, "machine")),
         .records = g_string_new(NULL),

@@ -18,7 +18,8 @@ typedef struct {
 
 static void *open_store(const SinkSettings *settings, GError **error)
 {
-    const char *path = settings->section ? config_text(settings->config, settings->section, "path") : NULL;
+    const char *named = settings->section ? config_text(settings->config, settings->section, "path") : NULL;
+    g_autofree char *path = named ? config_resolve_path(settings->config, named) : NULL;
     RecordChoice choice = record_choice_read(settings, CHOICE_ALL_KINDS, CHOICE_ALL_KINDS, error);
     Store *store = choice ? store_open(path ? path : settings->data_directory, STORE_WRITE, error) : NULL;
     if (!store)

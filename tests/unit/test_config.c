@@ -145,9 +145,9 @@ TEST(a_bad_line_is_named_with_its_cure)
 
 TEST(what_is_no_text_file_is_refused)
 {
-    g_autoptr(GError) wide = NULL;
-    assert_null(load("\xff\xfe[\0a\0]\0", 8, &wide));
-    assert_error_contains(wide, "save it as UTF-8");
+    g_autoptr(GError) binary = NULL;
+    assert_null(load("PK\3\4\0\0", 6, &binary));
+    assert_error_contains(binary, "save it as plain text");
     g_autoptr(GError) missing = NULL;
     assert_null(config_load("/nonexistent/site.conf", tables, &missing));
     assert_error_contains(missing, "cannot read /nonexistent/site.conf: no such file");

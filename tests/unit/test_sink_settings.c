@@ -39,7 +39,7 @@ TEST(a_wrong_section_is_refused_with_its_cure_and_without_its_secret)
         {INFLUXDB "user = a\npassword_file = private\ntoken_file = private", "two ways"},
         {INFLUXDB "token_file = public", "chmod 600"},
         {INFLUXDB "token_file = absent", "cannot read"},
-        {INFLUXDB "token_file = empty", "nothing on its first line"},
+        {INFLUXDB "token_file = empty", "is empty (put the secret on its first line)"},
         {INFLUXDB "token_file = odd", "not printable"},
         {"type = influxdb\nurl = http://a:hunter2@127.0.0.1:1", "no user or password"},
         {"type = influxdb\nurl = http://127.0.0.1:1/write?u=a&p=hunter2", "use password_file"},
@@ -52,7 +52,7 @@ TEST(a_wrong_section_is_refused_with_its_cure_and_without_its_secret)
     auto_scratch char *directory = scratch_new();
     write_secret(directory, "private", "hunter2\n", 0600);
     write_secret(directory, "public", "hunter2\n", 0644);
-    write_secret(directory, "empty", "\nhunter2\n", 0600);
+    write_secret(directory, "empty", " \n\n", 0600);
     write_secret(directory, "odd", "hunter2\x01\n", 0600);
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Config) config = load(directory, cases[i][0]);

@@ -34,7 +34,8 @@ static const struct {
 
 struct SlurmSheet {
     char *delimiter;
-    GArray *columns; /* guint, in the file's order */
+    gboolean is_padded; /* the header has spaces around its delimiters, so those are no part of a value */
+    GArray *columns;    /* guint, in the file's order */
     gboolean has[OTHER + 1];
 };
 
@@ -97,6 +98,7 @@ SlurmSheet *slurm_sheet_new(const char *header, GError **error)
         return NULL;
     g_auto(GStrv) names = g_strsplit(header, sheet->delimiter[0] == ' ' ? " " : sheet->delimiter, -1);
     gboolean only_words = TRUE;
+    sheet->is_padded = names[1] && (*names[1] == ' ' || g_str_has_suffix(names[0], " "));
     for (char **name = names; *name; name++) {
         guint column = column_named(g_strstrip(*name));
         only_words &= !g_ascii_isdigit(**name);
@@ -159,7 +161,7 @@ static void assign(Reading *reading, guint surplus, guint wide, guint share, gui
         for (guint more = (i == wide ? share : 0) + (i == other ? surplus - share : 0); more > 0; more--)
             g_string_append(g_string_append(value, reading->sheet->delimiter), *piece++);
         guint column = column_at(reading->sheet, i);
-        if (!is_users_text(column))
+        if (!is_users_text(column) || reading->sheet->is_padded)
             g_strstrip(value->str);
         g_free(reading->values[column]);
         reading->values[column] = g_string_free(g_string_truncate(value, LONGEST_FIELD), FALSE);

@@ -75,7 +75,7 @@ static gboolean add_login(GArray *properties, const Config *config, const char *
         return fail(error, ERROR_INVALID, "user and password_file go together (set both, or neither)");
     if (!user)
         return TRUE;
-    g_autofree char *password = secret_file_read(path, "password file", error);
+    g_autofree char *password = password_file_read(path, error);
     add(properties, "sasl.mechanisms", "PLAIN", "user");
     add(properties, "sasl.username", user, "user");
     add(properties, "sasl.password", password, "password_file");

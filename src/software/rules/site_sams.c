@@ -53,7 +53,8 @@ static const yaml_node_t *own_value(Reader *reader, const yaml_node_t *map, cons
         return NULL;
     for (const yaml_node_pair_t *pair = map->data.mapping.pairs.top; pair > map->data.mapping.pairs.start;) {
         pair--;
-        if (g_strcmp0(text_of(node_at(reader, pair->key)), key) == 0)
+        const char *name = text_of(node_at(reader, pair->key));
+        if (name && g_ascii_strcasecmp(name, key) == 0)
             return node_at(reader, pair->value);
     }
     return NULL;
