@@ -123,6 +123,18 @@ def test_an_agent_moves_from_its_store_to_a_server_and_back(tmp_path):
         assert agent.stop() == 0
 
 
+def test_doctor_blames_no_server_that_a_reload_has_removed(tmp_path):
+    data, token = tmp_path / "data", write_private(tmp_path / "token", TOKEN)
+    feed_journal(data, whole_job(1, START))
+    down = f"url = unix:{tmp_path}/none\ntoken_file = {token}\n"
+    with Agent(data, config=f"[client]\n{down}") as agent:
+        reload(agent, f"[sink.store]\ntype = store\n[sink.down]\ntype = server\n{down}")
+        agent.store.wait_recorded(1)
+        lines = json.loads(agent.store.cli("--json", "doctor", 1, check=False).stdout)
+        agent.stop(signal.SIGKILL)
+    assert lines[0]["state"] != "broken" and "server" not in [line["subject"] for line in lines]
+
+
 def test_a_signal_to_every_process_of_that_name_ends_none(tmp_path):
     with Agent(tmp_path / "data", config="") as agent:
         [helper] = children_of(agent.pid)

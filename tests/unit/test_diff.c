@@ -312,6 +312,42 @@ TEST(what_a_record_lacks_is_not_a_difference)
     assert_int_equal(diff->differences->len, 0);
 }
 
+TEST(records_that_never_arrived_are_not_a_difference)
+{
+    run(jobs[1], "/apps/mesher", "bb");
+    built_gap(jobs[0], "journal-full");
+    expect("executables? 1 seen only in job 4850, but job 4711 has the gap journal-full\n");
+    g_ptr_array_set_size(jobs[0]->gaps, 0);
+    built_gap(jobs[0], "imported");
+    expect("executables? 1 seen only in job 4850, but job 4711 has the gap imported\n");
+}
+
+TEST(use_that_may_differ_for_a_missing_node_says_so)
+{
+    for (int side = 0; side < 2; side++) {
+        set_list(&jobs[side]->state->nodes, LIST("cn-1", "cn-2"));
+        jobs[side]->peak_memory_bytes = GIB;
+    }
+    built_node(jobs[0], 2, 4)->kernel = g_strdup("5.14");
+    jobs[0]->usage.cpu_us = jobs[1]->usage.cpu_us = HOUR_US;
+    expect("");
+    jobs[0]->usage.cpu_us = 2 * HOUR_US;
+    g_autoptr(Diff) diff = diff_jobs(jobs[0], jobs[1]);
+    assert_int_equal(diff->doubts->len, 1);
+    assert_string_equal(((const Doubt *)diff->doubts->pdata[0])->detail,
+                        "whether the figures are whole, since not all nodes of job 4850 have reported");
+}
+
+TEST(a_module_explains_only_variables_that_name_a_version)
+{
+    solver(0)->modules = LIST("kit/1.2");
+    solver(1)->modules = LIST("kit/2.0");
+    expect_variable("TACC_KIT_VER=1.2", "TACC_KIT_VER=2.0", 0);
+    expect_variable("KIT_VERSION_MAJOR=1", "KIT_VERSION_MAJOR=2", 0);
+    expect_variable("VERBOSE=1", "VERBOSE=2", 1);
+    expect_variable("SOLVER=1", "SOLVER=2", 1);
+}
+
 TEST(jobs_that_had_no_script_lack_none)
 {
     for (int side = 0; side < 2; side++)
@@ -372,6 +408,9 @@ int main(void)
         CASE(an_edit_of_a_package_or_in_a_folder_named_like_a_module_shows),
         CASE(another_directory_is_named_once),
         CASE(what_a_record_lacks_is_not_a_difference),
+        CASE(records_that_never_arrived_are_not_a_difference),
+        CASE(use_that_may_differ_for_a_missing_node_says_so),
+        CASE(a_module_explains_only_variables_that_name_a_version),
         CASE(jobs_that_had_no_script_lack_none),
         CASE(a_section_is_bounded),
         CASE(a_base_is_an_earlier_success_with_a_like_script),

@@ -142,15 +142,16 @@ static void judge_record(Checkup *checkup, const json_t *job)
     }
 }
 
-/* Only the data directory's owner can read the journal. Returns whether it has that sink. */
+/* Only the data directory's owner can read the journal. Returns whether it has that sink. One that the
+ * running program no longer has leaves its cursor behind. */
 static gboolean tell_waiting(Checkup *checkup, const char *journal, const char *sink, const char *id)
 {
     SinkDebt debt;
-    if (!journal_find_debt(journal, sink, id, &debt))
+    const json_t *live = json_object_get(json_object_get(checkup_vitals(checkup), "sinks"), sink);
+    if ((checkup_vitals(checkup) && !live) || !journal_find_debt(journal, sink, id, &debt))
         return FALSE;
     Page *page = checkup->call->page;
-    const char *obstacle =
-        text_in(json_object_get(json_object_get(checkup_vitals(checkup), "sinks"), sink), "obstacle");
+    const char *obstacle = text_in(live, "obstacle");
     checkup->check = "journal";
     checkup->subject = sink;
     if (debt.waiting > 0 && (obstacle || !checkup_vitals(checkup)))

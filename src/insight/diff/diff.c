@@ -18,7 +18,12 @@ static const struct {
     {"agent-down", IN_RUN},
     {"agent-late", IN_RUN},
     {"events-lost", IN_RUN},
-    {"node-silent", IN_RUN},
+    {"node-silent", IN_RUN | IN(USE)},
+    {"journal-damaged", IN_RUN | IN(USE)},
+    {"journal-full", IN_RUN | IN(USE)},
+    {"journal-unwritten", IN_RUN | IN(USE)},
+    {"sink-rejected", IN_RUN | IN(USE)},
+    {"imported", IN(EXECUTABLES)},
     {"runs-sampled", IN_RUN},
     {"short-processes-missed", IN_RUN},
     {"executables-filtered", IN(EXECUTABLES) | IN(MODULES)},
@@ -49,7 +54,7 @@ static const char *find_flaw(Comparison *comparison, const Side *side, Section s
                 return comparison_printf(comparison, "%s has the gap %s", side->label, gap->cause);
         }
     }
-    if (!(IN_RUN & 1 << section))
+    if (!((IN_RUN | IN(USE)) & 1 << section))
         return NULL;
     if (job->state->state == JOB_RUNNING)
         return comparison_printf(comparison, "%s is still running", side->label);

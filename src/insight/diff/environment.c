@@ -58,13 +58,20 @@ static void read_variables(GHashTable *values, GHashTable *names, GBytes *enviro
     }
 }
 
+/* As EBVERSIONFFTW and TACC_FFTW_VER do, and VERBOSE and SOLVER do not. */
+static gboolean names_a_version(const char *name)
+{
+    g_autofree char *upper = g_ascii_strup(name, -1);
+    return strstr(upper, "VERSION") || strstr(upper, "_VER_") || g_str_has_suffix(upper, "_VER");
+}
+
 /* A module's variables hold its directories or its version. */
 static gboolean follows_from_module(const Side *side, const char *name, const char *item)
 {
     if (side_has_from_module(side, item))
         return TRUE;
-    g_autofree char *upper = g_ascii_strup(name, -1);
-    for (guint i = 0; strstr(upper, "VER") && i < side->modules->len; i++) {
+    gboolean is_version = names_a_version(name);
+    for (guint i = 0; is_version && i < side->modules->len; i++) {
         const char *slash = strrchr(side->modules->pdata[i], '/');
         if (slash && g_str_has_prefix(slash + 1, item))
             return TRUE;

@@ -155,6 +155,17 @@ static gint64 peak_gpu_memory_bytes(const Job *job)
     return peak;
 }
 
+/* Figures that lack a node are still worth seeing, but may differ for that alone. */
+static void doubt_partial_figures(Comparison *comparison)
+{
+    for (Change change = CHANGE_ADDED; change < CHANGE_CHANGED; change++) {
+        const char *flaw = comparison->flaws[SECTION_USE][change];
+        if (flaw)
+            comparison_doubt(comparison, SECTION_USE,
+                             comparison_printf(comparison, "whether the figures are whole, since %s", flaw));
+    }
+}
+
 void compare_use(Comparison *comparison)
 {
     const Job *a = comparison->before.job, *b = comparison->after.job;
@@ -165,6 +176,7 @@ void compare_use(Comparison *comparison)
     if (!comparison_knows(comparison, SECTION_USE, a->nodes->len > 0, b->nodes->len > 0,
                           "figures from its nodes"))
         return;
+    guint earlier = comparison->counts[SECTION_USE];
     compare_amounts(comparison, "CPU time", a->usage.cpu_us, b->usage.cpu_us, 10 * SECOND_US,
                     units_format_duration);
     compare_amounts(comparison, "peak memory", a->peak_memory_bytes, b->peak_memory_bytes, 64 * MIB,
@@ -174,4 +186,6 @@ void compare_use(Comparison *comparison)
     if (a->gpus->len > 0 && b->gpus->len > 0)
         compare_amounts(comparison, "peak GPU memory", peak_gpu_memory_bytes(a), peak_gpu_memory_bytes(b),
                         256 * MIB, units_format_size);
+    if (comparison->counts[SECTION_USE] > earlier)
+        doubt_partial_figures(comparison);
 }
