@@ -67,6 +67,10 @@ endforeach()
 add_executable(journal_feed e2e/journal_feed.c)
 target_link_libraries(journal_feed PRIVATE journal)
 
+# Preloaded into an agent, it has chosen BPF programs refused.
+add_library(refusing_kernel MODULE e2e/refusing_kernel.c)
+target_link_libraries(refusing_kernel PRIVATE ${CMAKE_DL_LIBS})
+
 # Stands in for NVML. Each has the calls that list processes up to the version in its name.
 add_custom_target(nvml_stand_ins)
 foreach(version 1 2 3)

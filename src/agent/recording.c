@@ -60,6 +60,8 @@ static gboolean open_recorder(Recording *recording, GError **error)
     const Capture *capture = &recorder_roster(recording->recorder)->host.capture;
     log_line("capturing processes with %s%s%s", capture->type->name, capture->passed_over ? ", because " : "",
              capture->passed_over ? capture->passed_over : "");
+    if (capture->lack)
+        log_line("%s", capture->lack);
     /* Loading BPF reads megabytes of the kernel's types. */
     malloc_trim(0);
     return TRUE;

@@ -57,6 +57,9 @@ gboolean capture_open(Capture *capture, const Config *config, const CaptureSetti
         if (source) {
             *capture = (Capture){type, source, type->counter && type->counter(source),
                                  g_steal_pointer(&passed_over)};
+            gboolean hides_processes = FALSE;
+            capture->lack = type->describe_lack ? type->describe_lack(source, &hides_processes) : NULL;
+            capture->sees_all = type->exact && !hides_processes;
             return TRUE;
         }
     }
@@ -69,5 +72,6 @@ void capture_close(Capture *capture)
     if (capture->source)
         capture->type->close(capture->source);
     g_free(capture->passed_over);
+    g_free(capture->lack);
     *capture = (Capture){0};
 }

@@ -48,6 +48,9 @@ typedef struct {
 
     /* What counts calls on files for the settings' FileListener, or NULL. May be NULL itself. */
     FileCounter *(*counter)(void *source);
+
+    /* What it goes without, as Capture's `lack`. May be NULL. */
+    char *(*describe_lack)(void *source, gboolean *hides_processes);
 } CaptureType;
 
 extern const CaptureType bpf_capture;
@@ -61,6 +64,8 @@ typedef struct {
     void *source;
     gboolean counts_files; /* it feeds the settings' FileListener */
     char *passed_over;     /* why a better source did not work, or NULL */
+    char *lack;            /* which hooks the kernel refuses and what that costs, or NULL */
+    gboolean sees_all;     /* it is exact, and lacks no hook on processes */
 } Capture;
 
 /* Opens the configured source, or else the best that works. */

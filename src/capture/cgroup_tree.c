@@ -18,6 +18,7 @@ enum {
 struct CgroupTree {
     CaptureSettings settings;
     CgroupWatch watch;
+    CgroupUnwatch unwatch;
     void *source;
     GroupId roots[CGROUP_HIERARCHY_COUNT];
     const char *mounts[CGROUP_HIERARCHY_COUNT];
@@ -35,10 +36,11 @@ static GroupId group_with_inode(GroupId sibling, ino_t inode)
     return sibling >> 32 << 32 | (guint32)inode;
 }
 
-CgroupTree *cgroup_tree_new(const CaptureSettings *settings, CgroupWatch watch, void *source)
+CgroupTree *cgroup_tree_new(const CaptureSettings *settings, CgroupWatch watch, CgroupUnwatch unwatch,
+                            void *source)
 {
     CgroupTree *tree = g_new0(CgroupTree, 1);
-    *tree = (CgroupTree){*settings, watch, source};
+    *tree = (CgroupTree){*settings, watch, unwatch, source};
     tree->known = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, watched_free);
     for (const CgroupAnchor *anchor = settings->anchors; anchor && anchor->text; anchor++) {
         int number = cgroup_hierarchy_number(anchor->hierarchy);
@@ -146,8 +148,10 @@ void cgroup_tree_add(CgroupTree *tree, GroupId group, const char *path, gint64 t
 
 void cgroup_tree_remove(CgroupTree *tree, GroupId group)
 {
-    if (g_hash_table_remove(tree->known, &group))
-        tree->settings.listener.cgroup_removed(tree->settings.listener.context, group);
+    if (!g_hash_table_remove(tree->known, &group))
+        return;
+    tree->unwatch(tree->source, group);
+    tree->settings.listener.cgroup_removed(tree->settings.listener.context, group);
 }
 
 static gboolean is_anchor(const CgroupTree *tree, CgroupHierarchy hierarchy, const char *name)

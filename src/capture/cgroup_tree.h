@@ -13,10 +13,12 @@ typedef struct {
 
 /* Called before a scan looks inside a cgroup, so that the source misses nothing that is made meanwhile. */
 typedef void (*CgroupWatch)(void *source, const WatchedCgroup *cgroup);
+typedef void (*CgroupUnwatch)(void *source, GroupId removed);
 
 typedef struct CgroupTree CgroupTree;
 
-CgroupTree *cgroup_tree_new(const CaptureSettings *settings, CgroupWatch watch, void *source);
+CgroupTree *cgroup_tree_new(const CaptureSettings *settings, CgroupWatch watch, CgroupUnwatch unwatch,
+                            void *source);
 void cgroup_tree_free(CgroupTree *tree);
 
 /* The group of the hierarchy's top cgroup, or 0 if no anchor is in that hierarchy or it is not mounted. */

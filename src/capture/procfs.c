@@ -1,13 +1,12 @@
 /* The source that needs nothing: it sees the processes that are alive during a sweep, and those that the
  * preload library tells of. */
-#include <sys/inotify.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "capture/cgroup_tree.h"
+#include "capture/cgroup_news.h"
 #include "capture/lineages.h"
 #include "capture/preload/collector.h"
 #include "capture/proc_reader.h"
@@ -18,9 +17,7 @@ static const gint64 closest_searches_us = SECOND_US / 2;
 typedef struct {
     CaptureSettings settings;
     CgroupTree *tree;
-    int inotify;
-    GHashTable *outer_watches; /* those on cgroups in which an anchor may appear */
-    gboolean must_search;
+    CgroupNews *news;
     GArray *strangers; /* a ProcessEvent for each of the children that this process had before the launch */
     Collector *collector; /* may be NULL */
     ThreadLedger *threads;
@@ -38,12 +35,12 @@ typedef struct {
 
 static void watch_cgroup(void *data, const WatchedCgroup *cgroup)
 {
-    Procfs *procfs = data;
-    int watch = inotify_add_watch(procfs->inotify, cgroup->directory, IN_CREATE | IN_DELETE | IN_ONLYDIR);
-    if (watch < 0)
-        procfs->must_search = TRUE;
-    else if (!cgroup->group)
-        g_hash_table_add(procfs->outer_watches, GINT_TO_POINTER(watch));
+    cgroup_news_watch(((Procfs *)data)->news, cgroup);
+}
+
+static void unwatch_cgroup(void *data, GroupId group)
+{
+    cgroup_news_unwatch(((Procfs *)data)->news, group);
 }
 
 static gboolean pass_on_added(void *context, const CgroupEvent *event)
@@ -66,7 +63,7 @@ static void pass_on_removed(void *context, GroupId group)
 static Collector *start_collector(const Procfs *procfs)
 {
     g_autoptr(GError) error = NULL;
-    Collector *collector = collector_new(&procfs->settings, procfs->inotify, &error);
+    Collector *collector = collector_new(&procfs->settings, procfs->news->inotify, &error);
     if (!collector && !procfs->settings.launched)
         log_line("%s; going on without them (choose another drop_directory in [capture])", error->message);
     return collector;
@@ -76,19 +73,19 @@ static GArray *find_strangers(void);
 
 static void *procfs_open(const CaptureSettings *settings, GError **error)
 {
-    int inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    if (inotify < 0 && settings->anchors) {
+    CgroupNews *news = cgroup_news_new();
+    if (news->inotify < 0 && settings->anchors) {
         fail_errno(error, "cannot watch cgroups");
         error_advise(error, "raise fs.inotify.max_user_instances");
+        cgroup_news_free(news);
         return NULL;
     }
     Procfs *procfs = g_new(Procfs, 1);
     CaptureSettings for_tree = *settings;
     for_tree.listener = (CaptureListener){
         .cgroup_added = pass_on_added, .cgroup_removed = pass_on_removed, .context = procfs};
-    *procfs = (Procfs){*settings, cgroup_tree_new(&for_tree, watch_cgroup, procfs),
-                       inotify,   g_hash_table_new(NULL, NULL),
-                       TRUE,      settings->launched ? find_strangers() : NULL};
+    *procfs = (Procfs){*settings, cgroup_tree_new(&for_tree, watch_cgroup, unwatch_cgroup, procfs), news,
+                       settings->launched ? find_strangers() : NULL};
     procfs->collector = start_collector(procfs);
     procfs->threads = thread_ledger_new();
     procfs->lineages = lineages_new(settings);
@@ -97,31 +94,7 @@ static void *procfs_open(const CaptureSettings *settings, GError **error)
 
 static int procfs_descriptor(void *source)
 {
-    return ((Procfs *)source)->inotify;
-}
-
-static void follow_cgroups(Procfs *procfs)
-{
-    char buffer[4096] __attribute__((aligned(__alignof__(struct inotify_event))));
-    gboolean changed = FALSE;
-    for (ssize_t length; (length = read(procfs->inotify, buffer, sizeof buffer)) > 0;) {
-        for (const char *at = buffer; at < buffer + length;) {
-            const struct inotify_event *event = (const void *)at;
-            changed |= !(event->mask & IN_ATTRIB); /* which is the drop directory's */
-            if (event->mask & IN_IGNORED)
-                g_hash_table_remove(procfs->outer_watches, GINT_TO_POINTER(event->wd));
-            else if (event->wd < 0 ||
-                     g_hash_table_contains(procfs->outer_watches, GINT_TO_POINTER(event->wd)))
-                procfs->must_search = TRUE;
-            at += sizeof *event + event->len;
-        }
-    }
-    if (procfs->must_search) {
-        procfs->must_search = FALSE;
-        cgroup_tree_search(procfs->tree);
-    } else if (changed) {
-        cgroup_tree_refresh(procfs->tree);
-    }
+    return ((Procfs *)source)->news->inotify;
 }
 
 static void search_lineages(Procfs *procfs)
@@ -133,7 +106,7 @@ static void search_lineages(Procfs *procfs)
 static void procfs_drain(void *source)
 {
     Procfs *procfs = source;
-    follow_cgroups(procfs);
+    cgroup_news_follow(procfs->news, procfs->tree);
     if (procfs->lineages && clock_boot_us() >= procfs->next_search_us)
         search_lineages(procfs);
     if (procfs->collector)
@@ -225,7 +198,7 @@ static void complete_parents(Sweep *sweep)
 static gboolean procfs_sweep(void *source)
 {
     Procfs *procfs = source;
-    follow_cgroups(procfs);
+    cgroup_news_follow(procfs->news, procfs->tree);
     gint64 began_us = clock_boot_us();
     g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(ProcessEvent));
     g_autoptr(GHashTable) position = g_hash_table_new(NULL, NULL);
@@ -260,8 +233,7 @@ static void procfs_close(void *source)
     g_clear_pointer(&procfs->collector, collector_free);
     cgroup_tree_free(procfs->tree);
     g_clear_pointer(&procfs->lineages, lineages_free);
-    descriptor_clear(&procfs->inotify);
-    g_hash_table_unref(procfs->outer_watches);
+    cgroup_news_free(procfs->news);
     g_clear_pointer(&procfs->strangers, g_array_unref);
     thread_ledger_free(procfs->threads);
     g_free(procfs);

@@ -76,6 +76,7 @@ void vitals_put_recording(json_t *vitals, const Scheduler *schedulers, Recorder 
     const Capture *capture = recorder ? &recorder_roster(recorder)->host.capture : NULL;
     json_put_text(vitals, "capture", capture ? capture->type->name : NULL);
     json_put_text(vitals, "passed_over", capture ? capture->passed_over : NULL);
+    json_put_text(vitals, "lack", capture ? capture->lack : NULL);
 }
 
 /* The answer fits a new socket's buffer, so this waits for no one. */

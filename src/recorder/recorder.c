@@ -82,7 +82,7 @@ static void plan_next(gint64 *next_us, gint64 interval_us, gint64 after_us)
 static void tick(Recorder *recorder, gint64 now_us)
 {
     Roster *roster = &recorder->roster;
-    gboolean exact = roster->host.capture.type->exact, all_tasks = tasks_are_due(recorder, now_us);
+    gboolean exact = roster->host.capture.sees_all, all_tasks = tasks_are_due(recorder, now_us);
     gboolean must_sweep =
         !exact || (g_hash_table_size(roster->launchers) && recorder->next_sample_us <= now_us + slack_us);
     g_autoptr(GPtrArray) due = g_ptr_array_new();

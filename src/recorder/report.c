@@ -9,7 +9,7 @@
 
 static gboolean is_exact(const Stay *stay)
 {
-    return stay->host->capture.type->exact;
+    return stay->host->capture.sees_all;
 }
 
 /* With every process seen, a step that has run none of the user's holds only the scheduler's. */

@@ -99,7 +99,8 @@ void roster_clear(Roster *roster)
 Stay *roster_add_stay(Roster *roster, const char *cluster, const JobPlace *place, gint64 now_us)
 {
     Stay *stay = stay_new(&roster->host, cluster, place, now_us);
-    stay->gaps[GAP_SHORT_PROCESSES_MISSED] = !roster->host.capture.type->exact;
+    stay->gaps[GAP_SHORT_PROCESSES_MISSED] = !roster->host.capture.sees_all;
+    stay->gaps[GAP_HOOKS_REFUSED] = roster->host.capture.lack != NULL;
     g_ptr_array_add(roster->stays, stay);
     roster_watch_files(roster, TRUE);
     return stay;

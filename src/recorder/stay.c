@@ -14,6 +14,7 @@ static const GapText gap_causes[GAP_CAUSE_COUNT] = {
     [GAP_SHORT_PROCESSES_MISSED] =
         {"short-processes-missed",
          "recorded from /proc once a second, which misses short processes and how processes end"},
+    [GAP_HOOKS_REFUSED] = {"hooks-refused"},
     [GAP_MEMORY_ESTIMATED] =
         {"memory-estimated",
          "no memory cgroup was read; memory is summed over processes, so shared pages count more than once"},
@@ -140,7 +141,7 @@ Executable *stay_executable(Stay *stay, const char *path)
     totals->run = stay->host->run;
     totals->path = g_strdup(path);
     totals->runs = 0;
-    totals->failures = stay->host->capture.type->exact ? 0 : UNKNOWN;
+    totals->failures = stay->host->capture.sees_all ? 0 : UNKNOWN;
     executable = g_new(Executable, 1);
     *executable = (Executable){totals, TRUE};
     if (stay->survey && !g_str_equal(path, OTHER_EXECUTABLES)) {
@@ -204,19 +205,26 @@ void stay_begin_series(Stay *stay, const SampleRecord *first, gint64 time_us)
     }
 }
 
+static char *describe_gap(const Stay *stay, GapCause cause)
+{
+    const Capture *capture = &stay->host->capture;
+    if (cause == GAP_SHORT_PROCESSES_MISSED && capture->type->exact)
+        return g_strdup("a hook on processes is missing, so short ones or a part of their use can be missed");
+    if (cause == GAP_SHORT_PROCESSES_MISSED)
+        return g_strjoin("; ", stay->preloaded ? missed_with_preload : gap_causes[cause].detail,
+                         capture->passed_over, NULL);
+    return g_strdup(cause == GAP_HOOKS_REFUSED ? capture->lack : gap_causes[cause].detail);
+}
+
 static void queue_gaps(Stay *stay)
 {
-    const char *passed_over = stay->host->capture.passed_over;
     for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++) {
         if (stay->gaps[cause] == stay->gaps_sent[cause])
             continue;
         GapRecord *gap = record_new(RECORD_GAP);
         gap->run = stay->host->run;
         gap->cause = g_strdup(gap_causes[cause].code);
-        gboolean missed = cause == GAP_SHORT_PROCESSES_MISSED;
-        gap->detail =
-            g_strjoin("; ", missed && stay->preloaded ? missed_with_preload : gap_causes[cause].detail,
-                      missed ? passed_over : NULL, NULL);
+        gap->detail = describe_gap(stay, cause);
         gap->count = stay->gaps_sent[cause] = stay->gaps[cause];
         stay_queue(stay, gap);
     }

@@ -156,7 +156,7 @@ static void read_cgroup(const Stay *stay, Task *task)
 /* Where processes go unseen, only the cgroup has their CPU time, and it may be gone by the next sample. */
 void tasks_read_cgroups(Stay *stay, gboolean all)
 {
-    gboolean unseen = stay->incomplete || !stay->host->capture.type->exact;
+    gboolean unseen = stay->incomplete || !stay->host->capture.sees_all;
     for (guint i = 0; i < stay->steps->len; i++) {
         const Step *step = stay->steps->pdata[i];
         for (guint j = 0; j < step->tasks->len; j++) {

@@ -34,7 +34,7 @@ static void open_roster(const char *config, gboolean counts_files)
     files_rig.config = settings_load(config_path, NULL);
     host_init(&roster->host, (RecordOutput){.offer = keep}, "node1");
     roster_init(roster, NULL, NULL);
-    roster->host.capture = (Capture){&exact, .counts_files = counts_files};
+    roster->host.capture = (Capture){&exact, .counts_files = counts_files, .sees_all = TRUE};
     roster->host.interval_us = 10 * SECOND_US;
     roster->host.mounts = mount_table_new(files_rig.config, mounts_path, NULL);
     files_rig.capture = (CaptureSettings){.listener = roster_listener(roster)};

@@ -83,6 +83,7 @@ static void open_roster(void)
     host_init(&rig.roster.host, (RecordOutput){.offer = keep}, "node1");
     roster_init(&rig.roster, schedulers, rig.directory);
     rig.roster.host.capture.type = &exact;
+    rig.roster.host.capture.sees_all = TRUE;
     rig.listener = roster_listener(&rig.roster);
     roster_end_catching_up(&rig.roster);
 }

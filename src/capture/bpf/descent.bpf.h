@@ -13,6 +13,7 @@ struct {
 } adoptions SEC(".maps");
 
 __u32 adopting;
+__u32 frees_unseen; /* so a process must leave the map at its exit */
 
 static __always_inline int add_descendant(struct task_struct *leader, __u64 group, __u64 role)
 {

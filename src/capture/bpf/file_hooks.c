@@ -30,13 +30,11 @@ typedef struct {
     enum {
         NEEDED, /* without it, another way sees more */
         OPTIONAL,
-        LASTING, /* needed, and never detached */
+        LASTING, /* optional, and never detached */
     } role;
     const char *target; /* in the kernel's BTF; NULL if every kernel has it */
     int arguments;      /* how many a function must have, or 0 for any number */
 } Hook;
-
-#define HOOK(name) offsetof(struct hooks, progs.name), offsetof(struct hooks, links.name)
 
 static const Hook file_hooks[] = {
     {HOOK(on_regrouping), USE_FUNCTIONS | USE_TRACEPOINT, LASTING},
@@ -109,16 +107,20 @@ static gboolean aim(const struct btf *kernel, const Hook *hook, struct bpf_progr
            bpf_program__set_attach_target(program, 0, hook->target) == 0;
 }
 
-static gboolean choose_programs(const FileHooks *files, Use use, const struct btf *kernel)
+static gboolean choose_programs(FileHooks *files, Use use, const struct btf *kernel)
 {
     for (const Hook *hook = file_hooks; hook->uses; hook++) {
+        struct bpf_program *program = program_of(files, hook);
         gboolean wanted = (hook->uses & use) != 0;
-        gboolean possible = wanted && (!hook->target || aim(kernel, hook, program_of(files, hook)));
-        bpf_program__set_autoload(program_of(files, hook), possible);
-        if (wanted && !possible)
-            log_debug("the kernel has no %s to hook", hook->target);
-        if (wanted && !possible && hook->role != OPTIONAL)
+        gboolean possible = wanted && !refusals_have(files->refused, program) &&
+                            (!hook->target || aim(kernel, hook, program));
+        bpf_program__set_autoload(program, possible);
+        if (!wanted || possible)
+            continue;
+        log_debug("the kernel has no place for %s", bpf_program__name(program));
+        if (hook->role == NEEDED)
             return FALSE;
+        refusals_add(&files->refused, program);
     }
     return TRUE;
 }
@@ -159,10 +161,12 @@ static gboolean attach_all(FileHooks *files)
         struct bpf_program *program = program_of(files, hook);
         if (bpf_program__fd(program) < 0 || *link_of(files, hook))
             continue;
-        if (!program_attach(program, link_of(files, hook)))
-            whole = hook->role == OPTIONAL;
-        else if (files->way == FILES_BY_FUNCTIONS && hook->role != LASTING)
+        if (!program_attach(program, link_of(files, hook))) {
+            whole = hook->role != NEEDED;
+            refusals_add(&files->refused, program);
+        } else if (files->way == FILES_BY_FUNCTIONS && hook->role != LASTING) {
             pins_add(&files->pins, *link_of(files, hook));
+        }
     }
     return files->hooks->bss->watching_files = whole;
 }

@@ -7,7 +7,11 @@
 
 #include "capture/bpf/count_messages.h"
 #include "capture/bpf/pins.h"
+#include "capture/bpf/refusals.h"
 #include "hooks.skel.h"
+
+/* For tables: where a hook's program and its link are. */
+#define HOOK(name) offsetof(struct hooks, progs.name), offsetof(struct hooks, links.name)
 
 typedef struct FileHooks {
     enum {
@@ -18,6 +22,7 @@ typedef struct FileHooks {
     gboolean counting; /* else they only look for software */
 
     struct hooks *hooks;
+    Refusals refused; /* also among the hooks on processes */
     int pins;
     gboolean timing;    /* they tell how long calls take */
     double entering_ns; /* what a call pays to get into a hook and out again */

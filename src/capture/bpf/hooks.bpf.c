@@ -326,6 +326,8 @@ int on_exit(__u64 *arguments)
     if (HAS_LAUNCHERS)
         follow_exit(task);
     __u64 group = group_of(task);
+    if (FOLLOWS_DESCENT && frees_unseen && BPF_CORE_READ(task, signal, live.counter) == 0)
+        follow_free(BPF_CORE_READ(task, group_leader));
     struct exit_message message = {0};
     struct thread_message *thread = &message.thread;
     if (!group || !fill_identity(&thread->identity, MESSAGE_THREAD_EXIT, group, task))

@@ -13,6 +13,11 @@
 G_STATIC_ASSERT(sizeof(struct direct_hooks) == sizeof(struct hooks));
 G_STATIC_ASSERT(sizeof(struct direct_hooks__rodata) == sizeof(struct hooks__rodata));
 
+static const FileHooks best_first[] = {
+    {FILES_BY_FUNCTIONS, TRUE},   {FILES_BY_TRACEPOINT, TRUE}, {FILES_BY_FUNCTIONS, FALSE},
+    {FILES_BY_TRACEPOINT, FALSE}, {FILES_UNSEEN, FALSE},
+};
+
 static int G_GNUC_PRINTF(2, 0)
     print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -103,73 +108,157 @@ static gboolean set_constants(struct hooks *hooks, const CaptureSettings *settin
     return set_anchors(constants, settings->anchors, error);
 }
 
-#define ATTACH(hooks, name) program_attach((hooks)->progs.name, &(hooks)->links.name)
+typedef struct {
+    gsize program, link;      /* offsets in struct hooks */
+    gboolean follows_descent; /* without it, a job that has no cgroup has no members */
+} ProcessHook;
 
 /* Ends come before beginnings, so that no process is seen to start and not to end. */
-static gboolean attach_process_hooks(struct hooks *hooks)
+static const ProcessHook process_hooks[] = {
+    {HOOK(on_sweep), TRUE},   {HOOK(on_free)},         {HOOK(on_exit)},
+    {HOOK(on_signal)},        {HOOK(on_exec), TRUE},   {HOOK(on_fork), TRUE},
+    {HOOK(on_cgroup_attach)}, {HOOK(on_cgroup_rmdir)}, {HOOK(on_cgroup_mkdir)},
+};
+
+static struct bpf_program *program_at(struct hooks *hooks, gsize offset)
 {
-    return ATTACH(hooks, on_sweep) && ATTACH(hooks, on_free) && ATTACH(hooks, on_exit) &&
-           ATTACH(hooks, on_signal) && ATTACH(hooks, on_exec) && ATTACH(hooks, on_fork) &&
-           ATTACH(hooks, on_cgroup_attach) && ATTACH(hooks, on_cgroup_rmdir) &&
-           ATTACH(hooks, on_cgroup_mkdir);
+    return G_STRUCT_MEMBER(struct bpf_program *, hooks, offset);
 }
 
-/* Attaching is the only sure test of a file hook. Takes `hooks`, which are open or NULL. */
-static struct hooks *try_hooks(struct hooks *hooks, const CaptureSettings *settings, const CgroupTree *tree,
-                               FileHooks *files, const struct btf *kernel, GError **error)
+static gboolean load(struct hooks *hooks, Refusals refused)
 {
-    files->hooks = hooks;
-    if (hooks && !set_constants(hooks, settings, tree, error)) {
+    for (gsize i = 0; i < G_N_ELEMENTS(process_hooks); i++) {
+        struct bpf_program *program = program_at(hooks, process_hooks[i].program);
+        bpf_program__set_autoload(program, !refusals_have(refused, program));
+    }
+    return hooks__load(hooks) == 0;
+}
+
+/* Returns FALSE where /proc alone would see more. */
+static gboolean attach_process_hooks(struct hooks *hooks, const CaptureSettings *settings, Refusals *refused)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(process_hooks); i++) {
+        const ProcessHook *hook = &process_hooks[i];
+        if (program_attach(program_at(hooks, hook->program), G_STRUCT_MEMBER_P(hooks, hook->link)))
+            continue;
+        refusals_add(refused, program_at(hooks, hook->program));
+        if (hook->follows_descent && (settings->launched || settings->launchers))
+            return FALSE;
+    }
+    return hooks->links.on_fork || hooks->links.on_exec || hooks->links.on_exit;
+}
+
+typedef struct {
+    const CaptureSettings *settings;
+    const CgroupTree *tree;
+    struct btf *kernel;
+    FileHooks *files;
+    Refusals unloadable;
+    gboolean is_hopeless; /* no other way with the file hooks would help */
+    GError *failure;      /* the last */
+} Loading;
+
+/* Attaching is the only sure test of a file hook. Takes `hooks`, which are open or NULL. */
+static struct hooks *try_hooks(Loading *loading, struct hooks *hooks, const FileHooks *way)
+{
+    FileHooks *files = loading->files;
+    *files = (FileHooks){way->way, way->counting, hooks, loading->unloadable};
+    g_clear_error(&loading->failure);
+    if (hooks && !set_constants(hooks, loading->settings, loading->tree, &loading->failure)) {
+        loading->is_hopeless = TRUE;
         hooks__destroy(hooks);
         return NULL;
     }
-    if (hooks && file_hooks_prepare(files, kernel) && hooks__load(hooks) == 0 && file_hooks_start(files) &&
-        attach_process_hooks(hooks))
-        return hooks;
-    fail_errno(error, "the kernel refuses the BPF hooks");
-    error_advise(error, "set JOBTRAIL_DEBUG=1 for its reasons");
+    if (hooks && file_hooks_prepare(files, loading->kernel) && load(hooks, files->refused) &&
+        file_hooks_start(files)) {
+        if (attach_process_hooks(hooks, loading->settings, &files->refused))
+            return hooks;
+        loading->is_hopeless = TRUE;
+    }
+    fail_errno(&loading->failure, "the kernel refuses the BPF hooks");
+    error_advise(&loading->failure, "set JOBTRAIL_DEBUG=1 for its reasons");
     hooks__destroy(hooks);
     file_hooks_clear(files);
     return NULL;
 }
 
-static struct hooks *try_both_builds(const CaptureSettings *settings, const CgroupTree *tree,
-                                     FileHooks *files, const struct btf *kernel, GError **error)
+static struct hooks *try_both_builds(Loading *loading, const FileHooks *way)
 {
     struct hooks *hooks = NULL;
-    if (btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0)
-        hooks = try_hooks((struct hooks *)direct_hooks__open(), settings, tree, files, kernel, NULL);
+    if (btf__find_by_name_kind(loading->kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0)
+        hooks = try_hooks(loading, (struct hooks *)direct_hooks__open(), way);
     if (hooks)
         log_debug("the hooks read with direct loads");
-    return hooks ? hooks : try_hooks(hooks__open(), settings, tree, files, kernel, error);
+    return hooks || loading->is_hopeless ? hooks : try_hooks(loading, hooks__open(), way);
+}
+
+/* Takes those in turn that are wanted. */
+static struct hooks *try_ways(Loading *loading, gsize from, gsize to)
+{
+    const CaptureSettings *settings = loading->settings;
+    struct hooks *hooks = NULL;
+    for (const FileHooks *way = best_first + from; !hooks && !loading->is_hopeless && way < best_first + to;
+         way++) {
+        if (way->way == FILES_UNSEEN ||
+            (way->counting ? settings->files.file != NULL : settings->endings != NULL))
+            hooks = try_both_builds(loading, way);
+    }
+    return hooks;
+}
+
+static void try_alone(Loading *loading, gsize offset)
+{
+    struct hooks *hooks = hooks__open();
+    if (hooks && set_constants(hooks, loading->settings, loading->tree, NULL) &&
+        file_hooks_prepare(&(FileHooks){FILES_UNSEEN, FALSE, hooks}, loading->kernel)) {
+        for (gsize at = offsetof(struct hooks, progs); at < offsetof(struct hooks, links);
+             at += sizeof(void *))
+            bpf_program__set_autoload(program_at(hooks, at), at == offset);
+        if (hooks__load(hooks) != 0)
+            refusals_add(&loading->unloadable, program_at(hooks, offset));
+    }
+    hooks__destroy(hooks);
+}
+
+/* A failed load does not say which program it failed on. Finding out is slow, so that waits until the ways
+ * that lack nothing have failed. */
+static struct hooks *try_all(Loading *loading)
+{
+    const CaptureSettings *settings = loading->settings;
+    gsize ways = G_N_ELEMENTS(best_first), whole_ways = settings->files.file ? 2
+                                                        : settings->endings  ? 4
+                                                                             : ways;
+    struct hooks *hooks = try_ways(loading, 0, whole_ways);
+    if (hooks || loading->is_hopeless)
+        return hooks;
+    for (gsize i = 0; i < G_N_ELEMENTS(process_hooks); i++)
+        try_alone(loading, process_hooks[i].program);
+    try_alone(loading, offsetof(struct hooks, progs.on_regrouping));
+    try_alone(loading, offsetof(struct hooks, progs.on_failing_exit));
+    hooks = try_ways(loading, loading->unloadable ? 0 : whole_ways, ways);
+    FileHooks *files = loading->files;
+    if (hooks && (settings->files.file ? !files->counting : settings->endings && files->way == FILES_UNSEEN))
+        refusals_add(&files->refused, hooks->progs.on_call);
+    return hooks;
 }
 
 /* Before Linux 5.11, maps count as locked memory. A launched command must not inherit the raised limit. */
 struct hooks *loader_start(const CaptureSettings *settings, const CgroupTree *tree, FileHooks *files,
                            GError **error)
 {
-    static const FileHooks best_first[] = {
-        {FILES_BY_FUNCTIONS, TRUE},   {FILES_BY_TRACEPOINT, TRUE}, {FILES_BY_FUNCTIONS, FALSE},
-        {FILES_BY_TRACEPOINT, FALSE}, {FILES_UNSEEN, FALSE},
-    };
-    struct rlimit limit;
-    struct hooks *hooks = NULL;
     libbpf_set_print(print_libbpf);
-    struct btf *kernel = btf__parse("/sys/kernel/btf/vmlinux", NULL);
-    if (libbpf_get_error(kernel)) {
+    Loading loading = {settings, tree, btf__parse("/sys/kernel/btf/vmlinux", NULL), files};
+    if (libbpf_get_error(loading.kernel)) {
         fail_errno(error, "cannot read the kernel's BTF");
         return NULL;
     }
+    struct rlimit limit;
     getrlimit(RLIMIT_MEMLOCK, &limit);
     setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY});
-    for (gsize i = 0; !hooks && i < G_N_ELEMENTS(best_first); i++) {
-        *files = best_first[i];
-        if (files->way == FILES_UNSEEN)
-            hooks = try_both_builds(settings, tree, files, kernel, error);
-        else if (files->counting ? settings->files.file != NULL : settings->endings != NULL)
-            hooks = try_both_builds(settings, tree, files, kernel, NULL);
-    }
+    struct hooks *hooks = try_all(&loading);
     setrlimit(RLIMIT_MEMLOCK, &limit);
-    btf__free(kernel);
+    btf__free(loading.kernel);
+    if (!hooks)
+        g_propagate_error(error, loading.failure);
     return hooks;
 }

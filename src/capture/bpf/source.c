@@ -11,6 +11,7 @@
 #include "capture/bpf/launchers.h"
 #include "capture/bpf/loader.h"
 #include "capture/bpf/names.h"
+#include "capture/bpf/stand_ins.h"
 #include "capture/proc_reader.h"
 
 G_STATIC_ASSERT((int)HIERARCHIES == (int)CGROUP_HIERARCHY_COUNT);
@@ -35,6 +36,7 @@ typedef struct {
     struct ring_buffer *ring;
     Decoder *decoder;
     CgroupTree *tree;
+    CgroupNews *news; /* may be NULL */
     Launchers launchers;
     gboolean searched;
     guint64 sweeps;
@@ -54,6 +56,8 @@ static void watch_cgroup(void *data, const WatchedCgroup *cgroup)
         errno != EEXIST)
         source->listener.events_lost(source->listener.context, 0, 1);
     file_hooks_announce_change(&source->file_hooks);
+    if (source->news && cgroup->directory)
+        cgroup_news_watch(source->news, cgroup);
 }
 
 /* The kernel's path starts at the machine's root, and the agent's may be further down. */
@@ -80,6 +84,21 @@ static void plan_tidying(BpfSource *source)
 {
     if (!source->tidy_us)
         source->tidy_us = clock_boot_us() + tidy_interval_us;
+}
+
+/* The hook on removals has marked it already, unless that is refused or came before the group was known. */
+static void unwatch_cgroup(void *data, GroupId key)
+{
+    BpfSource *source = data;
+    int map = bpf_map__fd(source->hooks->maps.groups);
+    struct group group;
+    if (bpf_map_lookup_elem(map, &key, &group) == 0 && !group.removed_ns) {
+        group.removed_ns = clock_boot_us() * 1000;
+        bpf_map_update_elem(map, &key, &group, BPF_EXIST);
+    }
+    plan_tidying(source);
+    if (source->news)
+        cgroup_news_unwatch(source->news, key);
 }
 
 static int take_message(void *context, void *data, G_GNUC_UNUSED size_t size)
@@ -206,7 +225,8 @@ static void bpf_drain(void *data)
 
     source->messages_left = MOST_MESSAGES_AT_ONCE;
     if (ring_buffer__consume(source->ring) != ENOUGH)
-        decoder_expire(source->decoder, now_us - hold_us);
+        decoder_expire(source->decoder, source->hooks->links.on_free ? now_us - hold_us : G_MAXINT64);
+    stand_ins_look(&source->file_hooks, source->news, source->tree);
 
     /* The search comes first, so that a job whose very start was lost is there to get its gap. */
     if (lost)
@@ -245,9 +265,12 @@ static gboolean bpf_sweep(void *data)
         launchers_adopt(&source->launchers, run_iterator, source);
     g_autoptr(GArray) exited = lineages ? lineages_find_exited(lineages) : NULL;
     bpf_drain(source);
-    gboolean whole = read_threads(source, threads);
+    gboolean has_iterator = source->hooks->links.on_sweep != NULL,
+             whole = has_iterator && read_threads(source, threads);
     g_autoptr(GArray) events = decoder_fold(source->decoder, (const void *)threads->data,
                                             threads->len / sizeof(struct thread_message));
+    if (!has_iterator)
+        whole = stand_ins_sweep(source->tree, events);
     bpf_drain(source);
     decoder_end_sweep(source->decoder, events);
     recount_small_processes(events);
@@ -274,6 +297,13 @@ static FileCounter *bpf_counter(void *data)
     return ((BpfSource *)data)->counter;
 }
 
+static char *bpf_describe_lack(void *data, gboolean *hides_processes)
+{
+    Refusals refused = ((BpfSource *)data)->file_hooks.refused;
+    *hides_processes = refusals_hide_processes(refused);
+    return refusals_describe(refused);
+}
+
 static int bpf_descriptor(void *data)
 {
     return ring_buffer__epoll_fd(((BpfSource *)data)->ring);
@@ -288,6 +318,7 @@ static void bpf_close(void *data)
     file_hooks_clear(&source->file_hooks);
     decoder_free(source->decoder);
     cgroup_tree_free(source->tree);
+    g_clear_pointer(&source->news, cgroup_news_free);
     g_clear_pointer(&source->launchers.lineages, lineages_free);
     g_hash_table_unref(source->lost_by_group);
     g_free(source);
@@ -302,6 +333,7 @@ static gboolean start(BpfSource *source, const CaptureSettings *settings, GError
     source->ring = ring_buffer__new(bpf_map__fd(source->hooks->maps.ring), take_message, source, NULL);
     if (!source->ring)
         return fail_errno(error, "cannot map the BPF ring");
+    source->news = stand_ins_start(&source->file_hooks, bpf_descriptor(source));
     if (settings->launched)
         watch_cgroup(source, &(WatchedCgroup){LAUNCHED_GROUP});
     if (settings->launched && source->counter)
@@ -319,7 +351,7 @@ static void *bpf_open(const CaptureSettings *settings, GError **error)
     source->listener = settings->listener;
     source->files = settings->files;
     source->decoder = decoder_new(&settings->listener);
-    source->tree = cgroup_tree_new(settings, watch_cgroup, source);
+    source->tree = cgroup_tree_new(settings, watch_cgroup, unwatch_cgroup, source);
     source->launchers = (Launchers){lineages_new(settings), &source->file_hooks};
     source->lost_by_group = g_hash_table_new(NULL, NULL);
     if (start(source, settings, error))
@@ -328,5 +360,6 @@ static void *bpf_open(const CaptureSettings *settings, GError **error)
     return NULL;
 }
 
-const CaptureType bpf_capture = {"bpf",     TRUE,      bpf_open,        bpf_descriptor, bpf_drain,
-                                 bpf_sweep, bpf_close, bpf_watch_files, bpf_repeat,     bpf_counter};
+const CaptureType bpf_capture = {"bpf",      TRUE,        bpf_open,         bpf_descriptor,
+                                 bpf_drain,  bpf_sweep,   bpf_close,        bpf_watch_files,
+                                 bpf_repeat, bpf_counter, bpf_describe_lack};

@@ -33,6 +33,7 @@ static const struct {
     {"no-cgroup", CHECK_BROKEN, "make the scheduler give jobs cgroups on that node"},
     {"clock-wrong", CHECK_WARNING, "keep the node's clock right with NTP"},
     {"short-processes-missed", CHECK_WARNING, "run the agent as root, on a kernel with BTF"},
+    {"hooks-refused", CHECK_WARNING, "start the node's agent with JOBTRAIL_DEBUG=1 for the kernel's reasons"},
     {"*-filtered", CHECK_WARNING, "a [filter.NAME] section of the site leaves these out"},
     {"processes-sampled", CHECK_WARNING,
      "a [sampling.NAME] section of the site leaves these out; totals are exact"},

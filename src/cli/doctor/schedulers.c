@@ -253,7 +253,7 @@ void check_cgroups(Checkup *checkup)
 }
 
 /* They are never drained or told of a job, and go with this process. */
-static gboolean try_hooks(Checkup *checkup, GError **error)
+static gboolean try_hooks(Checkup *checkup, char **lack, GError **error)
 {
     g_autofree Scheduler *schedulers = open_schedulers(checkup, NULL);
     Watchlist watchlist;
@@ -262,10 +262,21 @@ static gboolean try_hooks(Checkup *checkup, GError **error)
     watchlist_apply(&watchlist, &settings);
     checkup_extend(checkup, MINUTE_US);
     void *source = bpf_capture.open(&settings, error);
-    if (source)
+    if (source) {
+        *lack = bpf_capture.describe_lack(source, &(gboolean){FALSE});
         bpf_capture.close(source);
+    }
     watchlist_clear(&watchlist);
     return source != NULL;
+}
+
+static void judge_hooks(Checkup *checkup, const char *lack, const char *all_well)
+{
+    if (lack)
+        checkup_say(checkup, CHECK_WARNING, "start the agent with JOBTRAIL_DEBUG=1 for the kernel's reasons",
+                    "%s", lack);
+    else
+        checkup_say(checkup, CHECK_OK, NULL, "%s", all_well);
 }
 
 void check_bpf(Checkup *checkup)
@@ -275,9 +286,10 @@ void check_bpf(Checkup *checkup)
     const json_t *vitals = checkup_vitals(checkup);
     const char *wanted = config_text(checkup_pipeline(checkup, NULL).config, "capture", "source");
     const char *advice = "run the agent as root, on a kernel with BTF";
+    g_autofree char *lack = NULL;
     g_autoptr(GError) error = NULL;
     if (field_is(vitals, "capture", bpf_capture.name))
-        checkup_say(checkup, CHECK_OK, NULL, "the agent's hooks are loaded");
+        judge_hooks(checkup, text_in(vitals, "lack"), "the agent's hooks are loaded");
     else if (text_in(vitals, "passed_over"))
         fail(&error, ERROR_FAILED, "%s", text_in(vitals, "passed_over"));
     else if (g_str_equal(wanted, procfs_capture.name))
@@ -285,8 +297,8 @@ void check_bpf(Checkup *checkup)
                     "source in [capture] is procfs, so short processes are missed");
     else if (geteuid() != 0)
         checkup_say(checkup, CHECK_UNCHECKED, "run this as root", "only root can try the hooks");
-    else if (try_hooks(checkup, &error))
-        checkup_say(checkup, CHECK_OK, NULL, "the kernel takes the hooks");
+    else if (try_hooks(checkup, &lack, &error))
+        judge_hooks(checkup, lack, "the kernel takes the hooks");
     if (!error)
         return;
     gboolean falls_back = !g_str_equal(wanted, bpf_capture.name);

@@ -173,7 +173,7 @@ static void judge_record(Scene *scene)
     }
     for (guint i = 0; i < job->gaps->len; i++) {
         const char *cause = ((const GapRecord *)job->gaps->pdata[i])->cause;
-        scene->exact &= !scene_match(scene, "^(?:events-lost|agent-)", cause);
+        scene->exact &= !scene_match(scene, "^(?:events-lost|agent-|short-processes-missed)", cause);
     }
     scene->whole = processes <= job->processes->len;
 }
