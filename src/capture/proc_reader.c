@@ -1,6 +1,5 @@
 #include "capture/proc_reader.h"
 
-#include <signal.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -10,12 +9,11 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/proc_errand.h"
 
 enum {
-    MOST_STUCK = 8,
     FORKED_WITHOUT_EXEC = 0x40
 };
-static const gint64 deadline_us = 2 * SECOND_US;
 
 /* The fields of /proc/PID/stat, counted from 1. */
 enum {
@@ -35,11 +33,6 @@ typedef struct Request Request;
 struct Request {
     int pid;
     void (*read)(Request *request, int directory);
-    enum {
-        WAITING,
-        DONE,
-        ABANDONED
-    } state;
     gboolean found;
     ProcessEvent event;
     Description *description;
@@ -48,11 +41,6 @@ struct Request {
     Pedigree *pedigree;
     char *cgroups;
 };
-
-static GMutex lock;
-static GCond finished;
-static GThreadPool *pool;
-static GHashTable *stuck; /* the pids of abandoned requests */
 
 gboolean proc_parse_stat(char *text, guint64 *fields, gsize count)
 {
@@ -270,50 +258,18 @@ static void request_free(Request *request)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
 
-static void serve(void *data, G_GNUC_UNUSED void *unused)
+static void serve(void *request, int directory)
 {
-    Request *request = data;
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, NULL);
-    char path[32];
-    g_snprintf(path, sizeof path, "/proc/%d", request->pid);
-    auto_descriptor directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (directory >= 0)
-        request->read(request, directory);
-
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (request->state == ABANDONED) {
-        g_hash_table_remove(stuck, GINT_TO_POINTER(request->pid));
-        request_free(request);
-    } else {
-        request->state = DONE;
-        g_cond_broadcast(&finished);
-    }
+    ((Request *)request)->read(request, directory);
 }
 
-/* Returns NULL if the process is stuck. Each stuck process costs one deadline and one thread. */
+/* Returns NULL if the process is stuck. */
 static Request *ask(int pid, void (*read)(Request *, int))
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!pool) {
-        pool = g_thread_pool_new(serve, NULL, MOST_STUCK, FALSE, NULL);
-        stuck = g_hash_table_new(NULL, NULL);
-    }
-    if (g_hash_table_size(stuck) >= MOST_STUCK || g_hash_table_contains(stuck, GINT_TO_POINTER(pid)))
-        return NULL;
     Request *request = g_new(Request, 1);
     *request = (Request){.pid = pid, .read = read, .event = process_event_new(EVENT_ALIVE)};
     request->event.time_us = clock_boot_us();
-    g_thread_pool_push(pool, request, NULL);
-    gint64 until_us = g_get_monotonic_time() + deadline_us;
-    while (request->state == WAITING && g_cond_wait_until(&finished, &lock, until_us))
-        continue;
-    if (request->state == DONE)
-        return request;
-    request->state = ABANDONED;
-    g_hash_table_add(stuck, GINT_TO_POINTER(pid));
-    return NULL;
+    return proc_errand_run(pid, serve, request, (GDestroyNotify)request_free) ? request : NULL;
 }
 
 ProcResult proc_follow_usage(int pid, ThreadLedger *ledger, ProcessEvent *event)

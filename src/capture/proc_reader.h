@@ -1,5 +1,4 @@
-/* Reads one process from /proc. Some of those files wait for locks that a process holds while it hangs on a
- * file system, so every read runs in another thread, with a deadline. */
+/* Reads one process from /proc. Each read is an errand, so none waits for long. */
 #pragma once
 
 #include "capture/proc_threads.h"

@@ -89,6 +89,11 @@ void process_inherit(Process *process, const Process *parent);
 /* Gives it a run of that program. A run that has its number already keeps it. */
 void process_begin(Process *process, const Program *program, gboolean forked, gint64 started_us);
 
+/* For a run that has its executable, and no text yet. They return whether its record has the text whole. */
+gboolean process_keep_text(Process *process, const Program *program);
+gboolean process_share_text(Process *process, const Process *parent);
+void process_clear_text(Process *process);
+
 /* A reference for a linker's run to keep, or NULL if the stay has no room left for such. */
 GBytes *process_hold_for_link(Process *process, GBytes *text);
 
