@@ -17,7 +17,7 @@ pytestmark = pytest.mark.xdist_group("refused-hooks")
 COSTS = {
     "on_fork": ("sched_process_fork", {"forks"}),
     "on_exec": ("sched_process_exec", {"programs", "forks", "exits", "killer", "libraries", "errors"}),
-    "on_exit": ("sched_process_exit", {"exits", "killer", "errors"}),
+    "on_exit": ("sched_process_exit", {"exits", "killer", "errors", "failed calls"}),
     "on_free": ("sched_process_free", set()),
     "on_signal": ("signal_generate", {"killer"}),
     "on_cgroup_attach": ("cgroup_attach_task", set()),
@@ -75,20 +75,21 @@ def site():
 def find_facts(slurm, store, job, shown):
     processes = processes_of(store, job)
     checks = {
-        "programs": lambda: runs(shown)["true"] == 5,
+        "programs": lambda: runs(shown).get("true") == 5,
         "forks": lambda: len(with_argument(processes, "children=3")) == 4,
         "exits": lambda: with_argument(processes, "absent.input")[-1]["exit_code"] == 1,
-        "killer": lambda: with_argument(processes, "await=never")[-1]["killer"] == "job",
+        "killer": lambda: with_argument(processes, "await=never")[-1]["killed_by"]["kind"] == "job",
         "libraries": lambda: any("libc.so" in path for path in executable(shown, "cat")["libraries"]),
         "errors": lambda: "absent.input" in store.ask("why", job)["error_outputs"][0]["tail"],
-        "files": lambda: (f"{slurm.home}/result", 1) in [(row["path"], row["writes"]) for row in shown["files"]],
+        "files": lambda: (f"{slurm.home}/result", 1)
+        in [(row["path"], row["writes"]) for row in shown["files"]],
         "failed calls": lambda: "absent.input" in str(store.ask("files", job, "--failed")),
         "samples": lambda: any(sample["threads"] for sample in store.ask("metrics", job)),
         "CPU time": lambda: shown["used"]["cpu_seconds"] >= 0.1,
     }
     facts = dict.fromkeys(checks, False)
     for name, check in checks.items():
-        with suppress(LookupError, ValueError):
+        with suppress(IndexError, TypeError, ValueError):
             facts[name] = check()
     return facts
 
@@ -114,7 +115,9 @@ def test_a_refused_hook_costs_only_its_own_data(site, when, hooks):
 def test_a_command_is_followed_through_proc_only_if_its_descent_is_hidden(bpf, tmp_path, hook, source):
     store = harness.Store(tmp_path / "data")
     program = harness.BUILD / "bin" / "jobtrail"
-    harness.run(*refusing("ATTACH", hook), program, "--data", store.path, "run", "--", "sh", "-c", "/bin/true; :")
+    harness.run(
+        *refusing("ATTACH", hook), program, "--data", store.path, "run", "--", "sh", "-c", "/bin/true; :"
+    )
     shown = store.ask("show", "last")
     assert [host["capture"] for host in shown["hosts"]] == [source]
     assert runs(shown)["true"] == 1 and "short-processes-missed" in gaps(shown)

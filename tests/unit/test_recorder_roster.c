@@ -286,6 +286,33 @@ TEST(executables_and_steps_are_bounded_and_totals_stay_exact)
     assert_int_equal(totals->unattributed_cpu_us, 0);
 }
 
+static const Process *start_with_long_arguments(GroupId group, ProcessId process)
+{
+    g_autofree char *word = g_strnfill(MOST_ARGUMENT_BYTES - 100, 'x');
+    g_autoptr(GBytes) arguments = LIST(word);
+    ProcessEvent event = event_of(EVENT_EXEC, group, process);
+    event.program = (Program){"/bin/rank", "/", arguments};
+    rig.listener.process(&rig.roster, &event);
+    return tracker_find(&rig.roster.tracker, process);
+}
+
+TEST(each_jobs_live_processes_hold_a_bounded_amount_of_text)
+{
+    const gsize whole_bytes = MOST_ARGUMENT_BYTES - 99;
+    Stay *crowded = add_cgroup(1, "/1/0");
+    add_cgroup(2, "/2/0");
+    gint64 cut = 0;
+    for (ProcessId process = 1; process <= 1500; process++)
+        cut += g_bytes_get_size(start_with_long_arguments(1, process)->run.arguments) < 300;
+    assert_in_range(cut, 450, 500);
+    assert_string_equal(process_executable(tracker_find(&rig.roster.tracker, 1500)), "/bin/rank");
+    assert_int_equal(g_bytes_get_size(start_with_long_arguments(2, 2000)->run.arguments), whole_bytes);
+    end(1, 1, 3, (SignalSender){0});
+    assert_int_equal(g_bytes_get_size(start_with_long_arguments(1, 2001)->run.arguments), whole_bytes);
+    close_stay(crowded);
+    assert_int_equal(gap_count("arguments-cut"), cut);
+}
+
 static void run_task(GroupId group, ProcessId process, const char *variable)
 {
     g_autoptr(GBytes) environment = LIST(variable);
@@ -489,6 +516,7 @@ int main(void)
         RIGGED(a_claim_changes_no_process_of_another_job_or_user),
         RIGGED(a_claim_that_came_first_gives_way_to_the_kernel),
         RIGGED(a_reused_pid_is_another_process_even_before_the_first_ones_exit),
+        RIGGED(each_jobs_live_processes_hold_a_bounded_amount_of_text),
         RIGGED(executables_and_steps_are_bounded_and_totals_stay_exact),
         RIGGED(tasks_are_bounded_but_the_script_is_always_sampled),
         RIGGED(long_link_lines_are_held_within_a_limit_and_given_back),

@@ -6,7 +6,8 @@ static const struct {
 } hooks[] = {
     {"on_fork", "sched_process_fork", "short forks that run no new program are missed", TRUE},
     {"on_exec", "sched_process_exec", "short programs are missed, or pass for their parent's", TRUE},
-    {"on_exit", "sched_process_exit", "how and when processes end is unknown", TRUE},
+    {"on_exit", "sched_process_exit", "how processes end is unknown, and no evidence of failures is kept",
+     TRUE},
     {"on_free", "sched_process_free", "short processes have too little CPU time", TRUE},
     {"on_signal", "signal_generate", "who sent a signal is unknown"},
     {"on_cgroup_attach", "cgroup_attach_task", "a process joins a job at its next exec or sweep", TRUE},
