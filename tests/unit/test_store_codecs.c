@@ -1,5 +1,5 @@
 /* Chunks of samples, differences between environments, and aliases. */
-#include "unit.h"
+#include "seeded.h"
 
 #include "base/clock.h"
 #include "base/compress.h"
@@ -61,7 +61,7 @@ static void append_rows(GString *packed, const GArray *rows, guint first, guint 
 
 TEST(any_samples_survive_in_pieces_that_overlap)
 {
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(GRand) random = seeded_random(1);
     for (int round = 0; round < 500; round++) {
         g_autoptr(GArray) rows = random_rows(random);
         g_autoptr(GString) packed = g_string_new(NULL);
@@ -71,6 +71,60 @@ TEST(any_samples_survive_in_pieces_that_overlap)
         g_autoptr(GArray) decoded = unpack(packed->str, packed->len);
         assert_int_equal(decoded->len, rows->len);
         assert_memory_equal(decoded->data, rows->data, rows->len * sizeof(SampleRow));
+    }
+}
+
+/* Counters that grow by about the same each time, with readings that are missing. */
+static void add_counting_rows(GArray *rows, GRand *random)
+{
+    SampleRow sum = {0};
+    gint64 step = g_rand_int_range(random, 1, G_MAXINT32), scale = g_rand_boolean(random) ? 1 : 4096;
+    for (int count = g_rand_int_range(random, 1, 60); count > 0; count--) {
+        sum.time_us += 10 * SECOND_US + g_rand_int_range(random, -500, 500);
+        for (int metric = 0; metric < METRIC_COUNT; metric++)
+            sum.values[metric] += (step + g_rand_int_range(random, 0, metric + 1)) * scale;
+        SampleRow row = sum;
+        row.values[g_rand_int_range(random, 0, METRIC_COUNT)] = UNKNOWN;
+        g_array_append_val(rows, row);
+    }
+}
+
+TEST(series_that_are_mixed_in_one_chunk_each_come_back_whole)
+{
+    const Series series[] = {
+        {.task = UNKNOWN, .source = UNKNOWN},
+        {.step = "0", .task = UNKNOWN, .source = UNKNOWN},
+        {.step = "0", .task = 0, .source = UNKNOWN},
+        {.task = UNKNOWN, .source = SOURCE_GPU, .subject = "\xff"},
+    };
+    for (guint32 turn = 0; turn < 100; turn++) {
+        g_autoptr(GRand) random = seeded_random(turn);
+        GArray *rows[G_N_ELEMENTS(series)];
+        GString *packed = g_string_new(NULL);
+        for (gsize i = 0; i < G_N_ELEMENTS(series); i++) {
+            add_counting_rows(rows[i] = g_array_new(FALSE, FALSE, sizeof(SampleRow)), random);
+            Series part = series[i];
+            for (guint first = 0; first < rows[i]->len; first += part.count) {
+                part.rows = &g_array_index(rows[i], SampleRow, first);
+                part.count = g_rand_int_range(random, 1, (int)(rows[i]->len - first) + 1);
+                g_autoptr(GString) piece = g_string_new(NULL);
+                piece_append(piece, &part);
+                g_string_insert_len(packed, g_rand_boolean(random) ? 0 : -1, piece->str, (gssize)piece->len);
+            }
+        }
+        g_autoptr(GBytes) chunk = g_string_free_to_bytes(packed);
+        g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
+        assert_true(pieces_split(chunk, pieces));
+        pieces_sort(pieces);
+        for (guint i = 0, first = 0; i < G_N_ELEMENTS(series);
+             first += pieces_of_series(pieces, first), i++) {
+            const Piece *piece = &g_array_index(pieces, Piece, first);
+            g_autoptr(GArray) expected = rows[i], found = g_array_new(FALSE, FALSE, sizeof(SampleRow));
+            assert_true(pieces_join(piece, pieces_of_series(pieces, first), found));
+            assert_true(piece->series.task == series[i].task && piece->series.source == series[i].source);
+            assert_int_equal(found->len, expected->len);
+            assert_memory_equal(found->data, expected->data, found->len * sizeof(SampleRow));
+        }
     }
 }
 
@@ -119,7 +173,7 @@ static GBytes *random_environment(GRand *random)
 
 TEST(any_environment_survives_as_a_difference_from_any_other)
 {
-    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    g_autoptr(GRand) random = seeded_random(2);
     for (int round = 0; round < 5000; round++) {
         g_autoptr(GBytes) first = random_environment(random);
         g_autoptr(GBytes) second = random_environment(random);
@@ -170,6 +224,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_samples_survive_in_pieces_that_overlap),
+        cmocka_unit_test(series_that_are_mixed_in_one_chunk_each_come_back_whole),
         cmocka_unit_test(metrics_that_a_piece_lacks_are_unknown_and_later_ones_are_passed_over),
         cmocka_unit_test(a_cut_or_impossible_piece_is_refused),
         cmocka_unit_test(an_hour_starts_on_the_hour_before_the_epoch_too),

@@ -1,5 +1,6 @@
 /* Properties that hold for any history of records. */
 #include "histories.h"
+#include "seeded.h"
 
 #include "record/schema.h"
 #include "store/sqlite/private.h"
@@ -15,7 +16,7 @@ static StoreFixture quick_store(void)
 TEST(repeats_and_disorder_change_no_answer)
 {
     for (guint32 seed = 0; seed < TURNS(60, 2); seed++) {
-        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        g_autoptr(GRand) random = seeded_random(seed);
         g_autoptr(RecordBatch) records = record_batch_new();
         for (guint i = 0; i < 20 + seed * 3; i++)
             g_ptr_array_add(records, chaotic_record(random));
@@ -42,7 +43,7 @@ TEST(no_number_however_absurd_fails_a_batch)
 {
     const gint64 absurd[] = {G_MAXINT64, G_MAXINT64 - 1, G_MININT64 + 1, -1, -3, UNKNOWN};
     for (guint32 seed = 0; seed < TURNS(40, 1); seed++) {
-        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        g_autoptr(GRand) random = seeded_random(seed);
         g_autoptr(RecordBatch) records = record_batch_new();
         for (guint i = 0; i < 200; i++) {
             Record *record = chaotic_record(random);
@@ -96,7 +97,7 @@ static guint count_own_parts(Store *store, int uid)
 TEST(at_no_moment_does_a_user_see_another_users_parts)
 {
     for (guint32 seed = 0; seed < TURNS(40, 1); seed++) {
-        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        g_autoptr(GRand) random = seeded_random(seed);
         g_autoptr(RecordBatch) records = reuses_of_one_id(random);
         g_auto(StoreFixture) fixture = quick_store();
         guint parts = records->len - 5 * 2, seen = 0;
