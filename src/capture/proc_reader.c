@@ -74,7 +74,7 @@ static gboolean read_stat(int directory, ProcessEvent *event, int pid)
 static gint64 status_bytes(const char *status, const char *name)
 {
     gint64 kibibytes = text_find_number(status, name, UNKNOWN);
-    return kibibytes == UNKNOWN ? UNKNOWN : kibibytes * KIB;
+    return kibibytes < 0 || kibibytes > G_MAXINT64 / KIB ? UNKNOWN : kibibytes * KIB;
 }
 
 void proc_add_io(Usage *usage, const char *text)

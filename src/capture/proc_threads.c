@@ -58,7 +58,7 @@ static gint64 parse_cpu_wait_us(char *schedstat)
 static gint64 parse_io_wait_us(char *stat, DelayAccounting accounting)
 {
     guint64 fields[STAT_IO_WAIT + 1];
-    if (!proc_parse_stat(stat, fields, G_N_ELEMENTS(fields)))
+    if (!proc_parse_stat(stat, fields, G_N_ELEMENTS(fields)) || fields[STAT_IO_WAIT] > G_MAXINT64 / TICK_US)
         return UNKNOWN;
     return fields[STAT_IO_WAIT] || accounting == ACCOUNTING_ON ? (gint64)fields[STAT_IO_WAIT] * TICK_US
                                                                : UNKNOWN;

@@ -44,7 +44,7 @@ static void read_memory_stat(CgroupCounters *counters, const char *text, const c
     counters->shared_bytes = text_find_number(text, shared, UNKNOWN);
     counters->cache_bytes = text_find_number(text, cache, UNKNOWN);
     if (counters->cache_bytes != UNKNOWN)
-        counters->cache_bytes = MAX(counters->cache_bytes - MAX(counters->shared_bytes, 0), 0);
+        counters->cache_bytes = MAX(MAX(counters->cache_bytes, 0) - MAX(counters->shared_bytes, 0), 0);
 }
 
 /* The first line is "some avg10=0.00 avg60=0.00 avg300=0.00 total=0". */

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/units.h"
+#include "sample/octal.h"
 
 #define SECTION_PREFIX "storage."
 
@@ -91,10 +92,9 @@ static void name_by_site(const MountTable *table, Mount *mount)
     }
 }
 
-/* The kernel writes spaces, tabs, newlines and backslashes in octal. */
 static const char *keep_text(Entry *entry, const char *field)
 {
-    g_autofree char *plain = g_strcompress(field);
+    g_autofree char *plain = octal_unescape(field);
     return g_string_chunk_insert(entry->texts, plain);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "sample/octal.h"
 #include "sample/traffic.h"
 
 enum {
@@ -68,7 +69,7 @@ static void begin_mount(Parser *parser, const char *line)
         return;
     const char *number = g_hash_table_lookup(parser->numbers, words[4]);
     const char *key = number ? number : words[4];
-    g_autofree char *path = g_strcompress(words[4]);
+    g_autofree char *path = octal_unescape(words[4]);
     if (g_hash_table_add(parser->seen, g_strdup(key)))
         parser->row = traffic_add_row(parser->rows, key, path);
 }
