@@ -26,6 +26,7 @@ add_compile_definitions(_GNU_SOURCE)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
+include(cmake/Fuzz.cmake)
 include(cmake/Bpf.cmake)
 include(cmake/Preload.cmake)
 add_subdirectory(src)

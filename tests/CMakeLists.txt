@@ -22,6 +22,8 @@ foreach(source ${unit_tests})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${unit_environment}")
 endforeach()
 
+add_subdirectory(fuzz)
+
 # The tests of the store and the API run again on ClickHouse, which a fixture starts. Those of one node use the first
 # of its two shards.
 option(JOBTRAIL_TEST_CLICKHOUSE "Run the store's tests on ClickHouse too, also under the sanitizers" OFF)
