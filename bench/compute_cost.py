@@ -1,5 +1,6 @@
 #!/usr/bin/python3
-"""Runs a program that only computes in a Slurm job, with and without a node's agent."""
+"""Runs a program that only computes in a Slurm job, with and without a node's agent. A job or a slice is
+one process, and a run is an amount of its work."""
 
 import argparse
 
@@ -8,23 +9,21 @@ import overhead
 import harness
 import recorded
 
-PROGRAM = "/usr/bin/perl -e '$sum += sqrt for 1 .. 5_000_000'"
+ROOTS_A_RUN = 500_000
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=120, help="runs in a whole job")
-    parser.add_argument("--pairs", type=int, default=101)
+    overhead.add_arguments(parser, count=1200, runs_a_slice=1, pairs=800)
     options = parser.parse_args()
 
     with harness.Cluster() as cluster:
+        spawn = f"env -i {overhead.ENVIRONMENT} $more {cluster.bin}/spawn"
         work = overhead.Work(
-            lambda count: f"env -i {overhead.ENVIRONMENT} {cluster.bin}/spawn {count} {PROGRAM}",
-            lambda store, job: int(recorded.runs(store.ask("show", job))["perl"]),
-            1,
-            options.count,
+            lambda count: f"{spawn} 1 /usr/bin/perl -e '$sum += sqrt for 1 .. {count * ROOTS_A_RUN}'",
+            lambda store, job: int(options.count * recorded.runs(store.ask("show", job))["perl"]),
         )
-        overhead.compare(cluster, work, options.pairs)
+        overhead.compare(cluster, work, options)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import harness
 import recorded
 
 
-def prepare(directory: Path, linker: str) -> Callable[[int], str]:
+def prepare(directory: Path, linker: str, more: str = "") -> Callable[[int], str]:
     """Gives the assignments and the command that do that many links in a directory of their own."""
     project = building.make_project(directory / "project")
     spawn = harness.install(directory / "bench") / "spawn"
@@ -25,7 +25,7 @@ def prepare(directory: Path, linker: str) -> Callable[[int], str]:
         lines = [f"{link} -Wl,--defsym=number={number} -o app{number}" for number in range(count)]
         script = project / f"links{count}"
         script.write_text("\n".join(["cd $(mktemp -d -p .)", *lines, ""]))
-        return f"LOADEDMODULES={building.MODULES} {overhead.ENVIRONMENT} {spawn} 1 /bin/sh -e {script}"
+        return f"LOADEDMODULES={building.MODULES} {overhead.ENVIRONMENT} {more} {spawn} 1 /bin/sh -e {script}"
 
     return command
 
@@ -42,26 +42,22 @@ def measure_wrapper(options: argparse.Namespace) -> None:
             for _ in range(options.pairs)
         ]
         building.dropped(site.drop, options.slice * options.pairs)
-    print(f"wrapper: ratio {overhead.summarise([wrapped / bare for bare, wrapped in pairs])}")
+    overhead.report_ratio("wrapper: ratio", pairs, [0.0])
 
 
 def measure_agent(options: argparse.Namespace) -> None:
     with harness.Cluster() as cluster:
-        command = prepare(cluster.directory, options.linker)
+        command = prepare(cluster.directory, options.linker, "$more")
         work = overhead.Work(
             lambda count: f"env -i PATH={building.SYSTEM_PATH} {command(count)}",
             lambda store, job: len(store.ask("software", job)["links"]),
-            options.slice,
-            options.count,
         )
-        overhead.compare(cluster, work, options.pairs)
+        overhead.compare(cluster, work, options)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=200, help="links in a whole job")
-    parser.add_argument("--slice", type=int, default=10, help="links in a slice")
-    parser.add_argument("--pairs", type=int, default=61)
+    overhead.add_arguments(parser, count=200, runs_a_slice=2, pairs=500)
     parser.add_argument("--linker", default="bfd", help="as for -fuse-ld")
     parser.add_argument("--only", choices=["agent", "wrapper"])
     options = parser.parse_args()

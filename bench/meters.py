@@ -11,6 +11,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
 MB = 1e6
 
 
+def whole_path(text: str) -> str:
+    """For an option that is used in another directory."""
+    return os.path.abspath(text)
+
+
 def family(pid: int) -> list[int]:
     """The agent, and the processes through which it reads users' files."""
     children = [

@@ -51,8 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser, nodes: int, seconds: int, spe
     parser.add_argument(
         "--capture",
         type=Path,
-        default=harness.BUILD / "bench" / "capture.jsonl",
-        help="the job to replay; if the file is missing, one is run first, as root, and kept there",
+        help="the job to replay (default: in build); if it is missing, one is run first, as root, and kept",
     )
     parser.add_argument(
         "--capture-seconds", type=int, default=96, help="how long that job computes; 96, or up to the life"
@@ -89,6 +88,8 @@ class Generator:
     start: int = 0
 
     def __post_init__(self) -> None:
+        usual = harness.BUILD / "bench" / f"capture{self.options.capture_seconds}.jsonl"
+        self.options.capture = self.options.capture or usual
         if not self.options.capture.exists():
             capture(self.options.capture, self.options.capture_seconds)
         self.start = int(time.time()) - self.options.seconds
