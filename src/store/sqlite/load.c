@@ -134,7 +134,7 @@ Job *load_programs(Database *database, gint64 id)
     return job;
 }
 
-Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts parts)
+static Job *load_without_links(Database *database, const Viewer *viewer, gint64 id, JobParts parts)
 {
     Job *job = load_summary(database, id);
     g_autoptr(Blobs) blobs = blobs_new(database);
@@ -159,19 +159,27 @@ Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts part
         error_outputs_load(database, id, job->error_outputs);
     if (parts & JOB_PART_FINDINGS)
         assessments_load(database, id, job);
-    if (parts & JOB_PART_SOFTWARE) {
+    if (parts & JOB_PART_SOFTWARE)
         load_uses(database, id, job);
-        links_load(database, viewer, id, job);
-    }
     return job;
 }
 
+Job *load_job(Database *database, const Viewer *viewer, gint64 id, JobParts parts)
+{
+    Job *job = load_without_links(database, viewer, id, parts);
+    if (parts & JOB_PART_SOFTWARE)
+        links_load(database, viewer, id, job);
+    return job;
+}
+
+/* No finding rests on links, of which a build has hundreds. */
 Job *sqlite_load_job(Store *store, const Viewer *viewer, const JobSelector *selector, JobParts parts,
                      GError **error)
 {
     store_begin(store, STORE_READ);
     gint64 id = find_job(store, viewer, selector);
-    g_autoptr(Job) job = load_job(store->database, viewer, id, parts);
+    g_autoptr(Job) job =
+        (store->assessed_job == UNKNOWN ? load_job : load_without_links)(store->database, viewer, id, parts);
     return database_end(store->database, error) ? g_steal_pointer(&job) : NULL;
 }
 
