@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import BUILD, ROOT, run
+from harness import BUILD, ROOT, run, wait_for
 from installing import CONFIGURATION, check_job_is_recorded_in_full, machine_fixture  # noqa: F401
 
 UNITS = ["jobtrail-agent", "jobtrail-server"]
@@ -56,6 +56,18 @@ def check_confinement(machine):
     machine.shell(f"test /proc/{agent}/ns/mnt -ef /proc/1/ns/mnt")
 
 
+def check_reload(machine):
+    before = [machine.unit(unit, "MainPID") for unit in UNITS]
+    machine.shell(f"printf '[redact]\\nname = (\\n' >>{CONFIGURATION}")
+    for unit in UNITS:
+        assert machine.root("systemctl", "reload", unit, check=False).returncode != 0
+    machine.shell(f"sed -i 's/^name = ($/name = ^ACME_/' {CONFIGURATION}; systemctl reload {' '.join(UNITS)}")
+    log = machine.directory / "log" / "units.log"
+    wait_for(lambda: log.read_text().count("changed: name in [redact]") == 2, "both reloads")
+    wait_for(lambda: all(machine.unit(unit, "ActiveState") == "active" for unit in UNITS), "readiness")
+    assert [machine.unit(unit, "MainPID") for unit in UNITS] == before
+
+
 def check_upgrade(machine, kind, job):
     before = [machine.unit(unit, "MainPID") for unit in UNITS]
     configuration = machine.root("cat", CONFIGURATION).stdout
@@ -83,6 +95,7 @@ def test_a_cluster_is_set_up_by_the_manual_upgraded_and_removed(machine, kind):
     check_loaded_libraries_are_named(machine, kind)
     machine.set_up_cluster()
     check_confinement(machine)
+    check_reload(machine)
     job = check_job_is_recorded_in_full(machine, machine.ask_as_alice)
     check_upgrade(machine, kind, job)
     check_removal(machine, kind)
