@@ -271,6 +271,13 @@ def test_the_root_directory_has_a_name(tmp_path):
     assert all(path.startswith("/") for path in by_path(store, "last", "--by", "directory"))
 
 
+def test_the_last_misses_take_the_places_of_longer_and_shorter_ones(tmp_path):
+    store = harness.Store(tmp_path / "data")
+    paths = [f"{tmp_path}/{letter * size}" for letter, size in zip("abcdefgh", (90, 1, 40, 9, 1, 90, 9, 40))]
+    store.cli("run", "--", "sh", "-c", 'for path; do true <"$path"; done', "sh", *paths, check=False)
+    assert failed_calls(store, "last") == {("open", path, "ENOENT", 1) for path in paths[-4:]}
+
+
 def test_run_as_root_counts_a_descriptor_that_was_open_before_the_hooks(tmp_path):
     make_input(tmp_path / "input")
     store = harness.Store(tmp_path / "data")

@@ -89,6 +89,7 @@ void account_erase(Account *account)
         bpf_map_delete_elem(MAP(account, mount_counts), &((Entry *)account->mounts->pdata[i])->key);
     bpf_map_delete_elem(MAP(account, plans), &account->group);
     bpf_map_delete_elem(MAP(account, ledgers), &account->group);
+    file_hooks_announce_change(account->files);
 }
 
 /* Threads that meet a file together each send its name. */

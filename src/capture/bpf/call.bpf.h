@@ -9,7 +9,7 @@
 
 #define TIMING_STRIDE 64
 #define SLICE_CALLS 64
-#define KEPT_MOUNTS 8
+#define KEPT_MOUNTS 64
 #define LONGEST_TIMING_NS 100000 /* any more is time in which something else ran */
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
@@ -26,12 +26,15 @@ struct call {
     __u64 random, turn, timed_from_ns;
 
     /* Kept for as long as one thread makes the calls on this CPU. */
-    __u64 thread, version, group, account;
-    struct plan plan;
+    __u64 thread, version, group;
     __u32 searching;     /* its last open found nothing */
     __u32 may_be_keeper; /* until it execs */
 
-    /* Calls come in runs on one file, so what was found out about the last is kept, likewise. */
+    /* Kept for as long as no other group makes calls on this CPU, like `last_mounts`. */
+    __u64 planned_group, planned_version, account;
+    struct plan plan;
+
+    /* Calls come in runs on one file, so what was found out about a thread's last is kept. */
     struct {
         __u64 fingerprint, subject, is_directory;
     } last_file;
@@ -40,10 +43,6 @@ struct call {
         __u32 device;            /* 0 if it stores nothing */
         __u32 is_sampled;
     } last_counted;
-    struct mount_answer {
-        __u64 question; /* a device, or a directory's hash; 0 for none */
-        struct mount_value mount;
-    } last_mounts[KEPT_MOUNTS];
 
     __u64 arguments[6]; /* from 1 */
     __s64 result, offset;
@@ -60,6 +59,10 @@ struct call {
     __u64 slash_at, slash_word, slash_bits;
     __u64 text_hash, directory_hash, name_hash;
     struct count_key key;
+    struct mount_answer {
+        __u64 question; /* a device, or a directory's hash; 0 for none */
+        struct mount_value mount;
+    } last_mounts[KEPT_MOUNTS];
     struct failure_message failure;
     struct name_message name;
     char data[TEXT_BYTES + PATH_BYTES + NAME_BYTES + 32];
@@ -137,10 +140,14 @@ __noinline int find_account(__u32 slot)
     call->version = plans_version;
     call->searching = 1;
     call->last_file.fingerprint = call->last_counted.subject = 0;
-    call->account = call->group = group_of((void *)bpf_get_current_task());
+    call->group = group_of((void *)bpf_get_current_task());
     if (!call->group || !counting)
         return 0;
     call->may_be_keeper = has_keepers_name();
+    if (call->group == call->planned_group && call->version == call->planned_version)
+        return 0;
+    call->account = call->planned_group = call->group;
+    call->planned_version = call->version;
     __builtin_memset(call->last_mounts, 0, sizeof call->last_mounts);
     __u64 *account = bpf_map_lookup_elem(&accounts, &call->group);
     if (account)
@@ -148,8 +155,9 @@ __noinline int find_account(__u32 slot)
     struct plan *plan = bpf_map_lookup_elem(&plans, &call->account);
     call->plan = plan ? *plan : (struct plan){.name_limit = FIRST_NAME_LIMIT};
     struct ledger empty = {0};
-    if (!bpf_map_lookup_elem(&ledgers, &call->account))
-        bpf_map_update_elem(&ledgers, &call->account, &empty, BPF_NOEXIST);
+    if (!bpf_map_lookup_elem(&ledgers, &call->account) &&
+        bpf_map_update_elem(&ledgers, &call->account, &empty, BPF_NOEXIST))
+        call->planned_group = 0;
     return 0;
 }
 

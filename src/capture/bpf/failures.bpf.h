@@ -112,9 +112,8 @@ static __always_inline __u32 choose_place(struct failing *failing, const struct 
 }
 
 /* A directory's path that does not fit is left out, and of a file's only the end is kept. */
-static __always_inline void describe_failure(struct call *call, __u32 kind)
+static __always_inline void describe_failure(struct failure_message *message, struct call *call, __u32 kind)
 {
-    struct failure_message *message = &call->failure;
     __u32 size = write_name(call->slot);
     message->identity.head.time_ns = bpf_ktime_get_boot_ns();
     message->subject = call->subject;
@@ -123,8 +122,12 @@ static __always_inline void describe_failure(struct call *call, __u32 kind)
     message->error = -call->result;
     message->text_size = call->name.text_size;
     message->base_size = size > FAILURE_BYTES ? 0 : call->name.base_size;
-    bpf_probe_read_kernel(message->data, FAILURE_BYTES, call->data);
-    if (!message->text_size && !message->base_size)
+    __u64 copied = size < FAILURE_BYTES ? size + 1 : FAILURE_BYTES;
+    barrier_var(copied);
+    if (copied > FAILURE_BYTES)
+        copied = FAILURE_BYTES;
+    bpf_probe_read_kernel(message->data, copied, call->data);
+    if (size && !message->text_size && !message->base_size)
         message->text_size = NAME_BYTES;
 }
 
@@ -132,6 +135,12 @@ static __always_inline int has_all_its_places(__u64 *account)
 {
     struct ledger *ledger = bpf_map_lookup_elem(&ledgers, account);
     return ledger && ledger->failure_places >= MOST_PLACES_A_JOB;
+}
+
+/* Then nothing else reads or writes its process's failures, and one can be replaced where it lies. */
+static __always_inline int is_only_thread(void)
+{
+    return BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), signal, live.counter) == 1;
 }
 
 /* Keeps the call's `result`, for what it is aimed at. */
@@ -155,10 +164,12 @@ __noinline int keep_failure(__u32 slot, __u32 kind)
     if (kept && kept->subject == call->subject && kept->error == -call->result) {
         kept->count++;
         kept->identity.head.time_ns = bpf_ktime_get_boot_ns();
+    } else if (kept && is_only_thread()) {
+        describe_failure(kept, call, kind);
     } else {
         if (!kept && has_all_its_places(&failing->account))
             return count_miss(call);
-        describe_failure(call, kind);
+        describe_failure(&call->failure, call, kind);
         if (bpf_map_update_elem(&failures, &key, &call->failure, BPF_ANY))
             return count_miss(call);
         if (!kept)

@@ -238,14 +238,13 @@ static __always_inline int note_library(struct task_struct *task, __u64 group, s
     return send_new_file(task, group, file, MESSAGE_LIBRARY);
 }
 
-static __noinline int has_watched_ending(struct dentry *entry)
+static __always_inline int has_watched_ending(struct dentry *entry)
 {
-    __u64 length = BPF_CORE_READ(entry, d_name.len), size = length, tail = 0;
-    barrier_var(size);
-    if (size > sizeof tail)
-        size = sizeof tail;
-    bpf_probe_read_kernel(&tail, size, BPF_CORE_READ(entry, d_name.name) + length - size);
-    tail <<= 8 * (sizeof tail - size) & 63;
+    __u64 length = BPF_CORE_READ(entry, d_name.len), tail = 0;
+    /* A short name lies within its entry, so what comes before it can be read too. */
+    read_kernel(&tail, sizeof tail, BPF_CORE_READ(entry, d_name.name) + length - sizeof tail);
+    if (length < sizeof tail)
+        tail &= ~(~0ULL >> 8 * length);
     for (int i = 0; i < MOST_ENDINGS && endings[i].mask; i++) {
         if ((tail & endings[i].mask) == endings[i].bytes)
             return 1;
