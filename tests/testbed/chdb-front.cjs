@@ -4,9 +4,19 @@ const fs = require("fs");
 const http = require("http");
 
 const [chdb, directory] = process.argv.slice(2);
-const session = new (require(chdb).Session)(`${directory}/data`);
 const OF_HTTP = new Set(["query", "default_format", "wait_end_of_query", "buffer_size"]);
 const UNLESS_GIVEN = { max_execution_time: 0, max_result_bytes: 0 };
+
+let session;
+
+// The cluster `centre` has one shard. Its port is the engine's own, so the engine runs its part itself.
+function open(port) {
+  const shard = `<shard><replica><host>127.0.0.1</host><port>${port}</port></replica></shard>`;
+  const settings = `<tcp_port>${port}</tcp_port><remote_servers><centre>${shard}</centre></remote_servers>`;
+  fs.writeFileSync(`${directory}/config.xml`, `<clickhouse>${settings}</clickhouse>`);
+  const options = { connectionArgs: [`--config-file=${directory}/config.xml`] };
+  session = new (require(chdb).Session)(`${directory}/data`, options);
+}
 
 async function answer(parameters, body) {
   const settings = Object.entries({ ...UNLESS_GIVEN, ...parameters }).filter(([name]) => !OF_HTTP.has(name));
@@ -37,6 +47,7 @@ const server = http.createServer(async (request, response) => {
   turn = turn.then(() => serve(request, Buffer.concat(chunks), response));
 });
 server.listen(0, "127.0.0.1", () => {
+  open(server.address().port);
   console.log(`http://127.0.0.1:${server.address().port} ${session.query("SELECT version()", "TSV").trim()}`);
 });
 process.stdin.resume().on("end", () => process.exit());
