@@ -3,7 +3,7 @@
 #include "histories.h"
 
 #include "base/list.h"
-#include "store/clickhouse/private.h"
+#include "store/clickhouse/used.h"
 #include "store/facts.h"
 #include "store/passes.h"
 
@@ -210,7 +210,7 @@ TEST(retention_drops_the_partitions_that_no_job_holds)
 
 static gint64 count_traces(Store *store, int uid)
 {
-    const char *const places[][2] = {{"records", "finalizeAggregation(value)"},
+    const char *const places[][2] = {{"records", "concat(id, finalizeAggregation(value))"},
                                      {"jobs", "concat(programs, ifNull(user, ''))"},
                                      {"software_days", "programs"},
                                      {"names", "name"}};
@@ -229,6 +229,7 @@ TEST(erasing_leaves_no_row_that_tells_of_the_user_even_of_a_job_that_expired)
     g_autoptr(RecordBatch) records = record_batch_new();
     for (int id = 0; id < 4; id++)
         add_job(records, id, 1 + id % 2, id * 86400);
+    ADD("link job=2 node=n first_seen=%d time=%d uid=1 output=/secret-of-1", 2 * 86400, 2 * 86400);
     must_apply(fixture.store, records);
     assert_true(
         store_expire(fixture.store, &(Retention){.keep_us[DATA_JOBS] = DAY_US}, DAY(3), &(Upkeep){0}, NULL));
@@ -264,6 +265,45 @@ TEST(deleting_in_place_of_merging_spares_an_entry_that_outranks_its_tombstone)
     assert_int_equal(count_traces(fixture.store, 1), 0);
     g_autoptr(Job) spared = must_load(fixture.store, USER(2), "1", UNKNOWN);
     assert_int_equal(spared->executables->len, 1);
+}
+
+static void label_rare(G_GNUC_UNUSED const Labeller *labeller, const Use *use, GPtrArray *labels)
+{
+    if (g_strcmp0(use->path, "/secret-of-2") == 0)
+        g_ptr_array_add(labels, LIST("rare"));
+}
+
+static gint64 count_rows(Store *store, const char *condition)
+{
+    g_autofree char *sql =
+        g_strconcat("SELECT count() FROM @jobs FINAL WHERE status = 1 AND ", condition, NULL);
+    return store_server_query(store, sql);
+}
+
+TEST(clickhouse_itself_leaves_out_the_jobs_that_fail_a_filter)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_autoptr(RecordBatch) records = record_batch_new();
+    for (int id = 0; id < 40; id++)
+        add_job(records, id, id == 0 ? 2 : 1, id * 100);
+    ADD("job_state job=50 uid=1 submitted=0 time=9 ended=9 state=failed cpus=16 node_count=2");
+    must_apply(fixture.store, records);
+    JobFilter filters[] = {JOB_FILTER_INIT, JOB_FILTER_INIT, JOB_FILTER_INIT, JOB_FILTER_INIT};
+    filters[0].cpus = (CountRange){16, 17};
+    filters[1].nodes = (CountRange){0, 2};
+    filters[2].ended_before_us = STORY_START_US + 50 * SECOND_US;
+    filters[3].used[TOPIC_MODULES] = &(Labeller){TOPIC_PROGRAMS, TRUE, label_rare};
+    filters[3].limit = 1;
+    const gint64 counts[] = {1, 40, 2, 1};
+    for (gsize i = 0; i < G_N_ELEMENTS(filters); i++) {
+        g_autoptr(UsedTest) used = used_test_new((House *)fixture.store, &store_administrator, &filters[i]);
+        g_autofree char *narrowed = used ? used_test_narrow(used, "1") : g_strdup("1");
+        g_autoptr(GString) condition = g_string_new(narrowed);
+        sql_require_filter(condition, &filters[i]);
+        assert_int_equal(count_rows(fixture.store, condition->str), counts[i]);
+        g_autoptr(GPtrArray) jobs = store_list_jobs(fixture.store, &store_administrator, &filters[i], NULL);
+        assert_int_equal(jobs->len, counts[i]);
+    }
 }
 
 TEST(any_bytes_stay_data)
@@ -388,6 +428,7 @@ int main(void)
         cmocka_unit_test(retention_drops_the_partitions_that_no_job_holds),
         cmocka_unit_test(erasing_leaves_no_row_that_tells_of_the_user_even_of_a_job_that_expired),
         cmocka_unit_test(deleting_in_place_of_merging_spares_an_entry_that_outranks_its_tombstone),
+        cmocka_unit_test(clickhouse_itself_leaves_out_the_jobs_that_fail_a_filter),
         cmocka_unit_test(any_bytes_stay_data),
         cmocka_unit_test(a_refusal_comes_with_advice_that_fits_it),
         cmocka_unit_test(a_pass_is_spent_once_at_most_and_forgotten_long_after_it_has_expired),

@@ -36,35 +36,31 @@ static void require_after(GString *sql, const JobCursor *place, gboolean or_at)
     g_string_append(sql, "))");
 }
 
-/* Those of a job that runs are not in its row, and its compilers depend on links. */
-static gboolean may_have_used(Walking *work, Answer *answer)
-{
-    gboolean passes = TRUE;
-    for (Topic topic = 0; topic < TOPIC_COMPILERS; topic++) {
-        if (!work->labels[topic])
-            continue;
-        gboolean found = answer_number(answer) == G_MAXINT64;
-        Cohort cohort = answer_cohort(answer, BY_USER | BY_ACCOUNT);
-        ByteReader programs = answer_bytes(answer), lists = answer_bytes(answer);
-        while (!found && programs.left > 0 && !programs.failed)
-            found = labels_next(work->labels[topic], &cohort, &programs, &lists)->len > 0;
-        passes = passes && found;
-    }
-    return passes;
-}
-
 static void put_where(GString *sql, const Walking *work, gint64 first_month, gint64 last_month)
 {
-    g_string_append_printf(sql, " WHERE queued_month BETWEEN " NUMERAL " AND " NUMERAL " AND %s", first_month,
+    g_string_append_printf(sql, "queued_month BETWEEN " NUMERAL " AND " NUMERAL " AND %s", first_month,
                            last_month, work->condition->str);
     require_after(sql, work->reached.job ? &work->reached : work->walk->cursor, !work->reached.job);
+    if (work->narrowed)
+        g_string_append_printf(sql, " AND %s", work->narrowed);
+}
+
+/* Common software fills the first page, and then it would be a waste to read the months' sets of programs. */
+static void narrow_to_used(Walking *work, gint64 first_month, gint64 last_month)
+{
+    g_clear_pointer(&work->narrowed, g_free);
+    g_autoptr(GString) rows = g_string_new(NULL);
+    put_where(rows, work, first_month, last_month);
+    if (work->used && work->reached.job)
+        work->narrowed = used_test_narrow(work->used, rows->str);
 }
 
 /* No index leads to a time, and counting a month's rows takes a fraction of the time that sorting them does.
  */
 GArray *candidates_count(Walking *work, gint64 first_month, gint64 last_month)
 {
-    g_autoptr(GString) sql = g_string_new("SELECT " HOUR_QUEUED " AS hour, count() FROM @jobs");
+    narrow_to_used(work, first_month, last_month);
+    g_autoptr(GString) sql = g_string_new("SELECT " HOUR_QUEUED " AS hour, count() FROM @jobs WHERE ");
     put_where(sql, work, first_month, last_month);
     g_auto(Answer) answer = client_ask(&work->house->client, "%s GROUP BY hour ORDER BY hour DESC", sql->str);
     GArray *hours = g_array_new(FALSE, FALSE, sizeof(Hour));
@@ -90,13 +86,11 @@ static void put_hours(GString *sql, const Hour *hours, guint count)
 static Answer ask_page(Walking *work, const Hour *hours, guint count)
 {
     g_autoptr(GString) sql = g_string_new("SELECT queued_us, job, cluster, lenders");
-    for (Topic topic = 0; topic < TOPIC_COMPILERS; topic++) {
-        if (work->labels[topic])
-            g_string_append_printf(sql, ", left_us, uid, user, account, programs, %s",
-                                   labels_column(work->questions[topic].labeller->topic));
-    }
+    if (work->used)
+        g_string_append_printf(sql, ", %s", used_test_columns(work->used));
     put_hours(g_string_append(sql, " FROM @jobs PREWHERE " HOUR_QUEUED), hours, count);
-    put_where(sql, work, month_of(hours[count - 1].hour * HOUR_US), month_of(hours->hour * HOUR_US));
+    put_where(g_string_append(sql, " WHERE "), work, month_of(hours[count - 1].hour * HOUR_US),
+              month_of(hours->hour * HOUR_US));
     return client_ask(&work->house->client, "%s ORDER BY " LATEST_FIRST " LIMIT %u", sql->str, work->page);
 }
 
@@ -119,7 +113,7 @@ static gboolean read_page(Walking *work, const Hour *hours, guint hour_count, GA
         gboolean repeats = last && last->place.queued_us == candidate.place.queued_us &&
                            candidate.sources->len == last->sources->len &&
                            g_str_equal(last->sources->pdata[0], candidate.sources->pdata[0]);
-        if (may_have_used(work, &answer) && !repeats)
+        if ((!work->used || used_test_read(work->used, &answer)) && !repeats)
             g_array_append_val(candidates, candidate);
         else
             candidate_clear(&candidate);

@@ -1,7 +1,7 @@
 /* The jobs that ClickHouse names for a list, page by page. For walk.c. */
 #pragma once
 
-#include "store/clickhouse/private.h"
+#include "store/clickhouse/used.h"
 
 enum {
     LARGEST_PAGE = 20000, /* of candidates */
@@ -23,9 +23,8 @@ typedef struct {
     guint page;
     gint64 sifted;  /* candidates whose scripts were searched in vain */
     gint64 scripts; /* in the whole store: 0 until that matters, and UNKNOWN once all were searched */
-    ReportQuestion questions[TOPIC_COMPILERS]; /* these three are for the filter's `used` */
-    Tally *tallies[TOPIC_COMPILERS];
-    Labels *labels[TOPIC_COMPILERS];
+    UsedTest *used; /* may be NULL */
+    char *narrowed; /* its condition for the months that were counted, once one page was not enough */
 } Walking;
 
 /* How many candidates were queued in an hour. */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "store/clickhouse/private.h"
+#include "store/shares.h"
 
 /* The rule of store/sqlite/visible.c, which is applied again to each job that is loaded. */
 void sql_require_visible(GString *sql, const Viewer *viewer)
@@ -87,6 +88,9 @@ static void require_times(GString *sql, const JobFilter *filter)
                                month_of(filter->since_us), filter->since_us);
     if (filter->until_us != UNKNOWN)
         g_string_append_printf(sql, " AND queued_us <= " NUMERAL, filter->until_us);
+    if (filter->ended_before_us != UNKNOWN)
+        g_string_append_printf(sql, " AND left_month <= " NUMERAL " AND left_us < " NUMERAL,
+                               month_of(filter->ended_before_us), filter->ended_before_us);
 
     /* Until parts are merged, every job that has ended also has a row that says that it runs. */
     if (filter->since_us != UNKNOWN || filter->states)
@@ -94,6 +98,15 @@ static void require_times(GString *sql, const JobFilter *filter)
                                " AND (left_month != %d OR id IN (SELECT id FROM @@jobs FINAL WHERE "
                                "left_month = %d AND status = 1))",
                                OPEN_MONTH, OPEN_MONTH);
+}
+
+/* The column has the count's size_class. */
+static void require_size(GString *sql, const char *column, CountRange range)
+{
+    if (range.beyond != 0 && range.least > 0)
+        g_string_append_printf(sql, " AND %s >= " NUMERAL, column, size_class(range.least));
+    if (range.beyond > 0)
+        g_string_append_printf(sql, " AND %s <= " NUMERAL, column, MAX(size_class(range.beyond - 1), 0));
 }
 
 void sql_require_filter(GString *sql, const JobFilter *filter)
@@ -122,6 +135,8 @@ void sql_require_filter(GString *sql, const JobFilter *filter)
                                filter->findings);
     if (!filter->all_attempts)
         g_string_append(sql, " AND is_latest = 1");
+    require_size(sql, "size", filter->cpus);
+    require_size(sql, "node_size", filter->nodes);
     require_times(sql, filter);
 }
 

@@ -117,6 +117,7 @@ static gboolean delete_outranked(House *house, const Upkeep *upkeep, const Outra
 #define TAG_AT(place) "reinterpretAsUInt8(substring(" VALUE ", " place ", 1))"
 #define AFTER(place) "(" place " + if(" TAG_AT(place) " = 1, 9, greatest(" TAG_AT(place) " - 1, 1)))"
 #define HAS_REVISION TAG_AT(AFTER(AFTER("1"))) " > 2"
+#define IS_TOMBSTONE "length(" VALUE ") < " AFTER(AFTER(AFTER("1")))
 
 static void reclaim_entries(House *house, const Upkeep *upkeep, gboolean waits)
 {
@@ -173,9 +174,21 @@ static void reclaim_jobs(House *house, const Upkeep *upkeep, gboolean waits)
         house_delete(house, "jobs", old, FALSE);
 }
 
+/* These tombstones have a user's path in their id. */
+static void delete_buried_outputs(House *house)
+{
+    g_autofree char *condition =
+        g_strdup_printf("part = %d AND id LIKE 'output:%%' AND " IS_TOMBSTONE, DATA_LINKS);
+    if (client_ask_number(&house->client, "SELECT month FROM @records WHERE %s LIMIT 1", condition) !=
+        UNKNOWN)
+        house_delete(house, "records", condition, TRUE);
+}
+
 void reclaim_buried(House *house, const Upkeep *upkeep, gboolean waits)
 {
     reclaim_entries(house, upkeep, waits);
+    if (waits)
+        delete_buried_outputs(house);
     reclaim_jobs(house, upkeep, waits);
 }
 

@@ -137,7 +137,7 @@ static void walk_hours(Walking *work, gint64 first_month, gint64 last_month)
         take_candidates(work, candidates);
         if (hours->len > 0)
             work->page = MIN(4 * work->page, LARGEST_PAGE);
-        if (narrowed && goes_on(work)) {
+        if ((narrowed || (work->used && !work->narrowed && hours->len > 0)) && goes_on(work)) {
             g_array_unref(hours);
             hours = candidates_count(work, first_month, last_month);
         }
@@ -164,25 +164,17 @@ void jobs_walk(House *house, const Walk *walk)
     g_autoptr(GString) condition = g_string_new("status = 1");
     sql_require_visible(condition, walk->viewer);
     sql_require_filter(condition, walk->filter);
+    g_autoptr(UsedTest) used = used_test_new(house, walk->viewer, walk->filter);
     Walking work = {house,
                     walk,
                     condition,
                     *walk->filter,
                     .is_over = limit == 0 && !walk->cursor,
-                    .page = limit >= 0 && limit < LARGEST_PAGE / 2 ? 2 * limit + SPARE : LARGEST_PAGE};
-    for (Topic topic = 0; topic < TOPIC_COMPILERS; topic++) {
-        const Labeller *labeller = work.questions[topic].labeller = walk->filter->used[topic];
-        if (!labeller || labeller->topic == TOPIC_COMPILERS)
-            continue;
-        work.tallies[topic] = tally_new(&work.questions[topic]);
-        work.labels[topic] = labels_new(house, walk->viewer, labeller, work.tallies[topic]);
-    }
+                    .page = limit >= 0 && limit < LARGEST_PAGE / 2 ? 2 * limit + SPARE : LARGEST_PAGE,
+                    .used = used};
     walk_months(&work);
     if (walk->cursor && !work.has_asked)
         job_cursor_clear(walk->cursor);
     job_cursor_clear(&work.reached);
-    for (Topic topic = 0; topic < TOPIC_COMPILERS; topic++) {
-        g_clear_pointer(&work.labels[topic], labels_free);
-        g_clear_pointer(&work.tallies[topic], tally_free);
-    }
+    g_free(work.narrowed);
 }
