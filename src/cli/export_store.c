@@ -14,6 +14,7 @@
 #include "cli/census.h"
 #include "program/paths.h"
 #include "store/location.h"
+#include "store/remains.h"
 #include "store/replay.h"
 #include "store/upkeep.h"
 
@@ -192,18 +193,16 @@ static gboolean count_reported(Store *store, gint64 *jobs, GError **error)
     return report != NULL;
 }
 
-/* Totals outlast the jobs that retention removes, and are no records. */
+/* Totals outlast the jobs that retention removes, so no count of records has them. */
 static gboolean compare_reports(const Move *move, GError **error)
 {
     gint64 source, target;
-    if (!count_reported(move->source, &source, error) || !count_reported(move->target, &target, error))
-        return FALSE;
-    if (source > target)
-        log_line("reports count %" G_GINT64_FORMAT " jobs in SQLite and %" G_GINT64_FORMAT
-                 " in ClickHouse: the totals of jobs that retention has removed do not move (keep the SQLite "
-                 "store for them)",
-                 source, target);
-    return TRUE;
+    return count_reported(move->source, &source, error) && count_reported(move->target, &target, error) &&
+           (source <= target || fail(error, ERROR_FAILED,
+                                     "reports count %" G_GINT64_FORMAT " jobs in SQLite and %" G_GINT64_FORMAT
+                                     " in ClickHouse (stop what writes to SQLite or removes from ClickHouse, "
+                                     "and repeat the command)",
+                                     source, target));
 }
 
 static void put_summary(Call *call, const Move *move, const Census *census)
@@ -229,8 +228,8 @@ gboolean export_to_store(Call *call, GError **error)
         return FALSE;
     g_autoptr(Census) source = NULL;
     g_autoptr(Census) target = NULL;
-    if (!copy(&move, error) || !prepare_reports(&move, error) ||
-        !(source = census_take(move.source, "SQLite", error)) ||
+    if (!copy(&move, error) || !store_move_remains(move.source, move.target, error) ||
+        !prepare_reports(&move, error) || !(source = census_take(move.source, "SQLite", error)) ||
         !(target = census_take(move.target, "ClickHouse", error)))
         return error_advise(error, "once that is mended, repeat the command to go on");
     directory_remove(move.directory);

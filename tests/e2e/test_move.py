@@ -111,17 +111,19 @@ def test_counts_that_differ_fail_the_move_and_a_repeat_mends_them(source, relay)
     assert "ClickHouse has less than SQLite" in result.stderr
     result = move(source, relay.config)
     assert json.loads(result.stdout)["jobs"] == 4
-    assert "from elsewhere" not in result.stderr and "reports count" not in result.stderr
+    assert "from elsewhere" not in result.stderr
 
 
-def test_a_move_tells_of_the_totals_that_stay_behind(relay, tmp_path):
+def test_a_move_takes_along_the_totals_of_an_expired_job(relay, tmp_path):
     with Server(tmp_path / "old") as server:
         assert server.post(whole_job(1, START) + whole_job(2, now_us() - DAY // 2)).status == 200
         server.settle()
     server.store.cli("--config", write_private(tmp_path / "prune.conf", "[retention]\njobs = 30d\n"), "prune")
     result = move(server.store, relay.config)
     assert json.loads(result.stdout)["counts"]["attempts"] == 1
-    assert "reports count 2 jobs in SQLite and 1 in ClickHouse" in result.stderr
+    question = ("report", "software", "--since", "2020-01-01")
+    moved = json.loads(run(BUILD / "bin" / "jobtrail", "--config", relay.config, "--json", *question).stdout)
+    assert moved == server.store.ask(*question) and {row["jobs"] for row in moved} == {2}
 
 
 def test_a_move_needs_a_target_and_takes_no_filter(source, tmp_path):  # noqa: F811

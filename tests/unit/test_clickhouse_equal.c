@@ -4,6 +4,7 @@
 
 #include "base/list.h"
 #include "record/wire.h"
+#include "store/remains.h"
 #include "store/type.h"
 
 #define PICK(limit) g_rand_int_range(random, 0, limit)
@@ -152,6 +153,10 @@ static JobFilter make_filter(GRand *random)
     filter.states = PICK(4) ? 0 : 1 << JOB_RUNNING | 1 << JOB_FAILED;
     filter.findings = PICK(6) ? 0 : 5;
     filter.used[TOPIC_LIBRARIES] = PICK(5) ? NULL : &libraries;
+    filter.ended_before_us = PICK(6) ? UNKNOWN : DAY(30 + PICK(60));
+    filter.cpus.least = PICK(6);
+    filter.cpus.beyond = PICK(4) ? 0 : 5 + PICK(3);
+    filter.nodes.beyond = PICK(8) ? 0 : 1;
     filter.all_attempts = PICK(2);
     filter.limit = 3 + PICK(9);
     return filter;
@@ -327,6 +332,52 @@ TEST(jobs_from_the_past_that_are_assessed_with_their_batch_give_equal_answers)
     }
 }
 
+static gboolean apply_batch(void *store, const RecordBatch *batch, G_GNUC_UNUSED const ReplayPlace *place,
+                            GError **error)
+{
+    return store_apply(store, batch, error);
+}
+
+static void move(Pair *pair)
+{
+    g_autoptr(GError) error = NULL;
+    Store *source = pair->stores[0].store, *target = pair->stores[1].store;
+    JobFilter filter = JOB_FILTER_INIT;
+    filter.all_attempts = TRUE;
+    if (store_replay(source,
+                     &(ReplayRequest){&store_administrator, &filter, pair->stores[0].directory, 1 << 20,
+                                      apply_batch, target},
+                     &error) &&
+        store_move_remains(source, target, &error))
+        store_assess_for(target, &(Assessor){1, assess}, ASSESS_ALL, UNKNOWN, &error);
+    assert_no_error(error);
+}
+
+/* The second move finds jobs in ClickHouse that SQLite has removed since the first. */
+TEST(a_move_takes_along_what_removed_jobs_have_left_and_counts_it_once)
+{
+    const Retention retention = {.keep_us[DATA_JOBS] = 50 * DAY_US};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(RecordBatch) records = record_batch_new(), none = record_batch_new();
+    for (int number = 0; number < 48; number++)
+        add_job(records, random, number);
+    g_auto(Pair) pair = pair_new(none, random);
+    Store *source = pair.stores[0].store;
+    must_apply(source, records);
+    assert_true(store_assess_for(source, &(Assessor){1, assess}, ASSESS_ALL, UNKNOWN, NULL));
+    for (int day = 75; day <= 90; day += 15) {
+        assert_true(store_expire(source, &retention, DAY(day), &(Upkeep){.rest = go_on}, NULL));
+        move(&pair);
+    }
+    ON_BOTH(pair, store_apply(store, records, &error));
+    ON_BOTH(pair, store_assess_for(store, &(Assessor){1, assess}, ASSESS_ALL, UNKNOWN, &error));
+    ON_BOTH(pair, store_expire(store, &retention, DAY(90), &(Upkeep){.rest = go_on}, &error));
+    ON_BOTH(pair, store_reclaim(store, upkeep, &error));
+    compare(&pair, 1, "report /");
+    ON_BOTH(pair, store_erase(store, &(ErasedUser){"u1", UNKNOWN}, upkeep, &error));
+    compare(&pair, 2, "u2");
+}
+
 TEST(records_that_collide_give_equal_answers)
 {
     for (guint32 seed = 0; seed < count_seeds(1); seed++) {
@@ -345,6 +396,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_centres_months_give_equal_answers_also_after_retention_and_erasing),
         cmocka_unit_test(jobs_from_the_past_that_are_assessed_with_their_batch_give_equal_answers),
+        cmocka_unit_test(a_move_takes_along_what_removed_jobs_have_left_and_counts_it_once),
         cmocka_unit_test(records_that_collide_give_equal_answers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -56,6 +56,9 @@ void jobs_reconcile(House *house, const GPtrArray *ids);
  * afterwards, so it may be outdated, or a guess. */
 void jobs_reconcile_loaded(House *house, const GPtrArray *ids);
 
+/* After rows of `jobs` have changed, which outdates their days' roll-ups. */
+void days_count_change(Client *client, GArray *days);
+
 /* Leaves tombstones for the rows that pass the condition. */
 void jobs_bury(House *house, const char *condition);
 

@@ -164,16 +164,16 @@ static void compare(Round *round, const char *id, const GArray *all)
 }
 
 /* The nonce keeps a replicated table from taking this for the repeat of an insert. */
-static void count_changes(Round *round)
+void days_count_change(Client *client, GArray *days)
 {
     g_autoptr(GString) rows = g_string_new(NULL);
-    ids_make_unique(round->days);
-    for (guint i = 0; i < round->days->len; i++) {
-        row_put_number(rows, g_array_index(round->days, gint64, i));
+    ids_make_unique(days);
+    for (guint i = 0; i < days->len; i++) {
+        row_put_number(rows, g_array_index(days, gint64, i));
         row_put_number(rows, 1);
         row_put_number(rows, g_get_real_time() ^ (gint64)g_random_int() << 31);
     }
-    client_insert(&round->house->client, "changes", rows);
+    client_insert(client, "changes", rows);
 }
 
 static void write_names(Round *round)
@@ -201,10 +201,11 @@ static void write_expired(Round *round, const char *of_ids)
     }
     G_STATIC_ASSERT(STATUS_EXPIRED == 2);
     if (round->expired->len > 0)
-        client_run(&round->house->client,
-                   "INSERT INTO @jobs SELECT %s FROM @jobs FINAL WHERE %s AND status = 1 AND (id, queued_us, "
-                   "slot) IN (%s, ('', 0, 0))",
-                   columns->str, of_ids, round->expired->str);
+        client_repeat(
+            &round->house->client,
+            "INSERT INTO @jobs SELECT %s FROM @jobs FINAL WHERE %s AND status = 1 AND (id, queued_us, "
+            "slot) IN (%s, ('', 0, 0))",
+            columns->str, of_ids, round->expired->str);
 }
 
 /* A writer may die between any two of these. The days are counted before, since the rows that name them may
@@ -214,11 +215,11 @@ static void write_rows(Round *round, const char *of_ids)
     Client *client = &round->house->client;
     write_names(round);
     if (round->written->len > 0)
-        count_changes(round);
+        days_count_change(client, round->days);
     write_expired(round, of_ids);
     client_insert(client, "jobs", round->rows);
     client_insert(client, "jobs", round->vacated);
-    count_changes(round);
+    days_count_change(client, round->days);
 }
 
 static Round round_new(House *house)

@@ -31,6 +31,15 @@ void upkeep_add_counts(Upkeep *upkeep, const Upkeep *part)
         upkeep->counts[i] += part->counts[i];
 }
 
+void insertion_add_removal(Insertion *insertion, const char *id, const Removal *removal)
+{
+    g_autoptr(GString) body = g_string_new(NULL);
+    pack_number(body, removal->until_us);
+    pack_number(body, removal->mode);
+    insertion_add_note(insertion, (Entry){id, .kind = KIND_REMOVAL, .anchor_us = removal->since_us}, body,
+                       body);
+}
+
 /* A span can hide its entries only if the id has no others that might lie in it. */
 static void note_removals(Rewriting *work)
 {
@@ -46,11 +55,7 @@ static void note_removals(Rewriting *work)
                            : column_number(query, 4)   ? REMOVAL_EXPIRED
                                                        : REMOVAL_HIDDEN};
         g_array_prepend_val(workspace_subject(work->workspace, id)->removals, removal);
-        g_autoptr(GString) body = g_string_new(NULL);
-        pack_number(body, removal.until_us);
-        pack_number(body, removal.mode);
-        insertion_add_note(removal.mode == REMOVAL_HIDDEN ? &work->notes : &work->fresh,
-                           (Entry){id, .kind = KIND_REMOVAL, .anchor_us = removal.since_us}, body, body);
+        insertion_add_removal(removal.mode == REMOVAL_HIDDEN ? &work->notes : &work->fresh, id, &removal);
     }
 }
 
@@ -116,26 +121,35 @@ static void note_losses(Rewriting *work, const Entry *entry, guint parts)
                        body, body);
 }
 
+JobStateRecord *link_removed_job(Database *database, gint64 link)
+{
+    sqlite3_stmt *query =
+        database_query(database,
+                       "SELECT job_account, job_partition, job_cpus FROM links WHERE id = ? AND "
+                       "coalesce(job_account, job_partition, job_cpus) IS NOT NULL",
+                       VALUES(NUMBER(link)));
+    if (!database_next(database, query))
+        return NULL;
+    JobStateRecord *job = record_new(RECORD_JOB_STATE);
+    job->account = g_strdup(column_text(query, 0));
+    job->partition = g_strdup(column_text(query, 1));
+    job->cpus = column_number(query, 2);
+    return job;
+}
+
 /* Its job's state is kept with a link whose job was removed. */
 static void renew_link(Rewriting *work, const Entry *entry, sqlite3_stmt *found)
 {
     auto_record LinkRecord *link = table_record(TABLE_LINKS, found);
-    sqlite3_stmt *query =
-        database_query(work->database, "SELECT job_account, job_partition, job_cpus FROM links WHERE id = ?",
-                       VALUES(NUMBER(table_row(TABLE_LINKS, found))));
-    if (!database_next(work->database, query) || link->head.time_us != entry->time_us)
+    auto_record JobStateRecord *job = link_removed_job(work->database, table_row(TABLE_LINKS, found));
+    if (link->head.time_us != entry->time_us)
         return;
-    auto_record JobStateRecord *job = record_new(RECORD_JOB_STATE);
-    job->account = g_strdup(column_text(query, 0));
-    job->partition = g_strdup(column_text(query, 1));
-    job->cpus = column_number(query, 2);
-    gboolean has_job = job->account || job->partition || job->cpus != UNKNOWN;
     g_autoptr(GString) body = g_string_new(NULL);
     pack_record(body, link);
-    if (has_job)
+    if (job)
         pack_record(body, job);
     if (body->len != entry->body.left || memcmp(body->str, entry->body.next, body->len) != 0)
-        insertion_add_record(&work->fresh, link, has_job ? job : NULL);
+        insertion_add_record(&work->fresh, link, job);
 }
 
 static gboolean has_record(Rewriting *work, const Entry *entry, const Record *record)

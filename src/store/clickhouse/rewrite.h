@@ -14,6 +14,11 @@ typedef enum {
  */
 void rewrite_entries(House *house, Rewrite why, guint count, guint parts, const RecordBatch *added);
 
+void insertion_add_removal(Insertion *insertion, const char *id, const Removal *removal);
+
+/* What that row of an SQLite store's links has kept of its removed job, or NULL. */
+JobStateRecord *link_removed_job(Database *database, gint64 link);
+
 /* The counts that the scratch store is to add to, without rests. */
 Upkeep upkeep_for_scratch(gboolean dry_run);
 void upkeep_add_counts(Upkeep *upkeep, const Upkeep *part);
