@@ -10,7 +10,7 @@ struct Collector {
     RecordBatch *records[RECORD_KIND_COUNT];
 };
 
-Collector *collector_new(void)
+Collector *collector_open(void)
 {
     Collector *collector = g_new0(Collector, 1);
     g_mutex_init(&collector->lock);
@@ -20,7 +20,7 @@ Collector *collector_new(void)
     return collector;
 }
 
-void collector_free(Collector *collector)
+void collector_close(Collector *collector)
 {
     for (RecordKind kind = 0; kind < RECORD_KIND_COUNT; kind++)
         g_ptr_array_unref(collector->records[kind]);

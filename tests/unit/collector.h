@@ -11,9 +11,9 @@ typedef enum {
 
 typedef struct Collector Collector;
 
-Collector *collector_new(void);
-void collector_free(Collector *collector);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
+Collector *collector_open(void);
+void collector_close(Collector *collector);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_close)
 
 RecordOutput collector_output(Collector *collector);
 void collector_set_mood(Collector *collector, CollectorMood mood);

@@ -242,7 +242,7 @@ TEST(a_servers_stream_is_remembered_by_its_width_and_within_a_budget)
 
 TEST(with_no_section_the_output_is_the_next_one)
 {
-    g_autoptr(Collector) collector = collector_new();
+    g_autoptr(Collector) collector = collector_open();
     g_autoptr(Filter) filter = sift_new("");
     assert_ptr_equal(filter_output(filter, collector_output(collector)).context, collector);
 }

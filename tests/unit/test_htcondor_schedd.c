@@ -70,7 +70,7 @@ static int make_bed(void **state)
 static int free_bed(void **state)
 {
     g_autofree Bed *bed = *state;
-    g_clear_pointer(&bed->collector, collector_free);
+    g_clear_pointer(&bed->collector, collector_close);
     g_free(bed->conf.queue_log);
     g_free(bed->conf.history);
     g_free(bed->conf.ad_file);
@@ -82,8 +82,8 @@ static Schedd *start(Bed *bed)
 {
     if (geteuid() != 0)
         skip();
-    g_clear_pointer(&bed->collector, collector_free);
-    bed->collector = collector_new();
+    g_clear_pointer(&bed->collector, collector_close);
+    bed->collector = collector_open();
     bed->settings =
         (SchedulerSettings){.state_directory = bed->directory, .output = collector_output(bed->collector)};
     return schedd_start(&bed->settings, &bed->conf, "pool", NULL);

@@ -118,7 +118,7 @@ TEST(a_backup_controller_asks_only_once_it_is_in_charge_and_outlasts_a_failure)
     g_autofree char *mark = g_build_filename(directory, "mark", NULL);
     g_autofree char *called = g_build_filename(directory, "called", NULL);
     g_autoptr(SlurmConf) conf = slurm_conf_load(path, NULL);
-    g_autoptr(Collector) collector = collector_new();
+    g_autoptr(Collector) collector = collector_open();
     SchedulerSettings settings = {.state_directory = directory, .output = collector_output(collector)};
     SlurmPoller *poller = slurm_poller_start(&settings, conf, 1, 10 * MILLISECOND_US, NULL);
     await_file(mark); /* written after each round */

@@ -30,7 +30,7 @@ static int set_up(void **state)
     Bed *bed = *state = g_new0(Bed, 1);
     bed->directory = scratch_new();
     bed->path = g_build_filename(bed->directory, "spool", NULL);
-    bed->collector = collector_new();
+    bed->collector = collector_open();
     bed->settings =
         (SchedulerSettings){.state_directory = bed->directory, .output = collector_output(bed->collector)};
     bed->options = (SpoolOptions){bed->path, "test", DAY_US};
@@ -54,7 +54,7 @@ static int tear_down(void **state)
     Bed *bed = *state;
     collector_set_mood(bed->collector, COLLECTOR_ACCEPTS);
     stop(bed);
-    collector_free(bed->collector);
+    collector_close(bed->collector);
     scratch_clear(&bed->directory);
     g_free(bed->path);
     g_free(bed);

@@ -50,7 +50,7 @@ static int set_up(void **state)
 {
     g_setenv("TZ", "UTC", TRUE);
     Bed *bed = *state = g_new(Bed, 1);
-    *bed = (Bed){scratch_new(), collector_new()};
+    *bed = (Bed){scratch_new(), collector_open()};
     bed->settings =
         (SchedulerSettings){.state_directory = bed->directory, .output = collector_output(bed->collector)};
     restart(bed);
@@ -61,7 +61,7 @@ static int tear_down(void **state)
 {
     Bed *bed = *state;
     slurm_tracker_free(bed->tracker);
-    collector_free(bed->collector);
+    collector_close(bed->collector);
     scratch_clear(&bed->directory);
     g_free(bed);
     return 0;

@@ -203,7 +203,7 @@ static gboolean parse_id(G_GNUC_UNUSED void *parser, char *line, G_GNUC_UNUSED g
 TEST(a_follower_keeps_its_place_only_once_the_states_are_safe)
 {
     Bed *bed = *state;
-    g_autoptr(Collector) collector = collector_new();
+    g_autoptr(Collector) collector = collector_open();
     SchedulerSettings settings = {.state_directory = bed->directory, .output = collector_output(collector)};
     FollowerOptions options = {&(AccountingFormat){"test", parse_id}, bed->path, TAIL_ROTATED, "c", "place"};
     add(bed, "log", "1\n\nbad\n");
