@@ -1,10 +1,10 @@
 #include "store/varint.h"
 
+/* Empty bytes may have no address, and even 0 must not be added to NULL. */
 ByteReader byte_reader(GBytes *bytes)
 {
-    ByteReader reader = {0};
-    reader.next = g_bytes_get_data(bytes, &reader.left);
-    return reader;
+    gsize size = bytes ? g_bytes_get_size(bytes) : 0;
+    return (ByteReader){size > 0 ? g_bytes_get_data(bytes, NULL) : (const void *)"", size};
 }
 
 guint64 byte_reader_varint(ByteReader *reader)
