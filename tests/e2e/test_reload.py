@@ -1,5 +1,6 @@
 """SIGHUP and --check, in the agent and in the server."""
 
+import http.client
 import json
 import os
 import signal
@@ -182,7 +183,7 @@ def test_the_server_keeps_all_that_it_acknowledged_through_reloads(tmp_path):
                     accepted.append(job)
             except ConnectionRefusedError:
                 accepted.append("refused")
-            except OSError:
+            except (OSError, http.client.HTTPException):
                 continue
 
     with Server(tmp_path / "data") as server:
