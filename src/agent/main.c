@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include "agent/agent.h"
@@ -31,6 +32,8 @@ static void allow_all_files(void)
 
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
+    /* A thread's own arena keeps the most that it ever took, and malloc_trim gets none of that back. */
+    mallopt(M_ARENA_MAX, 1);
     const Daemon agent = {"jobtrail-agent",
                           "Records every batch job on this machine. Reloads on SIGHUP, and stops on SIGTERM.",
                           entries};
