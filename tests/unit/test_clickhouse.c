@@ -53,7 +53,7 @@ TEST(packed_records_sort_as_they_outrank_each_other)
         auto_record Record *a = chaotic_record(random), *b = chaotic_record(random);
         if (a->kind != b->kind || fact_tells_an_end(a) != fact_tells_an_end(b))
             continue;
-        b->time_us = a->time_us = compared++ % 2 ? -a->time_us : a->time_us;
+        b->time_us = a->time_us = compared++ % 2 ? ~a->time_us : a->time_us;
         g_autoptr(GString) first = g_string_new(NULL), second = g_string_new(NULL);
         pack_record(first, a);
         pack_record(second, b);
