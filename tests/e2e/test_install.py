@@ -112,9 +112,8 @@ def test_the_wrapper_finds_its_helper(prefix, tmp_path):
     (tmp_path / "app.c").write_text("int main(void) { return 0; }")
     env = {"COMPILER_PATH": f"{prefix}/libexec/jobtrail", "JOBTRAIL_LINKS": str(tmp_path)}
     run("gcc", "app.c", "-o", "app", cwd=tmp_path, env=env)
-    inspected = run(
-        prefix / "bin/jobtrail", "--data", tmp_path / "none", "--json", "inspect", tmp_path / "app"
-    )
+    no_store = {"JOBTRAIL_DATA": str(tmp_path / "none")}
+    inspected = run(prefix / "bin/jobtrail", "--json", "inspect", tmp_path / "app", env=no_store)
     assert json.loads(inspected.stdout)["watermark"]
 
 
