@@ -1,10 +1,10 @@
 #include "store/varint.h"
 
-/* Empty bytes may have no address, and even 0 must not be added to NULL. */
 ByteReader byte_reader(GBytes *bytes)
 {
-    gsize size = bytes ? g_bytes_get_size(bytes) : 0;
-    return (ByteReader){size > 0 ? g_bytes_get_data(bytes, NULL) : (const void *)"", size};
+    ByteReader reader = {0};
+    reader.next = g_bytes_get_data(bytes, &reader.left);
+    return reader;
 }
 
 guint64 byte_reader_varint(ByteReader *reader)
@@ -28,7 +28,8 @@ const guint8 *byte_reader_take(ByteReader *reader, guint64 size)
         return NULL;
     }
     const guint8 *start = reader->next;
-    reader->next += size;
+    if (size > 0) /* an empty reader may have NULL, to which not even 0 may be added */
+        reader->next += size;
     reader->left -= size;
     return start;
 }
