@@ -12,7 +12,8 @@ if(NOT JOBTRAIL_FUZZ)
 endif()
 add_dependencies(unit_tests fuzz)
 
-set(stand_ins child_run clock_boot_us g_get_monotonic_time g_get_real_time g_usleep http_exchange munge_decode)
+set(stand_ins child_run clock_boot_us g_cond_wait_until g_get_monotonic_time g_get_real_time g_thread_pool_push
+              g_usleep http_exchange munge_decode)
 list(TRANSFORM stand_ins PREPEND LINKER:--wrap=)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer ${stand_ins})
 

@@ -1,5 +1,6 @@
-/* The linker puts these in the place of the clocks and of all that would run a program or open a socket. */
+/* The linker puts these in the place of clocks, pools of threads, other programs and servers. */
 #include <munge.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "base/child.h"
@@ -13,6 +14,8 @@
 
 static Input said;
 static gint64 slept_us;
+static GThreadPool *busy_pool;
+static void *its_task;
 
 void stand_ins_say(Input input)
 {
@@ -36,7 +39,6 @@ STAND_IN(gint64, clock_boot_us, void)
     return FUZZ_BOOT_US + slept_us;
 }
 
-/* So far ahead of the real clock that no wait for another thread runs out. */
 STAND_IN(gint64, g_get_monotonic_time, void)
 {
     return FUZZ_NOW_US + slept_us;
@@ -45,6 +47,30 @@ STAND_IN(gint64, g_get_monotonic_time, void)
 STAND_IN(void, g_usleep, gulong duration_us)
 {
     slept_us += (gint64)duration_us;
+}
+
+STAND_IN(gboolean, g_thread_pool_push, GThreadPool *pool, void *task, G_GNUC_UNUSED GError **error)
+{
+    busy_pool = pool;
+    its_task = task;
+    return TRUE;
+}
+
+/* Whoever waits for a task does it, since another thread's branches would be counted differently each time.
+ */
+STAND_IN(gboolean, g_cond_wait_until, G_GNUC_UNUSED GCond *condition, GMutex *lock,
+         G_GNUC_UNUSED gint64 end_us)
+{
+    GThreadPool *pool = g_steal_pointer(&busy_pool);
+    if (!pool)
+        return FALSE;
+    sigset_t blocked;
+    pthread_sigmask(SIG_SETMASK, NULL, &blocked);
+    g_mutex_unlock(lock);
+    pool->func(its_task, pool->user_data);
+    g_mutex_lock(lock);
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    return TRUE;
 }
 
 /* It is the last thing in one of sacct's arguments, and in one of squeue's variables. */
