@@ -360,7 +360,8 @@ GArray *decoder_fold(Decoder *decoder, const struct thread_message *threads, gsi
 {
     GArray *events = g_array_new(FALSE, FALSE, sizeof(ProcessEvent));
     g_autoptr(GHashTable) positions = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (const struct thread_message *thread = threads; thread < threads + count; thread++) {
+    for (gsize i = 0; i < count; i++) {
+        const struct thread_message *thread = &threads[i];
         Ending *ending = g_hash_table_lookup(decoder->endings, &thread->key);
         if (ending)
             ending->swept = TRUE;
