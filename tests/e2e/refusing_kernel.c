@@ -36,6 +36,7 @@ static int refuses(int command, const union bpf_attr *request)
     return command == BPF_RAW_TRACEPOINT_OPEN && refuses_to_attach(request->raw_tracepoint.prog_fd);
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's names are reserved */
 long syscall(long number, ...)
 {
     void *words[6];

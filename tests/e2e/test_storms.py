@@ -56,13 +56,14 @@ class Site:
         keeps them until `disperse`."""
         self.kind, self.size = kind, SIZES[kind][FULL]
         self.home, self.work = self.slurm.home / kind, self.scratch / kind
+        self.slurm.user("scancel", "--user=alice")  # those of a test that failed would keep the node
         self.slurm.user("mkdir", self.home, self.work)
         Path(f"/proc/{self.agent.pid}/clear_refs").write_text("5")
         storm = f"act await=break; cd {self.work}; storm {kind} {self.size} && : >{self.home}/over"
         self.storm = submit(self.slurm, storm, f"--chdir={self.home}", "--mem=1800M")
         self.bystander = submit(self.slurm, BYSTANDER, f"--chdir={self.home}", "--mem=100M")
         for job in (self.storm, self.bystander):
-            self.store.wait(job, lambda shown: runs(shown).get("act"), "to be seen")
+            self.store.wait(job, lambda shown: runs(shown).get("act"), "to be seen", timeout=PATIENCE_SECONDS)
 
     def mark(self, name):
         (self.home / name).touch()
