@@ -56,7 +56,8 @@ def compare_state(attempt: Attempt, listed: Document) -> str | None:
         return f"is stored as {listed['state']} ({listed['scheduler_state']})"
     if listed["uid"] != harness.ALICE_UID:
         return f"has the owner {listed['uid']}"
-    if attempt.state == "FAILED" and (listed["exit_code"] or 0) != attempt.exit_code:
+    # sacct takes 128 off the higher codes.
+    if attempt.state == "FAILED" and (listed["exit_code"] or 0) % 128 != attempt.exit_code:
         return f"has the exit code {listed['exit_code']}, not {attempt.exit_code}"
     return None
 
@@ -77,6 +78,13 @@ def compare(
 ) -> tuple[list[str], Counter[str]]:
     """Returns the faults, and how many jobs have each gap."""
     listing = store.ask("jobs", "--all-attempts", "--limit=0")
+    # An attempt that is cancelled during its requeue keeps the time of the one before, and sacct lacks it.
+    started = {(job["id"], job["submitted"], job["attempt"] + 1) for job in listing if job["started"]}
+    listing = [
+        job
+        for job in listing
+        if job["started"] or (job["id"], job["submitted"], job["attempt"]) not in started
+    ]
     stored = {(job["id"], job["submitted"]): job for job in listing}
     faults, gaps = [], Counter[str]()
     if len(stored) != len(listing):
