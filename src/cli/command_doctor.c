@@ -48,14 +48,14 @@ static void render(Page *page, const json_t *lines)
 {
     for (gsize i = 0; i < json_array_size(lines); i++) {
         const json_t *line = json_array_get(lines, i);
-        page_put(page, style_of(line), text_in(line, "state"));
+        page_put(page, style_of(line), json_get_text(line, "state"));
         page_pad(page, CHECK_COLUMN);
-        page_put(page, STYLE_STRONG, text_in(line, "check"));
+        page_put(page, STYLE_STRONG, json_get_text(line, "check"));
         page_put_note(page, TEXT_COLUMN, STYLE_PLAIN,
-                      page_join(page, text_in(line, "subject"), ": ", text_in(line, "summary")));
-        if (text_in(line, "advice"))
+                      page_join(page, json_get_text(line, "subject"), ": ", json_get_text(line, "summary")));
+        if (json_get_text(line, "advice"))
             page_put_note(page, TEXT_COLUMN, STYLE_ACCENT,
-                          page_join(page, page_glyph(page, "→", "->"), " ", text_in(line, "advice")));
+                          page_join(page, page_glyph(page, "→", "->"), " ", json_get_text(line, "advice")));
     }
 }
 

@@ -99,7 +99,7 @@ static gboolean serve(Call *call, GError **error)
     g_autoptr(json_t) link = local_server_make_link(server);
     if (!print_link(call, link, error))
         return FALSE;
-    explain_tunnel(json_string_value(json_object_get(link, "url")));
+    explain_tunnel(json_get_text(link, "url"));
     watch_keyboard(&serving);
     log_line("for another link, %srun kill -USR1 %d", serving.keyboard ? "press Enter or " : "", getpid());
     log_line("serving %s until Ctrl-C; ready", directory);
@@ -122,7 +122,7 @@ static gboolean perform(Call *call, GError **error)
     g_autoptr(json_t) link = remote_get(call->remote, API_ROOT "session/link", error);
     if (!link || !print_link(call, link, error))
         return FALSE;
-    explain_tunnel(json_string_value(json_object_get(link, "url")));
+    explain_tunnel(json_get_text(link, "url"));
     return TRUE;
 }
 

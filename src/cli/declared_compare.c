@@ -33,11 +33,6 @@ static Account *account_of(GTree *accounts, const char *name)
     return account;
 }
 
-static const char *text_of(const json_t *row, const char *name)
-{
-    return json_string_value(json_object_get(row, name));
-}
-
 /* People write "Quantum ESPRESSO" for QuantumESPRESSO. */
 static char *squeeze(const char *name)
 {
@@ -57,7 +52,7 @@ static void add_used(json_t *rows, json_t *used, const GPtrArray *declared, gboo
 {
     gboolean as_declared = FALSE;
     for (guint i = 0; i < declared->len; i++) {
-        if (is_named(declared->pdata[i], text_of(used, "software")))
+        if (is_named(declared->pdata[i], json_get_text(used, "software")))
             as_declared = met[i] = TRUE;
     }
     json_t *row = json_copy(used);
@@ -106,7 +101,7 @@ json_t *declared_compare(const GPtrArray *declared, const json_t *used, const ch
     g_autoptr(GTree) accounts = g_tree_new_full(by_name, NULL, NULL, account_free);
     for (gsize i = 0; i < json_array_size(used); i++) {
         json_t *row = json_array_get(used, i);
-        g_ptr_array_add(account_of(accounts, text_of(row, "account"))->used, row);
+        g_ptr_array_add(account_of(accounts, json_get_text(row, "account"))->used, row);
     }
     for (guint i = 0; i < declared->len; i++) {
         Declaration *declaration = declared->pdata[i];

@@ -17,14 +17,14 @@ double field_figure(const json_t *object, const char *name)
 
 gint64 field_time(const json_t *object, const char *name)
 {
-    const char *text = json_string_value(json_object_get(object, name));
+    const char *text = json_get_text(object, name);
     gint64 time_us;
     return text && clock_parse(text, &time_us) ? time_us : UNKNOWN;
 }
 
 gboolean field_is(const json_t *object, const char *name, const char *text)
 {
-    return g_strcmp0(json_string_value(json_object_get(object, name)), text) == 0;
+    return g_strcmp0(json_get_text(object, name), text) == 0;
 }
 
 gboolean field_varies(const json_t *objects, const char *name)

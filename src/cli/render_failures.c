@@ -55,7 +55,7 @@ static GPtrArray *gather_failures(Page *page, const json_t *failed)
 
 static gboolean spans_nodes(const json_t *failed)
 {
-    const char *node = json_string_value(json_object_get(json_array_get(failed, 0), "node"));
+    const char *node = json_get_text(json_array_get(failed, 0), "node");
     return !field_is(json_array_get(failed, json_array_size(failed) - 1), "node", node);
 }
 

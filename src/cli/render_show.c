@@ -207,7 +207,7 @@ static void put_failures(Page *page, const json_t *job, const json_t *failed)
 static gsize put_gap(Page *page, const json_t *gaps, gsize first)
 {
     const json_t *gap = json_array_get(gaps, first);
-    const char *cause = json_string_value(json_object_get(gap, "cause"));
+    const char *cause = json_get_text(gap, "cause");
     g_autoptr(GPtrArray) alike = g_ptr_array_new();
     gint64 count = UNKNOWN;
     gsize next = first;

@@ -189,7 +189,7 @@ static gint64 find_first_start(const json_t *processes)
 static gboolean is_same_stay(const json_t *a, const json_t *b)
 {
     return b && json_get_number(a, "stay") == json_get_number(b, "stay") &&
-           field_is(b, "node", json_string_value(json_object_get(a, "node")));
+           field_is(b, "node", json_get_text(a, "node"));
 }
 
 void render_process_trees(Page *page, const json_t *processes, gboolean unfolded)

@@ -22,7 +22,7 @@ static gboolean check_options(const Call *call, GError **error)
 
 static GBytes *take_numbers(json_t *document, GError **error)
 {
-    const char *text = json_string_value(json_object_get(document, "numbers"));
+    const char *text = json_get_text(document, "numbers");
     if (!text || json_get_number(document, "format") != 1) {
         fail(error, ERROR_FAILED,
              "the server's answer has another format (use the server's release of jobtrail)");

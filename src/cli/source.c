@@ -89,9 +89,8 @@ static gboolean means_own_run(Call *call, const char *job)
         log_line("this is from your own store: %s", error->message);
     if (error)
         return error->code != ERROR_USAGE;
-    gboolean later = g_strcmp0(json_string_value(json_object_get(own, "submitted")),
-                               json_string_value(json_object_get(theirs, "submitted"))) >= 0;
-    const char *cluster = json_string_value(json_object_get(theirs, "cluster"));
+    gboolean later = g_strcmp0(json_get_text(own, "submitted"), json_get_text(theirs, "submitted")) >= 0;
+    const char *cluster = json_get_text(theirs, "cluster");
     if (later && cluster && !g_str_equal(job, "last") && !g_str_equal(cluster, RUN_CLUSTER))
         log_line("this is your own run %s (add --cluster %s for the job with that id)", job, cluster);
     return later;

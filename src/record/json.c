@@ -132,3 +132,8 @@ gint64 json_get_number(const json_t *object, const char *name)
     const json_t *value = json_object_get(object, name);
     return json_is_integer(value) ? json_integer_value(value) : UNKNOWN;
 }
+
+const char *json_get_text(const json_t *object, const char *name)
+{
+    return json_string_value(json_object_get(object, name));
+}

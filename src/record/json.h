@@ -17,3 +17,6 @@ char *json_dup_text(const json_t *object, const char *name);
 GBytes *json_dup_bytes(const json_t *object, const char *name);
 GBytes *json_dup_list(const json_t *object, const char *name);
 gint64 json_get_number(const json_t *object, const char *name);
+
+/* The readable string, which the object owns, or NULL. */
+const char *json_get_text(const json_t *object, const char *name);

@@ -89,7 +89,7 @@ void *wire_decode_any(const char *line, gsize length, GError **error)
     }
     json_error_t problem;
     g_autoptr(json_t) object = json_loadb(line, length, 0, &problem);
-    const char *name = json_string_value(json_object_get(object, "kind"));
+    const char *name = json_get_text(object, "kind");
     gint64 version = json_get_number(object, "v");
     if (!name || version == UNKNOWN) {
         fail(error, ERROR_INVALID, "not a record: %s", object ? "it lacks \"v\" or \"kind\"" : problem.text);

@@ -105,8 +105,8 @@ ServerLink *server_link_new(const SinkSettings *settings, GError **error)
 static gboolean refuse(const Address *address, long status, const json_t *answer, GError **error)
 {
     const json_t *refusal = json_object_get(answer, "error");
-    const char *message = json_string_value(json_object_get(refusal, "message"));
-    const char *code = json_string_value(json_object_get(refusal, "code"));
+    const char *message = json_get_text(refusal, "message");
+    const char *code = json_get_text(refusal, "code");
     gboolean hopeless = status == 413 || (status == 422 && code);
     return fail(error, hopeless ? ERROR_INVALID : ERROR_FAILED, "%s answered %ld: %.500s", address->url,
                 status,

@@ -17,8 +17,8 @@ static json_t *run_checks(const Check *checks, gint64 patience_us)
 
 static void assert_line(const json_t *lines, gsize index, const char *state, const char *summary)
 {
-    assert_string_equal(text_in(json_array_get(lines, index), "state"), state);
-    assert_contains(text_in(json_array_get(lines, index), "summary"), summary);
+    assert_string_equal(json_get_text(json_array_get(lines, index), "state"), state);
+    assert_contains(json_get_text(json_array_get(lines, index), "summary"), summary);
 }
 
 static void hang(Checkup *checkup)
@@ -63,8 +63,8 @@ TEST(a_check_that_dies_keeps_its_lines_and_stops_no_other)
     assert_line(lines, 0, "ok", "so far");
     assert_line(lines, 1, "broken", "died");
     assert_line(lines, 2, "ok", "a\\x1b[2J\\nb");
-    assert_string_equal(text_in(json_array_get(lines, 3), "summary"), "it (the thing) failed");
-    assert_string_equal(text_in(json_array_get(lines, 3), "advice"), "mend the thing");
+    assert_string_equal(json_get_text(json_array_get(lines, 3), "summary"), "it (the thing) failed");
+    assert_string_equal(json_get_text(json_array_get(lines, 3), "advice"), "mend the thing");
 }
 
 int main(void)

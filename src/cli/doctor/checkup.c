@@ -16,11 +16,6 @@
 
 static const char *const state_names[] = {"ok", "warning", "broken", "unchecked", "skipped", NULL};
 
-const char *text_in(const json_t *object, const char *name)
-{
-    return json_string_value(json_object_get(object, name));
-}
-
 void checkup_note(Checkup *checkup, const char *fact, gboolean value)
 {
     json_object_set_new(checkup->facts, fact, json_boolean(value));

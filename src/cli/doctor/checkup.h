@@ -48,6 +48,3 @@ void checkup_extend(Checkup *checkup, gint64 more_us);
 
 void checkup_note(Checkup *checkup, const char *fact, gboolean value);
 gboolean checkup_knows(const Checkup *checkup, const char *fact);
-
-/* NULL for a field that is no text. */
-const char *text_in(const json_t *object, const char *name);

@@ -59,7 +59,7 @@ void check_vitals(Checkup *checkup)
 
 static const char *option(const Checkup *checkup, const char *given, const char *name)
 {
-    return given ? given : text_in(checkup_vitals(checkup), name);
+    return given ? given : json_get_text(checkup_vitals(checkup), name);
 }
 
 PipelineSettings checkup_pipeline(Checkup *checkup, GError **error)
@@ -91,28 +91,28 @@ void check_configuration(Checkup *checkup)
     checkup_note(checkup, "configuration", TRUE);
     const json_t *vitals = checkup_vitals(checkup);
     const char *path = checkup->call->config ? checkup->call->config : DEFAULT_CONFIG_PATH;
-    gboolean is_daemons = vitals && g_str_equal(path, text_in(vitals, "config") ?: DEFAULT_CONFIG_PATH);
+    gboolean is_daemons = vitals && g_str_equal(path, json_get_text(vitals, "config") ?: DEFAULT_CONFIG_PATH);
     struct stat status;
     if (stat(path, &status) != 0)
         checkup_say(checkup, CHECK_OK, NULL, "there is no %s, so the defaults hold", path);
-    else if (is_daemons && text_in(vitals, "reload_refusal"))
+    else if (is_daemons && json_get_text(vitals, "reload_refusal"))
         checkup_say(checkup, CHECK_WARNING, "correct that, and reload it again",
-                    "the %s refused its last reload: %s", text_in(vitals, "program"),
-                    text_in(vitals, "reload_refusal"));
+                    "the %s refused its last reload: %s", json_get_text(vitals, "program"),
+                    json_get_text(vitals, "reload_refusal"));
     else if (is_daemons && status.st_mtim.tv_sec * SECOND_US + status.st_mtim.tv_nsec / 1000 >
                                json_get_number(vitals, "configured_us"))
         checkup_say(checkup, CHECK_WARNING, "reload it", "%s has changed since the %s read it", path,
-                    text_in(vitals, "program"));
-    else if (is_daemons && text_in(vitals, "postponed_keys"))
+                    json_get_text(vitals, "program"));
+    else if (is_daemons && json_get_text(vitals, "postponed_keys"))
         checkup_say(checkup, CHECK_WARNING, "restart it", "the %s still has the earlier %s",
-                    text_in(vitals, "program"), text_in(vitals, "postponed_keys"));
+                    json_get_text(vitals, "program"), json_get_text(vitals, "postponed_keys"));
     else
         checkup_say(checkup, CHECK_OK, NULL, "%s is sound", path);
 }
 
 static void judge_running(Checkup *checkup, const json_t *vitals)
 {
-    const char *version = text_in(vitals, "version"), *program = text_in(vitals, "program");
+    const char *version = json_get_text(vitals, "version"), *program = json_get_text(vitals, "program");
     if (g_strcmp0(version, JOBTRAIL_VERSION) != 0)
         checkup_say(checkup, CHECK_WARNING, "restart it after an upgrade",
                     "jobtrail-%s is release %s, and this is " JOBTRAIL_VERSION, program, version);
@@ -125,7 +125,7 @@ static void judge_running(Checkup *checkup, const json_t *vitals)
 void check_agent(Checkup *checkup)
 {
     const char *program = checkup_knows(checkup, FACT_SERVERS_DATA) ? "server" : "agent";
-    const char *silence = text_in(checkup->facts, "silence");
+    const char *silence = json_get_text(checkup->facts, "silence");
     if (checkup_vitals(checkup))
         judge_running(checkup, checkup_vitals(checkup));
     else if (!silence)

@@ -50,7 +50,7 @@ static const struct {
 static void judge_gap(Checkup *checkup, const json_t *gap)
 {
     Page *page = checkup->call->page;
-    const char *cause = text_in(gap, "cause") ?: "unknown", *count = format_integer(page, gap, "count");
+    const char *cause = json_get_text(gap, "cause") ?: "unknown", *count = format_integer(page, gap, "count");
     gsize i = 0;
     while (!g_pattern_match_simple(cures[i].pattern, cause))
         i++;
@@ -82,7 +82,8 @@ static void tell_silences(Checkup *checkup, const json_t *job)
     for (gsize i = 0; i < json_array_size(nodes); i++) {
         checkup->subject = json_string_value(json_array_get(nodes, i));
         const json_t *agent = find_by(silent, "node", checkup->subject);
-        if (agent && (!text_in(agent, "cluster") || field_is(job, "cluster", text_in(agent, "cluster"))))
+        if (agent &&
+            (!json_get_text(agent, "cluster") || field_is(job, "cluster", json_get_text(agent, "cluster"))))
             checkup_say(checkup, CHECK_BROKEN, ON_THE_NODE, "the server last heard from its agent at %s",
                         format_time(checkup->call->page, agent, "last_heard"));
     }
@@ -121,12 +122,12 @@ static void judge_nodes(Checkup *checkup, const json_t *job)
 static void judge_record(Checkup *checkup, const json_t *job)
 {
     const json_t *gaps = json_object_get(job, "gaps");
-    const char *id = format_job_id(checkup->call->page, job), *cluster = text_in(job, "cluster");
-    gboolean has_run = text_in(job, "started") || json_array_size(json_object_get(job, "hosts")) > 0;
+    const char *id = format_job_id(checkup->call->page, job), *cluster = json_get_text(job, "cluster");
+    gboolean has_run = json_get_text(job, "started") || json_array_size(json_object_get(job, "hosts")) > 0;
     gboolean is_imported = find_by(gaps, "cause", "imported") != NULL;
     gboolean is_batch =
         !field_is(job, "cluster", RUN_CLUSTER) && !field_is(job, "scheduler", LOGIN_SCHEDULER);
-    if (is_batch && !is_imported && !text_in(job, "scheduler_state"))
+    if (is_batch && !is_imported && !json_get_text(job, "scheduler_state"))
         checkup_say(checkup, CHECK_WARNING, "ask again in a minute, and then " ON_THE_CONTROLLER,
                     "job %s on %s is recorded, but its scheduler has said nothing of it", id, cluster);
     else if (field_is(job, "state", "pending"))
@@ -134,7 +135,7 @@ static void judge_record(Checkup *checkup, const json_t *job)
                     cluster);
     else
         checkup_say(checkup, CHECK_OK, NULL, "job %s on %s is recorded as %s%s", id, cluster,
-                    text_in(job, "state"), has_run ? "" : ", and never started");
+                    json_get_text(job, "state"), has_run ? "" : ", and never started");
     if (has_run && !is_imported)
         judge_nodes(checkup, job);
     for (gsize i = 0; i < json_array_size(gaps); i++) {
@@ -152,7 +153,7 @@ static gboolean tell_waiting(Checkup *checkup, const char *journal, const char *
     if ((checkup_vitals(checkup) && !live) || !journal_find_debt(journal, sink, id, &debt))
         return FALSE;
     Page *page = checkup->call->page;
-    const char *obstacle = text_in(live, "obstacle");
+    const char *obstacle = json_get_text(live, "obstacle");
     checkup->check = "journal";
     checkup->subject = sink;
     if (debt.waiting > 0 && (obstacle || !checkup_vitals(checkup)))
@@ -196,10 +197,10 @@ void check_job(Checkup *checkup)
                     "the store has no job %s that you may see", call_get(call, "job"));
     else
         checkup_blame(checkup, CHECK_BROKEN, "jobtrail doctor checks the way to the store", error);
-    const char *id = job ? text_in(job, "id") : call_get(call, "job");
+    const char *id = job ? json_get_text(job, "id") : call_get(call, "job");
     if (!tell_waiting(checkup, settings.journal_directory, server_sink.type, id))
         tell_waiting(checkup, settings.journal_directory, store_sink.type, id);
-    if (text_in(job, "ended") || checkup_vitals(checkup) || checkup_knows(checkup, FACT_SERVERS_DATA) ||
+    if (json_get_text(job, "ended") || checkup_vitals(checkup) || checkup_knows(checkup, FACT_SERVERS_DATA) ||
         !g_file_test(settings.journal_directory, G_FILE_TEST_EXISTS))
         return;
     checkup->check = "agent";

@@ -107,7 +107,7 @@ static void judge_mount(Checkup *checkup, const json_t *mount)
                *advice = "look at its server, and the network to it";
     checkup->subject = format_text(page, mount, "path");
     if (field_is(mount, "state", "failing"))
-        checkup_say(checkup, CHECK_BROKEN, advice, "it is failing: %s", text_in(mount, "error"));
+        checkup_say(checkup, CHECK_BROKEN, advice, "it is failing: %s", json_get_text(mount, "error"));
     else if (field_is(mount, "state", "hung"))
         checkup_say(checkup, CHECK_BROKEN, advice, "it is hung, with no answer in %s", latency);
     else if (field_is(mount, "state", "ok"))

@@ -289,9 +289,9 @@ void check_bpf(Checkup *checkup)
     g_autofree char *lack = NULL;
     g_autoptr(GError) error = NULL;
     if (field_is(vitals, "capture", bpf_capture.name))
-        judge_hooks(checkup, text_in(vitals, "lack"), "the agent's hooks are loaded");
-    else if (text_in(vitals, "passed_over"))
-        fail(&error, ERROR_FAILED, "%s", text_in(vitals, "passed_over"));
+        judge_hooks(checkup, json_get_text(vitals, "lack"), "the agent's hooks are loaded");
+    else if (json_get_text(vitals, "passed_over"))
+        fail(&error, ERROR_FAILED, "%s", json_get_text(vitals, "passed_over"));
     else if (g_str_equal(wanted, procfs_capture.name))
         checkup_say(checkup, CHECK_SKIPPED, NULL,
                     "source in [capture] is procfs, so short processes are missed");

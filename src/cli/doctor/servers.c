@@ -27,7 +27,8 @@ static void judge_own_server(Checkup *checkup)
                     "%" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " agents are silent", silent, nodes);
     else
         checkup_say(checkup, CHECK_OK, NULL, "it listens on %s, and hears from %s",
-                    text_in(vitals, "address"), format_count(checkup->call->page, nodes, "agent", "agents"));
+                    json_get_text(vitals, "address"),
+                    format_count(checkup->call->page, nodes, "agent", "agents"));
     if (withheld <= 0)
         return;
     g_autoptr(GError) error = NULL;
@@ -61,7 +62,8 @@ static char *read_authorization(Checkup *checkup, const PipelineSettings *settin
 static json_t *ask(Checkup *checkup, HttpClient *client, const char *url, const char *authorization,
                    GError **error)
 {
-    const char *cluster = checkup_knows(checkup, FACT_CONTROLLER) ? NULL : text_in(checkup->facts, "cluster");
+    const char *cluster =
+        checkup_knows(checkup, FACT_CONTROLLER) ? NULL : json_get_text(checkup->facts, "cluster");
     g_autoptr(GString) target =
         g_string_append(g_string_new(url), authorization ? RECORDS_ROUTE : "/healthz");
     if (authorization && cluster)
@@ -72,7 +74,7 @@ static json_t *ask(Checkup *checkup, HttpClient *client, const char *url, const 
     long status = 0;
     g_autoptr(GString) text = http_exchange(client, &request, &status, error);
     g_autoptr(json_t) answer = text ? json_loadb(text->str, text->len, 0, NULL) : NULL;
-    const char *refusal = text_in(json_object_get(answer, "error"), "message");
+    const char *refusal = json_get_text(json_object_get(answer, "error"), "message");
     if (status == 200 &&
         (authorization ? json_get_number(answer, "accepted") == 0 : field_is(answer, "status", "ok")))
         return g_steal_pointer(&answer);
@@ -108,7 +110,7 @@ static gboolean records_other_than(const Checkup *checkup, const char *cluster)
 
 static void judge_token(Checkup *checkup, const json_t *receipt)
 {
-    const char *bound = text_in(receipt, "cluster");
+    const char *bound = json_get_text(receipt, "cluster");
     const char *advice = "give this host a token with no role";
     gboolean is_nodes = field_is(receipt, "role", "node");
     if (bound && records_other_than(checkup, bound))

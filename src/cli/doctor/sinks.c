@@ -102,8 +102,8 @@ static void judge_sink(Checkup *checkup, const char *journal, const char *name, 
     g_autoptr(GError) error = NULL;
     gboolean tried = FALSE;
     checkup->subject = name;
-    if (text_in(live, "obstacle"))
-        fail(&error, ERROR_FAILED, "%s: %s", waiting, text_in(live, "obstacle"));
+    if (json_get_text(live, "obstacle"))
+        fail(&error, ERROR_FAILED, "%s: %s", waiting, json_get_text(live, "obstacle"));
     if (error || (section && !try_section(checkup, section, &tried, &error)))
         checkup_blame(checkup, CHECK_BROKEN, advice, error);
     else if (json_get_number(live, "lag_us") > LONG_LAG_US)

@@ -124,11 +124,6 @@ static gboolean read_fields(char *text, gboolean ended, Line *line, GError **err
     return TRUE;
 }
 
-static const char *text_of(const json_t *object, const char *name)
-{
-    return json_string_value(json_object_get(object, name));
-}
-
 static gint64 number_of(const json_t *object, const char *name)
 {
     const json_t *value = json_object_get(object, name);
@@ -148,14 +143,14 @@ static void read_object(const json_t *job, Line *line)
     if (!usage)
         usage = json_object_get(all, "usage");
     *line = (Line){
-        text_of(job, "qname"),
-        text_of(job, "hostname"),
-        text_of(job, "owner"),
-        text_of(job, "job_name"),
-        text_of(job, "account"),
-        text_of(job, "project"),
-        text_of(job, "category"),
-        text_of(job, "pe_taskid"),
+        json_get_text(job, "qname"),
+        json_get_text(job, "hostname"),
+        json_get_text(job, "owner"),
+        json_get_text(job, "job_name"),
+        json_get_text(job, "account"),
+        json_get_text(job, "project"),
+        json_get_text(job, "category"),
+        json_get_text(job, "pe_taskid"),
         number_of(job, "job_number"),
         MAX(number_of(job, "task_number"), 0),
         number_of(job, "slots"),
@@ -165,7 +160,7 @@ static void read_object(const json_t *job, Line *line)
         amount_of(usage, "cpu", SECOND_US),
         known_max(amount_of(usage, "maxrss", 1), amount_of(json_object_get(all, "rusage"), "ru_maxrss", KIB)),
         {MAX(number_of(job, "failed"), 0), number_of(job, "exit_status"), amount_of(usage, "maxvmem", 1),
-         unless_none(text_of(job, "deleted_by")) != NULL},
+         unless_none(json_get_text(job, "deleted_by")) != NULL},
     };
 }
 

@@ -17,7 +17,7 @@ static char *read_cgroup_prefix(const char *home)
 {
     g_autofree char *path = g_build_filename(home, "mom_priv/hooks/pbs_cgroups.CF", NULL);
     g_autoptr(json_t) settings = json_load_file(path, 0, NULL);
-    return log_text(json_string_value(json_object_get(settings, "cgroup_prefix")));
+    return log_text(json_get_text(settings, "cgroup_prefix"));
 }
 
 static PbsConf *load_openpbs(const char *path, GError **error)

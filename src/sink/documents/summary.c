@@ -49,7 +49,7 @@ static void withhold_quotes(const json_t *summary)
     const json_t *findings = json_object_get(summary, "findings");
     for (gsize i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
-        if (g_strcmp0(json_string_value(json_object_get(finding, "kind")), "failure") != 0)
+        if (g_strcmp0(json_get_text(finding, "kind"), "failure") != 0)
             continue;
         for (gsize k = 0; k < G_N_ELEMENTS(quoting); k++) {
             g_autofree char *exact = g_strconcat(quoting[k], "_base64", NULL);

@@ -22,7 +22,7 @@ static const char *advice_for(long status)
 gboolean search_server_fail(const SearchServer *server, long status, const GString *answer, GError **error)
 {
     g_autoptr(json_t) document = json_loadb(answer->str, answer->len, 0, NULL);
-    const char *reason = json_string_value(json_object_get(json_object_get(document, "error"), "reason"));
+    const char *reason = json_get_text(json_object_get(document, "error"), "reason");
     g_autofree char *said = http_quote(server->client, reason ? reason : answer->str);
     return fail(error, ERROR_FAILED, "%s answered %ld%s%s (%s)", http_origin(server->client), status,
                 *said ? ": " : "", said, advice_for(status));

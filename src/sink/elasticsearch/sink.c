@@ -62,7 +62,7 @@ static gboolean is_document_at_fault(gint64 status, const char *type, const char
 
 static const char *text_in(const json_t *object, const char *name)
 {
-    const char *text = json_string_value(json_object_get(object, name));
+    const char *text = json_get_text(object, name);
     return text ? text : "";
 }
 

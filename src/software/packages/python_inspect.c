@@ -100,7 +100,7 @@ static char *editable_project(const Distribution *distribution)
 {
     g_autofree char *text = metadata_read(distribution->path, "direct_url.json", METADATA_HEAD_BYTES);
     g_autoptr(json_t) origin = text ? json_loads(text, 0, NULL) : NULL;
-    const char *url = json_string_value(json_object_get(origin, "url"));
+    const char *url = json_get_text(origin, "url");
     if (!url || !json_is_true(json_object_get(json_object_get(origin, "dir_info"), "editable")))
         return NULL;
     g_autofree char *path = g_filename_from_uri(url, NULL, NULL);
