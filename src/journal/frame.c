@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "journal/lines.h"
+#include "record/claim.h"
 #include "record/stay_key.h"
-#include "store/claim.h"
 
 /* zstd skips what starts with either number and a size, so `zstd -dc` prints a segment's records. */
 #define MAGIC 0x184D2A5A

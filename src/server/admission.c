@@ -4,8 +4,8 @@
 
 #include "base/compress.h"
 #include "base/error.h"
+#include "record/claim.h"
 #include "record/wire.h"
-#include "store/claim.h"
 
 /* A small body could otherwise grow to gigabytes as it is decoded. */
 enum {

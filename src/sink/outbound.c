@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "record/claim.h"
 #include "record/schema.h"
-#include "store/claim.h"
 
 void *record_for_outside(const void *record, const Redactor *redactor)
 {

@@ -1,8 +1,8 @@
 /* The steps of binding_solve, and what they share. */
 #pragma once
 
+#include "record/claim.h"
 #include "store/binding.h"
-#include "store/claim.h"
 #include "store/facts.h"
 
 /* Schedulers give whole seconds. */

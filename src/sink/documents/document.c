@@ -7,10 +7,10 @@
 #include "api/api.h"
 #include "api/document.h"
 #include "base/list.h"
+#include "record/claim.h"
 #include "record/schema.h"
 #include "record/wire.h"
 #include "sink/finished_jobs.h"
-#include "store/claim.h"
 
 #define LATEST_TIME_US (G_GINT64_CONSTANT(253402128000) * SECOND_US) /* 9999-12-30 */
 #define LONGEST_KEY 256 /* an Elasticsearch id may have 512 bytes */

@@ -1,8 +1,8 @@
 #include "store/clickhouse/derive.h"
 
 #include "base/list.h"
+#include "record/claim.h"
 #include "store/binding.h"
-#include "store/claim.h"
 
 /* A row under construction. A cell has `number` or `text`, or else its content in `bytes`, with an array's
  * length in `number`. */

@@ -3,7 +3,7 @@
 
 #include "store/sqlite/sweep.h"
 
-/* uid_named of store/claim.h, in SQL. */
+/* uid_named of record/claim.h, in SQL. */
 #define NAMED_UID(column) "max(" column ", -2 - " column ")"
 
 /* Takes out the job of that row with all its attempts, and remembers its id and time. Its links and its part
