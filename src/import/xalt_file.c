@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/list.h"
+#include "base/order.h"
 #include "base/saved_text.h"
 #include "record/record.h"
 
@@ -105,15 +106,10 @@ GBytes *xalt_list(const json_t *array)
     return g_string_free_to_bytes(list);
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static GBytes *set_from(const char **texts, gsize count)
 {
     GString *list = g_string_new(NULL);
-    qsort(texts, count, sizeof *texts, by_text);
+    qsort(texts, count, sizeof *texts, order_texts);
     for (gsize i = 0; i < count; i++) {
         if (*texts[i] && (i == 0 || !g_str_equal(texts[i], texts[i - 1])))
             list_append(list, texts[i]);

@@ -151,14 +151,15 @@ static void add_under(Insertion *insertion, Entry *entry, const char *prefix, co
     entry->id = NULL;
 }
 
-/* Its own id is the first that it has. */
+/* Its own id is the first that it has. An id outlives erasing, so it holds no path. */
 static void add_link(Insertion *insertion, Entry entry, const LinkRecord *link)
 {
     const char *job = entry.id;
-    const char *const ids[][2] = {{ID_OF_BUILD, link->build_id},
-                                  {ID_OF_WATERMARK, link->watermark},
-                                  {"output:", link->build_id || link->watermark ? NULL : link->output},
-                                  {"", job}};
+    g_autofree char *output = link->build_id || link->watermark || !link->output
+                                  ? NULL
+                                  : g_compute_checksum_for_string(G_CHECKSUM_SHA256, link->output, -1);
+    const char *const ids[][2] = {
+        {ID_OF_BUILD, link->build_id}, {ID_OF_WATERMARK, link->watermark}, {"output:", output}, {"", job}};
     entry.month = month_of(link->head.time_us);
     for (gsize i = 0; i < G_N_ELEMENTS(ids); i++) {
         if (!ids[i][1])

@@ -1,6 +1,5 @@
 /* Work on many ids, a bounded number at a time. */
-#include <string.h>
-
+#include "base/order.h"
 #include "store/clickhouse/private.h"
 
 enum {
@@ -12,14 +11,9 @@ GPtrArray *ids_new(void)
     return g_ptr_array_new_with_free_func(g_free);
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void ids_sort_unique(GPtrArray *ids)
 {
-    g_ptr_array_sort(ids, by_text);
+    g_ptr_array_sort(ids, order_texts);
     guint kept = 0;
     for (guint i = 0; i < ids->len; i++) {
         char *id = g_steal_pointer(&ids->pdata[i]);

@@ -174,21 +174,9 @@ static void reclaim_jobs(House *house, const Upkeep *upkeep, gboolean waits)
         house_delete(house, "jobs", old, FALSE);
 }
 
-/* These tombstones have a user's path in their id. */
-static void delete_buried_outputs(House *house)
-{
-    g_autofree char *condition =
-        g_strdup_printf("part = %d AND id LIKE 'output:%%' AND " IS_TOMBSTONE, DATA_LINKS);
-    if (client_ask_number(&house->client, "SELECT month FROM @records WHERE %s LIMIT 1", condition) !=
-        UNKNOWN)
-        house_delete(house, "records", condition, TRUE);
-}
-
 void reclaim_buried(House *house, const Upkeep *upkeep, gboolean waits)
 {
     reclaim_entries(house, upkeep, waits);
-    if (waits)
-        delete_buried_outputs(house);
     reclaim_jobs(house, upkeep, waits);
 }
 
