@@ -25,13 +25,13 @@ def start_hammering(cluster, quiet):
     (cluster.home / "hot").write_text("x")
     script = f"""
         {ON_ONE_CORE} io from=hot until=calm read=1@0 open=later until=done nap=50 &
-        act await=yield; renice -n 12 $! >/dev/null; touch yielded
+        act await=yield; renice -n 15 $! >/dev/null; touch yielded
         until [ -e calm ]; do io open={quiet}/$((n += 1)) times=1100 write=1 nap=1200; done; wait"""
     return submit(cluster, script, "--mem=100M", ALL_CORES)
 
 
 def crowd_out_the_offender(cluster, store):
-    """Starts a job that gets over ten times its CPU time, however busy the machine is."""
+    """Starts a job that gets over twenty times its CPU time, however busy the machine is."""
     (cluster.home / "yield").touch()
     await_file(cluster, "yielded")
     job = submit(cluster, f"{ON_ONE_CORE} act burn=1000000", "--mem=50M", ALL_CORES)
@@ -58,7 +58,7 @@ def test_the_offender_is_estimated_first_and_the_node_loses_its_hooks_last(slurm
     """Two agents watch the same jobs. Once a third job computes, the node is within the wider budget."""
     slurm.root("scontrol", "update", "PartitionName=batch", "OverSubscribe=FORCE:3")
     strict = slurm.agent(data="strict", config=FAST + "[capture]\nbudget = 0.1%\n").store
-    store = slurm.agent(config=FAST + "[capture]\nbudget = 8%\n").store
+    store = slurm.agent(config=FAST + "[capture]\nbudget = 3%\n").store
     quiet = slurm.directory / "quiet"
     slurm.root("sh", "-c", f"mkdir {quiet} && mount -t tmpfs tmpfs {quiet}")
     offender = start_hammering(slurm, quiet)
