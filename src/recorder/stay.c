@@ -216,6 +216,13 @@ static char *describe_gap(const Stay *stay, GapCause cause)
     return g_strdup(cause == GAP_HOOKS_REFUSED ? capture->lack : gap_causes[cause].detail);
 }
 
+void stay_note_preloaded(Stay *stay)
+{
+    if (!stay->preloaded)
+        stay->gaps_sent[GAP_SHORT_PROCESSES_MISSED] = 0;
+    stay->preloaded = TRUE;
+}
+
 static void queue_gaps(Stay *stay)
 {
     for (GapCause cause = 0; cause < GAP_CAUSE_COUNT; cause++) {

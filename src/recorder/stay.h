@@ -177,5 +177,8 @@ typedef struct {
 /* For an observer's own gaps: queues the running count if it has changed. `text` is static. */
 void stay_report_gap(Stay *stay, const GapText *text, gint64 count);
 
+/* That changes what a gap says, which may have been sent already. */
+void stay_note_preloaded(Stay *stay);
+
 /* Queues the gaps that have grown, completes each record's head, offers them all, and returns them. */
 RecordBatch *stay_send(Stay *stay, gint64 now_us);

@@ -167,7 +167,7 @@ static gboolean settle_claims(Tracker *tracker, const Membership *membership, co
         !process || (membership && membership->stay == process->stay && event->uid == process->uid);
     if (event->claimed) {
         if (agrees && membership)
-            membership->stay->preloaded = TRUE;
+            stay_note_preloaded(membership->stay);
         return agrees;
     }
     if (process && process->claimed && !agrees)

@@ -31,7 +31,8 @@ def test_a_job_is_recorded_after_module_purge(slurm):
     agent = slurm.agent(config=FAST + PROCFS)
     job = submit(
         slurm,
-        f"""{load_module(slurm.directory)}
+        f"""act await=go
+        {load_module(slurm.directory)}
         module purge 2>/dev/null
         spawn 100 /bin/true >/dev/null
         srun --ntasks=2 --overcommit act exit=4 2>/dev/null
@@ -39,6 +40,8 @@ def test_a_job_is_recorded_after_module_purge(slurm):
         module --force purge
         env | grep -c 'lib/jobtrail\\|libjobtrail'""",
     )
+    assert "preload library" not in missed(agent.store.wait(job, lambda shown: shown["gaps"], "to be seen"))
+    slurm.user("touch", "go")
     shown = agent.store.wait_recorded(job)
     version, left = job_output(slurm, job).split()
     assert (runs(shown)["true"], runs(shown)["spawn"], left) == (100, 1, "0")
