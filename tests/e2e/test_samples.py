@@ -43,7 +43,9 @@ def test_anonymous_shared_and_cached_memory_are_apart(slurm, bpf):
         act hold=30 share=50 children=4 use await=go""",
         "--mem=400",
     )
-    sample = wait_sample(store, job, lambda sample: sample["processes"] == 6, "a sample of all the children")
+    # The first may have read the memory before the children were there.
+    first = wait_sample(store, job, lambda sample: sample["processes"] == 6, "a sample of all the children")
+    sample = wait_sample(store, job, lambda sample: sample["time"] > first["time"], "another")
     slurm.user("touch", "go")
     shown = store.wait_recorded(job)
 
