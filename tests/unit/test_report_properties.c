@@ -343,6 +343,14 @@ TEST(no_answer_to_a_user_changes_with_what_others_do)
     g_ptr_array_add(others, record_from_text("executable job=9 node=n first_seen=500000 time=500001 cpu=1 "
                                              "path=/apps/theirs/1.0/bin/ownerless"));
     g_ptr_array_add(others, record_from_text("executable job=9 node=n first_seen=500000 path=/home/b/a.out"));
+    /* Compilers draw a call's random arguments in different orders, so the latest job is not left to chance.
+     */
+    const char *const latest[] = {
+        "job_state job=8 uid=2 state=completed submitted=520000 started=520000 ended=520060 time=520060",
+        "executable job=8 node=n first_seen=520000 time=520001 cpu=1 path=/apps/s0/1.0/bin/x0",
+        "uses job=8 node=n first_seen=520000 time=520001 path=/apps/s0/1.0/bin/x0 libraries=/l/lib1.so"};
+    for (gsize i = 0; i < G_N_ELEMENTS(latest); i++)
+        g_ptr_array_add(others, record_from_text("%s", latest[i]));
     must_apply(fixture->store, own);
     g_autoptr(json_t) before = ask_all(fixture, USER(1));
     must_apply_disordered(fixture->store, others, random, 100);
