@@ -133,6 +133,9 @@ def take_undisturbed(source: Iterator[Pair], count: int) -> list[Pair]:
     marked = [(switch.count_links(), next(source), switch.count_links()) for _ in range(count)]
     fewest = min(max(before, after) for before, _, after in marked)
     pairs = [pair for before, pair, after in marked if max(before, after) == fewest]
+    if 4 * len(pairs) < count:
+        print("other BPF links came and went all the time, so the ratio leaves out a part of the cost")
+        return [pair for _, pair, _ in marked]
     if fewest or len(pairs) < count:
         print(f"other BPF links: {fewest}, and more during {count - len(pairs)} pairs, which are left out")
     return pairs

@@ -19,6 +19,8 @@ import recorded
 
 # Where the kernel, the agent and the node's package database keep theirs, which is never shared storage.
 LOCAL = r"/proc|/sys|/dev|/etc|/var/lib/(dpkg|rpm)"
+# What it looks for every few seconds, whatever runs, in case another scheduler has been installed.
+SCHEDULERS = r".*/(lsf\.conf|condor_config|server_name|common/bootstrap)$"
 
 
 def count_calls(trace: str, data_directory: str) -> Counter[str]:
@@ -26,7 +28,7 @@ def count_calls(trace: str, data_directory: str) -> Counter[str]:
     for call, path in re.findall(
         r'^\d+ +(\w+)\((?:AT_FDCWD<[^>]*>, )?(?:"|\d+<)(/[^">]*)', trace, re.MULTILINE
     ):
-        if not re.match(f"{LOCAL}|{re.escape(data_directory)}", path):
+        if not re.match(f"{LOCAL}|{SCHEDULERS}|{re.escape(data_directory)}", path):
             calls[call] += 1
     return calls
 
