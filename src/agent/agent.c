@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include "agent/recording.h"
+#include "agent/scout.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -27,6 +28,7 @@ typedef struct {
     Keeper *keeper;
     Vitals *vitals;
     guint search_timer;
+    Scout *scout;         /* while one is out */
     gboolean is_outdated; /* the recording, by the configuration that is being loaded */
     GError *error;        /* what ends it */
 } Agent;
@@ -60,15 +62,25 @@ static gboolean try_config(const Agent *agent, const Config *config, const char 
     PipelineSettings settings = pipeline_settings(agent, config);
     g_autoptr(RehearsalStage) scratch = rehearsal_stage_new(parent, error);
     return scratch && pipeline_try(&settings, scratch, error) &&
-           (!with_recording || recording_try(config, settings.node, scratch, error));
+           (!with_recording || recording_try(config, settings.node, error));
+}
+
+static void take_found(void *data, const SchedulerType *const *found)
+{
+    Agent *agent = data;
+    agent->scout = NULL;
+    if (!agent->error && !recording_add(&agent->recording, found, &agent->error))
+        daemon_give_up();
 }
 
 /* A node can get a scheduler, or a second one, after it has started the agent. */
 static gboolean search_again(void *data)
 {
     Agent *agent = data;
-    if (!agent->error && !recording_search(&agent->recording, &agent->error))
-        daemon_give_up();
+    const Recording *recording = &agent->recording;
+    if (!agent->scout)
+        agent->scout = scout_send(recording->config, recording->node,
+                                  (const void *)recording->schedulers->data, take_found, agent);
     return G_SOURCE_CONTINUE;
 }
 
@@ -93,6 +105,7 @@ static void work(Agent *agent)
 static void pause_work(Agent *agent)
 {
     g_clear_handle_id(&agent->search_timer, g_source_remove);
+    g_clear_pointer(&agent->scout, scout_abandon);
     vitals_answer_for(agent->vitals, NULL);
 }
 

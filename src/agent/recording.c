@@ -67,20 +67,11 @@ static gboolean open_recorder(Recording *recording, GError **error)
     return TRUE;
 }
 
-static gboolean is_open(const Recording *recording, const SchedulerType *type)
-{
-    for (guint i = 0; i < recording->schedulers->len; i++) {
-        if (g_array_index(recording->schedulers, Scheduler, i).type == type)
-            return TRUE;
-    }
-    return FALSE;
-}
-
 /* A scheduler that turns up broken is no reason to stop recording another's jobs. */
 static gboolean look_for(Recording *recording, const SchedulerType *type, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    if (is_open(recording, type) || open_scheduler(recording, type, &failure))
+    if (open_scheduler(recording, type, &failure))
         return TRUE;
     if (!recording->has_started || recording->schedulers->len == 0) {
         g_propagate_error(error, g_steal_pointer(&failure));
@@ -90,9 +81,9 @@ static gboolean look_for(Recording *recording, const SchedulerType *type, GError
     return TRUE;
 }
 
-gboolean recording_search(Recording *recording, GError **error)
+gboolean recording_add(Recording *recording, const SchedulerType *const *types, GError **error)
 {
-    for (const SchedulerType *const *type = scheduler_types; *type; type++) {
+    for (const SchedulerType *const *type = types; *type; type++) {
         if (!look_for(recording, *type, error))
             return FALSE;
     }
@@ -104,7 +95,7 @@ gboolean recording_start(Recording *recording, GError **error)
     recording->is_controller = FALSE;
     recording->schedulers = g_array_new(TRUE, TRUE, sizeof(Scheduler));
     recording->herald = herald_new(recording->config, recording->output, &recording->recorder);
-    if (!recording_search(recording, error))
+    if (!recording_add(recording, scheduler_types, error))
         return FALSE;
     if (!recording->recorder)
         log_line("no scheduler is configured on this machine, so nothing is recorded until one is "
@@ -151,7 +142,7 @@ static gboolean try_schedulers(const SchedulerSettings *settings, GError **error
     return TRUE;
 }
 
-gboolean recording_try(const Config *config, const char *node, const char *scratch, GError **error)
+gboolean recording_try(const Config *config, const char *node, GError **error)
 {
     g_autoptr(MountTable) mounts = mount_table_new(config, NULL, error);
     g_autofree char *root = mounts ? node_root(config, error) : NULL;
@@ -159,5 +150,5 @@ gboolean recording_try(const Config *config, const char *node, const char *scrat
     if (!budget)
         return FALSE;
     budget_observer.close(budget);
-    return try_schedulers(&(SchedulerSettings){config, node, scratch}, error);
+    return try_schedulers(&(SchedulerSettings){config, node}, error);
 }

@@ -23,8 +23,8 @@ typedef struct {
 /* The fields down to `output` are the caller's to set. Stop it even after a failure. */
 gboolean recording_start(Recording *recording, GError **error);
 
-/* Looks for schedulers that have appeared since. */
-gboolean recording_search(Recording *recording, GError **error);
+/* Opens those of the `types` that are on the machine. They end with NULL, and none may be open already. */
+gboolean recording_add(Recording *recording, const SchedulerType *const *types, GError **error);
 
 /* Running jobs stay open, and the next start goes on from their checkpoints. */
 void recording_stop(Recording *recording);
@@ -34,4 +34,4 @@ gboolean recording_is_outdated(const Recording *recording, const Config *next);
 
 /* Whether a start would accept the configuration, as far as that shows without one. Any thread may call it.
  */
-gboolean recording_try(const Config *config, const char *node, const char *scratch, GError **error);
+gboolean recording_try(const Config *config, const char *node, GError **error);

@@ -102,7 +102,8 @@ typedef struct {
     const char *const *keepers; /* the process names of what it runs as root in a job's cgroups, or NULL */
     const Descent *descent;     /* may be NULL */
 
-    /* Returns NULL, with no error, if this scheduler is not on the machine. */
+    /* Returns NULL, with no error, if this scheduler is not on the machine. Any thread may call it. One that
+     * is not going to be started gets no state directory and no output. */
     void *(*open)(const SchedulerSettings *settings, GError **error);
 
     /* Begins to watch whatever of the scheduler is on this host, and logs one line about it. */

@@ -3,11 +3,14 @@
 import os
 import signal
 import stat
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 import harness
 from recorded import FAST_QUEUE, submit
+from slow_mount import SlowMount
 
 AGENT = harness.BUILD / "bin" / "jobtrail-agent"
 
@@ -60,6 +63,22 @@ def test_it_waits_for_a_scheduler_and_says_so(tmp_path):
         assert "no scheduler" in agent.log
         assert agent.store.ask("jobs") == []
         assert agent.stop(signal.SIGINT) == 0
+
+
+def is_searching(agent):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return "scout\n" in (name.read_text() for name in Path(f"/proc/{agent.pid}/task").glob("*/comm"))
+
+
+def test_another_schedulers_path_that_hangs_stops_nothing(slurm):
+    with SlowMount(slurm) as mount:
+        agent = slurm.agent(config=FAST_QUEUE, env={"LSF_ENVDIR": str(mount.path)})
+        with mount.hung():
+            harness.wait_for(lambda: is_searching(agent), "the search to begin")
+            shown = agent.store.wait_recorded(submit(slurm, "/bin/true"))
+            assert shown["state"] == "completed" and shown["hosts"][0]["ended"]
+            assert is_searching(agent)
+            assert agent.stop() == 0
 
 
 def test_all_that_it_keeps_is_private(slurm):
