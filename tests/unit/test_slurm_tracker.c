@@ -223,6 +223,28 @@ TEST(accounting_gives_a_first_attempt_that_was_never_seen_also_after_a_restart)
     assert_sent(bed, "1.1:pending 2.1:pending 1.?:cancelled+ 2.?:cancelled+");
 }
 
+TEST(accounting_says_why_an_attempt_was_requeued_whatever_follows_it)
+{
+    Bed *bed = *state;
+    const Row successors[] = {{NULL, "CANCELLED", 1, 0}, {NULL, "PENDING", 1, 12}};
+    for (gsize round = 0; round < 2 * G_N_ELEMENTS(successors); round++) {
+        Row successor = successors[round / 2];
+        g_autofree char *id = g_strdup_printf("%zu", round + 1);
+        successor.id = id;
+        QUEUE(bed, 5, {id, "RUNNING"});
+        QUEUE(bed, 10, {id, "COMPLETING", 1});
+        QUEUE(bed, 15, successor);
+        if (round % 2)
+            restart(bed);
+        auto_record JobStateRecord *job = job_of(&(Row){id, "NODE_FAIL"}, STATE_FROM_ACCOUNTING);
+        slurm_tracker_recover(bed->tracker, job, G_MAXINT64);
+        restart(bed);
+        QUEUE(bed, 20, successor);
+        const JobStateRecord *said = last(bed, id);
+        assert_true(said->state == JOB_NODE_FAILURE && said->attempt == 0 && said->requeued == TRUE);
+    }
+}
+
 TEST(a_task_folded_into_its_arrays_row_was_requeued_and_has_not_left)
 {
     Bed *bed = *state;
@@ -401,6 +423,7 @@ int main(void)
         IN_BED(a_requeue_first_met_while_completing_makes_no_false_attempt),
         IN_BED(attempts_that_came_and_went_unseen_are_a_gap),
         IN_BED(accounting_gives_a_first_attempt_that_was_never_seen_also_after_a_restart),
+        IN_BED(accounting_says_why_an_attempt_was_requeued_whatever_follows_it),
         IN_BED(a_task_folded_into_its_arrays_row_was_requeued_and_has_not_left),
         IN_BED(a_job_that_leaves_unseen_ends_as_unknown_with_a_gap_once),
         IN_BED(an_id_that_is_used_again_is_no_requeue),

@@ -47,6 +47,22 @@ static char *attempt_key(const JobStateRecord *job)
     return g_strdup_printf("%s %" G_GINT64_FORMAT, job->head.job, job->submitted_us);
 }
 
+/* An attempt that is cancelled during its requeue keeps the submit time of the one before. */
+static void stop_seeking(SlurmTracker *tracker, const JobStateRecord *job)
+{
+    g_autofree char *key = attempt_key(job);
+    const Entry *entry = g_hash_table_lookup(tracker->unsettled, key);
+    if (entry && entry->record->attempt == job->attempt)
+        g_hash_table_remove(tracker->unsettled, key);
+}
+
+static gboolean comes_before(const JobStateRecord *job, const JobStateRecord *other)
+{
+    if (job->submitted_us != other->submitted_us)
+        return job->submitted_us < other->submitted_us;
+    return job->attempt < other->attempt;
+}
+
 static void read_ledger_line(void *data, char *line)
 {
     SlurmTracker *tracker = data;
@@ -54,8 +70,11 @@ static void read_ledger_line(void *data, char *line)
     if (!job || job->head.kind != RECORD_JOB_STATE || !job->head.job ||
         g_strcmp0(job->head.cluster, tracker->cluster) != 0)
         return;
+    stop_seeking(tracker, job);
+    if (job->state == JOB_UNKNOWN && job->requeued == TRUE && job->source == STATE_FROM_QUEUE)
+        remember(tracker->unsettled, attempt_key(job), job, g_get_real_time());
     const Entry *entry = g_hash_table_lookup(tracker->queued, job->head.job);
-    if (entry && job->submitted_us < entry->record->submitted_us)
+    if (entry && comes_before(job, entry->record))
         return;
     earlier_attempts_note(tracker->earlier, entry ? entry->record : NULL, job, 0, FALSE);
     remember(tracker->queued, g_strdup(job->head.job), job, 0);
@@ -209,8 +228,7 @@ void slurm_tracker_see(SlurmTracker *tracker, JobStateRecord *job)
         see_successor(tracker, job, entry);
     if (!entry)
         earlier_attempts_note(tracker->earlier, NULL, job, tracker->round_us, tracker->has_listed);
-    g_autofree char *key = attempt_key(job);
-    g_hash_table_remove(tracker->unsettled, key);
+    stop_seeking(tracker, job);
     send_record(tracker, job, entry ? entry->record : NULL);
     remember(tracker->queued, g_strdup(job->head.job), job, tracker->round_us);
 }
