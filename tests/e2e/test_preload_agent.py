@@ -50,7 +50,7 @@ def test_a_job_is_recorded_after_module_purge(slurm):
     assert executable(shown, "act")["build_ids"] == [build_id(slurm.bin / "act")]
     processes = agent.store.ask("procs", job)
     assert [process["step"] for process in processes if "exit=4" in process["arguments"][:2]] == ["0", "0"]
-    assert ends(processes, "act") == [(4, None)] * 2
+    assert ends(processes, "act") == [(None, None), (4, None), (4, None)], "the first ran without the library"
     assert "preload library" in missed(shown)
     assert "jobtrail" in slurm.root("ls", "/dev/shm").stdout
     agent.stop()

@@ -4,7 +4,7 @@
 
 static void *restart(const AccountingFormat *format, void *parser)
 {
-    if (!format->save || (format->is_amid_entry && format->is_amid_entry(parser)))
+    if (!format->open || !format->save || (format->is_amid_entry && format->is_amid_entry(parser)))
         return parser;
     g_autoptr(GString) saved = g_string_new(NULL);
     format->save(parser, saved);
