@@ -1,5 +1,6 @@
 /* ClassAds, and HTCondor's logs and configuration. */
 #include "scheduler/htcondor/bulletin.h"
+#include "scheduler/htcondor/chirp.h"
 #include "scheduler/htcondor/conf.h"
 #include "scheduler/htcondor/cron.h"
 #include "scheduler/htcondor/history.h"
@@ -99,6 +100,16 @@ static gboolean bulletin(Input input)
     return summary && summary->jobs->len > 0;
 }
 
+static gboolean chirp_conf(Input input)
+{
+    g_setenv("_CONDOR_CHIRP_CONFIG", input_save(input, "/chirp"), TRUE);
+    Chirp *chirp = chirp_new();
+    if (!chirp)
+        return FALSE;
+    chirp_finish(chirp, NULL);
+    return TRUE;
+}
+
 FUZZ_TARGET("htcondor", {"ad", ad}, {"quote", quote}, {"history", history}, {"queue-log", queue_log},
             {"starter-log", starter_log}, {"starter-call", starter_call}, {"conf", conf},
-            {"bulletin", bulletin})
+            {"bulletin", bulletin}, {"chirp-conf", chirp_conf})

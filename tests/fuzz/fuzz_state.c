@@ -74,12 +74,28 @@ static void sow_journal(GString *seed)
     }
 }
 
+static gboolean resume(GPtrArray *checkpoints)
+{
+    Host host = {.boot_id = "b"};
+    Tracker tracker;
+    tracker_init(&tracker);
+    Stay *stay = stay_new(&host, "test", &(JobPlace){.job = "1", .job_path = "/job"}, 0);
+    stay->group = 2;
+    gboolean has_processes = checkpoints_resume(checkpoints, &tracker, stay) && stay->processes.length > 0;
+    tracker_drop(&tracker, stay, FALSE);
+    stay_free(stay);
+    tracker_clear(&tracker);
+    for (guint i = 0; i < checkpoints->len; i++)
+        stay_free(checkpoint_to_ended_stay(checkpoints->pdata[i], &host));
+    return has_processes;
+}
+
 static gboolean checkpoints(Input input)
 {
     guint count = 0;
     input_make_files(input);
     g_autoptr(GPtrArray) loaded = checkpoints_load("/stays", checking_output(&count));
-    return loaded->len > 0 && count > 0;
+    return resume(loaded) && count > 0;
 }
 
 /* A place in a log, and the log's files. */

@@ -36,7 +36,7 @@ static gboolean become_root_of_namespace(void)
 static void load_ahead(void)
 {
     static const char *const encodings[] = {"UTF-16", "UTF-16LE", "UTF-16BE", "WINDOWS-1252"};
-    static volatile GIConv converters[G_N_ELEMENTS(encodings)];
+    static volatile G_GNUC_UNUSED GIConv converters[G_N_ELEMENTS(encodings)];
     for (gsize i = 0; i < G_N_ELEMENTS(encodings); i++)
         converters[i] = g_iconv_open("UTF-8", encodings[i]);
     dlopen("libcurl.so.4", RTLD_LAZY);
