@@ -264,18 +264,3 @@ const Mount *mount_table_find(MountTable *table, dev_t number, const char *path)
     mount_table_list(table);
     return find_now(table, number, path);
 }
-
-const Mount *mount_table_locate(MountTable *table, const char *path)
-{
-    Mount *best = NULL;
-    gsize longest = 0;
-    for (guint i = 0; i < table->current->len; i++) {
-        Mount *mount = table->current->pdata[i];
-        gsize length = holds(mount->path, path);
-        if (length > longest) {
-            best = mount;
-            longest = length;
-        }
-    }
-    return note_use(best);
-}

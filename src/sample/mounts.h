@@ -39,8 +39,5 @@ const GPtrArray *mount_table_list(MountTable *table);
  * NULL. NULL for a file system that only a job's own namespace has. */
 const Mount *mount_table_find(MountTable *table, dev_t number, const char *path);
 
-/* The mount that an absolute path is on, by its text alone. */
-const Mount *mount_table_locate(MountTable *table, const char *path);
-
 /* A Mount with no path, device or number, that says what a file system of this type is. */
 Mount mount_describe(const char *file_system);

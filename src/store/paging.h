@@ -23,6 +23,8 @@ gboolean job_cursor_parse(const char *text, JobCursor *cursor);
 gboolean store_visit_page(Store *store, const Viewer *viewer, const JobFilter *filter, JobCursor *cursor,
                           JobParts parts, JobVisitor *visit, void *context, GError **error);
 
-/* Once it has over `most_lines`, unless that is 0, it reads no further, and the cursor is of no use. */
+/* A ScriptMatch for each job whose script holds `text`, whatever the case of its ASCII letters. The latest
+ * comes first, and stands for all that share its submission. The filter's limit counts matches.
+ * Once it has over `most_lines`, unless that is 0, it reads no further, and the cursor is of no use. */
 GPtrArray *store_search_page(Store *store, const Viewer *viewer, const JobFilter *filter, JobCursor *cursor,
                              const char *text, gint64 most_lines, GError **error);

@@ -174,12 +174,6 @@ void script_match_free(void *pointer)
     g_free(match);
 }
 
-GPtrArray *store_search_scripts(Store *store, const Viewer *viewer, const JobFilter *filter, const char *text,
-                                GError **error)
-{
-    return store_search_page(store, viewer, filter, NULL, text, 0, error);
-}
-
 RecordBatch *store_open_stays(Store *store, GError **error)
 {
     return store_pick_open_stays(store, NULL, NULL, error);

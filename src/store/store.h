@@ -99,8 +99,3 @@ typedef struct {
 } ScriptMatch;
 
 void script_match_free(void *pointer);
-
-/* A ScriptMatch for each job whose script holds `text`, whatever the case of its ASCII letters. The latest
- * comes first, and stands for all that share its submission. The filter's limit counts matches. */
-GPtrArray *store_search_scripts(Store *store, const Viewer *viewer, const JobFilter *filter, const char *text,
-                                GError **error);

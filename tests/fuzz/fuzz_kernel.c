@@ -73,15 +73,13 @@ static gboolean cpuinfo(Input input)
 static gboolean mountinfo(Input input)
 {
     g_autoptr(MountTable) table = mount_table_new(fuzz_default_config(), input_save(input, "/mounts"), NULL);
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     const GPtrArray *mounts = mount_table_list(table);
-    for (guint i = 0; i < mounts->len; i++)
-        g_ptr_array_add(paths, g_strconcat(((const Mount *)mounts->pdata[i])->path, "/file", NULL));
-    for (guint i = 0; i < paths->len; i++) {
-        const Mount *mount = mount_table_locate(table, paths->pdata[i]);
-        mount_table_find(table, mount ? mount->number : 1, paths->pdata[i]);
+    for (guint i = 0; i < mounts->len; i++) {
+        const Mount *mount = mounts->pdata[i];
+        g_autofree char *path = g_strconcat(mount->path, "/file", NULL);
+        mount_table_find(table, mount->number, path);
     }
-    return paths->len > 0;
+    return mounts->len > 0;
 }
 
 static gboolean device_filter(Input input)

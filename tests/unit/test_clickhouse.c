@@ -5,6 +5,7 @@
 #include "base/list.h"
 #include "store/clickhouse/used.h"
 #include "store/facts.h"
+#include "store/paging.h"
 #include "store/passes.h"
 
 #define ADD(...) g_ptr_array_add(records, record_from_text(__VA_ARGS__))
@@ -148,7 +149,7 @@ TEST(a_search_for_rare_text_finds_scripts_and_their_borrowers_beyond_many_pages)
     JobFilter filter = JOB_FILTER_INIT;
     filter.name = "wanted";
     filter.limit = 4;
-    g_autoptr(GPtrArray) matches = store_search_scripts(fixture.store, USER(1), &filter, "rare", NULL);
+    g_autoptr(GPtrArray) matches = store_search_page(fixture.store, USER(1), &filter, NULL, "rare", 0, NULL);
     g_autoptr(GString) found = g_string_new(NULL);
     for (guint i = 0; i < matches->len; i++)
         g_string_append_printf(found, "%s ", ((ScriptMatch *)matches->pdata[i])->job->state->head.job);
@@ -336,7 +337,8 @@ TEST(any_bytes_stay_data)
     filter.name = filter.node = text;
     Viewer coordinator = {3, .clusters = TEXTS(text),
                           .coordinated = (const ClusterAccount[]){{text, text}, {0}}};
-    g_autoptr(GPtrArray) matches = store_search_scripts(fixture.store, &coordinator, &filter, text, NULL);
+    g_autoptr(GPtrArray) matches =
+        store_search_page(fixture.store, &coordinator, &filter, NULL, text, 0, NULL);
     assert_int_equal(matches->len, 1);
     assert_string_equal(((ScriptMatch *)matches->pdata[0])->job->state->name, text);
 }

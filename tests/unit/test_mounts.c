@@ -46,28 +46,40 @@ static Rig rig_new(const char *settings)
     return rig;
 }
 
+static const Mount *mounted_at(MountTable *table, const char *path)
+{
+    const GPtrArray *mounts = mount_table_list(table);
+    const Mount *found = NULL;
+    for (guint i = 0; i < mounts->len; i++) {
+        if (g_str_equal(((const Mount *)mounts->pdata[i])->path, path)) {
+            assert_null(found);
+            found = mounts->pdata[i];
+        }
+    }
+    assert_non_null(found);
+    return found;
+}
+
 TEST(each_mount_has_its_storage)
 {
     g_auto(Rig) rig = rig_new("[storage.dcache]\npath = /pnfs/\n");
     static const struct {
-        const char *path, *mount, *storage;
+        const char *path, *storage;
         gboolean shared;
     } cases[] = {
-        {"/etc/hosts", "/", "local", FALSE},
-        {"/lustrous", "/", "local", FALSE},
-        {"/proc/1", "/proc", NULL, FALSE},
-        {"/dev/shm", "/dev/shm", "tmpfs", FALSE},
-        {"/lustre/a", "/lustre", "lustre", TRUE},
-        {"/home/with space/a", "/home/with space", "nfs", TRUE},
-        {"/cvmfs/repo/a", "/cvmfs/repo", "cvmfs", TRUE},
-        {"/pnfs/site/a", "/pnfs/site", "dcache", TRUE},
-        {"/pnfs-not/a", "/pnfs-not", "local", FALSE},
-        {"/pnfs/mine/a", "/pnfs/mine", "ceph", FALSE},
-        {"/over/a", "/over", "beegfs", TRUE},
+        {"/", "local", FALSE},
+        {"/proc", NULL, FALSE},
+        {"/dev/shm", "tmpfs", FALSE},
+        {"/lustre", "lustre", TRUE},
+        {"/home/with space", "nfs", TRUE},
+        {"/cvmfs/repo", "cvmfs", TRUE},
+        {"/pnfs/site", "dcache", TRUE},
+        {"/pnfs-not", "local", FALSE},
+        {"/pnfs/mine", "ceph", FALSE},
+        {"/over", "beegfs", TRUE},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-        const Mount *mount = mount_table_locate(rig.table, cases[i].path);
-        assert_string_equal(mount->path, cases[i].mount);
+        const Mount *mount = mounted_at(rig.table, cases[i].path);
         assert_int_equal(g_strcmp0(mount->storage, cases[i].storage), 0);
         assert_int_equal(mount->shared, cases[i].shared);
         assert_int_equal(mount->pseudo, !cases[i].storage);
