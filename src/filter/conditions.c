@@ -175,6 +175,28 @@ gboolean *conditions_match_environment(const Conditions *conditions, GBytes *env
     return matches;
 }
 
+static gboolean are_same_patterns(const GPtrArray *first, const GPtrArray *second)
+{
+    for (guint i = 0; i < first->len && i < second->len; i++) {
+        if (!g_str_equal(g_regex_get_pattern(first->pdata[i]), g_regex_get_pattern(second->pdata[i])))
+            return FALSE;
+    }
+    return first->len == second->len;
+}
+
+gboolean *conditions_carry_environment(const Conditions *conditions, const Conditions *earlier,
+                                       gboolean *matches)
+{
+    gboolean *carried = matches ? g_new0(gboolean, conditions->count) : NULL;
+    for (guint i = 0; carried && i < conditions->count; i++) {
+        for (guint j = 0; j < earlier->count; j++)
+            carried[i] |= matches[j] && are_same_patterns(conditions->sections[i].environment,
+                                                          earlier->sections[j].environment);
+    }
+    g_free(matches);
+    return carried;
+}
+
 static gboolean is_among(const GArray *users, gint64 uid)
 {
     for (guint i = 0; i < users->len; i++) {

@@ -45,6 +45,11 @@ gboolean conditions_use(const Conditions *conditions, Trait trait);
 /* All that a Subject needs of an environment, which is far less than the environment. Free it with g_free. */
 gboolean *conditions_match_environment(const Conditions *conditions, GBytes *environment);
 
+/* Turns what that gave for `earlier` into the same for `conditions`, and frees it. It may be NULL. Patterns
+ * that no earlier section had do not match. */
+gboolean *conditions_carry_environment(const Conditions *conditions, const Conditions *earlier,
+                                       gboolean *matches);
+
 /* The first section on the subject's topic whose conditions all hold decides. With none, it is kept. */
 gboolean conditions_keep(const Conditions *conditions, const Subject *subject);
 

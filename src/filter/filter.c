@@ -73,6 +73,24 @@ void filter_free(Filter *filter)
     g_free(filter);
 }
 
+void filter_inherit(Filter *filter, Filter *earlier)
+{
+    if (filter_is_empty(filter))
+        return;
+    GHashTableIter stays;
+    g_hash_table_iter_init(&stays, earlier->stays);
+    for (Remembered *stay; g_hash_table_iter_next(&stays, NULL, (void **)&stay);) {
+        sieve_change_rules(stay->sieve, filter->conditions, filter->sampling);
+        g_hash_table_insert(filter->stays, stay->sieve->head, stay);
+        g_hash_table_iter_steal(&stays);
+    }
+    filter->live = earlier->live;
+    filter->ended = earlier->ended;
+    filter->size = earlier->size;
+    earlier->live = earlier->ended = (GQueue)G_QUEUE_INIT;
+    earlier->size = 0;
+}
+
 static GQueue *queue_of(Filter *filter, const Remembered *stay)
 {
     return stay->sieve->ended ? &filter->ended : &filter->live;

@@ -16,6 +16,9 @@ Filter *filter_new(const Config *config, GError **error);
 void filter_free(Filter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
 
+/* Takes over what `earlier` remembers of stays. `filter` is new, and no other thread may use either. */
+void filter_inherit(Filter *filter, Filter *earlier);
+
 /* Puts in `kept` the records that pass, or changed copies of them, and in `added` the gaps and the records
  * that it held back from earlier batches. It learns from a whole batch before it judges any of it, so to
  * prune a stored job, give it all of that job at once. */

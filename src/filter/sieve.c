@@ -32,6 +32,20 @@ void sieve_free(Sieve *sieve)
     g_free(sieve);
 }
 
+void sieve_change_rules(Sieve *sieve, const Conditions *conditions, const Sampling *sampling)
+{
+    GHashTableIter programs;
+    g_hash_table_iter_init(&programs, sieve->programs);
+    for (SievedProgram *program; g_hash_table_iter_next(&programs, NULL, (void **)&program);) {
+        program->environment =
+            conditions_carry_environment(conditions, sieve->conditions, program->environment);
+        program->kept = FALSE;
+    }
+    sieve->environment = conditions_carry_environment(conditions, sieve->conditions, sieve->environment);
+    sieve->conditions = conditions;
+    sieve->sampling = sampling;
+}
+
 gsize sieve_size(const Sieve *sieve)
 {
     gsize size = sizeof *sieve + 1024 + sieve->held_bytes + sieve->program_bytes +

@@ -50,6 +50,9 @@ typedef struct {
 Sieve *sieve_new(const Conditions *conditions, const Sampling *sampling, const Record *like, gint64 run);
 void sieve_free(Sieve *sieve);
 
+/* What was skipped stays so, and what was kept is judged again. The earlier conditions must still exist. */
+void sieve_change_rules(Sieve *sieve, const Conditions *conditions, const Sampling *sampling);
+
 /* Roughly the memory that it holds. */
 gsize sieve_size(const Sieve *sieve);
 

@@ -13,6 +13,7 @@ struct Gate {
     gboolean is_open;
     guint appending; /* threads, which do not hold the lock. The rest stays as it is while there are any */
 
+    Filter *filter;
     RecordOutput front; /* the filter's */
     Redactor *redactor;
     Journal *journal; /* NULL while it is shut */
@@ -62,6 +63,9 @@ static void offer_filtered(void *context, RecordBatch *batch)
 void gate_open(Gate *gate, Filter *filter, Redactor *redactor, Journal *journal)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&gate->lock);
+    if (gate->filter && gate->filter != filter)
+        filter_inherit(filter, gate->filter);
+    gate->filter = filter;
     gate->front = filter_output(filter, (RecordOutput){append_filtered, offer_filtered, gate});
     gate->redactor = redactor;
     gate->journal = journal;

@@ -13,7 +13,8 @@ Gate *gate_new(void);
 void gate_free(Gate *gate);
 
 /* Leads records through the filter into the journal, first those that it has held. All three are in use until
- * the gate is opened with others, but the journal only until it is shut. */
+ * the gate is opened with others, but the journal only until it is shut. A new filter inherits from the one
+ * before. */
 void gate_open(Gate *gate, Filter *filter, Redactor *redactor, Journal *journal);
 
 /* Returns once nothing uses the journal. Appends then wait, and offers are filtered, redacted and held. Only

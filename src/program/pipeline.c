@@ -98,7 +98,6 @@ static void go_back(Pipeline *pipeline, const PipelineSettings *present, GError 
         gate_break(pipeline->gate);
 }
 
-/* A filter remembers the running stays, so one whose sections are the same is kept. */
 gboolean pipeline_reload(Pipeline *pipeline, const PipelineSettings *present, const PipelineSettings *next,
                          GError **error, GError **fatal)
 {

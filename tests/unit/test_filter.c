@@ -1,6 +1,7 @@
 #include "base/list.h"
 #include "collector.h"
 #include "filter_rig.h"
+#include "record/storage.h"
 #include "unit.h"
 
 #define SKIP "[filter.skip]\naction = skip\n"
@@ -144,6 +145,23 @@ TEST(the_first_runs_environment_holds_and_the_stays_stands_in)
         "environment");
     assert_sifted(SIFT(filter, ended(3, "/a"), ended(4, "/b"), ended(5, "/c")),
                   "gap:processes-filtered=2 process:4");
+}
+
+TEST(changed_sections_hide_what_was_hidden_and_hold_for_what_was_kept)
+{
+    Filter *earlier = sift_new(SKIP "arguments = pip\n[filter.ci]\naction = skip\nenvironment = ^CI=\n");
+    assert_sifted(SIFT(earlier, environment(1, "/py", LIST("A=1")), environment(2, "/ci", LIST("CI=1")),
+                       ended(1, "/py pip"), ended(3, "/old"), ended(4, "/fine")),
+                  "gap:processes-filtered=1 process:3 process:4");
+    g_autoptr(Filter) filter = sift_new("[filter.ci]\naction = skip\nenvironment = ^CI=\n"
+                                        "[filter.old]\naction = skip\npath = old\n" SKIP "arguments = pip\n");
+    filter_inherit(filter, earlier);
+    filter_free(earlier);
+    FileRecord *file = sifted_record(RECORD_FILE);
+    file->path = g_strdup("/secret");
+    assert_sifted(SIFT(filter, sifted_executable("/py", 1, 10), sifted_executable("/ci", 1, 10),
+                       sifted_executable("/old", 1, 10), sifted_executable("/fine", 1, 10), file),
+                  "gap:executables-filtered=3 gap:files-filtered=1 executable:/fine");
 }
 
 TEST(a_fork_that_was_shown_ends_when_it_becomes_a_skipped_program)
@@ -307,6 +325,7 @@ int main(void)
         cmocka_unit_test(an_executable_returns_with_its_packages_once_a_run_is_kept),
         cmocka_unit_test(runs_without_a_record_keep_their_executable),
         cmocka_unit_test(the_first_runs_environment_holds_and_the_stays_stands_in),
+        cmocka_unit_test(changed_sections_hide_what_was_hidden_and_hold_for_what_was_kept),
         cmocka_unit_test(a_fork_that_was_shown_ends_when_it_becomes_a_skipped_program),
         cmocka_unit_test(packages_have_sections_of_their_own),
         cmocka_unit_test(variables_go_from_copies_of_both_kinds_of_environment),
