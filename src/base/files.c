@@ -70,16 +70,40 @@ static gboolean sync_parent(const char *path)
     return directory >= 0 && fsync(directory) == 0;
 }
 
+static _Thread_local const gint *superseded;
+
+void file_replace_until(const gint *is_superseded)
+{
+    superseded = is_superseded;
+}
+
+static gboolean may_replace(void)
+{
+    if (!superseded || !g_atomic_int_get(superseded))
+        return TRUE;
+    errno = ECANCELED;
+    return FALSE;
+}
+
+/* A draft that is left over may still be written to by a thread that hung. */
+static int open_draft(const char *draft)
+{
+    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    int file = open(draft, flags, 0600);
+    return file < 0 && errno == EEXIST && unlink(draft) == 0 ? open(draft, flags, 0600) : file;
+}
+
 gboolean file_replace(const char *path, const void *data, gsize size, FileSafety safety, GError **error)
 {
     g_autofree char *draft = g_strconcat(path, ".new", NULL);
-    auto_descriptor file = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    auto_descriptor file = may_replace() ? open_draft(draft) : -1;
     gboolean durable = safety == FILE_DURABLE;
-    if (file >= 0 && file_write_all(file, data, size) && (!durable || fsync(file) == 0) &&
+    if (file >= 0 && file_write_all(file, data, size) && (!durable || fsync(file) == 0) && may_replace() &&
         rename(draft, path) == 0 && (!durable || sync_parent(path)))
         return TRUE;
     fail_errno(error, "cannot write %s", path);
-    unlink(draft);
+    if (may_replace())
+        unlink(draft);
     return FALSE;
 }
 

@@ -28,6 +28,9 @@ typedef enum {
 /* Replaces a private file whole or not at all. One writer at a time. */
 gboolean file_replace(const char *path, const void *data, gsize size, FileSafety safety, GError **error);
 
+/* Once `*is_superseded` is raised, by any thread, each file_replace of the calling thread fails. */
+void file_replace_until(const gint *is_superseded);
+
 /* Makes the directory and its parents. Those that it makes are private to their owner. */
 gboolean directory_make_private(const char *path, GError **error);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "journal/worker.h"
 
@@ -249,6 +250,8 @@ static gpointer run(gpointer data)
 {
     Courier *courier = data;
     guint failures = 0;
+    /* After a reload, the files of an abandoned sink are its successor's. */
+    file_replace_until(&courier->abandoned);
     do {
         g_autoptr(GError) error = NULL;
         failures = catch_up(courier, &error) ? 0 : failures + 1;
@@ -294,7 +297,8 @@ static gboolean stop_thread(Courier *courier, gint64 deadline_us)
     courier->stopping = TRUE;
     g_cond_broadcast(&courier->changed);
     await_done(courier, g_get_monotonic_time() + GRACE_US);
-    gboolean stuck = courier->abandoned = courier->in_sink;
+    gboolean stuck = courier->in_sink;
+    g_atomic_int_set(&courier->abandoned, stuck);
     g_mutex_unlock(&courier->lock);
     if (stuck)
         g_thread_unref(thread);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/files.h"
 
 Probe *probe_new(ProbeMode mode)
 {
@@ -87,6 +88,8 @@ static SinkResult deliver(void *sink, const RecordBatch *batch, GError **error)
     g_cond_broadcast(&probe->changed);
     while (probe->mode == PROBE_HUNG)
         g_cond_wait(&probe->changed, &probe->lock);
+    if (probe->note)
+        file_replace(probe->note, "saved", 5, FILE_ATOMIC, NULL);
     SinkResult result = take(probe, batch);
     g_mutex_unlock(&probe->lock);
     if (result != SINK_DELIVERED)

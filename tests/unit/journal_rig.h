@@ -27,6 +27,7 @@ typedef struct {
     guint calls;
     guint closings;
     gboolean takes_signals;
+    const char *note; /* if set, a file that it saves at each delivery */
 } Probe;
 
 extern const SinkType probe_sink;

@@ -56,11 +56,17 @@ TEST(a_file_is_replaced_privately_or_not_at_all)
     assert_int_equal(permissions(parent), 0700);
 
     g_autofree char *draft = g_strconcat(path, ".new", NULL);
-    assert_int_equal(symlink(path, draft), 0);
+    g_autofree char *other = scratch_write(directory, "other", "other", -1);
+    assert_int_equal(symlink(other, draft), 0);
+    assert_true(file_replace(path, "new", 3, FILE_ATOMIC, NULL));
+    char text[8];
+    file_read_small(AT_FDCWD, other, text, sizeof text);
+    assert_string_equal(text, "other");
+
+    assert_int_equal(mkdir(draft, 0700), 0);
     g_autoptr(GError) error = NULL;
     assert_false(file_replace(path, "bad", 3, FILE_ATOMIC, &error));
     assert_error_contains(error, path);
-    char text[8];
     file_read_small(AT_FDCWD, path, text, sizeof text);
     assert_string_equal(text, "new");
 }

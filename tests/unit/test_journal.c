@@ -126,6 +126,11 @@ TEST(a_hung_sink_holds_up_neither_the_others_nor_closing)
     auto_scratch char *directory = scratch_new();
     g_autoptr(Probe) hung = probe_new(PROBE_HUNG);
     g_autoptr(Probe) healthy = probe_new(PROBE_UP);
+    auto_scratch char *notes = scratch_new();
+    g_autofree char *late_note = g_build_filename(notes, "late", NULL);
+    g_autofree char *timely_note = g_build_filename(notes, "timely", NULL);
+    hung->note = late_note;
+    healthy->note = timely_note;
     Journal *journal = rig_start(directory, ROOMY, hung, healthy);
     rig_append(journal, numbered_record(RECORD_PROCESS, "7", 0, 10));
     probe_await(hung, &hung->calls, 1);
@@ -138,6 +143,8 @@ TEST(a_hung_sink_holds_up_neither_the_others_nor_closing)
 
     probe_set_mode(hung, PROBE_UP);
     probe_await(hung, &hung->closings, 1);
+    assert_true(g_file_test(timely_note, G_FILE_TEST_EXISTS));
+    assert_false(g_file_test(late_note, G_FILE_TEST_EXISTS));
     g_autoptr(Probe) later = rig_drain(directory, ROOMY);
     assert_numbers(later, 0, 12);
 }
