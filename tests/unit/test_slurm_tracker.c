@@ -209,6 +209,20 @@ TEST(attempts_that_came_and_went_unseen_are_a_gap)
                         "attempts-missed");
 }
 
+TEST(a_restart_keeps_the_gap_for_unseen_attempts_unless_they_were_found)
+{
+    Bed *bed = *state;
+    QUEUE(bed, 5, {"1", "RUNNING"}, {"2", "RUNNING"});
+    QUEUE(bed, 50, {"1", "RUNNING", 2, 40}, {"2", "RUNNING", 2, 40});
+    auto_record JobStateRecord *found = job_of(&(Row){"2", "REQUEUED", 0, 20}, STATE_FROM_ACCOUNTING);
+    slurm_tracker_recover(bed->tracker, found, G_MAXINT64);
+    restart(bed);
+    slurm_tracker_give_up(bed->tracker, 0);
+    flush(bed);
+    assert_int_equal(collector_count(bed->collector, RECORD_GAP), 1);
+    assert_non_null(collector_last(bed->collector, RECORD_GAP, "1"));
+}
+
 TEST(accounting_gives_a_first_attempt_that_was_never_seen_also_after_a_restart)
 {
     Bed *bed = *state;
@@ -422,6 +436,7 @@ int main(void)
         IN_BED(a_requeue_closes_the_attempt_whether_or_not_completing_is_seen),
         IN_BED(a_requeue_first_met_while_completing_makes_no_false_attempt),
         IN_BED(attempts_that_came_and_went_unseen_are_a_gap),
+        IN_BED(a_restart_keeps_the_gap_for_unseen_attempts_unless_they_were_found),
         IN_BED(accounting_gives_a_first_attempt_that_was_never_seen_also_after_a_restart),
         IN_BED(accounting_says_why_an_attempt_was_requeued_whatever_follows_it),
         IN_BED(a_task_folded_into_its_arrays_row_was_requeued_and_has_not_left),

@@ -74,9 +74,12 @@ static void read_ledger_line(void *data, char *line)
     if (job->state == JOB_UNKNOWN && job->requeued == TRUE && job->source == STATE_FROM_QUEUE)
         remember(tracker->unsettled, attempt_key(job), job, g_get_real_time());
     const Entry *entry = g_hash_table_lookup(tracker->queued, job->head.job);
-    if (entry && comes_before(job, entry->record))
+    if (entry && comes_before(job, entry->record)) {
+        if (job->source == STATE_FROM_ACCOUNTING)
+            earlier_attempts_find(tracker->earlier, job);
         return;
-    earlier_attempts_note(tracker->earlier, entry ? entry->record : NULL, job, 0, FALSE);
+    }
+    earlier_attempts_note(tracker->earlier, entry ? entry->record : NULL, job, 0, entry != NULL);
     remember(tracker->queued, g_strdup(job->head.job), job, 0);
 }
 
