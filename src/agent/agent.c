@@ -65,12 +65,13 @@ static gboolean try_config(const Agent *agent, const Config *config, const char 
            (!with_recording || recording_try(config, settings.node, error));
 }
 
+/* Adding one runs the main context, where the timer must send no other scout meanwhile. */
 static void take_found(void *data, const SchedulerType *const *found)
 {
     Agent *agent = data;
-    agent->scout = NULL;
     if (!agent->error && !recording_add(&agent->recording, found, &agent->error))
         daemon_give_up();
+    agent->scout = NULL;
 }
 
 /* A node can get a scheduler, or a second one, after it has started the agent. */
@@ -155,9 +156,11 @@ static gboolean reload_pipeline(void *data, GError **error)
     return reloaded;
 }
 
+/* New settings must work for every scheduler. The earlier ones go on with those that they can. */
 static gboolean renew_recording(Agent *agent, const Config *config, GError **error)
 {
     recording_stop(&agent->recording);
+    agent->recording.may_go_without = config == agent->settings.config;
     agent->recording.config = config;
     return recording_start(&agent->recording, error);
 }

@@ -73,7 +73,7 @@ static gboolean look_for(Recording *recording, const SchedulerType *type, GError
     g_autoptr(GError) failure = NULL;
     if (open_scheduler(recording, type, &failure))
         return TRUE;
-    if (!recording->has_started || recording->schedulers->len == 0) {
+    if (!recording->may_go_without || recording->schedulers->len == 0) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return FALSE;
     }
@@ -100,7 +100,7 @@ gboolean recording_start(Recording *recording, GError **error)
     if (!recording->recorder)
         log_line("no scheduler is configured on this machine, so nothing is recorded until one is "
                  "(to record one command, use jobtrail run)");
-    recording->has_started = TRUE;
+    recording->may_go_without = TRUE;
     return TRUE;
 }
 

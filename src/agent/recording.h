@@ -15,8 +15,8 @@ typedef struct {
     gboolean is_controller;
     GArray *schedulers; /* Scheduler; NULL while it is stopped */
     Herald *herald;
-    Recorder *recorder; /* NULL while there is no scheduler */
-    gboolean has_started;
+    Recorder *recorder;      /* NULL while there is no scheduler */
+    gboolean may_go_without; /* a scheduler that is broken, if there is another. So it is after a start */
     LogFault search_fault;
 } Recording;
 

@@ -124,6 +124,15 @@ def test_an_agent_moves_from_its_store_to_a_server_and_back(tmp_path):
         assert agent.stop() == 0
 
 
+def test_a_reload_that_would_lose_one_of_two_schedulers_is_refused(slurm):
+    (slurm.directory / "lsf.cluster.other").touch()
+    (slurm.directory / "lsf.conf").write_text("LSF_MASTER_LIST=elsewhere\n")
+    config = f"{FAST}{PROCFS}[lsf]\nconf = {slurm.directory}/lsf.conf\n"
+    agent = slurm.agent(config=config)
+    assert f"{REFUSED}lsf.conf has no LSB_SHAREDIR" in reload(agent, config + "controller = yes\n")
+    assert agent.store.wait_recorded(submit(slurm, "true"))["state"] == "completed"
+
+
 def test_doctor_blames_no_server_that_a_reload_has_removed(tmp_path):
     data, token = tmp_path / "data", write_private(tmp_path / "token", TOKEN)
     feed_journal(data, whole_job(1, START))
