@@ -9,8 +9,9 @@
 
 static gboolean add_state(const char *word, guint *states, GError **error)
 {
+    g_autofree char *name = g_strdelimit(g_strdup(word), "-", '_'); /* findings have hyphens */
     for (guint state = 0; job_state_names[state]; state++) {
-        if (g_ascii_strcasecmp(word, job_state_names[state]) == 0) {
+        if (g_ascii_strcasecmp(name, job_state_names[state]) == 0) {
             *states |= 1U << state;
             return TRUE;
         }

@@ -229,7 +229,7 @@ static void decode(void *exchange, void *data)
     Reception *reception = data;
     Admission admission = {.compressed = has_encoding(exchange, "zstd"),
                            .most_bytes = reception->most_bytes,
-                           .only_node = g_strcmp0(exchange_parameter(exchange, "only_node"), "true") == 0};
+                           .only_node = g_strcmp0(exchange_parameter(exchange, "only-node"), "true") == 0};
     measure_disk(reception);
     if (!find_grant(reception, exchange, &admission.grant) || refuse_if_closed(reception, exchange))
         return;
@@ -246,7 +246,7 @@ static void note_sender(Roll *roll, const Exchange *exchange, const Grant *grant
 {
     const char *node = exchange_parameter(exchange, "node");
     const char *cluster = exchange_parameter(exchange, "cluster");
-    const char *clock = exchange_parameter(exchange, "scheduler_time_us");
+    const char *clock = exchange_parameter(exchange, "scheduler-time-us");
     gint64 time_us;
     if (node)
         roll_note_node(roll, grant->cluster, node);

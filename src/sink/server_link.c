@@ -130,9 +130,9 @@ static char *make_url(const Address *address, const SenderIdentity *sender)
     if (sender->cluster)
         g_string_append_uri_escaped(g_string_append(url, "&cluster="), sender->cluster, NULL, FALSE);
     if (sender->only_node)
-        g_string_append(url, "&only_node=true");
+        g_string_append(url, "&only-node=true");
     else if (sender->speaks_for_scheduler)
-        g_string_append_printf(url, "&scheduler_time_us=%" G_GINT64_FORMAT, g_get_real_time());
+        g_string_append_printf(url, "&scheduler-time-us=%" G_GINT64_FORMAT, g_get_real_time());
     return g_string_free(url, FALSE);
 }
 

@@ -125,6 +125,7 @@ def test_global_options_go_anywhere_and_beat_the_environment(store):
 
 def test_jobs_are_filtered(store):
     assert [job["name"] for job in store.ask("jobs", "--state", "completed", "--since", "1d")] == ["fine"]
+    assert store.ask("jobs", "--state", "out-of-memory,node_failure") == []
     nothing = store.cli("jobs", "--until", "1d")
     assert (nothing.stdout, nothing.stderr) == ("", "jobtrail: no job matches\n")
 

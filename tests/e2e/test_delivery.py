@@ -137,15 +137,15 @@ def test_a_node_years_from_its_schedulers_clock_joins_its_job_and_repeats_change
     error_us = 3 * 365 * 86400 * SECOND
     server.post(
         scheduler_records(1, START - error_us),
-        query=f"?cluster=test&scheduler_time_us={int(time.time() * SECOND) - error_us}",
+        query=f"?cluster=test&scheduler-time-us={int(time.time() * SECOND) - error_us}",
     )
-    server.post([], NODE_TOKEN, "?cluster=test&scheduler_time_us=0")
+    server.post([], NODE_TOKEN, "?cluster=test&scheduler-time-us=0")
     answers = []
     for later_us in (0, 5 * SECOND):
         with agent_with(node_records(1, START), tmp_path / "agent", *server.agent_options(NODE_TOKEN)):
             pass
         server.post(
-            [], query=f"?cluster=test&scheduler_time_us={now_us() - error_us + later_us + 5 * SECOND}"
+            [], query=f"?cluster=test&scheduler-time-us={now_us() - error_us + later_us + 5 * SECOND}"
         )
         assert server.stop() == 0
         answers.append(

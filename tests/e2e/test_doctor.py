@@ -225,7 +225,7 @@ def test_someone_elses_job_looks_like_no_job(site):
 
 def test_a_wrong_clock_and_a_spare_server_that_is_down(site):
     def tell_time(behind_seconds):
-        query = f"cluster=elsewhere&scheduler_time_us={now_us() - behind_seconds * SECOND}"
+        query = f"cluster=elsewhere&scheduler-time-us={now_us() - behind_seconds * SECOND}"
         url = f"{site.server.url}{RECORDS}?{query}"
         site.slurm.root("curl", "-sf", "-H", f"Authorization: Bearer {TOKEN}", "-d", "", url)
 

@@ -160,7 +160,7 @@ def test_what_a_node_may_not_write_becomes_a_gap_and_the_rest_gets_through(serve
     batch = wire([submission, *node_records(12, START, uid=666), *states])
     frame = run("zstd", "-c", f"--stream-size={len(batch)}", input=batch, text=False).stdout
     for _ in range(2):
-        assert server.request(RECORDS + "?only_node=true", frame, NODE_TOKEN, ZSTD).status == 200
+        assert server.request(RECORDS + "?only-node=true", frame, NODE_TOKEN, ZSTD).status == 200
     server.settle()
     shown = server.store.ask("show", 12)
     assert [(gap["cause"], gap["count"]) for gap in shown["gaps"]] == [("token-refused", 3)]

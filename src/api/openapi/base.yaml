@@ -113,7 +113,7 @@ components:
       description: "A watermark's id"}
     machine: &p-machine {name: machine, in: query, schema: {type: string},
       description: "The cluster's name in SGAS"}
-    scheduler_time_us: &p-scheduler_time_us {name: scheduler_time_us, in: query, schema: {type: integer},
+    scheduler-time-us: &p-scheduler-time-us {name: scheduler-time-us, in: query, schema: {type: integer},
       description: "The time on the scheduler's host"}
 
   schemas:
@@ -498,7 +498,7 @@ paths:
       summary: Takes an agent's records
       security: [{token: []}]
       requestBody: {content: {application/x-ndjson: {}}}
-      parameters: [*p-node, *p-cluster, *p-scheduler_time_us, {name: only_node, in: query, schema: {type: boolean},
+      parameters: [*p-node, *p-cluster, *p-scheduler-time-us, {name: only-node, in: query, schema: {type: boolean},
         description: "The sender is no controller, so what its token may not write becomes a gap"}]
       responses:
         "200": {description: OK, content: {application/json: {schema:
