@@ -73,7 +73,8 @@ GList *cgroup_tree_list(const CgroupTree *tree)
     return g_list_sort(g_hash_table_get_values(tree->known), by_hierarchy);
 }
 
-GPtrArray *cgroup_children(const char *directory)
+/* The names of the cgroups directly below `directory`. */
+static GPtrArray *cgroup_children(const char *directory)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     DIR *listing = opendir(directory);

@@ -38,9 +38,6 @@ void cgroup_tree_remove(CgroupTree *tree, GroupId group);
  */
 GList *cgroup_tree_list(const CgroupTree *tree);
 
-/* The names of the cgroups directly below `directory`. */
-GPtrArray *cgroup_children(const char *directory);
-
 /* Appends the ints in a file of pids. */
 void pids_read(GArray *pids, const char *path);
 

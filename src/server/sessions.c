@@ -68,7 +68,7 @@ static const char *cookie_name(const Pass *pass)
     return cookie_names[!pass->secure ? 2 : g_str_equal(pass->path, "/") ? 0 : 1];
 }
 
-gboolean sessions_has_cookie(const Exchange *exchange)
+static gboolean sessions_has_cookie(const Exchange *exchange)
 {
     const char *const *name = cookie_names;
     while (*name && !exchange_cookie(exchange, *name))

@@ -21,8 +21,6 @@ json_t *sessions_make_link(Sessions *sessions, const Place *place, const Caller 
 /* If it returns FALSE, it has refused the request. */
 gboolean sessions_check(Sessions *sessions, Exchange *exchange, Caller *caller);
 
-gboolean sessions_has_cookie(const Exchange *exchange);
-
 /* Both answer the request. */
 void sessions_begin(Sessions *sessions, Exchange *exchange);
 void sessions_end(Sessions *sessions, Exchange *exchange);

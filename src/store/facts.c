@@ -3,7 +3,8 @@
 #include "record/schema.h"
 #include "record/storage.h"
 
-gboolean fact_has_stay(const void *record)
+/* Whether the record names a stay. */
+static gboolean fact_has_stay(const void *record)
 {
     const Record *head = record;
     return head->cluster && head->job && head->node && head->first_seen_us != UNKNOWN;

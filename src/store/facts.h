@@ -3,9 +3,6 @@
 
 #include "record/record.h"
 
-/* Whether the record names a stay. */
-gboolean fact_has_stay(const void *record);
-
 /* Whether it does, and is of a kind that a node sends. */
 gboolean fact_belongs_to_stay(const Record *record);
 

@@ -14,7 +14,7 @@ struct ClassAd {
     GString *aside; /* names and expressions in turn, each with its NUL; may be NULL */
 };
 
-guint classad_name_hash(gconstpointer name)
+static guint classad_name_hash(gconstpointer name)
 {
     guint hash = 0;
     for (const char *at = name; *at; at++)

@@ -46,8 +46,7 @@ gboolean classad_boolean(const ClassAd *ad, const char *name, gboolean fallback)
  * UTF-8 become question marks. */
 char *classad_quote(const char *text);
 
-/* For tables whose keys are attributes' names. */
-guint classad_name_hash(gconstpointer name);
+/* Whether two attributes' names are the same. */
 gboolean classad_name_equal(gconstpointer name, gconstpointer other);
 
 /* Whether the name is among the `names`, which have blanks between them. `index` is a static that starts as
