@@ -12,7 +12,7 @@ static const GOptionEntry entries[] = {
     {"config", 0, 0, G_OPTION_ARG_FILENAME, &options.config_path,
      "Read this file (default: " DEFAULT_CONFIG_PATH ", if it exists)", "FILE"},
     {"data", 0, 0, G_OPTION_ARG_FILENAME, &options.data_directory,
-     "Keep the store and the journal here (default: $JOBTRAIL_DATA or /var/lib/jobtrail)", "DIR"},
+     "Keep the store and the journal here (default: $JOBTRAIL_DATA, else /var/lib/jobtrail for root)", "DIR"},
     {"server", 0, 0, G_OPTION_ARG_FILENAME, &options.server_url,
      "Send records to this server and keep no store; commas separate several to fail over between", "URL"},
     {"token-file", 0, 0, G_OPTION_ARG_FILENAME, &options.token_file,

@@ -11,7 +11,9 @@ static const GOptionEntry entries[] = {
     {"token-file", 0, 0, G_OPTION_ARG_FILENAME, &options.token_file,
      "Accept the tokens in this private file (default: DIR/token, which is made if need be)", "FILE"},
     {"data", 0, 0, G_OPTION_ARG_FILENAME, &options.data_directory,
-     "Keep the store and the journal here (default: $JOBTRAIL_DATA or ~/.local/share/jobtrail)", "DIR"},
+     "Keep the store and the journal here (default: $JOBTRAIL_DATA, else /var/lib/jobtrail for root, else "
+     "~/.local/share/jobtrail)",
+     "DIR"},
     {"config", 0, 0, G_OPTION_ARG_FILENAME, &options.config_path,
      "Read this file (default: " DEFAULT_CONFIG_PATH ", if it exists)", "FILE"},
     {0},
