@@ -183,10 +183,10 @@ Examined *request_examine_job(const Request *request, ProviderSearch among, GErr
 
 void document_put_findings(json_t *document, const Findings *findings)
 {
-    json_t *array = document_put_array(document, "findings");
+    json_t *array = json_put_array(document, "findings");
     for (guint i = 0; i < findings->len; i++) {
         const Finding *finding = findings->pdata[i];
-        json_t *object = document_add_object(array);
+        json_t *object = json_add_object(array);
         json_put_text(object, "code", finding_code_names[finding->code]);
         json_put_text(object, "kind", finding_kind_names[finding_code_kind(finding->code)]);
         json_put_text(object, "summary", finding->summary);

@@ -105,7 +105,7 @@ gboolean curve_trace(Curve *curve, const Grid *grid, const GArray *edges, guint 
 
 json_t *curve_put(json_t *figures, guint figure, const Curve *curve)
 {
-    json_t *object = document_put_object(figures, figure_name(figure));
+    json_t *object = json_put_object(figures, figure_name(figure));
     json_object_set_new(object, "min", document_figure(curve->least));
     json_object_set_new(object, "mean", document_figure(curve->mean));
     json_object_set_new(object, "max", document_figure(curve->most));
@@ -114,7 +114,7 @@ json_t *curve_put(json_t *figures, guint figure, const Curve *curve)
 
 void curve_put_values(json_t *object, const char *name, const double *values, guint count)
 {
-    json_t *array = document_put_array(object, name);
+    json_t *array = json_put_array(object, name);
     for (guint i = 0; i < count; i++)
         json_array_append_new(array, document_figure(values[i]));
 }

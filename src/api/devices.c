@@ -41,13 +41,13 @@ void devices_put_gpus(json_t *array, const RecordBatch *gpus)
         auto_record GpuRecord *total = record_new(RECORD_GPU);
         for (; next < gpus->len && is_same_gpu(gpus->pdata[first], gpus->pdata[next]); next++)
             gpu_add(total, gpus->pdata[next]);
-        put_gpu(document_add_object(array), total);
+        put_gpu(json_add_object(array), total);
     }
 }
 
 void devices_put_energy(json_t *object, const NodeTotalsRecord *total)
 {
-    json_t *energy = document_put_object(object, "energy");
+    json_t *energy = json_put_object(object, "energy");
     document_put_quotient(energy, "whole_node_joules", total->node_energy_uj, MICROJOULES);
     document_put_quotient(energy, "estimated_job_joules", total->energy_share_uj, MICROJOULES);
 }

@@ -120,10 +120,10 @@ static json_t *describe_script(const LineDiff *lines)
 static void put_diff(json_t *document, const Diff *diff)
 {
     json_object_set_new(document, "script", describe_script(diff ? diff->script : NULL));
-    json_t *differences = document_put_array(document, "differences");
+    json_t *differences = json_put_array(document, "differences");
     for (guint i = 0; diff && i < diff->differences->len; i++) {
         const Difference *difference = diff->differences->pdata[i];
-        json_t *object = document_add_object(differences);
+        json_t *object = json_add_object(differences);
         json_put_text(object, "section", section_names[difference->section]);
         json_put_text(object, "change", change_names[difference->change]);
         json_put_text(object, "name", difference->name);
@@ -131,10 +131,10 @@ static void put_diff(json_t *document, const Diff *diff)
         json_put_text(object, "after", difference->after);
         json_put_text(object, "detail", difference->detail);
     }
-    json_t *doubts = document_put_array(document, "not_known");
+    json_t *doubts = json_put_array(document, "not_known");
     for (guint i = 0; diff && i < diff->doubts->len; i++) {
         const Doubt *doubt = diff->doubts->pdata[i];
-        json_t *object = document_add_object(doubts);
+        json_t *object = json_add_object(doubts);
         json_put_text(object, "section", section_names[doubt->section]);
         json_put_text(object, "detail", doubt->detail);
     }

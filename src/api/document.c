@@ -4,24 +4,6 @@
 
 #include "api/ondemand.h"
 
-json_t *document_put_object(json_t *object, const char *name)
-{
-    json_object_set_new(object, name, json_object());
-    return json_object_get(object, name);
-}
-
-json_t *document_put_array(json_t *object, const char *name)
-{
-    json_object_set_new(object, name, json_array());
-    return json_object_get(object, name);
-}
-
-json_t *document_add_object(json_t *array)
-{
-    json_array_append_new(array, json_object());
-    return json_array_get(array, json_array_size(array) - 1);
-}
-
 void document_put_time(json_t *object, const char *name, gint64 time_us, ClockPrecision precision)
 {
     g_autofree char *text = time_us == UNKNOWN ? NULL : clock_format(time_us, precision);
@@ -142,7 +124,7 @@ static void put_course(json_t *document, const JobStateRecord *state)
     if (state->nodes)
         json_put_list(document, "nodes", state->nodes);
     else
-        document_put_array(document, "nodes");
+        json_put_array(document, "nodes");
     document_put_time(document, "submitted", state->submitted_us, CLOCK_SECONDS);
     document_put_time(document, "started", state->started_us, CLOCK_SECONDS);
     document_put_time(document, "ended", state->ended_us, CLOCK_SECONDS);
@@ -155,7 +137,7 @@ static void put_request(json_t *document, const JobStateRecord *state)
     json_put_text(document, "stdout_path", state->stdout_path);
     json_put_text(document, "stderr_path", state->stderr_path);
 
-    json_t *requested = document_put_object(document, "requested");
+    json_t *requested = json_put_object(document, "requested");
     json_put_number(requested, "nodes", state->node_count);
     json_put_number(requested, "cpus", state->cpus);
     json_put_number(requested, "memory_bytes", state->memory_bytes);
@@ -170,7 +152,7 @@ json_t *document_job_state(const Job *job)
     put_course(document, job->state);
     put_request(document, job->state);
 
-    document_put_seconds(document_put_object(document, "used"), "seconds", elapsed_us(job->state));
+    document_put_seconds(json_put_object(document, "used"), "seconds", elapsed_us(job->state));
     return document;
 }
 

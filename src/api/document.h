@@ -7,11 +7,6 @@
 
 #define MICROJOULES G_GINT64_CONSTANT(1000000) /* in a joule */
 
-/* Each adds an empty value and returns it, still owned by its parent. */
-json_t *document_put_object(json_t *object, const char *name);
-json_t *document_put_array(json_t *object, const char *name);
-json_t *document_add_object(json_t *array);
-
 void document_put_time(json_t *object, const char *name, gint64 time_us, ClockPrecision precision);
 void document_put_quotient(json_t *object, const char *name, gint64 value, gint64 divisor);
 void document_put_seconds(json_t *object, const char *name, gint64 duration_us);

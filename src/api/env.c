@@ -62,7 +62,7 @@ static gboolean compare_variable(void *name, G_GNUC_UNUSED void *unused, void *c
     const char *submitted = g_tree_lookup(comparison->submitted, name);
     const char *value = g_tree_lookup(comparison->running, name);
     if (g_strcmp0(submitted, value) != 0) {
-        json_t *change = document_add_object(comparison->changes);
+        json_t *change = json_add_object(comparison->changes);
         json_put_text(change, "name", name);
         json_put_text(change, "submitted", submitted);
         json_put_text(change, "value", value);
@@ -98,7 +98,7 @@ static json_t *describe_kept(const Request *request, const Job *job)
         const EnvironmentRecord *record = job->environments->pdata[i];
         if (!is_wanted(request, record))
             continue;
-        json_t *entry = document_add_object(document);
+        json_t *entry = json_add_object(document);
         document_put_time(entry, "started", record->head.time_us, CLOCK_MILLISECONDS);
         json_put_text(entry, "node", record->head.node);
         json_put_text(entry, "step", record->step);

@@ -159,9 +159,9 @@ json_t *file_use_rows(const Job *job, FileLevel level, const char *node)
     json_t *rows = json_array();
     for (guint i = 0; i < groups->len; i++) {
         if (level == LEVEL_MOUNT)
-            put_mount(document_add_object(rows), groups->pdata[i]);
+            put_mount(json_add_object(rows), groups->pdata[i]);
         else
-            put_file(document_add_object(rows), groups->pdata[i], mounts);
+            put_file(json_add_object(rows), groups->pdata[i], mounts);
     }
     document_sort(rows, "read_bytes", "write_bytes");
     return rows;
@@ -174,7 +174,7 @@ json_t *file_use_failed_calls(const Job *job, const char *node)
         const FailedCallRecord *call = job->failed_calls->pdata[i];
         if (node && g_strcmp0(node, call->head.node) != 0)
             continue;
-        json_t *row = document_add_object(rows);
+        json_t *row = json_add_object(rows);
         document_put_time(row, "time", call->head.time_us, CLOCK_MILLISECONDS);
         json_put_text(row, "node", call->head.node);
         json_put_number(row, "pid", call->pid);

@@ -137,7 +137,7 @@ static void put_rows(json_t *rows, const FindingsQuestion *question, const Findi
         rank = row->period_us == period_us ? rank : 0;
         period_us = row->period_us;
         if (is_listed(row, ranking) && (rank++ < limit || limit == 0))
-            put_row(document_add_object(rows), question, row);
+            put_row(json_add_object(rows), question, row);
     }
 }
 
@@ -160,8 +160,8 @@ static json_t *answer(const Request *request, GError **error)
     if (!report)
         return NULL;
     json_t *document = json_object();
-    put_figures(document_put_object(document, "total"), &report->total);
-    put_rows(document_put_array(document, "rows"), &question, report, ranking, limit);
+    put_figures(json_put_object(document, "total"), &report->total);
+    put_rows(json_put_array(document, "rows"), &question, report, ranking, limit);
     json_put_number(document, "unassessed_jobs", report->waiting);
     return document;
 }

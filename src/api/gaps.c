@@ -5,7 +5,7 @@
 
 static void add_gap(json_t *array, const char *cause, const char *detail, gint64 count, const char *node)
 {
-    json_t *gap = document_add_object(array);
+    json_t *gap = json_add_object(array);
     json_put_text(gap, "cause", cause);
     json_put_text(gap, "detail", detail);
     json_put_number(gap, "count", count);
@@ -65,7 +65,7 @@ void document_put_gaps(json_t *document, const Job *job)
     gint64 processes = UNKNOWN;
     for (guint i = 0; i < job->nodes->len; i++)
         processes = known_sum(processes, ((const NodeTotalsRecord *)job->nodes->pdata[i])->processes);
-    json_t *array = document_put_array(document, "gaps");
+    json_t *array = json_put_array(document, "gaps");
     put_gaps(array, job, processes);
     put_silent_nodes(array, job);
 }

@@ -43,8 +43,7 @@ static json_t *answer(const Request *request, GError **error)
         return NULL;
     json_t *document = json_array();
     for (guint i = 0; i < readings->rows->len; i++)
-        put_reading(document_add_object(document), &g_array_index(readings->rows, Reading, i),
-                    readings->source);
+        put_reading(json_add_object(document), &g_array_index(readings->rows, Reading, i), readings->source);
     return document;
 }
 

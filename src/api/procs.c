@@ -8,7 +8,7 @@ static void put_killer(json_t *object, const ProcessRecord *process)
         json_object_set_new(object, "killed_by", json_null());
         return;
     }
-    json_t *killer = document_put_object(object, "killed_by");
+    json_t *killer = json_put_object(object, "killed_by");
     document_put_choice(killer, "kind", process->killer, killer_names);
     json_put_number(killer, "uid", process->killer_uid);
     json_put_number(killer, "pid", process->killer_pid);
@@ -78,7 +78,7 @@ static json_t *answer(const Request *request, GError **error)
         previous = &process->head;
         if (request_accepts(request, "node", process->head.node) &&
             (!only_failed || process_record_failed(process)))
-            put_process(document_add_object(document), job, process, stay);
+            put_process(json_add_object(document), job, process, stay);
     }
     return document;
 }

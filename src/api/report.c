@@ -74,7 +74,7 @@ static json_t *list_use(const Request *request, const ReportKind *kind, const Re
             continue;
         if (!request_check_rows(request, (gint64)json_array_size(document) + 1, error))
             return NULL;
-        json_t *object = document_add_object(document);
+        json_t *object = json_add_object(document);
         report_put_group(object, question, row->period_us, &row->cohort);
         put_use(object, kind, row);
     }
@@ -120,7 +120,7 @@ static json_t *list_modules(const Request *request, const ReportKind *kind, cons
     json_t *document = json_array();
     for (const char *const *module = rules_modules(request->rules); *module; module++) {
         if (!g_hash_table_contains(used, *module) && (gint64)json_array_size(document) < limit)
-            json_put_text(document_add_object(document), "module", *module);
+            json_put_text(json_add_object(document), "module", *module);
     }
     return document;
 }

@@ -28,9 +28,9 @@ static const struct {
 static void put_labels(json_t *document, const Gathered *gathered, Facet facet)
 {
     const ReportKind *kind = report_kind_find(facets[facet].report, NULL);
-    json_t *labels = document_put_array(document, facets[facet].name);
+    json_t *labels = json_put_array(document, facets[facet].name);
     for (guint32 i = 0; i < numbering_count(&gathered->labels[facet]); i++)
-        report_kind_put_label(kind, document_add_object(labels), gathered->labels[facet].values->pdata[i]);
+        report_kind_put_label(kind, json_add_object(labels), gathered->labels[facet].values->pdata[i]);
 }
 
 static void put_trait(json_t *object, Trait trait, const void *value)
@@ -57,13 +57,13 @@ static json_t *describe(const Request *request, const ReportQuestion *question, 
                          request->viewer->administrator && cohort_equal(only, &COHORT_ANY));
     for (Facet facet = 0; facet < FACET_COUNT; facet++)
         put_labels(document, gathered, facet);
-    json_t *installed = document_put_array(document, "site_modules");
+    json_t *installed = json_put_array(document, "site_modules");
     for (const char *const *module = rules_modules(request->rules); *module; module++)
-        json_put_text(document_add_object(installed), "module", *module);
+        json_put_text(json_add_object(installed), "module", *module);
     for (Trait trait = 0; trait < TRAIT_COUNT; trait++) {
-        json_t *values = document_put_array(document, traits[trait].name);
+        json_t *values = json_put_array(document, traits[trait].name);
         for (guint32 i = 0; i < numbering_count(&gathered->traits[trait]); i++)
-            put_trait(document_add_object(values), trait, numbering_get(&gathered->traits[trait], i, NULL));
+            put_trait(json_add_object(values), trait, numbering_get(&gathered->traits[trait], i, NULL));
     }
     g_autoptr(GBytes) numbers = columns_pack(gathered);
     g_autoptr(GBytes) packed = compress_bytes(g_bytes_get_data(numbers, NULL), g_bytes_get_size(numbers));

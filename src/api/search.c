@@ -9,7 +9,7 @@ static void add_lines(json_t *document, const ScriptMatch *match)
 {
     for (guint i = 0; i < match->lines->len; i++) {
         const ScriptLine *line = &g_array_index(match->lines, ScriptLine, i);
-        json_t *object = document_add_object(document);
+        json_t *object = json_add_object(document);
         document_put_identity(object, match->job);
         document_put_time(object, "submitted", match->job->state->submitted_us, CLOCK_SECONDS);
         json_put_number(object, "line_number", line->number);

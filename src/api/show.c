@@ -42,7 +42,7 @@ static guint put_host(json_t *host, NodeTotalsRecord *const *parts, guint count)
     document_put_time(host, "started", parts[0]->head.first_seen_us, CLOCK_MILLISECONDS);
     document_put_time(host, "ended", parts[taken - 1]->ended_us, CLOCK_MILLISECONDS);
     json_put_number(host, "memory_limit_bytes", total->memory_limit_bytes);
-    json_t *used = document_put_object(host, "used");
+    json_t *used = json_put_object(host, "used");
     document_put_usage(used, &total->usage, total->peak_memory_bytes);
     json_put_number(used, "read_bytes", total->read_bytes);
     json_put_number(used, "write_bytes", total->write_bytes);
@@ -55,7 +55,7 @@ static void put_hosts(json_t *hosts, const RecordBatch *nodes)
 {
     NodeTotalsRecord *const *parts = (NodeTotalsRecord *const *)nodes->pdata;
     for (guint i = 0; i < nodes->len;)
-        i += put_host(document_add_object(hosts), parts + i, nodes->len - i);
+        i += put_host(json_add_object(hosts), parts + i, nodes->len - i);
 }
 
 static json_t *answer(const Request *request, GError **error)
@@ -71,11 +71,11 @@ static json_t *answer(const Request *request, GError **error)
     json_t *document = document_job(job);
     document_put_findings(document, examined->findings);
     put_counts(json_object_get(document, "used"), total);
-    put_hosts(document_put_array(document, "hosts"), job->nodes);
+    put_hosts(json_put_array(document, "hosts"), job->nodes);
     software_put(document, request->rules, job);
     json_object_set_new(document, "files", file_use_rows(job, LEVEL_FILE, NULL));
     json_object_set_new(document, "mounts", file_use_rows(job, LEVEL_MOUNT, NULL));
-    devices_put_gpus(document_put_array(document, "gpus"), job->gpus);
+    devices_put_gpus(json_put_array(document, "gpus"), job->gpus);
     devices_put_energy(document, total);
     document_put_gaps(document, job);
     return document;

@@ -18,9 +18,9 @@ static void named_clear(void *named)
 
 static void put_packages(json_t *object, GBytes *packages)
 {
-    json_t *array = document_put_array(object, "packages");
+    json_t *array = json_put_array(object, "packages");
     for (PackageName package = {0}; package_next(packages, &package);) {
-        json_t *entry = document_add_object(array);
+        json_t *entry = json_add_object(array);
         json_put_text(entry, "language", *package.language ? package.language : NULL);
         json_put_text(entry, "name", *package.name ? package.name : NULL);
         json_put_text(entry, "version", *package.version ? package.version : NULL);
@@ -79,7 +79,7 @@ static void put_software(json_t *array, GArray *software)
     g_array_sort(software, heaviest_first);
     for (guint i = 0; i < software->len; i++) {
         const Named *named = &g_array_index(software, Named, i);
-        json_t *object = document_add_object(array);
+        json_t *object = json_add_object(array);
         put_name(object, &named->name);
         json_put_number(object, "runs", named->runs);
         document_put_seconds(object, "cpu_seconds", named->cpu_us);
@@ -88,8 +88,8 @@ static void put_software(json_t *array, GArray *software)
 
 void software_put(json_t *document, const Rules *rules, const Job *job)
 {
-    json_t *summary = document_put_array(document, "software");
-    json_t *executables = document_put_array(document, "executables");
+    json_t *summary = json_put_array(document, "software");
+    json_t *executables = json_put_array(document, "executables");
     g_autoptr(GArray) software = g_array_new(FALSE, FALSE, sizeof(Named));
     g_array_set_clear_func(software, named_clear);
     g_autoptr(GPtrArray) programs = job_programs(job);
@@ -101,7 +101,7 @@ void software_put(json_t *document, const Rules *rules, const Job *job)
         g_auto(SoftwareName) name = {0};
         if (clue.path)
             rules_identify(rules, &clue, &name);
-        put_executable(document_add_object(executables), program, &name);
+        put_executable(json_add_object(executables), program, &name);
         if (name.software && !name.ignored)
             add_to_software(software, &name, program->totals);
     }
@@ -121,7 +121,7 @@ static json_t *answer(const Request *request, GError **error)
     json_t *document = json_object();
     document_put_identity(document, job);
     software_put(document, request->rules, job);
-    json_t *links = document_put_array(document, "links");
+    json_t *links = json_put_array(document, "links");
     for (guint i = 0; i < job->links->len; i++)
         json_array_append_new(links, document_link(job->links->pdata[i]));
     return document;

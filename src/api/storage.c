@@ -57,7 +57,7 @@ static void put_rankings(json_t *object, const char *what, const GPtrArray *load
     for (Measure measure = 0; measure < MEASURE_COUNT; measure++) {
         g_autofree char *field = g_strconcat(what, endings[measure], NULL);
         g_autoptr(GPtrArray) ranked = loads_rank(loads, measure, limit);
-        json_t *rows = document_put_array(object, field);
+        json_t *rows = json_put_array(object, field);
         for (guint i = 0; i < ranked->len; i++)
             json_array_append_new(rows, describe(ranked->pdata[i]));
     }
@@ -100,9 +100,9 @@ static void put_mount(json_t *object, const StorageSurvey *survey, const Surveye
     g_hash_table_foreach(mount->users, add_value, users);
     put_rankings(object, "jobs", mount->jobs, survey->limit, storage_describe_job);
     put_rankings(object, "users", users, survey->limit, describe_user);
-    json_t *hot_files = document_put_array(object, "hot_files");
+    json_t *hot_files = json_put_array(object, "hot_files");
     for (guint i = 0; i < MIN(mount->hot_files->len, survey->limit); i++)
-        put_hot_file(document_add_object(hot_files), mount->hot_files->pdata[i]);
+        put_hot_file(json_add_object(hot_files), mount->hot_files->pdata[i]);
 }
 
 /* A mount that few nodes have may be there for someone's job, as an automounted home is. */
@@ -139,7 +139,7 @@ static void put_mounts(json_t *rows, const StorageSurvey *survey)
         gboolean visible = viewer_administers(survey->request->viewer, mount->cluster) ||
                            mount->jobs->len > 0 || is_public(survey, mount);
         if (used || (visible && !json_is_null(health)))
-            put_mount(document_add_object(rows), survey, mount, health);
+            put_mount(json_add_object(rows), survey, mount, health);
     }
 }
 
@@ -173,7 +173,7 @@ static json_t *answer(const Request *request, GError **error)
     document_put_boolean(document, "all_jobs",
                          request->viewer->administrator || request->viewer->cluster_administrator);
     document_put_boolean(document, "hot_files_complete", !survey->files_thinned);
-    put_mounts(document_put_array(document, "mounts"), survey);
+    put_mounts(json_put_array(document, "mounts"), survey);
     return document;
 }
 

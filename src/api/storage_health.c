@@ -71,7 +71,7 @@ json_t *storage_describe_health(const GPtrArray *nodes, TimeSpan span)
         if (one.state != UNKNOWN)
             counts[one.state]++;
         if (one.worst_state > HEALTH_OK)
-            put_troubled(document_add_object(troubled), nodes->pdata[i], &one);
+            put_troubled(json_add_object(troubled), nodes->pdata[i], &one);
         all.state = worse(all.state, one.state);
         all.worst_state = worse(all.worst_state, one.worst_state);
         all.worst_latency_us = known_max(all.worst_latency_us, one.worst_latency_us);
@@ -83,7 +83,7 @@ json_t *storage_describe_health(const GPtrArray *nodes, TimeSpan span)
     json_t *health = json_object();
     put_summary(health, &all);
     json_put_number(health, "node_count", probing);
-    json_t *by_state = document_put_object(health, "nodes_by_state");
+    json_t *by_state = json_put_object(health, "nodes_by_state");
     for (MountHealth state = HEALTH_OK; state <= HEALTH_FAILING; state++)
         json_put_number(by_state, mount_health_names[state], counts[state]);
     document_sort(troubled, "troubled_seconds", NULL);

@@ -149,7 +149,7 @@ static void tell_of_demand(GString *text, const Episode *episode, const Verdict 
 
 static void put_demand(json_t *object, const char *name, const Demand *demand)
 {
-    json_t *figures = document_put_object(object, name);
+    json_t *figures = json_put_object(object, name);
     json_object_set_new(figures, "bytes_per_second",
                         document_figure(demand ? demand->amounts[STRAIN_BYTES] : NAN));
     json_object_set_new(figures, "metadata_calls_per_second",
@@ -159,7 +159,7 @@ static void put_demand(json_t *object, const char *name, const Demand *demand)
 static void put_culprits(json_t *object, const Verdict *verdict, gboolean has_baseline)
 {
     json_put_number(object, "job_count", verdict->culprits->len);
-    json_t *jobs = document_put_array(object, "jobs");
+    json_t *jobs = json_put_array(object, "jobs");
     for (guint i = 0; i < MIN(verdict->culprits->len, MOST_CULPRITS); i++) {
         const JobDemand *demand = &g_array_index(verdict->culprits, JobDemand, i);
         json_t *job = storage_describe_job(demand->job);

@@ -118,7 +118,7 @@ static json_t *answer(const Request *request, GError **error)
     if (wishes.by != UNKNOWN &&
         !(parts = parts_new(request, (PartsBy)wishes.by, readings, edges, document, error)))
         return NULL;
-    put_figures(document_put_object(document, "figures"), readings, &grid, edges, parts);
+    put_figures(json_put_object(document, "figures"), readings, &grid, edges, parts);
     return g_steal_pointer(&document);
 }
 

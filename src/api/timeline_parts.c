@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "api/document.h"
 #include "base/error.h"
+#include "record/json.h"
 
 enum {
     MOST_PARTS = 10000,
@@ -42,7 +42,7 @@ static Part *part_new(PartsBy by, const Reading *reading, json_t *object)
     json_put_number(object, "task", by == PARTS_BY_TASK ? reading->task : UNKNOWN);
     json_put_text(object, "subject", by == PARTS_BY_SUBJECT ? reading->subject : NULL);
     Part *part = g_new(Part, 1);
-    *part = (Part){g_array_new(FALSE, FALSE, sizeof(Edge)), document_put_object(object, "figures")};
+    *part = (Part){g_array_new(FALSE, FALSE, sizeof(Edge)), json_put_object(object, "figures")};
     return part;
 }
 
@@ -56,7 +56,7 @@ static GPtrArray *find_parts(Parts *parts, PartsBy by, const GArray *rows, json_
         const Reading *reading = &g_array_index(rows, Reading, i);
         g_autofree char *key = reading->follows ? NULL : part_key(by, reading);
         if (key && !(part = g_hash_table_lookup(by_key, key))) {
-            part = part_new(by, reading, document_add_object(objects));
+            part = part_new(by, reading, json_add_object(objects));
             g_ptr_array_add(parts, part);
             g_hash_table_insert(by_key, g_steal_pointer(&key), part);
         }
@@ -74,8 +74,7 @@ Parts *parts_new(const Request *request, PartsBy by, const Readings *readings, c
                  json_t *document, GError **error)
 {
     g_autoptr(Parts) parts = g_ptr_array_new_with_free_func(part_free);
-    g_autoptr(GPtrArray) owners =
-        find_parts(parts, by, readings->rows, document_put_array(document, "parts"));
+    g_autoptr(GPtrArray) owners = find_parts(parts, by, readings->rows, json_put_array(document, "parts"));
     if (parts->len > MOST_PARTS) {
         fail(error, ERROR_USAGE, "that is more than %d parts (choose one node or step)", MOST_PARTS);
         return NULL;

@@ -99,10 +99,10 @@ static json_t *describe(const Pulse *pulse)
     json_t *row = document_job_state(&pulse->job);
     document_put_time(row, "sampled", pulse->sampled_us, CLOCK_MILLISECONDS);
     put_figures(row, pulse->figures, PULSE_FIGURES, pulse->estimated);
-    json_t *mounts = document_put_array(row, "mounts");
+    json_t *mounts = json_put_array(row, "mounts");
     for (guint i = 0; i < pulse->mounts->len; i++) {
         const MountPulse *mount = &g_array_index(pulse->mounts, MountPulse, i);
-        json_t *object = document_add_object(mounts);
+        json_t *object = json_add_object(mounts);
         json_put_text(object, "path", mount->path);
         put_figures(object, mount->figures, G_N_ELEMENTS(mount->figures), mount->estimated);
     }

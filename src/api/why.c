@@ -9,7 +9,7 @@ static void put_error_outputs(json_t *array, const RecordBatch *outputs)
 {
     for (guint i = 0; i < outputs->len; i++) {
         const ErrorOutputRecord *output = outputs->pdata[i];
-        json_t *object = document_add_object(array);
+        json_t *object = json_add_object(array);
         json_put_text(object, "node", output->head.node);
         json_put_text(object, "step", output->step);
         json_put_text(object, "path", output->path);
@@ -32,7 +32,7 @@ static json_t *answer(const Request *request, GError **error)
     json_t *document = document_job(examined->job);
     document_put_findings(document, findings);
     json_object_set_new(document, "comparison", comparison);
-    put_error_outputs(document_put_array(document, "error_outputs"), examined->job->error_outputs);
+    put_error_outputs(json_put_array(document, "error_outputs"), examined->job->error_outputs);
     document_put_gaps(document, examined->job);
     return document;
 }

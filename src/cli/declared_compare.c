@@ -1,7 +1,7 @@
 #include "cli/declared.h"
 
-#include "api/document.h"
 #include "api/namers.h"
+#include "record/json.h"
 
 /* One account, whatever the case of its name. */
 typedef struct {
@@ -62,7 +62,7 @@ static void add_used(json_t *rows, json_t *used, const GPtrArray *declared, gboo
 
 static void add_unused(json_t *rows, const char *account, const char *software)
 {
-    json_t *row = document_add_object(rows);
+    json_t *row = json_add_object(rows);
     json_put_text(row, "account", account);
     json_put_text(row, "software", software);
     json_put_number(row, "jobs", 0);

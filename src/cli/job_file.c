@@ -28,9 +28,9 @@ static json_t *gather(Gatherer *gatherer, const char *question, const char *cons
 {
     if (gatherer->error)
         return NULL;
-    json_t *entry = document_add_object(gatherer->answers);
+    json_t *entry = json_add_object(gatherer->answers);
     json_put_text(entry, "question", question);
-    json_t *named = document_put_object(entry, "parameters");
+    json_t *named = json_put_object(entry, "parameters");
     g_autoptr(GHashTable) parameters = api_copy_parameters(gatherer->selector);
     for (; pairs[0]; pairs += 2) {
         if (!pairs[1])
@@ -110,7 +110,7 @@ gboolean job_file_write(Call *call, GError **error)
         return FALSE;
     g_autoptr(json_t) document = json_pack("{sO}", "job", job);
     g_autoptr(GHashTable) selector = selector_of(job);
-    Gatherer gatherer = {call, selector, document_put_array(document, "answers")};
+    Gatherer gatherer = {call, selector, json_put_array(document, "answers")};
     document_put_time(document, "written", g_get_real_time(), CLOCK_SECONDS);
     gather_parts(&gatherer);
     json_put_number(document, "environments_left_out", gather_environments(&gatherer));

@@ -16,7 +16,7 @@ static gboolean add_job(void *context, const Job *job, G_GNUC_UNUSED GError **er
     g_autoptr(GString) record = g_string_new(NULL);
     gboolean made = job_is_finished(job) && sgas_append_record(record, job, listing->request->rules,
                                                                request_text(listing->request, "machine"));
-    json_t *row = document_add_object(listing->rows);
+    json_t *row = json_add_object(listing->rows);
     json_put_text(row, "cluster", job->state->head.cluster);
     json_put_text(row, "id", job->state->head.job);
     json_put_number(row, "attempt", job->state->attempt);

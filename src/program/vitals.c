@@ -8,11 +8,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "api/document.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "record/json.h"
 
 #define SOCKET_NAME "doctor.socket"
 
@@ -61,7 +61,7 @@ static void put_sinks(json_t *sinks, Journal *journal)
     for (guint i = 0; i < lags->len; i++) {
         const SinkLag *lag = &g_array_index(lags, SinkLag, i);
         g_autofree char *obstacle = journal_dup_obstacle(journal, i);
-        json_t *sink = document_put_object(sinks, lag->name);
+        json_t *sink = json_put_object(sinks, lag->name);
         json_put_number(sink, "lag_bytes", lag->bytes);
         json_put_number(sink, "lag_us", lag->age_us);
         json_put_text(sink, "obstacle", obstacle);
@@ -70,7 +70,7 @@ static void put_sinks(json_t *sinks, Journal *journal)
 
 void vitals_put_recording(json_t *vitals, const Scheduler *schedulers, Recorder *recorder)
 {
-    json_t *clusters = document_put_object(vitals, "clusters");
+    json_t *clusters = json_put_object(vitals, "clusters");
     for (const Scheduler *scheduler = schedulers; scheduler->type; scheduler++)
         json_put_text(clusters, scheduler->type->name, scheduler->type->cluster(scheduler->self));
     const Capture *capture = recorder ? &recorder_roster(recorder)->host.capture : NULL;
@@ -96,7 +96,7 @@ static gboolean answer(int listener, G_GNUC_UNUSED GIOCondition condition, void 
     json_put_number(document, "configured_us", vitals->reload->read_us);
     json_put_text(document, "reload_refusal", vitals->reload->refusal);
     json_put_text(document, "postponed_keys", vitals->reload->postponed);
-    put_sinks(document_put_object(document, "sinks"), vitals->journal);
+    put_sinks(json_put_object(document, "sinks"), vitals->journal);
     vitals->describe(vitals->context, document);
     char *text = json_dumps(document, JSON_COMPACT);
     send(asker, text, strlen(text), MSG_NOSIGNAL);

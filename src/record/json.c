@@ -104,6 +104,24 @@ GBytes *json_dup_bytes(const json_t *object, const char *name)
     return string_to_bytes(exact ? exact : readable, exact != NULL);
 }
 
+json_t *json_put_object(json_t *object, const char *name)
+{
+    json_object_set_new(object, name, json_object());
+    return json_object_get(object, name);
+}
+
+json_t *json_put_array(json_t *object, const char *name)
+{
+    json_object_set_new(object, name, json_array());
+    return json_object_get(object, name);
+}
+
+json_t *json_add_object(json_t *array)
+{
+    json_array_append_new(array, json_object());
+    return json_array_get(array, json_array_size(array) - 1);
+}
+
 char *json_dup_text(const json_t *object, const char *name)
 {
     g_autoptr(GBytes) bytes = json_dup_bytes(object, name);

@@ -12,7 +12,13 @@ void json_put_bytes(json_t *object, const char *name, GBytes *bytes);
 void json_put_list(json_t *object, const char *name, GBytes *list);
 void json_put_number(json_t *object, const char *name, gint64 number);
 
-/* The reverse of the above. Each returns NULL, or UNKNOWN, for a value that is absent or of another type. */
+/* Each adds an empty value and returns it, still owned by its parent. */
+json_t *json_put_object(json_t *object, const char *name);
+json_t *json_put_array(json_t *object, const char *name);
+json_t *json_add_object(json_t *array);
+
+/* The reverse of json_put_text and its like. Each returns NULL, or UNKNOWN, for a value that is absent or of
+ * another type. */
 char *json_dup_text(const json_t *object, const char *name);
 GBytes *json_dup_bytes(const json_t *object, const char *name);
 GBytes *json_dup_list(const json_t *object, const char *name);

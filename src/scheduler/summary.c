@@ -118,16 +118,9 @@ void node_summary_free(NodeSummary *summary)
 /* Appends an object with that name to the array, and returns it. */
 static json_t *add_named(json_t *array, const char *name)
 {
-    json_t *object = json_object();
+    json_t *object = json_add_object(array);
     json_put_text(object, "name", name);
-    json_array_append_new(array, object);
     return object;
-}
-
-static json_t *add_array(json_t *object, const char *name)
-{
-    json_object_set_new(object, name, json_array());
-    return json_object_get(object, name);
 }
 
 static void put_job(json_t *jobs, const JobSummary *summary)
@@ -139,7 +132,7 @@ static void put_job(json_t *jobs, const JobSummary *summary)
     json_put_number(job, "cpu_us", summary->cpu_us);
     json_put_number(job, "peak_memory_bytes", summary->peak_memory_bytes);
     json_put_number(job, "io_estimated", summary->io_estimated);
-    json_t *storage = add_array(job, "storage"), *software = add_array(job, "software");
+    json_t *storage = json_put_array(job, "storage"), *software = json_put_array(job, "software");
     for (guint i = 0; i < summary->storage->len; i++) {
         const StorageShare *share = &g_array_index(summary->storage, StorageShare, i);
         json_t *entry = add_named(storage, share->name);
@@ -156,7 +149,7 @@ static void put_job(json_t *jobs, const JobSummary *summary)
 json_t *node_summary_to_json(const NodeSummary *summary)
 {
     json_t *document = json_object();
-    json_t *jobs = add_array(document, "jobs"), *mounts = add_array(document, "mounts");
+    json_t *jobs = json_put_array(document, "jobs"), *mounts = json_put_array(document, "mounts");
     for (guint i = 0; i < summary->jobs->len; i++)
         put_job(jobs, summary->jobs->pdata[i]);
     for (guint i = 0; i < summary->mounts->len; i++) {

@@ -18,7 +18,7 @@ static gboolean may_see(const Asker *asker, const char *cluster)
 static json_t *describe_agents(const Asker *asker)
 {
     g_autoptr(GArray) entries = roll_list(asker->server->roll);
-    json_t *agents = json_object(), *list = document_put_array(agents, "silent_nodes");
+    json_t *agents = json_object(), *list = json_put_array(agents, "silent_nodes");
     gint64 known = 0, silent = 0;
     for (guint i = 0; i < entries->len; i++) {
         const RollEntry *entry = &g_array_index(entries, RollEntry, i);
@@ -27,7 +27,7 @@ static json_t *describe_agents(const Asker *asker)
         known++;
         if (!entry->silent || ++silent > MOST_LISTED)
             continue;
-        json_t *row = document_add_object(list);
+        json_t *row = json_add_object(list);
         json_put_text(row, "cluster", entry->cluster);
         json_put_text(row, "node", entry->node);
         document_put_time(row, "last_heard", entry->heard_us, CLOCK_SECONDS);
@@ -44,7 +44,7 @@ static json_t *describe_sinks(Journal *journal)
     json_t *sinks = json_array();
     for (guint i = 0; i < lags->len; i++) {
         const SinkLag *lag = &g_array_index(lags, SinkLag, i);
-        json_t *row = document_add_object(sinks);
+        json_t *row = json_add_object(sinks);
         json_put_text(row, "name", lag->name);
         json_put_number(row, "lag_bytes", lag->bytes);
         document_put_seconds(row, "lag_seconds", lag->age_us);

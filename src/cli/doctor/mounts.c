@@ -63,7 +63,7 @@ static json_t *probe_all(Call *call, const Config *config, const GPtrArray *moun
     for (guint i = 0; i < mounts->len; i++) {
         ProbeResult result;
         await(&probes[i], &result);
-        put_result(document_add_object(document), mounts->pdata[i], &result);
+        put_result(json_add_object(document), mounts->pdata[i], &result);
         call->status |= result.state >= HEALTH_HUNG;
     }
     return document;

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/doctor/checks.h"
 #include "cli/format.h"
+#include "record/json.h"
 #include "recorder/watchlist.h"
 
 /* Ends with a zeroed entry. With `faults`, one that cannot be opened gets a line and is counted there. */
@@ -126,7 +127,7 @@ void check_scheduler(Checkup *checkup)
     checkup_note(checkup, "scheduler", TRUE);
     if (skip_on_server(checkup))
         return;
-    json_object_set_new(checkup->facts, "clusters", json_array());
+    json_put_array(checkup->facts, "clusters");
     guint faults = 0;
     g_autofree Scheduler *schedulers = open_schedulers(checkup, &faults);
     for (const Scheduler *scheduler = schedulers; scheduler->type; scheduler++)

@@ -37,8 +37,8 @@ static json_t *from_parts(const Rules *rules, const Job *job)
     json_t *summary = document_job(job);
     software_put(summary, rules, job);
     json_object_set_new(summary, "mounts", file_use_rows(job, LEVEL_MOUNT, NULL));
-    devices_put_gpus(document_put_array(summary, "gpus"), job->gpus);
-    document_put_array(summary, "gaps");
+    devices_put_gpus(json_put_array(summary, "gpus"), job->gpus);
+    json_put_array(summary, "gaps");
     add_gap(summary, "summary-partial", "hosts, energy, counts of processes and other gaps are left out");
     return summary;
 }
