@@ -216,7 +216,10 @@ static void read_libraries(Request *request, int directory)
             list_append(libraries, path);
     }
     request->libraries = g_string_free_to_bytes(libraries);
-    request->found = maps && read_stat(directory, &request->event, request->pid);
+    g_autoptr(GBytes) status = file_read(directory, "status", MIB);
+    request->found = maps && status && read_stat(directory, &request->event, request->pid);
+    if (request->found)
+        request->event.uid = text_find_number(g_bytes_get_data(status, NULL), "Uid:", UNKNOWN);
 }
 
 static void read_description(Request *request, int directory)
@@ -314,10 +317,11 @@ ProcResult proc_read_pedigree(int pid, Pedigree **pedigree)
     return PROC_READ;
 }
 
-GBytes *proc_read_libraries(ProcessId process)
+GBytes *proc_read_libraries(ProcessId process, gint64 *uid)
 {
     g_autoptr(Request) request = ask(process_id_pid(process), read_libraries);
     if (!request || !request->found || request->event.process != process)
         return NULL;
+    *uid = request->event.uid;
     return g_steal_pointer(&request->libraries);
 }

@@ -43,8 +43,9 @@ ProcResult proc_read_pedigree(int pid, Pedigree **pedigree);
 void pedigree_free(Pedigree *pedigree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pedigree, pedigree_free)
 
-/* The files that it has mapped as code, its executable among them, as a list. NULL if it cannot be read. */
-GBytes *proc_read_libraries(ProcessId process);
+/* The files that it has mapped as code, its executable among them, as a list. NULL if it cannot be read.
+ * `uid` is whose it was after that. */
+GBytes *proc_read_libraries(ProcessId process, gint64 *uid);
 
 /* Reads the text of /proc/PID/io into the usage, adding to what is known. */
 void proc_add_io(Usage *usage, const char *text);

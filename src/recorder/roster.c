@@ -169,8 +169,11 @@ gboolean roster_sweep(Roster *roster)
         report_prepare_sweep(roster->stays->pdata[i]);
     tracker_begin_sweep(&roster->tracker);
     gboolean whole = capture->type->sweep(capture->source);
-    if (whole)
-        tracker_end_sweep(&roster->tracker, began_us);
+    tracker_end_sweep(&roster->tracker, began_us, whole);
+    for (guint i = 0; !whole && i < roster->stays->len; i++) {
+        Stay *stay = roster->stays->pdata[i];
+        stay->gaps[GAP_PROCESSES_UNREAD] += !stay->ended_us;
+    }
     descent_end_sweep(roster);
     return whole;
 }

@@ -104,7 +104,8 @@ static void look_up_program(Process *process, const ProcessEvent *event)
     gboolean replaced = process->run.number && process->image != event->image;
     if (replaced)
         runs_end_as_replaced(process, event->time_us);
-    process->uid = event->uid;
+    /* It may have become a user's since the event, and its files are read as this uid. */
+    process->uid = description->identity.uid;
     process->known_us = clock_boot_us();
     runs_begin(process, &description->program, event, replaced ? event->time_us : process->span.started_us);
     tasks_place(process, description->cgroups, description->environment);

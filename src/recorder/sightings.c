@@ -62,8 +62,9 @@ void sightings_look_up_libraries(Process *process, gint64 now_us)
     Run *run = &process->run;
     if (!run->maps_due_us || now_us < run->maps_due_us || !process_surveyed(process))
         return;
-    g_autoptr(GBytes) libraries = proc_read_libraries(process->id);
+    Runner runner = process_runner(process);
+    g_autoptr(GBytes) libraries = proc_read_libraries(process->id, &runner.uid);
     for (const char *path = NULL; (path = list_next(libraries, path));)
-        note_file(process, process_runner(process), path, &(FileStamp){0}, TRUE);
+        note_file(process, runner, path, &(FileStamp){0}, TRUE);
     run->maps_due_us = now_us + MIN(now_us - run->started_us, 10 * MINUTE_US);
 }

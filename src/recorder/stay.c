@@ -37,6 +37,9 @@ static const GapText gap_causes[GAP_CAUSE_COUNT] = {
     [GAP_PROCESSES_LEFT_RUNNING] =
         {"processes-left-running",
          "processes outlived the command or the job, and were not followed further"},
+    [GAP_PROCESSES_UNREAD] = {"processes-unread",
+                              "some processes on the node could not be read for a time, so "
+                              "programs and sums over processes may be missing"},
     [GAP_LIBRARIES_MISSED] =
         {"libraries-missed",
          "programs ran while files were not watched, so libraries and packages may be missing"},
@@ -157,6 +160,11 @@ void stay_note_owner(Stay *stay, gint64 uid)
 {
     if (stay->uid <= 0 && !stay->owner_is_certain)
         stay->uid = known_max(stay->uid, uid);
+}
+
+gboolean stay_has_owner(const Stay *stay, gint64 uid)
+{
+    return uid == stay->uid && (uid > 0 || stay->owner_is_certain || !stay->scheduler);
 }
 
 void stay_queue(Stay *stay, void *record)

@@ -33,6 +33,7 @@ typedef enum {
     GAP_TASKS_UNKNOWN,
     GAP_JOB_UNNAMED,
     GAP_PROCESSES_LEFT_RUNNING,
+    GAP_PROCESSES_UNREAD,
     GAP_LIBRARIES_MISSED,
     GAP_SOFTWARE_UNREAD,
     GAP_SOFTWARE_CUT,
@@ -143,6 +144,9 @@ Step *stay_step(Stay *stay, const char *name, const char *path, gint64 now_us);
 Executable *stay_executable(Stay *stay, const char *path);
 
 void stay_note_owner(Stay *stay, gint64 uid);
+
+/* Whether files may be read as that uid for this stay. Root's helpers run in other users' jobs too. */
+gboolean stay_has_owner(const Stay *stay, gint64 uid);
 
 static inline gboolean stay_is_by_descent(const Stay *stay)
 {

@@ -1,5 +1,8 @@
 #include "recorder/tracker.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -222,12 +225,18 @@ void tracker_begin_sweep(Tracker *tracker)
     tracker->sweep++;
 }
 
-void tracker_end_sweep(Tracker *tracker, gint64 began_us)
+static gboolean is_reaped(const Process *process)
+{
+    return !process->stay->host->capture.type->exact && kill(process_id_pid(process->id), 0) != 0 &&
+           errno == ESRCH;
+}
+
+void tracker_end_sweep(Tracker *tracker, gint64 began_us, gboolean whole)
 {
     g_autoptr(GList) processes = g_hash_table_get_values(tracker->processes);
     for (GList *item = processes; item; item = item->next) {
         Process *process = item->data;
-        if (process->sweep != tracker->sweep && process->known_us < began_us)
+        if (process->sweep != tracker->sweep && process->known_us < began_us && (whole || is_reaped(process)))
             end_as_gone(tracker, process, began_us);
     }
 }

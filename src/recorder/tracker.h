@@ -34,9 +34,10 @@ gboolean tracker_introduces(const ProcessEvent *event);
 
 void tracker_take(Tracker *tracker, const ProcessEvent *event);
 
-/* After a whole sweep, the processes that it missed are gone. */
+/* After a whole sweep, the processes that it missed are gone. After another, only those are whose pid is
+ * free. */
 void tracker_begin_sweep(Tracker *tracker);
-void tracker_end_sweep(Tracker *tracker, gint64 began_us);
+void tracker_end_sweep(Tracker *tracker, gint64 began_us, gboolean whole);
 
 /* Stops following the stay's groups and processes. If those are `gone`, their records say so. */
 void tracker_drop(Tracker *tracker, Stay *stay, gboolean gone);

@@ -28,7 +28,7 @@ static gboolean process(Input input)
     g_autoptr(Pedigree) pedigree = NULL;
     proc_read_pedigree(PID, &pedigree);
     g_autoptr(Description) description = proc_describe(event.process);
-    g_autoptr(GBytes) libraries = proc_read_libraries(event.process);
+    g_autoptr(GBytes) libraries = proc_read_libraries(event.process, &event.uid);
     g_autofree char *cgroups = proc_read_cgroups(event.process);
     for (CgroupHierarchy hierarchy = 0; cgroups && hierarchy < CGROUP_HIERARCHY_COUNT; hierarchy++)
         g_free(cgroup_path_in(cgroups, hierarchy));

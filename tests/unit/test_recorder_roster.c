@@ -2,10 +2,12 @@
 #include "roster_rig.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/list.h"
+#include "capture/proc_reader.h"
 #include "recorder/tasks.h"
 
 TEST(records_wait_for_a_provisional_jobs_id)
@@ -44,6 +46,55 @@ TEST(the_owner_is_the_first_user_and_the_schedulers_helper_is_nobodys)
     assert_int_equal(totals->uid, 7);
     assert_int_equal(totals->processes, 3);
     assert_int_equal(totals->usage.cpu_us, 20);
+}
+
+TEST(root_is_no_owner_for_having_run_first)
+{
+    Stay *stay = roster_rig_add_cgroup(1, "/1/0");
+    roster_rig_start(1, 100, "/bin/mount", 0);
+    assert_false(stay_has_owner(stay, 0));
+    roster_rig_start(1, 101, "/bin/sh", 7);
+    assert_true(stay_has_owner(stay, 7));
+}
+
+static gboolean sweep_in_part(G_GNUC_UNUSED void *source)
+{
+    return FALSE;
+}
+
+static const CaptureType hampered = {"made-up", FALSE, .sweep = sweep_in_part};
+
+static ProcessEvent read_own_process(void)
+{
+    ProcessEvent event;
+    assert_int_equal(proc_read_usage(getpid(), &event), PROC_READ);
+    event.group = 1;
+    return event;
+}
+
+TEST(a_program_that_is_looked_up_is_of_the_user_that_runs_it_by_then)
+{
+    rig.roster.host.capture.type = &hampered;
+    roster_rig_add_cgroup(1, "/1/0");
+    ProcessEvent earlier = read_own_process();
+    earlier.uid++;
+    rig.listener.process(&rig.roster, &earlier);
+    assert_int_equal(tracker_find(&rig.roster.tracker, earlier.process)->uid, getuid());
+}
+
+TEST(a_sweep_that_could_not_read_all_is_a_gap_and_ends_only_what_is_gone)
+{
+    rig.roster.host.capture.type = &hampered;
+    Stay *stay = roster_rig_add_cgroup(1, "/1/0");
+    const ProcessId unread = read_own_process().process, gone = process_id((1 << 22) - 1, 1);
+    roster_rig_start(1, unread, "/bin/hung", 7);
+    roster_rig_start(1, gone, "/bin/true", 7);
+    g_usleep(10);
+    assert_false(roster_sweep(&rig.roster));
+    assert_non_null(tracker_find(&rig.roster.tracker, unread));
+    assert_null(tracker_find(&rig.roster.tracker, gone));
+    roster_rig_close_stay(stay);
+    assert_int_equal(roster_rig_gap_count("processes-unread"), 1);
 }
 
 TEST(of_a_killer_in_another_job_only_the_uid_is_kept)
@@ -292,6 +343,9 @@ int main(void)
         RIGGED(records_wait_for_a_provisional_jobs_id),
         RIGGED(a_job_that_is_never_named_keeps_its_cgroups_name),
         RIGGED(the_owner_is_the_first_user_and_the_schedulers_helper_is_nobodys),
+        RIGGED(root_is_no_owner_for_having_run_first),
+        RIGGED(a_program_that_is_looked_up_is_of_the_user_that_runs_it_by_then),
+        RIGGED(a_sweep_that_could_not_read_all_is_a_gap_and_ends_only_what_is_gone),
         RIGGED(of_a_killer_in_another_job_only_the_uid_is_kept),
         RIGGED(a_claim_changes_no_process_of_another_job_or_user),
         RIGGED(a_claim_that_came_first_gives_way_to_the_kernel),

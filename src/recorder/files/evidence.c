@@ -153,7 +153,8 @@ static FailedCallRecord *make_record(const Stay *stay, const Failure *failure)
 /* The process has ended, so the file is read as its user's latest run would see it. */
 static void ask_for_interpreter(const Stay *stay, const Failure *failure)
 {
-    if (!stay->survey || failure->event.call != CALL_EXEC || failure->event.error != ENOENT)
+    if (!stay->survey || failure->event.call != CALL_EXEC || failure->event.error != ENOENT ||
+        !stay_has_owner(stay, stay->uid))
         return;
     auto_record FailedCallRecord *exec = make_record(stay, failure);
     survey_note_failed_exec(stay->survey, (Runner){.uid = stay->uid}, exec);

@@ -73,12 +73,6 @@ static Watch *watch_of(Watcher *watcher, Stay *stay)
     return watch;
 }
 
-/* Root's helpers run in other users' jobs too, and their errors may go to the scheduler's log. */
-static gboolean is_owner(const Stay *stay, gint64 uid)
-{
-    return uid == stay->uid && (uid > 0 || stay->owner_is_certain || !stay->scheduler);
-}
-
 /* A reader runs as the user, so nothing that it says about whose record this is counts. */
 static void take_tail(Watch *watch, const ErrorOutputRecord *answer)
 {
@@ -127,7 +121,7 @@ static void ask(Watch *watch, gboolean wants_tail)
 
 static void set_identity(Watch *watch, const Identity *identity)
 {
-    if (watch->identity || !is_owner(watch->stay, identity->uid))
+    if (watch->identity || !stay_has_owner(watch->stay, identity->uid))
         return;
     watch->identity = g_new(Identity, 1);
     *watch->identity = *identity;
@@ -157,7 +151,7 @@ static void adopt_own_errors(Watch *watch, gint64 size_bytes)
 static void adopt(const Watcher *watcher, Watch *watch, const Process *process)
 {
     if (watch->phase != SEEKING || !process->run.executable || process->parent ||
-        (process->claimed && watch->stay->scheduler) || !is_owner(watch->stay, process->uid))
+        (process->claimed && watch->stay->scheduler) || !stay_has_owner(watch->stay, process->uid))
         return;
     watch->phase = FOLLOWING;
     watch->first = process->id;
