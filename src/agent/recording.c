@@ -67,26 +67,24 @@ static gboolean open_recorder(Recording *recording, GError **error)
     return TRUE;
 }
 
-/* A scheduler that turns up broken is no reason to stop recording another's jobs. */
-static gboolean look_for(Recording *recording, const SchedulerType *type, GError **error)
+/* A scheduler that turns up broken is no reason to stop recording another's jobs, whichever comes first. */
+gboolean recording_add(Recording *recording, const SchedulerType *const *types, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    if (open_scheduler(recording, type, &failure))
-        return TRUE;
-    if (!recording->may_go_without || recording->schedulers->len == 0) {
+    const SchedulerType *broken = NULL;
+    for (const SchedulerType *const *type = types; *type && (!failure || recording->may_go_without); type++) {
+        g_autoptr(GError) fault = NULL;
+        if (!open_scheduler(recording, *type, &fault) && !failure) {
+            failure = g_steal_pointer(&fault);
+            broken = *type;
+        }
+    }
+    if (broken && (!recording->may_go_without || recording->schedulers->len == 0)) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return FALSE;
     }
-    log_fault(&recording->search_fault, "%s; going on without %s", failure->message, type->name);
-    return TRUE;
-}
-
-gboolean recording_add(Recording *recording, const SchedulerType *const *types, GError **error)
-{
-    for (const SchedulerType *const *type = types; *type; type++) {
-        if (!look_for(recording, *type, error))
-            return FALSE;
-    }
+    if (broken)
+        log_fault(&recording->search_fault, "%s; going on without %s", failure->message, broken->name);
     return recording->schedulers->len == 0 || recording->recorder || open_recorder(recording, error);
 }
 

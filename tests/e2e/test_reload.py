@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from askers import Munge, ask
-from conftest import need_programs
-from harness import BUILD, Agent, Store, children_of, run, wait_for
+from conftest import need, need_programs
+from harness import BUILD, Agent, Store, Testbed, children_of, run, wait_for
 from job_streams import SECOND, now_us, whole_job
 from recorded import FAST, MIB, PROCFS, await_file, executable, gaps, processes_of, runs, submit
 from servers import TOKEN, TOKENS, Server, feed_journal, make_certificate, write_private
@@ -131,6 +131,22 @@ def test_a_reload_that_would_lose_one_of_two_schedulers_is_refused(slurm):
     agent = slurm.agent(config=config)
     assert f"{REFUSED}lsf.conf has no LSB_SHAREDIR" in reload(agent, config + "controller = yes\n")
     assert agent.store.wait_recorded(submit(slurm, "true"))["state"] == "completed"
+
+
+def test_a_scheduler_that_has_broken_since_the_start_does_not_end_the_agent_at_a_reload():
+    need(os.geteuid() == 0, "root")
+    with Testbed("with-namespaces") as host:
+        (host.directory / "lsf.cluster.other").touch()
+        (host.directory / "lsf.conf").write_text("LSF_MASTER_LIST=elsewhere\n")
+        pbs = host.directory / "pbs.conf"
+        pbs.write_text(f"PBS_SERVER=head\nPBS_HOME={host.directory}/none\n")
+        config = f"{PROCFS}[lsf]\nconf = {host.directory}/lsf.conf\n[pbs]\nconf = {pbs}\n"
+        agent = host.agent(config=config)
+        (agent.store.path / "state/pbs").rename(host.directory / "moved")
+        (agent.store.path / "state/pbs").touch()
+        assert REFUSED in reload(agent, FAST + config)
+        assert "going on without pbs" in agent.log
+        assert agent.stop() == 0
 
 
 def test_doctor_blames_no_server_that_a_reload_has_removed(tmp_path):
