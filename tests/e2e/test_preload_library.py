@@ -110,7 +110,7 @@ def test_the_space_is_bounded_when_nobody_collects(drop):
     assert stat.S_IMODE(drop.file.stat().st_mode) == 0o700
 
 
-@pytest.mark.parametrize("verb", ["overwrite", "clear", "confine", "_exit"])
+@pytest.mark.parametrize("verb", ["overwrite", "clear", "confine", "confine-exec", "_exit"])
 def test_unruly_programs_end_as_they_would(drop, verb):
     assert outcome(drop.preloaded("unruly", verb)) == (7, "", "")
 

@@ -42,6 +42,8 @@ static int misbehave(char **argv)
         clearenv();
     } else if (strcmp(argv[1], "confine") == 0) {
         return confine() == 0 ? 7 : 1;
+    } else if (strcmp(argv[1], "confine-exec") == 0) {
+        return confine() == 0 ? execv("/proc/self/exe", (char *[]){argv[0], "_exit", NULL}) : 1;
     } else if (strcmp(argv[1], "_exit") == 0) {
         _exit(7);
     }

@@ -127,9 +127,10 @@ static size_t count_variables(char *const *environment)
     return count;
 }
 
-size_t exec_room_to_leave_out(const Exec *exec, const char *own_path)
+size_t exec_room_to_leave_out(const Exec *exec, const char *own_path, bool confined)
 {
-    if (!find_preloaded(exec->environment, own_path) || SYSTEM(faccessat, AT_FDCWD, own_path, R_OK) == 0)
+    if (!find_preloaded(exec->environment, own_path) ||
+        (!confined && SYSTEM(faccessat, AT_FDCWD, own_path, R_OK) == 0))
         return 0;
     const char *variable = *system_find_variable(exec->environment, PRELOAD_PREFIX);
     size_t room = count_variables(exec->environment) + 1 + strlen(variable) / sizeof(char *) + 1;

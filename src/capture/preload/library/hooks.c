@@ -34,6 +34,7 @@ enum {
 
 static void *next_functions[HOOK_COUNT];
 static const char *own_path;
+static bool confined;
 
 /* Another library's constructor may call a hook before this library's has run. */
 static void **find_next(void)
@@ -104,7 +105,7 @@ static int call_next_exec(const Exec *exec, bool takes_environment)
 static int run_exec(Exec exec, bool takes_environment)
 {
     find_next();
-    size_t room = exec.file ? exec_room_to_leave_out(&exec, own_path) : 0;
+    size_t room = exec.file ? exec_room_to_leave_out(&exec, own_path, confined) : 0;
     if (room) {
         char **environment = alloca(room * sizeof *environment);
         exec_leave_out(&exec, own_path, environment);
@@ -226,7 +227,10 @@ EXPORTED int prctl(int option, ...)
     va_end(rest);
     if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
         notes_stop();
-    return NEXT(prctl)(option, values[0], values[1], values[2], values[3]);
+    int result = NEXT(prctl)(option, values[0], values[1], values[2], values[3]);
+    /* After a vfork, the notes that are still wanted are the parent's, and so is this variable. */
+    confined |= option == PR_SET_SECCOMP && result == 0 && !notes_are_wanted();
+    return result;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
