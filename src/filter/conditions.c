@@ -175,13 +175,18 @@ gboolean *conditions_match_environment(const Conditions *conditions, GBytes *env
     return matches;
 }
 
-static gboolean are_same_patterns(const GPtrArray *first, const GPtrArray *second)
+static gboolean is_same_pattern(const void *first, const void *second)
 {
-    for (guint i = 0; i < first->len && i < second->len; i++) {
-        if (!g_str_equal(g_regex_get_pattern(first->pdata[i]), g_regex_get_pattern(second->pdata[i])))
+    return g_str_equal(g_regex_get_pattern(first), g_regex_get_pattern(second));
+}
+
+static gboolean has_all_patterns(GPtrArray *patterns, const GPtrArray *wanted)
+{
+    for (guint i = 0; i < wanted->len; i++) {
+        if (!g_ptr_array_find_with_equal_func(patterns, wanted->pdata[i], is_same_pattern, NULL))
             return FALSE;
     }
-    return first->len == second->len;
+    return TRUE;
 }
 
 gboolean *conditions_carry_environment(const Conditions *conditions, const Conditions *earlier,
@@ -190,8 +195,8 @@ gboolean *conditions_carry_environment(const Conditions *conditions, const Condi
     gboolean *carried = matches ? g_new0(gboolean, conditions->count) : NULL;
     for (guint i = 0; carried && i < conditions->count; i++) {
         for (guint j = 0; j < earlier->count; j++)
-            carried[i] |= matches[j] && are_same_patterns(conditions->sections[i].environment,
-                                                          earlier->sections[j].environment);
+            carried[i] |= matches[j] && has_all_patterns(conditions->sections[i].environment,
+                                                         earlier->sections[j].environment);
     }
     g_free(matches);
     return carried;

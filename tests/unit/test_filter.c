@@ -153,7 +153,7 @@ TEST(changed_sections_hide_what_was_hidden_and_hold_for_what_was_kept)
     assert_sifted(SIFT(earlier, environment(1, "/py", LIST("A=1")), environment(2, "/ci", LIST("CI=1")),
                        ended(1, "/py pip"), ended(3, "/old"), ended(4, "/fine")),
                   "gap:processes-filtered=1 process:3 process:4");
-    g_autoptr(Filter) filter = sift_new("[filter.ci]\naction = skip\nenvironment = ^CI=\n"
+    g_autoptr(Filter) filter = sift_new("[filter.ci]\naction = skip\nenvironment = ^QA=\nenvironment = ^CI=\n"
                                         "[filter.old]\naction = skip\npath = old\n" SKIP "arguments = pip\n");
     filter_inherit(filter, earlier);
     filter_free(earlier);
@@ -162,6 +162,7 @@ TEST(changed_sections_hide_what_was_hidden_and_hold_for_what_was_kept)
     assert_sifted(SIFT(filter, sifted_executable("/py", 1, 10), sifted_executable("/ci", 1, 10),
                        sifted_executable("/old", 1, 10), sifted_executable("/fine", 1, 10), file),
                   "gap:executables-filtered=3 gap:files-filtered=1 executable:/fine");
+    assert_sifted(SIFT(filter, ended(9, "/ci --private")), "gap:processes-filtered=2");
 }
 
 TEST(a_fork_that_was_shown_ends_when_it_becomes_a_skipped_program)
