@@ -77,7 +77,7 @@ void file_replace_until(const gint *is_superseded)
     superseded = is_superseded;
 }
 
-static gboolean may_replace(void)
+gboolean file_may_replace(void)
 {
     if (!superseded || !g_atomic_int_get(superseded))
         return TRUE;
@@ -96,13 +96,13 @@ static int open_draft(const char *draft)
 gboolean file_replace(const char *path, const void *data, gsize size, FileSafety safety, GError **error)
 {
     g_autofree char *draft = g_strconcat(path, ".new", NULL);
-    auto_descriptor file = may_replace() ? open_draft(draft) : -1;
+    auto_descriptor file = file_may_replace() ? open_draft(draft) : -1;
     gboolean durable = safety == FILE_DURABLE;
-    if (file >= 0 && file_write_all(file, data, size) && (!durable || fsync(file) == 0) && may_replace() &&
-        rename(draft, path) == 0 && (!durable || sync_parent(path)))
+    if (file >= 0 && file_write_all(file, data, size) && (!durable || fsync(file) == 0) &&
+        file_may_replace() && rename(draft, path) == 0 && (!durable || sync_parent(path)))
         return TRUE;
     fail_errno(error, "cannot write %s", path);
-    if (may_replace())
+    if (file_may_replace())
         unlink(draft);
     return FALSE;
 }

@@ -31,6 +31,9 @@ gboolean file_replace(const char *path, const void *data, gsize size, FileSafety
 /* Once `*is_superseded` is raised, by any thread, each file_replace of the calling thread fails. */
 void file_replace_until(const gint *is_superseded);
 
+/* Whether that time has yet to come, for one who changes such a file in another way. */
+gboolean file_may_replace(void);
+
 /* Makes the directory and its parents. Those that it makes are private to their owner. */
 gboolean directory_make_private(const char *path, GError **error);
 

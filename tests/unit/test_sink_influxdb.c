@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/units.h"
 #include "sink/influxdb/own_points.h"
 #include "sink/influxdb/plugin_points.h"
@@ -241,6 +242,20 @@ TEST(a_restart_goes_on_from_the_last_whole_commit)
     assert_times(damaged, "CPUTime" TASK_TAGS "2.00 5\n", task_at(4, 3), task_at(5, 5));
 }
 
+TEST(an_abandoned_sink_leaves_its_successors_file_alone)
+{
+    auto_scratch char *directory = scratch_new();
+    g_autofree char *path = g_build_filename(directory, "baselines", NULL);
+    g_autoptr(Baselines) abandoned = open_at(path);
+    run_once(path, 3);
+    file_replace_until(&(gint){TRUE});
+    assert_times(abandoned, "", task_at(1, 0));
+    baselines_commit(abandoned);
+    file_replace_until(NULL);
+    g_autoptr(Baselines) next = open_at(path);
+    assert_times(next, "CPUTime" TASK_TAGS "2.00 5\n", task_at(4, 3), task_at(5, 5));
+}
+
 TEST(memory_and_the_file_are_bounded)
 {
     auto_scratch char *directory = scratch_new();
@@ -303,6 +318,7 @@ int main(void)
         cmocka_unit_test(gpus_that_are_read_in_turn_are_summed_and_none_counts_twice),
         cmocka_unit_test(lustre_is_by_interval_at_first_and_a_total_in_the_later_dialects),
         cmocka_unit_test(a_restart_goes_on_from_the_last_whole_commit),
+        cmocka_unit_test(an_abandoned_sink_leaves_its_successors_file_alone),
         cmocka_unit_test(memory_and_the_file_are_bounded),
         cmocka_unit_test(an_ended_stay_is_kept_until_others_take_its_room),
         cmocka_unit_test(text_breaks_no_line_and_lists_are_left_out),

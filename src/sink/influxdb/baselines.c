@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "sink/influxdb/baseline_log.h"
@@ -197,11 +198,14 @@ static gboolean write_file(Baselines *baselines, GError **error)
 static void save(Baselines *baselines)
 {
     g_autoptr(GError) error = NULL;
+    if (!file_may_replace())
+        return;
     if (write_file(baselines, &error)) {
         log_recovery(&baselines->file_fault, "an influxdb sink keeps its baselines on disk again");
         return;
     }
-    unlink(baselines->path);
+    if (file_may_replace())
+        unlink(baselines->path);
     baselines->room = 0;
     log_fault(&baselines->file_fault, "%s, so a restart would cost each task one per-interval value",
               error->message);
