@@ -51,15 +51,40 @@ static Generation *nearest_claimant(const Binding *binding, const Spooled *spool
     return best;
 }
 
-/* Whether the nodes saw another user run under this id since, with the scheduler silent about it. */
-static gboolean has_rival_placeholder(const Binding *binding, const Generation *claimant,
-                                      const Spooled *spooled)
+/* An id cannot be given out while its job lives. So this is the same submission with another time, as after
+ * a copy of the spool. */
+static Generation *find_living_owner(const Binding *binding, const Spooled *spooled)
+{
+    for (guint i = 0; i < binding->generations->len; i++) {
+        Generation *generation = binding->generations->pdata[i];
+        const JobStateRecord *last = generation_last(generation)->state;
+        gboolean queued = last->state == JOB_PENDING || last->state == JOB_RUNNING;
+        gint64 alive_us = queued ? last->head.time_us : last->ended_us;
+        if (!generation->placeholder && !generation->doubtful && claims(binding, generation, spooled) &&
+            age_at(generation, spooled) <= 0 && spooled->time_us <= alive_us)
+            return generation;
+    }
+    return NULL;
+}
+
+static gint64 last_heard_of(const Generation *generation)
+{
+    gint64 time_us = UNKNOWN;
+    for (guint i = 0; i < generation->attempts->len; i++) {
+        const Attempt *attempt = generation->attempts->pdata[i];
+        time_us = known_max(time_us, known_max(attempt->queued_us, attempt->state->head.time_us));
+    }
+    return time_bounded(time_us);
+}
+
+/* Whether the nodes or the scheduler tell of another user under this id at about that time. A node's spool
+ * has a script from the job's start, which can be long after its submission. */
+static gboolean has_rival(const Binding *binding, const Generation *claimant, const Spooled *spooled)
 {
     for (guint i = 0; i < binding->generations->len; i++) {
         const Generation *other = binding->generations->pdata[i];
-        gint64 age = age_at(other, spooled);
-        if (other->placeholder && owners_differ(other->uid, claimant->uid) && age >= 0 &&
-            age <= REQUEUE_REACH_US)
+        if (owners_differ(other->uid, claimant->uid) && age_at(other, spooled) <= REQUEUE_REACH_US &&
+            last_heard_of(other) >= time_bounded(spooled->time_us) - REQUEUE_REACH_US)
             return TRUE;
     }
     return FALSE;
@@ -74,7 +99,10 @@ static Generation *find_owner(const Binding *binding, Spooled *spooled)
         return trusted;
     if (trusted && distance_to(trusted, spooled) <= MAX(distance_to(doubtful, spooled), ROUNDING_US))
         return trusted;
-    if (trusted ? trusted->uid == doubtful->uid : !has_rival_placeholder(binding, doubtful, spooled))
+    Generation *living = trusted ? NULL : find_living_owner(binding, spooled);
+    if (living && living->uid != doubtful->uid)
+        return living;
+    if (trusted ? trusted->uid == doubtful->uid : !has_rival(binding, doubtful, spooled))
         return doubtful;
     spooled->uid = BINDING_DISPUTED;
     return NULL;
@@ -103,22 +131,6 @@ static Generation *find_requeued_owner(const Binding *binding, const Spooled *sp
     if (!first || (next && age_at(first, next) >= -BINDING_SLACK_US))
         return NULL;
     return claims(binding, first, spooled) && reaches_back(first, spooled) ? first : NULL;
-}
-
-/* An id cannot be given out while its job lives. So this is the same submission with another time, as after
- * a copy of the spool. */
-static Generation *find_living_owner(const Binding *binding, const Spooled *spooled)
-{
-    for (guint i = 0; i < binding->generations->len; i++) {
-        Generation *generation = binding->generations->pdata[i];
-        const JobStateRecord *last = generation_last(generation)->state;
-        gboolean queued = last->state == JOB_PENDING || last->state == JOB_RUNNING;
-        gint64 alive_us = queued ? last->head.time_us : last->ended_us;
-        if (!generation->placeholder && !generation->doubtful && claims(binding, generation, spooled) &&
-            age_at(generation, spooled) <= 0 && spooled->time_us <= alive_us)
-            return generation;
-    }
-    return NULL;
 }
 
 /* The later components of a heterogeneous job are spooled with stubs, and show the first one's script. */

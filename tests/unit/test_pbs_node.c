@@ -7,6 +7,7 @@
 #include "scheduler/pbs/job_file.h"
 #include "scheduler/pbs/node_jobs.h"
 #include "scheduler/pbs/pbs.h"
+#include "scheduler/pbs/torque_spool.h"
 
 static void assert_job(const PbsConf *conf, const char *job_path, const char *below, const char *job)
 {
@@ -79,6 +80,20 @@ TEST(the_environment_in_xml_is_unescaped)
     assert_environment(file, strlen(file), expected);
 }
 
+TEST(torques_job_file_overrules_the_account_in_a_line)
+{
+    auto_scratch char *spool = scratch_new();
+    g_free(scratch_write(spool, "12.head.JB",
+                         "<?xml version=\"1.0\"?>\n<job><attributes><euser>alice</euser><ctime>5</ctime>"
+                         "<Account_Name>physics</Account_Name></attributes></job>\n",
+                         -1));
+    auto_record JobStateRecord *line = record_new(RECORD_JOB_STATE);
+    line->head.job = g_strdup("12");
+    line->account = g_strdup("forged");
+    torque_spool_vouch(spool, "12.head", line);
+    assert_string_equal(line->account, "physics");
+}
+
 TEST(the_environment_in_structs_is_found_by_its_sizes)
 {
     static const char decoy[] = "a job that is named Variable_List\0X=1",
@@ -121,6 +136,7 @@ int main(void)
         cmocka_unit_test(each_form_of_cgroup_names_its_job),
         cmocka_unit_test(a_numbered_cgroup_is_the_job_that_the_spool_has),
         cmocka_unit_test(the_environment_in_xml_is_unescaped),
+        cmocka_unit_test(torques_job_file_overrules_the_account_in_a_line),
         cmocka_unit_test(the_environment_in_structs_is_found_by_its_sizes),
         cmocka_unit_test(pbs_conf_gives_the_roles_and_the_hook_its_prefix),
     };

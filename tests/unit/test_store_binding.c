@@ -196,6 +196,17 @@ TEST(a_forged_log_line_gains_nothing)
           "job_state job=8 submission_job=7 uid=2 source=log attempt=- state=failed submitted=10 ended=12");
 }
 
+TEST(a_forged_log_line_does_not_win_a_script_that_a_node_took_at_the_start)
+{
+    const char *script = "submission job=7 time=5000 script=a";
+    const char *job = "job_state job=7 uid=1 source=log state=running submitted=10 started=5000 time=5001";
+    const char *forged =
+        "job_state job=7 uid=2 source=log state=failed submitted=5000 started=5000 ended=5002 time=5002";
+    STORY("7.0 running uid=1 script=a n1@5000; 7.0 failed uid=2", script, job, forged,
+          "node_totals job=7 node=n1 first_seen=5000 uid=1");
+    STORY("7.0 running uid=1; 7.0 failed uid=2; 7.0 pending script=a", script, job, forged);
+}
+
 TEST(what_only_the_log_tells_gets_its_owner_from_the_kernel_or_the_queue)
 {
     const char *script = "submission job=7 time=0 script=a";
@@ -251,6 +262,7 @@ int main(void)
         cmocka_unit_test(a_reused_id_hands_nothing_to_another_user),
         cmocka_unit_test(a_stay_of_unknown_owner_binds_only_beyond_doubt),
         cmocka_unit_test(a_forged_log_line_gains_nothing),
+        cmocka_unit_test(a_forged_log_line_does_not_win_a_script_that_a_node_took_at_the_start),
         cmocka_unit_test(what_only_the_log_tells_gets_its_owner_from_the_kernel_or_the_queue),
         cmocka_unit_test(a_spool_copied_while_its_job_lives_makes_no_second_job),
         cmocka_unit_test(sources_merge_with_the_more_trusted_winning),

@@ -118,6 +118,7 @@ void torque_spool_vouch(const char *spool, const char *full_id, JobStateRecord *
         (job->submitted_us != UNKNOWN && job->submitted_us != filed->submitted_us))
         return;
     g_clear_pointer(&filed->nodes, g_bytes_unref); /* the file may be ahead of the line */
+    g_clear_pointer(&job->account, g_free);        /* it decides which coordinators see the job */
     record_fill(job, filed);
     job->source = STATE_FROM_ACCOUNTING;
     accounting_complete(&pbs_accounting, NULL, job);
