@@ -108,12 +108,7 @@ static void put_mount(json_t *object, const StorageSurvey *survey, const Surveye
 /* A mount that few nodes have may be there for someone's job, as an automounted home is. */
 static gboolean is_public(const StorageSurvey *survey, const SurveyedMount *mount)
 {
-    guint most = 0;
-    for (guint i = 0; i < survey->mounts->len; i++) {
-        const SurveyedMount *other = survey->mounts->pdata[i];
-        most = g_strcmp0(other->cluster, mount->cluster) == 0 ? MAX(most, other->health->len) : most;
-    }
-    return 2 * mount->health->len > most;
+    return 2 * mount->health->len > storage_survey_count_probers(survey, mount);
 }
 
 static int most_pressing_first(const void *first, const void *second)

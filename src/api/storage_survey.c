@@ -27,6 +27,7 @@ void storage_survey_free(StorageSurvey *survey)
 {
     g_hash_table_unref(survey->by_path);
     g_ptr_array_unref(survey->mounts);
+    g_hash_table_unref(survey->probers);
     g_string_chunk_free(survey->names);
     g_free(survey);
 }
@@ -87,10 +88,25 @@ static SurveyedMount *add_mount(StorageSurvey *survey, const char *cluster, cons
     return mount;
 }
 
+static void note_prober(StorageSurvey *survey, const Record *span)
+{
+    char *cluster = keep_name(survey, span->cluster);
+    if (!g_hash_table_contains(survey->probers, cluster))
+        g_hash_table_insert(survey->probers, cluster, g_hash_table_new(NULL, NULL));
+    g_hash_table_add(g_hash_table_lookup(survey->probers, cluster), keep_name(survey, span->node));
+}
+
+guint storage_survey_count_probers(const StorageSurvey *survey, const SurveyedMount *mount)
+{
+    GHashTable *nodes = g_hash_table_lookup(survey->probers, mount->cluster);
+    return nodes ? g_hash_table_size(nodes) : 0;
+}
+
 static void take_span(void *context, const MountHealthRecord *span)
 {
     StorageSurvey *survey = context;
     const Viewer *viewer = survey->request->viewer;
+    note_prober(survey, &span->head);
     /* An automounted file system is there because of someone's job. */
     if (span->automounted > 0 ? !viewer_administers(viewer, span->head.cluster)
                               : !viewer_is_on(viewer, span->head.cluster))
@@ -163,6 +179,7 @@ StorageSurvey *storage_survey_new(const Request *request, TimeSpan span, const c
         g_ptr_array_new_with_free_func(surveyed_mount_free),
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         g_string_chunk_new(4096),
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
     };
     HealthFilter filter = {request_text(request, "cluster"), survey->horizon_us - HEALTH_LASTS_US,
                            span.until_us, SPANS_PER_ROW * request->most_rows};

@@ -56,6 +56,7 @@ typedef struct {
     GPtrArray *mounts;
     GHashTable *by_path;
     GStringChunk *names;
+    GHashTable *probers; /* a cluster to the set of its nodes that probe any mount; both are in `names` */
     gboolean files_thinned;
 } StorageSurvey;
 
@@ -66,6 +67,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(StorageSurvey, storage_survey_free)
 
 /* NULL for one that is not surveyed. */
 SurveyedMount *storage_survey_find(const StorageSurvey *survey, const char *cluster, const char *path);
+
+/* How many of the mount's cluster's nodes probe any mount, also one that the viewer may not see. */
+guint storage_survey_count_probers(const StorageSurvey *survey, const SurveyedMount *mount);
 
 /* The jobs that were there from that time to the survey's end. */
 JobFilter storage_survey_jobs(const StorageSurvey *survey, gint64 since_us);

@@ -97,6 +97,19 @@ TEST(a_users_report_is_the_same_whatever_others_do)
     assert_document(ask_mount(fixture, "since=1h"), "{'job_count':9,'verdict':{'cause':'load'}}");
 }
 
+TEST(a_jobs_own_mount_is_private_where_all_others_are_automounted)
+{
+    Fixture *fixture = *state;
+    story_probes(fixture, "node1", "/home", HEALTH_OK, -100, -100)->automounted = TRUE;
+    story_probes(fixture, "node2", "/home", HEALTH_OK, -100, -100)->automounted = TRUE;
+    story_probes(fixture, "node2", "/mnt/of-bob", HEALTH_OK, -100, -100);
+    story_job(fixture, 1, "alice", "node1");
+    fixture->viewer = (Viewer){.uid = FIXTURE_UID};
+    assert_document(fixture_ask(fixture, "storage", ""), "{'mounts':[]}");
+    story_probes(fixture, "node1", "/mnt/of-bob", HEALTH_OK, -100, -100);
+    assert_document(fixture_ask(fixture, "storage", ""), "{'mounts':[{'path':'/mnt/of-bob'}]}");
+}
+
 TEST(health_counts_the_nodes_that_still_probe)
 {
     story_probes(*state, "node1", "/scratch", HEALTH_OK, -1000, -100);
@@ -213,6 +226,7 @@ int main(void)
         FIXTURE_TEST(the_heaviest_are_found_among_more_jobs_than_are_held),
         FIXTURE_TEST(a_file_is_hot_across_nodes_if_shared_and_on_one_node_if_local),
         FIXTURE_TEST(a_users_report_is_the_same_whatever_others_do),
+        FIXTURE_TEST(a_jobs_own_mount_is_private_where_all_others_are_automounted),
         FIXTURE_TEST(health_counts_the_nodes_that_still_probe),
         FIXTURE_TEST(top_ranks_running_jobs_by_their_latest_interval),
         FIXTURE_TEST(the_pages_fit_every_width_and_hold_no_control_character),
