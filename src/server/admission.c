@@ -139,14 +139,22 @@ guint admission_withhold(const Grant *grant, RecordBatch *records)
     return count;
 }
 
-/* With an owner of its choice, a forged stay could claim another user's script, or take over a stay. */
-gboolean admission_limit(const Grant *grant, void *record)
+gboolean admission_place(const Grant *grant, RecordBatch *records)
 {
-    Record *head = record;
-    gboolean unplaced = grant->cluster && !head->cluster;
-    if (unplaced)
-        head->cluster = g_strdup(grant->cluster);
+    gboolean changed = FALSE;
+    for (guint i = 0; grant->cluster && i < records->len; i++) {
+        Record *record = records->pdata[i];
+        if (!record->cluster) {
+            record->cluster = g_strdup(grant->cluster);
+            changed = TRUE;
+        }
+    }
+    return changed;
+}
+
+/* With an owner of its choice, a forged stay could claim another user's script, or take over a stay. */
+void admission_limit(const Grant *grant, void *record)
+{
     if (grant->role == ROLE_NODE)
         record_doubt_owner(record);
-    return unplaced;
 }

@@ -27,6 +27,10 @@ RecordBatch *admission_read(const Admission *admission, const GString *body, Ref
 /* Puts a gap in the place of each record that the token may not write, and returns how many those were. */
 guint admission_withhold(const Grant *grant, RecordBatch *records);
 
-/* Makes a record say no more than its token can vouch for, and returns whether that changed it. Filters go
- * first, since they may use that. */
-gboolean admission_limit(const Grant *grant, void *record);
+/* Gives the token's cluster to the records that name none, and returns whether there were any. It comes
+ * before all that makes other records from them. */
+gboolean admission_place(const Grant *grant, RecordBatch *records);
+
+/* Makes a record say no more of its owner than its token can vouch for. Filters go first, since they may use
+ * that. */
+void admission_limit(const Grant *grant, void *record);

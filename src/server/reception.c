@@ -188,12 +188,13 @@ static void pass_on(Reception *reception, Exchange *exchange, const Admission *a
 {
     Parcel *parcel = g_new(Parcel, 1);
     *parcel = (Parcel){reception, exchange, records->len, .records = records, .grant = admission->grant};
+    gboolean placed = admission_place(&admission->grant, records);
     parcel->withheld = admission_withhold(&admission->grant, records);
     vigil_note_records(reception->server->vigil, records);
     gboolean as_sent = (!reception->filters || filter_parcel(reception, parcel)) && admission->compressed &&
-                       parcel->withheld == 0;
+                       parcel->withheld == 0 && !placed;
     for (guint i = parcel->added; i < parcel->records->len; i++) {
-        as_sent &= !admission_limit(&admission->grant, parcel->records->pdata[i]);
+        admission_limit(&admission->grant, parcel->records->pdata[i]);
         parcel->bytes += record_size(parcel->records->pdata[i]);
     }
     await_room(reception, parcel->bytes);

@@ -294,6 +294,19 @@ def test_filters_and_further_sinks_work_on_a_stream_of_many_nodes(tmp_path):
     assert Store(tmp_path / "copy").ask("show", 1) == filtered
 
 
+def test_a_filters_gap_stays_in_the_cluster_of_its_token(tmp_path):
+    config, tokens = (
+        "[filter.tools]\naction = skip\npath = ^/usr/bin/\n",
+        f"{TOKENS}{EAST_TOKEN} cluster=east\n",
+    )
+    unplaced = [{**record, "cluster": None} for record in node_records(1, START)]
+    with Server(tmp_path / "data", config, tokens=tokens) as server:
+        server.post(scheduler_records(1, START) + scheduler_records(1, START, cluster="east"))
+        assert server.post(unplaced, EAST_TOKEN).status == 200
+    assert "processes-filtered" in gap_causes(server.store.ask("show", 1, "--cluster=east"))
+    assert "processes-filtered" not in gap_causes(server.store.ask("show", 1, "--cluster=test"))
+
+
 def test_a_small_body_that_would_fill_the_memory_is_refused(tmp_path):
     swarm = b'{"v":1,"kind":"gap","later":[' + b"{}," * 1_000_000 + b"{}]}"
     with Server(tmp_path / "data") as server:

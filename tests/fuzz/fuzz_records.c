@@ -41,6 +41,7 @@ static gboolean admit(Input input, gboolean compressed)
     REQUIRE(!records != !error);
     if (!records)
         return FALSE;
+    admission_place(&admission.grant, records);
     admission_withhold(&admission.grant, records);
     for (guint i = 0; i < records->len; i++) {
         Record *record = records->pdata[i];

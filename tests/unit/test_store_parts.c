@@ -63,6 +63,17 @@ TEST(every_field_of_every_kind_survives)
                      0);
 }
 
+TEST(a_link_of_one_cluster_does_not_replace_anothers)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    APPLY(fixture.store, "link cluster=east node=n time=0 uid=1 build_id=b",
+          "link cluster=west job=2 node=n first_seen=0 time=5 uid=1 build_id=b",
+          "link cluster=north node=n time=0 uid=1 build_id=b",
+          "link cluster=west node=n time=0 uid=1 build_id=b");
+    g_autoptr(RecordBatch) links = store_find_links(fixture.store, USER(1), "b", NULL, NULL);
+    assert_int_equal(links->len, 3);
+}
+
 TEST(empty_is_not_unknown)
 {
     g_auto(StoreFixture) fixture = store_fixture_new();
@@ -247,6 +258,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_field_of_every_kind_survives),
+        cmocka_unit_test(a_link_of_one_cluster_does_not_replace_anothers),
         cmocka_unit_test(empty_is_not_unknown),
         cmocka_unit_test(totals_are_the_latest_of_each_run_summed),
         cmocka_unit_test(scripts_and_environments_are_kept_once_and_as_differences),

@@ -19,13 +19,17 @@
 /* The wrapper notes a link's start and no job, and the agent its end and the job. Either may come first. */
 void links_put(Database *database, const LinkRecord *link)
 {
-    Values same = VALUES(TEXT(link->build_id), TEXT(link->output), TEXT(link->watermark),
-                         TEXT(link->head.node), NUMBER(link->uid), NUMBER(link->head.time_us));
+    Values same =
+        VALUES(TEXT(link->build_id), TEXT(link->output), TEXT(link->watermark), TEXT(link->head.node),
+               NUMBER(link->uid), NUMBER(link->head.time_us), TEXT(link->head.cluster));
     if (link->head.job)
-        database_run(database, "DELETE FROM links WHERE " SAME_LINK " AND job IS NULL AND time_us <= ?",
+        database_run(database,
+                     "DELETE FROM links WHERE " SAME_LINK
+                     " AND job IS NULL AND time_us <= ? AND (cluster IS NULL OR cluster = ?)",
                      same);
     else if (database_run(database,
-                          "SELECT id FROM links WHERE " SAME_LINK " AND job IS NOT NULL AND time_us >= ?",
+                          "SELECT id FROM links WHERE " SAME_LINK
+                          " AND job IS NOT NULL AND time_us >= ? AND (?7 IS NULL OR cluster = ?7)",
                           same) != UNKNOWN)
         return;
     table_put(database, TABLE_LINKS, link, NO_VALUES);
