@@ -34,8 +34,8 @@ static gboolean confirm(Call *call, const ErasedUser *user, GError **error)
 static void put_outcome(Call *call, const gint64 *counts)
 {
     if (counts[DATA_JOBS] + counts[DATA_LINKS] + counts[COUNT_ROLLUPS] + counts[COUNT_UNPLACED] == 0)
-        log_line("the store had nothing of %s (if only nodes saw their jobs, give the uid)",
-                 call_get(call, "user"));
+        log_line("the store had nothing of %s", call_get(call, "user"));
+    log_line("on a cluster where no record has both their name and their uid, erase each of the two");
     if (counts[COUNT_UNFINISHED] > 0)
         log_line("jobs that were still waiting or running: %" G_GINT64_FORMAT
                  " (they may be recorded anew, so erase again once they have ended)",
