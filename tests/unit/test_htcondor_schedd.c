@@ -249,6 +249,49 @@ static void a_rotation_repeats_nothing_and_a_refusal_loses_nothing(void **state)
     assert_int_equal(state_of(bed, "ap#1.0")->state, JOB_RUNNING);
 }
 
+TEST(a_job_cannot_name_another_user_as_its_owner)
+{
+    Bed *bed = *state;
+    write_log(bed, bed->conf.queue_log, "a",
+              CLUSTER("1", "job") "103 01.-1 OsUser \"root\"\n" PROC("1", "0")
+                  CLUSTER("2", "job") "103 02.-1 OsUser \"nobody\"\n" PROC("2", "0"));
+    run_once(bed);
+    assert_string_equal(state_of(bed, "ap#1.0")->user, "nobody");
+    assert_int_not_equal(state_of(bed, "ap#1.0")->uid, 0);
+    assert_string_equal(script_of(bed, "ap#1.0"), "none");
+    assert_string_equal(gap_of(bed, "ap#1.0"), "script-missed");
+    assert_string_equal(script_of(bed, "ap#2.0"), "#!/bin/sh\n");
+}
+
+TEST(a_state_keeps_only_the_start_of_long_texts)
+{
+    Bed *bed = *state;
+    g_autofree char *text = g_strnfill(100000, 'x');
+    g_autofree char *lines = g_strdup_printf(
+        CLUSTER("1", "job") "103 01.-1 Arguments \"%s\"\n103 01.-1 JobBatchName \"%s\"\n103 01.-1 HoldReason "
+                            "\"%s\"\n" PROC("1", "0") "103 1.0 JobStatus 5\n",
+        text, text, text);
+    write_log(bed, bed->conf.queue_log, "a", lines);
+    run_once(bed);
+    const JobStateRecord *job = state_of(bed, "ap#1.0");
+    assert_int_equal(strlen(job->name), 8192);
+    assert_int_equal(strlen(job->reason), 8192);
+    assert_int_equal(g_bytes_get_size(job->command), sizeof "job" + 8192 + 1);
+    assert_string_equal(gap_of(bed, "ap#1.0"), "text-cut");
+}
+
+TEST(an_edited_time_of_submission_leaves_a_gap)
+{
+    Bed *bed = *state;
+    write_log(bed, bed->conf.queue_log, "a", CLUSTER("1", "job") PROC("1", "0") START("1.0"));
+    run_once(bed);
+    write_log(bed, bed->conf.queue_log, "a",
+              "103 1.0 QDate 3999999999\n" CLUSTER("2", "job") "103 02.-1 QDate 0\n" PROC("2", "0"));
+    run_once(bed);
+    assert_string_equal(gap_of(bed, "ap#1.0"), "end-missed");
+    assert_string_equal(gap_of(bed, "ap#2.0"), "accounting-missed");
+}
+
 static void the_history_ends_what_a_rotation_took_away(void **state)
 {
     Bed *bed = *state;
@@ -282,6 +325,9 @@ int main(void)
         IN_BED(only_a_script_is_kept_and_a_lost_one_is_a_gap),
         IN_BED(a_restart_goes_on_where_it_stopped),
         IN_BED(a_rotation_repeats_nothing_and_a_refusal_loses_nothing),
+        IN_BED(a_job_cannot_name_another_user_as_its_owner),
+        IN_BED(a_state_keeps_only_the_start_of_long_texts),
+        IN_BED(an_edited_time_of_submission_leaves_a_gap),
         IN_BED(the_history_ends_what_a_rotation_took_away),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -92,7 +92,7 @@ static void tell_hold(JobStateRecord *state, const ClassAd *ad, gboolean still_h
 {
     gint64 code = classad_number(ad, still_held ? "HoldReasonCode" : "LastHoldReasonCode", 1);
     gint64 subcode = classad_number(ad, still_held ? "HoldReasonSubCode" : "LastHoldReasonSubCode", 1);
-    state->reason = classad_text(ad, still_held ? "HoldReason" : "LastHoldReason");
+    state->reason = job_ad_text(ad, still_held ? "HoldReason" : "LastHoldReason");
     if (code == HOLD_OUT_OF_RESOURCES && subcode != RESOURCE_DISK)
         state->state = JOB_OUT_OF_MEMORY;
     else if (code == HOLD_JOB_DURATION || code == HOLD_EXECUTE_DURATION)
@@ -124,7 +124,7 @@ static void tell_outcome(const Look *look, JobStateRecord *state, JobStatus stat
                       vacated_us <= state->started_us;
     if (status == STATUS_REMOVED) {
         state->state = JOB_CANCELLED;
-        state->reason = classad_text(look->ad, "RemoveReason");
+        state->reason = job_ad_text(look->ad, "RemoveReason");
     } else if (status == STATUS_HELD) {
         tell_hold(state, look->ad, look->status == STATUS_HELD);
         if (exited && state->state == JOB_FAILED)
@@ -133,7 +133,7 @@ static void tell_outcome(const Look *look, JobStateRecord *state, JobStatus stat
         tell_exit(state, look->ad);
     } else if (vacated_us >= state->started_us) {
         state->state = JOB_PREEMPTED;
-        state->reason = classad_text(look->ad, "VacateReason");
+        state->reason = job_ad_text(look->ad, "VacateReason");
     }
 }
 
@@ -162,7 +162,7 @@ static void tell_waiting(const Look *look)
 {
     if (look->status == STATUS_IDLE || look->status == STATUS_HELD) {
         JobStateRecord *state = add_state(look, JOB_PENDING, look->status);
-        state->reason = look->status == STATUS_HELD ? classad_text(look->ad, "HoldReason") : NULL;
+        state->reason = look->status == STATUS_HELD ? job_ad_text(look->ad, "HoldReason") : NULL;
     } else if (!is_running(look->status)) {
         JobStateRecord *state = add_state(look, JOB_UNKNOWN, look->status);
         state->ended_us = known_max(date(look->ad, "EnteredCurrentStatus"), state->submitted_us);

@@ -7,6 +7,7 @@
 #include "base/units.h"
 
 #define BLANKS " \t"
+#define MAX_TEXT_BYTES (8 * KIB)
 
 static const char wanted_names[] =
     "AcctGroup AllowedExecuteDuration AllowedJobDuration Args Arguments ClusterId Cmd CompletionDate "
@@ -45,10 +46,35 @@ char *job_ad_claimed_schedd(const ClassAd *ad)
     return end && end > id ? g_strndup(id, end - id) : NULL;
 }
 
+char *job_ad_text(const ClassAd *ad, const char *name)
+{
+    g_autofree char *text = classad_text(ad, name);
+    return text && strlen(text) > MAX_TEXT_BYTES ? g_strndup(text, MAX_TEXT_BYTES) : g_steal_pointer(&text);
+}
+
+gboolean job_ad_has_cut_text(const ClassAd *ad)
+{
+    static const char *const names[] = {"AcctGroup",   "Args",       "Arguments",    "Cmd",
+                                        "Err",         "Iwd",        "JobBatchName", "Out",
+                                        "ProjectName", "SUBMIT_Cmd", "SUBMIT_Iwd"};
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *text = classad_text(ad, names[i]);
+        if (text && strlen(text) > MAX_TEXT_BYTES)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean job_ad_has_other_os_user(const ClassAd *ad)
+{
+    g_autofree char *os_user = classad_text(ad, "OsUser"), *owner = classad_text(ad, "Owner");
+    return os_user && g_strcmp0(os_user, owner) != 0;
+}
+
 static char *either_text(const ClassAd *ad, const char *name, const char *other_name)
 {
-    char *text = classad_text(ad, name);
-    return text ? text : classad_text(ad, other_name);
+    char *text = job_ad_text(ad, name);
+    return text ? text : job_ad_text(ad, other_name);
 }
 
 static gint64 either_number(const ClassAd *ad, const char *name, const char *other_name, gint64 scale)
@@ -99,7 +125,7 @@ GBytes *job_ad_environment(const ClassAd *ad)
 
 static GBytes *command_of(const ClassAd *ad, const char *program)
 {
-    g_autofree char *quoted = classad_text(ad, "Arguments"), *plain = classad_text(ad, "Args");
+    g_autofree char *quoted = job_ad_text(ad, "Arguments"), *plain = job_ad_text(ad, "Args");
     GString *list = g_string_new(NULL);
     list_append(list, program);
     if (quoted && *quoted)
@@ -111,7 +137,7 @@ static GBytes *command_of(const ClassAd *ad, const char *program)
 
 static char *path_of(const ClassAd *ad, const char *name)
 {
-    g_autofree char *path = classad_text(ad, name), *directory = classad_text(ad, "Iwd");
+    g_autofree char *path = job_ad_text(ad, name), *directory = job_ad_text(ad, "Iwd");
     if (!path || !*path)
         return NULL;
     if (g_path_is_absolute(path) || !directory)
@@ -127,7 +153,9 @@ char *job_ad_executable(const ClassAd *ad)
 /* A slot is "slot1_2@node7.example.org", and agents know their nodes without the domain. */
 GBytes *job_ad_nodes(const ClassAd *ad)
 {
-    g_autofree char *several = either_text(ad, "RemoteHosts", "LastRemoteHosts");
+    g_autofree char *several = classad_text(ad, "RemoteHosts");
+    if (!several)
+        several = classad_text(ad, "LastRemoteHosts");
     g_autofree char *one = either_text(ad, "RemoteHost", "LastRemoteHost");
     if (!several && !one)
         return NULL;
@@ -167,7 +195,7 @@ static void describe_request(JobStateRecord *state, const ClassAd *ad)
 static void describe_program(JobStateRecord *state, const ClassAd *ad)
 {
     g_autofree char *program = either_text(ad, "SUBMIT_Cmd", "Cmd");
-    state->name = classad_text(ad, "JobBatchName");
+    state->name = job_ad_text(ad, "JobBatchName");
     if (program && !state->name)
         state->name = g_path_get_basename(program);
     state->command = program ? command_of(ad, program) : NULL;
@@ -180,7 +208,7 @@ JobStateRecord *job_ad_describe(const ClassAd *ad, const char *cluster, const ch
 {
     auto_record JobStateRecord *state = record_new(RECORD_JOB_STATE);
     state->alias = job_ad_number(ad);
-    state->user = either_text(ad, "OsUser", "Owner");
+    state->user = job_ad_text(ad, "Owner");
     state->submitted_us = classad_number(ad, "QDate", SECOND_US);
     if (!state->alias || !state->user || state->submitted_us <= 0)
         return NULL;

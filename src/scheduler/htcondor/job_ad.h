@@ -1,4 +1,4 @@
-/* What a job's ad says of the job. Its owner can edit any attribute but ClusterId, ProcId, Owner, OsUser and
+/* What a job's ad says of the job. Its owner can edit any attribute but ClusterId, ProcId, Owner and
  * User, so only those say which job it is and whose. */
 #pragma once
 
@@ -31,6 +31,13 @@ char *job_ad_claimed_schedd(const ClassAd *ad);
 /* A state with all that no attempt changes: no uid, source or time. NULL if the ad is no job's, or lacks its
  * owner or the time of its submission. */
 JobStateRecord *job_ad_describe(const ClassAd *ad, const char *cluster, const char *schedd);
+
+/* Each job has its own copy of what its cluster's ad says, so a state keeps only the start of a long text. */
+char *job_ad_text(const ClassAd *ad, const char *name);
+gboolean job_ad_has_cut_text(const ClassAd *ad);
+
+/* Whether OsUser, which only newer schedds protect, names someone other than the owner. */
+gboolean job_ad_has_other_os_user(const ClassAd *ad);
 
 /* The path of the executable on the schedd's host, or NULL. */
 char *job_ad_executable(const ClassAd *ad);

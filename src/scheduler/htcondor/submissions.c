@@ -130,6 +130,12 @@ static void read_executable(Submissions *submissions, const ClassAd *ad, const J
                             const char *path)
 {
     Executable *executable = &submissions->last;
+    if (job_ad_has_other_os_user(ad)) {
+        executable->gap_cause = "script-missed";
+        executable->gap_detail =
+            g_strdup_printf("%s was not read, since OsUser is not the job's Owner", path);
+        return;
+    }
     g_autofree char *copy = spooled_copy(submissions, classad_number(ad, "ClusterId", 1));
     const Reading *reading = read_once(submissions, job, copy ? copy : path);
     if (!reading->script) {

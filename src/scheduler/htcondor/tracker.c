@@ -134,25 +134,52 @@ static void tell(CondorTracker *tracker, Job *job, JobStateRecord *state)
     outbox_add(tracker->outbox, job->told);
 }
 
-/* A schedd that has lost its spool gives out the same numbers again. */
+static void end_as_unknown(CondorTracker *tracker, Job *job)
+{
+    auto_record JobStateRecord *state = record_copy(job->told);
+    state->state = JOB_UNKNOWN;
+    state->ended_us = g_get_real_time();
+    g_clear_pointer(&state->scheduler_state, g_free);
+    g_clear_pointer(&state->reason, g_free);
+    tell(tracker, job, state);
+    outbox_add_gap(tracker->outbox, state->head.job, "end-missed",
+                   "the job left the queue unseen, and the history does not have it");
+}
+
+/* A schedd that has lost its spool gives out the same numbers again, and an owner can edit QDate. */
 static Job *find_job(CondorTracker *tracker, const JobStateRecord *described)
 {
     Job *job = g_hash_table_lookup(tracker->jobs, described->alias);
-    if (!job || job->told->submitted_us != described->submitted_us ||
-        g_strcmp0(job->told->user, described->user) != 0) {
-        job = g_new0(Job, 1);
-        g_hash_table_replace(tracker->jobs, g_strdup(described->alias), job);
-    }
+    if (job && job->told->submitted_us == described->submitted_us &&
+        g_strcmp0(job->told->user, described->user) == 0)
+        return job;
+    if (job && job->told->ended_us == UNKNOWN)
+        end_as_unknown(tracker, job);
+    job = g_new0(Job, 1);
+    g_hash_table_replace(tracker->jobs, g_strdup(described->alias), job);
     return job;
+}
+
+static void note_undescribed(CondorTracker *tracker, const ClassAd *ad)
+{
+    g_autofree char *number = job_ad_number(ad);
+    g_autofree char *id = number ? job_ad_raw_id(tracker->options.schedd, number) : NULL;
+    if (id)
+        outbox_add_gap(tracker->outbox, id, "accounting-missed", "the job's ad lacks its Owner or QDate");
 }
 
 void condor_tracker_look(CondorTracker *tracker, const ClassAd *ad)
 {
     auto_record JobStateRecord *described =
         job_ad_describe(ad, tracker->options.cluster, tracker->options.schedd);
-    if (!described)
+    if (!described) {
+        note_undescribed(tracker, ad);
         return;
+    }
     Job *job = find_job(tracker, described);
+    if (!job->told && job_ad_has_cut_text(ad))
+        outbox_add_gap(tracker->outbox, described->head.job, "text-cut",
+                       "the job's name, arguments or paths were too long to keep whole");
     described->source = STATE_FROM_QUEUE;
     described->uid = job->told ? job->told->uid : users_uid_of(described->user);
     described->submission_job = job->told && job->told->submission_job
@@ -171,18 +198,6 @@ void condor_tracker_look(CondorTracker *tracker, const ClassAd *ad)
     for (guint i = 0; i < states->len; i++)
         tell(tracker, job, states->pdata[i]);
     g_hash_table_add(tracker->unsaved, g_strdup(described->alias));
-}
-
-static void end_as_unknown(CondorTracker *tracker, Job *job)
-{
-    auto_record JobStateRecord *state = record_copy(job->told);
-    state->state = JOB_UNKNOWN;
-    state->ended_us = g_get_real_time();
-    g_clear_pointer(&state->scheduler_state, g_free);
-    g_clear_pointer(&state->reason, g_free);
-    tell(tracker, job, state);
-    outbox_add_gap(tracker->outbox, state->head.job, "end-missed",
-                   "the job left the queue unseen, and the history does not have it");
 }
 
 void condor_tracker_sweep(CondorTracker *tracker, const CondorQueue *queue)
