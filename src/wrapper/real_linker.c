@@ -10,6 +10,7 @@
 
 /* A hash of the link's output, and then each file that the link has passed through. */
 #define TRAIL_VARIABLE "JOBTRAIL_LD_TRAIL"
+#define TARGET_OPTION "--target="
 #define DEFAULT_PATH "/bin:/usr/bin"
 
 enum {
@@ -95,8 +96,31 @@ static bool search_directories(Search *search, const char *directories)
     return false;
 }
 
-/* Clang looks beside itself before it looks along PATH. */
-static bool search_beside_clang(Search *search)
+/* From clang's options, or else from a name such as aarch64-linux-gnu-clang. Empty for the host. */
+static void read_clangs_target(char target[NAME_MAX])
+{
+    char path[64], *word = NULL;
+    snprintf(path, sizeof path, "/proc/%d/cmdline", (int)getppid());
+    FILE *words = fopen(path, "re");
+    size_t room = 0;
+    *target = '\0';
+    for (bool first = true, follows = false; words && getdelim(&word, &room, '\0', words) > 0;
+         first = false) {
+        const char *slash = strrchr(word, '/'), *name = slash ? slash + 1 : word;
+        const char *suffix = first ? strstr(name, "-clang") : NULL;
+        if (suffix)
+            snprintf(target, NAME_MAX, "%.*s", (int)(suffix - name), name);
+        else if (follows || strncmp(word, TARGET_OPTION, strlen(TARGET_OPTION)) == 0)
+            snprintf(target, NAME_MAX, "%s", word + (follows ? 0 : strlen(TARGET_OPTION)));
+        follows = strcmp(word, "-target") == 0;
+    }
+    free(word);
+    if (words)
+        fclose(words);
+}
+
+/* Clang looks for its target's linker first, and beside itself before it looks along PATH. */
+static bool search_as_clang(Search *search, const char *path)
 {
     char link[64], parent[PATH_MAX] = "";
     snprintf(link, sizeof link, "/proc/%d/exe", (int)getppid());
@@ -104,7 +128,14 @@ static bool search_beside_clang(Search *search)
     if (!slash || strncmp(slash, "/clang", strlen("/clang")) != 0)
         return false;
     slash[1] = '\0';
-    return search_directories(search, parent);
+    const char *plain_name = search->name;
+    char target[NAME_MAX], name[2 * NAME_MAX];
+    read_clangs_target(target);
+    snprintf(name, sizeof name, "%s-%s", target, plain_name);
+    search->name = name;
+    bool found = *target && (search_directories(search, parent) || search_directories(search, path));
+    search->name = plain_name;
+    return found || search_directories(search, parent);
 }
 
 bool real_linker_find(RealLinker *linker, const char *name, char **arguments)
@@ -114,10 +145,12 @@ bool real_linker_find(RealLinker *linker, const char *name, char **arguments)
     if (!mark_program("/proc/self/exe", search.self))
         mark_program((const char *)getauxval(AT_EXECFN), search.self);
     const char *compiler_path = getenv("COMPILER_PATH"), *path = getenv("PATH");
+    if (!path)
+        path = DEFAULT_PATH;
     bool found = extend_trail(&search, search.self) &&
                  ((holds_self(&search, compiler_path) &&
-                   (search_directories(&search, compiler_path) || search_beside_clang(&search))) ||
-                  search_directories(&search, path ? path : DEFAULT_PATH));
+                   (search_directories(&search, compiler_path) || search_as_clang(&search, path))) ||
+                  search_directories(&search, path));
     if (found)
         setenv(TRAIL_VARIABLE, search.trail, 1);
     return found;

@@ -60,22 +60,34 @@ def is_gone(pid):
     return harness.run("ps", "-o", "stat=", "-p", pid, check=False).stdout[:1] in ("", "Z")
 
 
-@pytest.mark.parametrize("command", [
-    "gcc empty.o -Wl,--trace,-Map=/dev/stdout,--dependency-file=/dev/stderr",
-    "gcc empty.o -Wl,-z,nonsense,--build-id=none",
-    "gcc -static empty.o",
-    "ld empty.o",
-])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gcc empty.o -Wl,--trace,-Map=/dev/stdout,--dependency-file=/dev/stderr",
+        "gcc empty.o -Wl,-z,nonsense,--build-id=none",
+        "gcc -static empty.o",
+        "ld empty.o",
+    ],
+)
 def test_the_linkers_bytes_and_words_stay(site, command):
     bare, wrapped = same_as_bare(site, *command.split())
-    assert wrapped[ELF_HEADER_BYTES:len(bare)] == bare[ELF_HEADER_BYTES:]
+    assert wrapped[ELF_HEADER_BYTES : len(bare)] == bare[ELF_HEADER_BYTES:]
     assert is_marked(site) and building.build_id(site.directory / "a.out")
 
 
-@pytest.mark.parametrize("command", [
-    "gcc main.o", "ld --nonsense", "ld", "ld --version", "ld.gold missing.o", "ld -r empty.o",
-    "ld -e main --oformat binary empty.o", "gcc empty.o -o /dev/null",
-])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gcc main.o",
+        "ld --nonsense",
+        "ld",
+        "ld --version",
+        "ld.gold missing.o",
+        "ld -r empty.o",
+        "ld -e main --oformat binary empty.o",
+        "gcc empty.o -o /dev/null",
+    ],
+)
 def test_failures_and_other_outputs_are_untouched_and_unrecorded(site, command):
     bare, wrapped = same_as_bare(site, *command.split())
     assert wrapped == bare
@@ -97,10 +109,16 @@ def test_any_machines_output_is_marked(site, project, target):
     assert link["build_id"] == building.build_id(site.directory / "a.out") == link["watermark"]
 
 
-@pytest.mark.parametrize("env", [
-    {"JOBTRAIL_LINKS": "/nonexistent"}, {"JOBTRAIL_LINKS": "/proc"}, {"JOBTRAIL_LINKS": ""},
-    {"TMPDIR": "/nonexistent"}, {"LD_LIBRARY_PATH": "broken"},
-])
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"JOBTRAIL_LINKS": "/nonexistent"},
+        {"JOBTRAIL_LINKS": "/proc"},
+        {"JOBTRAIL_LINKS": ""},
+        {"TMPDIR": "/nonexistent"},
+        {"LD_LIBRARY_PATH": "broken"},
+    ],
+)
 def test_the_mark_needs_no_directory_and_no_library_of_the_users(site, env):
     script(site.directory / "broken" / "libglib-2.0.so.0", "")
     same_as_bare(site, "ld", "empty.o", env=env)
@@ -110,8 +128,9 @@ def test_the_mark_needs_no_directory_and_no_library_of_the_users(site, env):
 def test_an_output_with_no_room_to_grow_is_as_the_linker_left_it(site):
     site.bare("ld", "empty.o")
     limit = (site.directory / "a.out").stat().st_size + 20
-    bare, wrapped = same_as_bare(site, "ld", "empty.o",
-                                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    bare, wrapped = same_as_bare(
+        site, "ld", "empty.o", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+    )
     assert wrapped == bare
 
 
@@ -119,15 +138,21 @@ def test_closed_descriptors_and_an_ignored_sigchld_do_no_harm(site):
     def prepare():
         os.closerange(0, 3)
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
     same_as_bare(site, "ld", "main.o", preexec_fn=prepare)
     same_as_bare(site, "ld", "empty.o", preexec_fn=prepare)
     assert is_marked(site) and building.dropped(site.drop)
 
 
-@pytest.mark.parametrize("helper", [
-    None, "echo noise >&2; exit 3", "kill -SEGV $$",
-    pytest.param("exec sleep 1000", marks=pytest.mark.slow),
-])
+@pytest.mark.parametrize(
+    "helper",
+    [
+        None,
+        "echo noise >&2; exit 3",
+        "kill -SEGV $$",
+        pytest.param("exec sleep 1000", marks=pytest.mark.slow),
+    ],
+)
 def test_a_missing_crashing_or_hanging_helper_costs_only_the_mark(site, helper):
     wrapper = building.copy_wrapper(site.directory / "wrapper")
     (wrapper / "jobtrail-watermark").unlink()
@@ -141,7 +166,12 @@ def test_a_link_does_not_wait_for_a_hung_drop_directory(root, site):
     """Writers to a frozen file system sleep beyond the reach of any signal, as on a dead file server."""
     need_programs("mkfs.ext4", "fsfreeze")
     site.bare("mkfs.ext4", "-q", "image", "4M")
-    result = site.wrapped("unshare", "--mount", "sh", "-ec", """
+    result = site.wrapped(
+        "unshare",
+        "--mount",
+        "sh",
+        "-ec",
+        """
         mount -o loop image drop || exit 77
         trap 'fsfreeze --unfreeze drop' EXIT
         fsfreeze --freeze drop
@@ -149,20 +179,31 @@ def test_a_link_does_not_wait_for_a_hung_drop_directory(root, site):
         echo "linked [$output]" drop/link*
         trap - EXIT
         fsfreeze --unfreeze drop
-        timeout 60 sh -c 'until [ -e drop/*.jsonl ]; do sleep 0.05; done'""", check=False)
+        timeout 60 sh -c 'until [ -e drop/*.jsonl ]; do sleep 0.05; done'""",
+        check=False,
+    )
     need(result.returncode != 77, "a loop device")
     assert outcome(result) == (0, "linked [] drop/link*\n", "")
     assert is_marked(site)
 
 
 def test_the_linker_gets_what_the_wrapper_got(site):
-    fake = script(site.directory / "fake" / "ld",
-                  'printf "[%s]" "$@"; cat; umask; exec grep -E "^Sig(Blk|Ign)" /proc/self/status')
+    fake = script(
+        site.directory / "fake" / "ld",
+        'printf "[%s]" "$@"; cat; umask; exec grep -E "^Sig(Blk|Ign)" /proc/self/status',
+    )
 
     def prepare():
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    results = [outcome(site.bare("ld", "", "a b", env={"PATH": f"{first}{fake}:{SYSTEM_PATH}"}, input="in",
-                                 preexec_fn=prepare)) for first in ("", f"{WRAPPER}:")]
+
+    results = [
+        outcome(
+            site.bare(
+                "ld", "", "a b", env={"PATH": f"{first}{fake}:{SYSTEM_PATH}"}, input="in", preexec_fn=prepare
+            )
+        )
+        for first in ("", f"{WRAPPER}:")
+    ]
     assert results[0] == results[1] and results[0][1].startswith("[][a b]in")
 
 
@@ -175,8 +216,9 @@ def test_the_wrapper_ends_as_the_linker_did(site, text, status):
 @pytest.mark.parametrize("number, status", [(signal.SIGTERM, -15), (signal.SIGKILL, -9), (signal.SIGUSR1, 7)])
 def test_signals_reach_the_linker(site, number, status):
     fake = script(site.directory / "fake" / "ld", "trap 'exit 7' USR1; echo $$; while :; do sleep 0.05; done")
-    with subprocess.Popen([WRAPPER / "ld"], env={"PATH": f"{fake}:{SYSTEM_PATH}"},
-                          stdout=subprocess.PIPE) as wrapper:
+    with subprocess.Popen(
+        [WRAPPER / "ld"], env={"PATH": f"{fake}:{SYSTEM_PATH}"}, stdout=subprocess.PIPE
+    ) as wrapper:
         linker = int(wrapper.stdout.readline())
         wrapper.send_signal(number)
         assert wrapper.wait(timeout=60) == status
@@ -188,6 +230,16 @@ def test_compiler_path_leads_to_the_wrapper(site, compiler):
     same_as_bare(site, compiler, "main.o", env={"PATH": SYSTEM_PATH, "COMPILER_PATH": str(WRAPPER)})
     link = site.record(compiler, "empty.o", env={"PATH": SYSTEM_PATH, "COMPILER_PATH": str(WRAPPER)})
     assert link["compiler"] == os.path.realpath(f"/usr/bin/{compiler}")
+
+
+@pytest.mark.parametrize("target", [["--target=aarch64-linux-gnu"], ["-target", "aarch64-linux-gnu"], []])
+def test_clang_keeps_its_targets_linker(site, target):
+    tools = script(site.directory / "cross" / "aarch64-linux-gnu-ld", "echo cross linker")
+    (site.directory / "cross" / "aarch64-linux-gnu-clang").symlink_to(shutil.which("clang"))
+    command = ["clang" if target else "aarch64-linux-gnu-clang", *target, "-nostdlib", "empty.o"]
+    for wrapper in {}, {"COMPILER_PATH": str(WRAPPER)}:
+        result = site.wrapped(*command, env={"PATH": f"{tools}:{SYSTEM_PATH}", **wrapper})
+        assert result.stdout == "cross linker\n"
 
 
 def test_link_time_optimisation_gives_one_record(site, project):
