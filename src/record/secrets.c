@@ -34,7 +34,7 @@ const char *secret_word_end(const char *start)
             if (at > start && (!at[1] || is_one_of(at[1], WORD_ENDS ")")))
                 break;
             at = skip_enclosed(at, *at);
-            if (is_one_of(*at, ",})"))
+            if (is_one_of(*at, ",})]"))
                 break;
         } else if (at[0] == '$' && at[1] == '(') {
             at = skip_enclosed(at, ')');

@@ -121,13 +121,29 @@ static gboolean is_shell_command(const SecretScan *scan, const char *item)
 
 typedef enum {
     VALUE_WORD,
-    VALUE_ITEM, /* all the rest of the item */
-    VALUE_LINE, /* up to a quote or the end of the line */
+    VALUE_ITEM,   /* all the rest of the item */
+    VALUE_LINE,   /* up to a quote or the end of the line */
+    VALUE_HEADER, /* an item of a command that was split at its blanks, or the one after "Bearer" */
 } ValueExtent;
 
 static const char *skip_blanks(const char *at)
 {
     return at + strspn(at, " \t");
+}
+
+/* What follows an option that has quotes of its own: "--token" "x", or ['--token', 'x']. */
+static const char *word_after_quoted_option(const SecretScan *scan, const char *quote)
+{
+    if (quote[1] != ',')
+        return quote[1] ? secret_next_word(scan, quote + 1) : NULL;
+    const char *word = quote + 2 + strspn(quote + 2, " \t\r\n");
+    return is_one_of(*word, "\"'") ? word : NULL;
+}
+
+static gboolean is_option(const char *word)
+{
+    word += is_one_of(*word, "\"'") && word[1] == '-' && word[2] == '-';
+    return g_str_has_prefix(word, "--") || (word[0] == '-' && word[1] && !g_ascii_isgraph(word[2]));
 }
 
 /* Returns NULL if no value follows the name. */
@@ -153,17 +169,20 @@ static const char *find_value(const SecretScan *scan, const char *name, const ch
     /* A bare colon is a header's only where it cannot be part of a search path. */
     if (*sign == ':' && (quoted || sign[1] == ' ' || own_item || is_one_of(name[-1], "\"'"))) {
         const char *value = skip_blanks(sign + 1);
+        if (!*value && !quoted && own_item && scan->arguments) {
+            *extent = VALUE_HEADER;
+            return secret_next_word(scan, value);
+        }
         *extent = quoted || is_one_of(*value, "\"'") ? VALUE_WORD : VALUE_LINE;
         return value;
     }
-    const char *word = *name == '-' && (own_item || !g_ascii_isgraph(name[-1]) || is_one_of(name[-1], "=\"'"))
-                           ? secret_next_word(scan, end)
-                           : NULL;
+    if (*name != '-' || !(own_item || !g_ascii_isgraph(name[-1]) || is_one_of(name[-1], "=\"'")))
+        return NULL;
+    const char *word = quoted && !own_item && name[-1] == *end ? word_after_quoted_option(scan, end)
+                                                               : secret_next_word(scan, end);
     if (word && secret_starts_item(scan, word))
         *extent = VALUE_ITEM;
-    return word && !g_str_has_prefix(word, "--") && !(word[0] == '-' && word[1] && !g_ascii_isgraph(word[2]))
-               ? word
-               : NULL;
+    return word && !is_option(word) ? word : NULL;
 }
 
 static const char *find_value_end(const char *value, ValueExtent extent)
@@ -203,6 +222,12 @@ static gboolean is_reference(const char *value, const char *end)
     return at + (*value == '"' && *at == '"') == end;
 }
 
+static gboolean is_scheme(const char *word)
+{
+    return g_ascii_strcasecmp(word, "Bearer") == 0 || g_ascii_strcasecmp(word, "Basic") == 0 ||
+           g_ascii_strcasecmp(word, "Token") == 0;
+}
+
 static void judge_value(SecretScan *scan, const char *name, const char *end, const char *value,
                         ValueExtent extent)
 {
@@ -213,6 +238,9 @@ static void judge_value(SecretScan *scan, const char *name, const char *end, con
         return;
     NameClass class = classify_once(scan, name + strspn(name, "-"), end);
     if (class == NAME_PLAIN || (class != NAME_SECRET && is_path(value)))
+        return;
+    if (extent == VALUE_HEADER && is_scheme(value) &&
+        !(value = secret_next_word(scan, value + strlen(value))))
         return;
     const char *value_end = find_value_end(value, extent);
     if (!is_spared(class, value, value_end) && !(scan->is_script && is_reference(value, value_end)))

@@ -133,6 +133,8 @@ TEST(arguments_lose_only_the_secret)
           "psql^--no-password^db", "login^--password-stdin^host", "run^--token-file^/etc/t",
           "run^--key^/etc/tls/a", "sort^--key^2,2", "ffmpeg^-pass^2", "grep^password^notes.txt",
           "mkdir^-p^dir", "cat^/etc/passwd^x", "rsync^-a^host:secret/^.", "run^my-token^x",
+          "curl^-H^Authorization:^Bearer^«abc»^-v", "curl^-H^X-Api-Key:^«abc»^-v",
+          "curl^-H^Authorization:^Bearer", "curl^-H^Authorization:",
           "run^--keyboard=a^--keyboard=b^--password=«c»^--password=«d»^--tokens=e^--token=«f»");
 }
 
@@ -145,7 +147,9 @@ TEST(shell_text_keeps_all_but_the_secret)
           "sh^-c^curl -H 'X-Api-Key: «abc def»' -u 'a:«b c»' http://h", "sh^-c^cd x; sshpass -p «pw» ssh h",
           "sh^-c^curl -d \"{\\\"password\\\": «\\\"a b\\\"»}\" h", "python^-c^login(password = «'a b'», n=1)",
           "python^-c^os.environ['HF_TOKEN'] = «'abc'»", "python^-c^if token == 3: pass",
-          "sh^-c^TOKEN=«'never closed»^x");
+          "python^-c^run(['tool', '--token', «'abc'»], check=True)", "sh^-c^run \"--password\" «\"x y\"» -v",
+          "python^-c^add_argument('--token', help='yours')",
+          "python^-c^run(['tool', '--token', '--verbose'])", "sh^-c^TOKEN=«'never closed»^x");
     CHECK("", RECORD_ENVIRONMENT,
           "BASH_FUNC_get_token%%=() {  local TOKEN=«abc»;\n login --password «x»\n}^A=1");
 }
