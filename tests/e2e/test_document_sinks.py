@@ -296,6 +296,7 @@ def test_the_server_writes_whole_lines_in_bounded_files_without_secrets(tmp_path
     out = tmp_path / "out"
     out.mkdir()
     (out / "records.jsonl").write_text('{"kind":"old"}\n{"torn')
+    (out / "records.jsonl").chmod(0o640)
     script = (
         "TOKEN=«abc» ./run --password «abc» -v\nsetenv API_KEY «abc»\ncurl https://me:«abc»@host/x\n"
         'machine h login me password «abc»\nexport PASSWORD="$OTHER" CODE=«LIC-12»\n: ${TOKEN:=«abc}»\n'
@@ -312,6 +313,7 @@ def test_the_server_writes_whole_lines_in_bounded_files_without_secrets(tmp_path
         server.post([{**stay, "kind": "node_totals", "run": 1, "uid": 7}], token=NODE_TOKEN)
         wait_for(lambda: b"node_totals" in (out / "records.jsonl").read_bytes(), "the last record")
     _, totals = lines_of(out / "records.jsonl")
+    assert (out / "records.jsonl").stat().st_mode & 0o777 == 0o600
     assert (totals["uid"], totals["claimed_uid"]) == (None, 7)
     files = sorted(out.glob("submissions*"), reverse=True)
     assert len(files) == 3 and all(path.stat().st_size <= 1024 for path in files)

@@ -32,6 +32,8 @@ static int open_lines(const char *path, gid_t group)
     int file = open(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (file >= 0 && group != NO_GROUP && (fchown(file, (uid_t)-1, group) < 0 || fchmod(file, 0640) < 0))
         descriptor_clear(&file);
+    if (file >= 0 && group == NO_GROUP)
+        fchmod(file, 0600); /* it may have had a group. Some file systems have no modes */
     return file;
 }
 
