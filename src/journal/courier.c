@@ -23,6 +23,7 @@ struct Courier {
     GThread *thread;
     LogFault retry_fault;
     LogFault rejection_fault;
+    LogFault loss_fault;
 
     GMutex lock;
     GCond changed;
@@ -165,6 +166,18 @@ static gboolean deliver_records(Courier *courier, GError **error)
     return TRUE;
 }
 
+/* A sink may pass on no gaps. Rejections are logged as they happen. */
+static void log_losses(Courier *courier, const RecordBatch *gaps)
+{
+    for (guint i = 0; i < gaps->len; i++) {
+        const GapRecord *gap = gaps->pdata[i];
+        if (g_str_has_prefix(gap->cause, "journal-"))
+            log_fault(&courier->loss_fault,
+                      "sink %s missed records: %s (jobtrail export can send jobs that the store has)",
+                      courier->name, gap->cause);
+    }
+}
+
 /* A rejected gap makes no further gap, or there would be no end to them. */
 static gboolean deliver_gaps(Courier *courier, GError **error)
 {
@@ -173,6 +186,7 @@ static gboolean deliver_gaps(Courier *courier, GError **error)
     g_autoptr(RecordBatch) rejected = record_batch_new();
     if (!deliver_span(courier, gaps->pdata, gaps->len, rejected, error))
         return FALSE;
+    log_losses(courier, gaps);
     losses_told(losses, gaps);
     losses_save(losses);
     return TRUE;
@@ -187,16 +201,21 @@ static gboolean give_idle_turn(Courier *courier, GError **error)
 }
 
 /* Gaps go ahead of each batch, so that a job does not look whole when it is not. A sink that waits for its
- * interval has had all that it wants, and gets its idle turn though more has come. */
+ * interval has had all that it wants, and gets its idle turn though more has come. So, now and then, does one
+ * that never catches up. */
 static gboolean catch_up(Courier *courier, GError **error)
 {
+    gint64 turn_due_us = g_get_monotonic_time() + IDLE_US;
     while (!segment_reader_at_end(courier->reader)) {
         await_interval(courier);
         if (!deliver_gaps(courier, error) || !deliver_records(courier, error))
             return FALSE;
         gboolean rests = courier->interval_us > 0 && !segment_reader_has_plenty(courier->reader);
-        if (rests && !give_idle_turn(courier, error))
+        if (!rests && g_get_monotonic_time() < turn_due_us)
+            continue;
+        if (!give_idle_turn(courier, error))
             return FALSE;
+        turn_due_us = g_get_monotonic_time() + IDLE_US;
     }
     return deliver_gaps(courier, error) && give_idle_turn(courier, error);
 }

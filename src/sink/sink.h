@@ -31,7 +31,7 @@ typedef struct {
     SinkResult (*deliver)(void *sink, const RecordBatch *batch, GError **error);
     void (*close)(void *sink);
 
-    /* May be NULL. Called whenever the sink has had all records, and then every second, until the program
+    /* May be NULL. Called whenever the sink has had all records, and about every second, until the program
      * begins to stop. A failure is retried like a batch. */
     gboolean (*idle)(void *sink, GError **error);
 

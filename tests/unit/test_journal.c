@@ -285,6 +285,49 @@ static gint64 count_sleeps(void)
     return sleeps;
 }
 
+typedef struct {
+    Journal *journal;
+    gint64 until_us;
+    gint had_turn, is_done;
+} Chaser;
+
+/* Each delivery brings on another, until it has had its turn. */
+static SinkResult deliver_and_append(void *sink, G_GNUC_UNUSED const RecordBatch *batch, GError **error)
+{
+    Chaser *chaser = sink;
+    if (chaser->had_turn || g_get_monotonic_time() > chaser->until_us) {
+        g_atomic_int_set(&chaser->is_done, TRUE);
+        return SINK_DELIVERED;
+    }
+    return rig_try_append(chaser->journal, numbered_record(RECORD_SAMPLE, "7", 0, 10), error) ? SINK_DELIVERED
+                                                                                              : SINK_RETRY;
+}
+
+static gboolean take_turn(void *sink, G_GNUC_UNUSED GError **error)
+{
+    Chaser *chaser = sink;
+    chaser->had_turn |= !chaser->is_done;
+    return TRUE;
+}
+
+static void close_nothing(G_GNUC_UNUSED void *sink)
+{
+}
+
+TEST(a_sink_that_never_catches_up_gets_idle_turns)
+{
+    static const SinkType type = {"chaser", NULL, deliver_and_append, close_nothing, take_turn};
+    auto_scratch char *directory = scratch_new();
+    Chaser chaser = {rig_try_open(directory, ROOMY, NULL), g_get_monotonic_time() + PATIENCE_US};
+    assert_true(journal_add_sink(chaser.journal, "first", &type, &chaser, NULL));
+    rig_append(chaser.journal, numbered_record(RECORD_SAMPLE, "7", 0, 10));
+    journal_start(chaser.journal);
+    while (!g_atomic_int_get(&chaser.is_done))
+        g_usleep(10 * MILLISECOND_US);
+    rig_close(chaser.journal);
+    assert_true(chaser.had_turn);
+}
+
 TEST(an_idle_journal_never_wakes)
 {
     auto_scratch char *directory = scratch_new();
@@ -316,6 +359,7 @@ int main(void)
         cmocka_unit_test(secrets_are_gone_before_anything_is_written),
         cmocka_unit_test(files_are_private_and_no_child_inherits_them),
         cmocka_unit_test(a_journal_that_cannot_be_used_says_why),
+        cmocka_unit_test(a_sink_that_never_catches_up_gets_idle_turns),
         cmocka_unit_test(an_idle_journal_never_wakes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
