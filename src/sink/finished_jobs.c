@@ -22,7 +22,6 @@ struct FinishedJobs {
     OwedJobs owed;
     GHashTable *sent; /* fingerprints, since several sources tell of each end */
     gint64 next_round_us;
-    LogFault loss_fault;
 };
 
 /* What was added since the last send. */
@@ -128,9 +127,15 @@ static gboolean examine(Round *round, OwedJob *owed, gboolean hurried, GError **
     filter.job = owed->job;
     filter.since_us = owed->since_us;
     filter.all_attempts = TRUE;
-    if (!store_visit_jobs(round->jobs->store, &(Viewer){.administrator = TRUE}, &filter,
-                          JOB_PART_TOTALS | JOB_PART_SOFTWARE, consider, round, error))
+    g_autoptr(GError) failure = NULL;
+    store_visit_jobs(round->jobs->store, &(Viewer){.administrator = TRUE}, &filter,
+                     JOB_PART_TOTALS | JOB_PART_SOFTWARE, consider, round, &failure);
+    if (g_error_matches(failure, ERROR_DOMAIN, ERROR_INVALID)) {
+        log_line("[%s] cannot send job %s: %s", round->jobs->section, owed->job, failure->message);
+    } else if (failure) {
+        g_propagate_error(error, g_steal_pointer(&failure));
         return FALSE;
+    }
     if (!round->waiting)
         g_ptr_array_add(round->settled, owed);
     return TRUE;
@@ -235,17 +240,15 @@ static gboolean is_wanted(const FinishedJobs *jobs, const Record *record)
 }
 
 /* The store's own sink may be behind, or absent, and applying a record twice changes nothing. What the
- * journal dropped for this sink is no gap in the store, so it goes to the log. */
+ * journal dropped for this sink is no gap in the store. */
 static gboolean apply_totals(FinishedJobs *jobs, const RecordBatch *batch, GError **error)
 {
     g_autoptr(GPtrArray) wanted = g_ptr_array_new();
     for (guint i = 0; i < batch->len; i++) {
         RecordKind kind = ((const Record *)batch->pdata[i])->kind;
         const GapRecord *gap = kind == RECORD_GAP ? batch->pdata[i] : NULL;
-        if (gap && gap->cause && g_str_has_prefix(gap->cause, "journal-"))
-            log_fault(&jobs->loss_fault, "[%s] missed records: %s (jobtrail export can send their jobs)",
-                      jobs->section, gap->cause);
-        else if (is_wanted(jobs, batch->pdata[i]))
+        gboolean is_loss = gap && gap->cause && g_str_has_prefix(gap->cause, "journal-");
+        if (!is_loss && is_wanted(jobs, batch->pdata[i]))
             g_ptr_array_add(wanted, batch->pdata[i]);
     }
     return wanted->len == 0 || store_apply(jobs->store, wanted, error);

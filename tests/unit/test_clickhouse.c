@@ -188,6 +188,26 @@ TEST(a_batch_that_stopped_at_any_table_counts_once_when_it_is_repeated)
     assert_counted(fixture.store, G_N_ELEMENTS(tables)); /* from the roll-ups alone */
 }
 
+TEST(retention_goes_on_past_a_job_that_is_too_large_to_read)
+{
+    g_auto(StoreFixture) fixture = store_fixture_new();
+    g_autoptr(RecordBatch) records = record_batch_new();
+    for (int id = 0; id < 3; id++)
+        add_job(records, id, 1, 0);
+    for (int i = 0; i < 10000; i++)
+        ADD("executable job=1 node=n first_seen=0 time=1 path=/%0100d", i);
+    must_apply(fixture.store, records);
+    ((House *)fixture.store)->client.largest_result = 1000000;
+    g_autoptr(GError) error = NULL;
+    store_expire(fixture.store, &(Retention){.keep_us[DATA_JOBS] = DAY_US}, DAY(150), &(Upkeep){0}, &error);
+    assert_no_error(error);
+    assert_int_equal(store_server_query(fixture.store, "SELECT count() FROM @jobs FINAL WHERE status = 1"),
+                     1);
+    assert_null(store_load_job(fixture.store, &store_administrator, &(JobSelector){NULL, "1", UNKNOWN},
+                               JOB_PART_TOTALS | JOB_PART_SOFTWARE, &error));
+    assert_int_equal(error->code, ERROR_INVALID);
+}
+
 TEST(retention_drops_the_partitions_that_no_job_holds)
 {
     g_auto(StoreFixture) fixture = store_fixture_new();
@@ -427,6 +447,7 @@ int main(void)
         cmocka_unit_test(a_row_that_was_derived_from_memory_yields_to_what_another_writer_sent_meanwhile),
         cmocka_unit_test(a_search_for_rare_text_finds_scripts_and_their_borrowers_beyond_many_pages),
         cmocka_unit_test(a_batch_that_stopped_at_any_table_counts_once_when_it_is_repeated),
+        cmocka_unit_test(retention_goes_on_past_a_job_that_is_too_large_to_read),
         cmocka_unit_test(retention_drops_the_partitions_that_no_job_holds),
         cmocka_unit_test(erasing_leaves_no_row_that_tells_of_the_user_even_of_a_job_that_expired),
         cmocka_unit_test(deleting_in_place_of_merging_spares_an_entry_that_outranks_its_tombstone),

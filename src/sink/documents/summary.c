@@ -81,7 +81,8 @@ json_t *job_summary(Store *store, const Rules *rules, const Job *job, gboolean m
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(json_t) shown = store ? ask_show(store, rules, job->state, &failure) : NULL;
-    if (failure && failure->code != ERROR_NOT_FOUND && failure->code != ERROR_USAGE) {
+    if (failure && failure->code != ERROR_NOT_FOUND && failure->code != ERROR_USAGE &&
+        failure->code != ERROR_INVALID) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return NULL;
     }

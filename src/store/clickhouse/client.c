@@ -40,7 +40,8 @@ gboolean client_init(Client *client, const Config *config, GError **error)
 {
     *client = (Client){g_ptr_array_new_with_free_func((GDestroyNotify)http_client_free),
                        .database = g_strdup(config_text(config, SECTION, "database")),
-                       .cluster = g_strdup(config_text(config, SECTION, "cluster")), .deadline_us = UNKNOWN};
+                       .cluster = g_strdup(config_text(config, SECTION, "cluster")), .deadline_us = UNKNOWN,
+                       .largest_result = LARGEST_RESULT};
     g_auto(GStrv) urls = g_strsplit_set(config_text(config, SECTION, "url"), " \t,", -1);
     for (char **url = urls; *url; url++) {
         if (!**url)
@@ -143,9 +144,9 @@ static void fail_refused(Client *client, Refused why, const char *advice, const 
         fail_late(client);
     else if (client->too_large)
         client_fail(
-            client, ERROR_FAILED,
+            client, ERROR_INVALID,
             "the answer from ClickHouse would take over %d MiB (ask about fewer nodes or a shorter time)",
-            (int)(LARGEST_RESULT / MIB));
+            (int)(client->largest_result / MIB));
     else
         client_fail(client, ERROR_FAILED, "ClickHouse at %s cannot answer: %s (%s)", http_origin(server),
                     said, advice);
@@ -224,7 +225,7 @@ static G_GNUC_PRINTF(3, 0) Answer ask(Client *client, Purpose purpose, const cha
     g_autofree char *sql = g_strdup_vprintf(format, arguments);
     g_autoptr(GString) named = name_tables(client, sql);
     g_autofree char *parameters = g_strdup_printf("&default_format=RowBinary&max_result_bytes=" NUMERAL,
-                                                  purpose == TO_ASK ? (gint64)LARGEST_RESULT : 0);
+                                                  purpose == TO_ASK ? client->largest_result : 0);
     Answer answer = {client, send(client, &(Request){parameters, named, purpose != TO_RUN})};
     answer_rewind(&answer);
     return answer;

@@ -19,6 +19,7 @@ typedef struct {
     gint64 shards;
     gint64 replicas; /* of the shard that has most */
     gint64 deadline_us;
+    gint64 largest_result; /* in bytes */
 
     GError *error;
     gboolean unreachable; /* these two tell more of that error */

@@ -60,6 +60,8 @@ static void expire_jobs(House *house, const GPtrArray *ids, void *context)
     guint parts = parts_to_load(MAX(due, 0));
     workspace_empty(house->workspace);
     workspace_load(house->workspace, ids, parts);
+    if (house_passes_over(house, ids, "retention"))
+        return;
     guint count = house->workspace->entries->len;
     if (parts & (PART(DATA_SCRIPTS) | PART(DATA_ENVIRONMENTS)))
         load_borrowers(house, work, list);

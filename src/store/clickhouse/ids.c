@@ -1,4 +1,5 @@
 /* Work on many ids, a bounded number at a time. */
+#include "base/log.h"
 #include "base/order.h"
 #include "store/clickhouse/private.h"
 
@@ -34,6 +35,15 @@ guint ids_at_once(guint parts)
 gboolean house_forgive_size(House *house)
 {
     return house->client.too_large && !client_end(&house->client, NULL);
+}
+
+gboolean house_passes_over(House *house, const GPtrArray *ids, const char *work)
+{
+    if (ids->len != 1 || !house_forgive_size(house))
+        return FALSE;
+    log_line("%s passes over %s, whose records are too large to be read at once", work,
+             (const char *)ids->pdata[0]);
+    return TRUE;
 }
 
 void ids_visit(House *house, const GPtrArray *ids, guint at_once, IdsVisitor *visit, void *context)

@@ -49,6 +49,10 @@ void links_visit(House *house, gint64 since_us, gint64 until_us, IdsVisitor *vis
 /* Whether the failure was an answer that was too large, which it then forgets. */
 gboolean house_forgive_size(House *house);
 
+/* Whether `ids` is one id that was too large to load. It logs that, so that upkeep can go on with the others.
+ */
+gboolean house_passes_over(House *house, const GPtrArray *ids, const char *work);
+
 /* reconcile.c. Makes the ids' rows of `jobs` what their entries say. */
 void jobs_reconcile(House *house, const GPtrArray *ids);
 

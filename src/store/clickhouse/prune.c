@@ -55,6 +55,8 @@ static void prune_jobs(House *house, const GPtrArray *ids, void *context)
     Workspace *workspace = house->workspace;
     workspace_empty(workspace);
     workspace_load(workspace, ids, PARTS_JUDGED);
+    if (house_passes_over(house, ids, "pruning"))
+        return;
     gboolean changed = prune_loaded(house, context);
     g_auto(Insertion) nudges = {0};
     for (guint i = 0; changed && i < ids->len; i++) {
