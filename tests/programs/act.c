@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -85,10 +86,11 @@ static void touch(const char *path)
     require(close(open(path, O_WRONLY | O_CREAT, 0644)) == 0, path);
 }
 
+/* A test that has ended may remove its directory before the file is seen. */
 static void await(const char *path)
 {
-    while (access(path, F_OK) != 0)
-        usleep(20000);
+    for (struct stat here; access(path, F_OK) != 0; usleep(20000))
+        require(stat(".", &here) != 0 || here.st_nlink > 0, "the working directory has gone");
 }
 
 static void nap(const char *milliseconds)
