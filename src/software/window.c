@@ -1,5 +1,6 @@
 #include "software/window.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
