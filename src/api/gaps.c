@@ -36,13 +36,34 @@ static void put_gaps(json_t *array, const Job *job, gint64 processes)
                 processes - job->kept_processes, NULL);
 }
 
+static gboolean has_had_time(const JobStateRecord *state)
+{
+    const gint64 last_report_us = 20 * SECOND_US;
+    return state->ended_us != UNKNOWN && state->ended_us <= g_get_real_time() - last_report_us;
+}
+
+/* A job that came and went while no agent watched the spool is known only from the scheduler's history, and
+ * no agent can tell whether an earlier one kept its script. */
+static void put_unseen_script(json_t *array, const Job *job)
+{
+    const JobStateRecord *state = job->state;
+    if (!job->lacks_submission || !state->submission_job || !has_had_time(state) ||
+        (state->source != STATE_FROM_LOG && state->source != STATE_FROM_ACCOUNTING))
+        return;
+    for (guint i = 0; i < job->gaps->len; i++) {
+        const char *cause = ((const GapRecord *)job->gaps->pdata[i])->cause;
+        if (g_strcmp0(cause, "script-missed") == 0 || g_strcmp0(cause, "imported") == 0)
+            return;
+    }
+    add_gap(array, "script-missed", "no agent has sent the job's script to this store, if it had one",
+            UNKNOWN, NULL);
+}
+
 /* Counts rather than names are compared, since a node's agent may know it by another name. */
 static void put_silent_nodes(json_t *array, const Job *job)
 {
     const JobStateRecord *state = job->state;
-    const gint64 last_report_us = 20 * SECOND_US;
-    if (state->started_us == UNKNOWN || state->ended_us == UNKNOWN ||
-        state->ended_us > g_get_real_time() - last_report_us)
+    if (state->started_us == UNKNOWN || !has_had_time(state))
         return;
     gint64 absent = list_length(state->nodes), open = 0;
     for (guint i = 0; i < job->nodes->len; i++) {
@@ -67,5 +88,6 @@ void document_put_gaps(json_t *document, const Job *job)
         processes = known_sum(processes, ((const NodeTotalsRecord *)job->nodes->pdata[i])->processes);
     json_t *array = json_put_array(document, "gaps");
     put_gaps(array, job, processes);
+    put_unseen_script(array, job);
     put_silent_nodes(array, job);
 }

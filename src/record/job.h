@@ -27,10 +27,11 @@ typedef struct {
 
     /* The parts. A batch that was not asked for is empty. Each holds the latest record of each key. */
     SubmissionRecord *submission;
-    RecordBatch *nodes;         /* NodeTotalsRecord, by node, stay and run */
-    RecordBatch *executables;   /* by path, node, stay and run */
-    RecordBatch *gaps;          /* by cause, node, stay and run */
-    gint64 kept_processes;      /* comes with JOB_PART_TOTALS */
+    RecordBatch *nodes;       /* NodeTotalsRecord, by node, stay and run */
+    RecordBatch *executables; /* by path, node, stay and run */
+    RecordBatch *gaps;        /* by cause, node, stay and run */
+    gint64 kept_processes;    /* this and the next come with JOB_PART_TOTALS */
+    gboolean lacks_submission;
     RecordBatch *processes;     /* by node, stay and number */
     RecordBatch *environments;  /* whole, by time, node and process */
     RecordBatch *samples;       /* by node, stay, series and time */

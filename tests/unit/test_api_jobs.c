@@ -117,6 +117,17 @@ TEST(an_ended_job_says_which_nodes_are_silent_once_they_have_had_time)
     assert_document(fixture_ask(fixture, "show", "job=25"), "{'gaps':[]}");
 }
 
+TEST(a_job_from_the_accounting_alone_says_that_its_script_is_missing)
+{
+    Fixture *fixture = *state;
+    JobStateRecord *unseen = fixture_add_job(fixture, "25", 0);
+    unseen->source = fixture->job->source = STATE_FROM_ACCOUNTING;
+    fixture_add_submission(fixture);
+    assert_document(fixture_ask(fixture, "show", "job=24"), "{'gaps':[{'cause':'nodes-not-recorded'}]}");
+    assert_document(fixture_ask(fixture, "show", "job=25"),
+                    "{'gaps':[{'cause':'script-missed'},{'cause':'nodes-not-recorded'}]}");
+}
+
 TEST(a_running_job_has_used_the_time_until_now)
 {
     Fixture *fixture = *state;
@@ -221,6 +232,7 @@ int main(void)
         FIXTURE_TEST(executables_are_summed_by_path_heaviest_first),
         FIXTURE_TEST(gaps_are_summed_over_runs_and_count_the_processes_not_kept),
         FIXTURE_TEST(an_ended_job_says_which_nodes_are_silent_once_they_have_had_time),
+        FIXTURE_TEST(a_job_from_the_accounting_alone_says_that_its_script_is_missing),
         FIXTURE_TEST(a_running_job_has_used_the_time_until_now),
         FIXTURE_TEST(each_filter_narrows_the_list),
         FIXTURE_TEST(attempts_are_listed_and_shown_on_request),

@@ -61,6 +61,8 @@ static void load_totals(Database *database, const Viewer *viewer, gint64 id, Job
                    job->gpus);
     gaps_load(database, viewer, id, job->gaps);
     job->kept_processes = processes_count(database, id);
+    job->lacks_submission =
+        database_run(database, "SELECT submission FROM jobs WHERE id = ?", VALUES(NUMBER(id))) == UNKNOWN;
 }
 
 static void load_packages(Database *database, gint64 id, Job *job)
