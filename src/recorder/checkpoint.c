@@ -165,11 +165,31 @@ static void offer_again(const char *path, RecordOutput output)
     output.offer(output.context, batch);
 }
 
+/* Times and counts that could not be added to are damage. */
+static gboolean has_room_for_sums(json_t *saved)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(saved, key, value)
+    {
+        json_int_t number = json_integer_value(value);
+        gboolean is_summed = g_str_has_suffix(key, "_us") || g_str_has_suffix(key, "_number") ||
+                             g_str_has_suffix(key, "_kills");
+        if ((is_summed && (number > G_MAXINT64 / 8 || number < -G_MAXINT64 / 8)) || !has_room_for_sums(value))
+            return FALSE;
+    }
+    for (gsize i = 0; i < json_array_size(saved); i++) {
+        if (!has_room_for_sums(json_array_get(saved, i)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean is_whole(json_t *saved)
 {
     json_int_t number;
     const char *text;
-    return json_get_number(saved, "version") == CHECKPOINT_VERSION &&
+    return json_get_number(saved, "version") == CHECKPOINT_VERSION && has_room_for_sums(saved) &&
            json_unpack(saved, "{sssssssssIsIsIsIsIsIsI}", "boot", &text, "cluster", &text, "job", &text,
                        "node", &text, "group", &number, "started_us", &number, "saved_us", &number,
                        "clock_offset_us", &number, "last_number", &number, "sampled_steps", &number,
