@@ -60,34 +60,22 @@ def is_gone(pid):
     return harness.run("ps", "-o", "stat=", "-p", pid, check=False).stdout[:1] in ("", "Z")
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "gcc empty.o -Wl,--trace,-Map=/dev/stdout,--dependency-file=/dev/stderr",
-        "gcc empty.o -Wl,-z,nonsense,--build-id=none",
-        "gcc -static empty.o",
-        "ld empty.o",
-    ],
-)
+@pytest.mark.parametrize("command", [
+    "gcc empty.o -Wl,--trace,-Map=/dev/stdout,--dependency-file=/dev/stderr",
+    "gcc empty.o -Wl,-z,nonsense,--build-id=none",
+    "gcc -static empty.o",
+    "ld empty.o",
+])
 def test_the_linkers_bytes_and_words_stay(site, command):
     bare, wrapped = same_as_bare(site, *command.split())
-    assert wrapped[ELF_HEADER_BYTES : len(bare)] == bare[ELF_HEADER_BYTES:]
+    assert wrapped[ELF_HEADER_BYTES:len(bare)] == bare[ELF_HEADER_BYTES:]
     assert is_marked(site) and building.build_id(site.directory / "a.out")
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "gcc main.o",
-        "ld --nonsense",
-        "ld",
-        "ld --version",
-        "ld.gold missing.o",
-        "ld -r empty.o",
-        "ld -e main --oformat binary empty.o",
-        "gcc empty.o -o /dev/null",
-    ],
-)
+@pytest.mark.parametrize("command", [
+    "gcc main.o", "ld --nonsense", "ld", "ld --version", "ld.gold missing.o", "ld -r empty.o",
+    "ld -e main --oformat binary empty.o", "gcc empty.o -o /dev/null",
+])
 def test_failures_and_other_outputs_are_untouched_and_unrecorded(site, command):
     bare, wrapped = same_as_bare(site, *command.split())
     assert wrapped == bare
@@ -109,16 +97,10 @@ def test_any_machines_output_is_marked(site, project, target):
     assert link["build_id"] == building.build_id(site.directory / "a.out") == link["watermark"]
 
 
-@pytest.mark.parametrize(
-    "env",
-    [
-        {"JOBTRAIL_LINKS": "/nonexistent"},
-        {"JOBTRAIL_LINKS": "/proc"},
-        {"JOBTRAIL_LINKS": ""},
-        {"TMPDIR": "/nonexistent"},
-        {"LD_LIBRARY_PATH": "broken"},
-    ],
-)
+@pytest.mark.parametrize("env", [
+    {"JOBTRAIL_LINKS": "/nonexistent"}, {"JOBTRAIL_LINKS": "/proc"}, {"JOBTRAIL_LINKS": ""},
+    {"TMPDIR": "/nonexistent"}, {"LD_LIBRARY_PATH": "broken"},
+])
 def test_the_mark_needs_no_directory_and_no_library_of_the_users(site, env):
     script(site.directory / "broken" / "libglib-2.0.so.0", "")
     same_as_bare(site, "ld", "empty.o", env=env)
@@ -128,9 +110,8 @@ def test_the_mark_needs_no_directory_and_no_library_of_the_users(site, env):
 def test_an_output_with_no_room_to_grow_is_as_the_linker_left_it(site):
     site.bare("ld", "empty.o")
     limit = (site.directory / "a.out").stat().st_size + 20
-    bare, wrapped = same_as_bare(
-        site, "ld", "empty.o", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-    )
+    bare, wrapped = same_as_bare(site, "ld", "empty.o",
+                                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     assert wrapped == bare
 
 
@@ -138,21 +119,15 @@ def test_closed_descriptors_and_an_ignored_sigchld_do_no_harm(site):
     def prepare():
         os.closerange(0, 3)
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-
     same_as_bare(site, "ld", "main.o", preexec_fn=prepare)
     same_as_bare(site, "ld", "empty.o", preexec_fn=prepare)
     assert is_marked(site) and building.dropped(site.drop)
 
 
-@pytest.mark.parametrize(
-    "helper",
-    [
-        None,
-        "echo noise >&2; exit 3",
-        "kill -SEGV $$",
-        pytest.param("exec sleep 1000", marks=pytest.mark.slow),
-    ],
-)
+@pytest.mark.parametrize("helper", [
+    None, "echo noise >&2; exit 3", "kill -SEGV $$",
+    pytest.param("exec sleep 1000", marks=pytest.mark.slow),
+])
 def test_a_missing_crashing_or_hanging_helper_costs_only_the_mark(site, helper):
     wrapper = building.copy_wrapper(site.directory / "wrapper")
     (wrapper / "jobtrail-watermark").unlink()
@@ -166,12 +141,7 @@ def test_a_link_does_not_wait_for_a_hung_drop_directory(root, site):
     """Writers to a frozen file system sleep beyond the reach of any signal, as on a dead file server."""
     need_programs("mkfs.ext4", "fsfreeze")
     site.bare("mkfs.ext4", "-q", "image", "4M")
-    result = site.wrapped(
-        "unshare",
-        "--mount",
-        "sh",
-        "-ec",
-        """
+    result = site.wrapped("unshare", "--mount", "sh", "-ec", """
         mount -o loop image drop || exit 77
         trap 'fsfreeze --unfreeze drop' EXIT
         fsfreeze --freeze drop
@@ -179,31 +149,20 @@ def test_a_link_does_not_wait_for_a_hung_drop_directory(root, site):
         echo "linked [$output]" drop/link*
         trap - EXIT
         fsfreeze --unfreeze drop
-        timeout 60 sh -c 'until [ -e drop/*.jsonl ]; do sleep 0.05; done'""",
-        check=False,
-    )
+        timeout 60 sh -c 'until [ -e drop/*.jsonl ]; do sleep 0.05; done'""", check=False)
     need(result.returncode != 77, "a loop device")
     assert outcome(result) == (0, "linked [] drop/link*\n", "")
     assert is_marked(site)
 
 
 def test_the_linker_gets_what_the_wrapper_got(site):
-    fake = script(
-        site.directory / "fake" / "ld",
-        'printf "[%s]" "$@"; cat; umask; exec grep -E "^Sig(Blk|Ign)" /proc/self/status',
-    )
+    fake = script(site.directory / "fake" / "ld",
+                  'printf "[%s]" "$@"; cat; umask; exec grep -E "^Sig(Blk|Ign)" /proc/self/status')
 
     def prepare():
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
-
-    results = [
-        outcome(
-            site.bare(
-                "ld", "", "a b", env={"PATH": f"{first}{fake}:{SYSTEM_PATH}"}, input="in", preexec_fn=prepare
-            )
-        )
-        for first in ("", f"{WRAPPER}:")
-    ]
+    results = [outcome(site.bare("ld", "", "a b", env={"PATH": f"{first}{fake}:{SYSTEM_PATH}"}, input="in",
+                                 preexec_fn=prepare)) for first in ("", f"{WRAPPER}:")]
     assert results[0] == results[1] and results[0][1].startswith("[][a b]in")
 
 
@@ -216,9 +175,8 @@ def test_the_wrapper_ends_as_the_linker_did(site, text, status):
 @pytest.mark.parametrize("number, status", [(signal.SIGTERM, -15), (signal.SIGKILL, -9), (signal.SIGUSR1, 7)])
 def test_signals_reach_the_linker(site, number, status):
     fake = script(site.directory / "fake" / "ld", "trap 'exit 7' USR1; echo $$; while :; do sleep 0.05; done")
-    with subprocess.Popen(
-        [WRAPPER / "ld"], env={"PATH": f"{fake}:{SYSTEM_PATH}"}, stdout=subprocess.PIPE
-    ) as wrapper:
+    with subprocess.Popen([WRAPPER / "ld"], env={"PATH": f"{fake}:{SYSTEM_PATH}"},
+                          stdout=subprocess.PIPE) as wrapper:
         linker = int(wrapper.stdout.readline())
         wrapper.send_signal(number)
         assert wrapper.wait(timeout=60) == status
