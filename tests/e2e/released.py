@@ -209,8 +209,9 @@ def main():
         answers = [(question, ask(store, question)) for question in list_questions(ended, running)]
         assert all(answer for _, answer in answers), [question for question, answer in answers if not answer]
         empty_tables = list_empty_tables(store)  # which also takes in the write-ahead log
-        # All that is compressed was made from the records.
-        check_for_traces(json.dumps([records, answers]).encode() + (store.path / "store.sqlite").read_bytes())
+        # All that is compressed was made from the records, and can spell a short host name by chance.
+        texts = re.findall(rb"[ -~]{16,}", (store.path / "store.sqlite").read_bytes())
+        check_for_traces(b"\n".join([json.dumps([records, answers]).encode(), *texts]))
         print("kinds of record:", *sorted({record["kind"] for record in records}))
         print("empty tables:", *empty_tables)
         keep(store, answers, release)
