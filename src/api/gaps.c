@@ -50,13 +50,9 @@ static void put_unseen_script(json_t *array, const Job *job)
     if (!job->lacks_submission || !state->submission_job || !has_had_time(state) ||
         (state->source != STATE_FROM_LOG && state->source != STATE_FROM_ACCOUNTING))
         return;
-    for (guint i = 0; i < job->gaps->len; i++) {
-        const char *cause = ((const GapRecord *)job->gaps->pdata[i])->cause;
-        if (g_strcmp0(cause, "script-missed") == 0 || g_strcmp0(cause, "imported") == 0)
-            return;
-    }
-    add_gap(array, "script-missed", "no agent has sent the job's script to this store, if it had one",
-            UNKNOWN, NULL);
+    if (!job_has_gap(job, "script-missed") && !job_has_gap(job, "imported"))
+        add_gap(array, "script-missed", "no agent has sent the job's script to this store, if it had one",
+                UNKNOWN, NULL);
 }
 
 /* Counts rather than names are compared, since a node's agent may know it by another name. */

@@ -49,3 +49,12 @@ void job_free(Job *job)
     g_ptr_array_unref(job->error_outputs);
     g_free(job);
 }
+
+gboolean job_has_gap(const Job *job, const char *cause)
+{
+    for (guint i = 0; i < job->gaps->len; i++) {
+        if (g_strcmp0(((const GapRecord *)job->gaps->pdata[i])->cause, cause) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}

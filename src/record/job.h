@@ -54,3 +54,5 @@ typedef struct {
 Job *job_new(void);
 void job_free(Job *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
+
+gboolean job_has_gap(const Job *job, const char *cause);

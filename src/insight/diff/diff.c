@@ -110,18 +110,9 @@ static void side_clear(Side *side)
     g_hash_table_unref(side->package_paths);
 }
 
-static gboolean has_gap(const Job *job, const char *cause)
-{
-    for (guint i = 0; i < job->gaps->len; i++) {
-        if (g_strcmp0(((const GapRecord *)job->gaps->pdata[i])->cause, cause) == 0)
-            return TRUE;
-    }
-    return FALSE;
-}
-
 static void doubt_changed_script(Comparison *comparison, const Side *side)
 {
-    if (has_gap(side->job, "script-changed"))
+    if (job_has_gap(side->job, "script-changed"))
         comparison_doubt(
             comparison, SECTION_SCRIPT,
             comparison_printf(comparison, "the script of %s was edited before it was read", side->label));
@@ -130,7 +121,7 @@ static void doubt_changed_script(Comparison *comparison, const Side *side)
 static gboolean ran_without_script(const Job *job)
 {
     return (job->submission ? !job->submission->script : !job->state->submission_job) &&
-           !has_gap(job, "script-missed") && !has_gap(job, "script-expired");
+           !job_has_gap(job, "script-missed") && !job_has_gap(job, "script-expired");
 }
 
 static void compare_script(Comparison *comparison)
